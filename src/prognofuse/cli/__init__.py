@@ -1,0 +1,1 @@
+"""The `prognofuse` command. Modules here import the scientific stack inside their functions."""
