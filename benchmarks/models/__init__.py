@@ -1,0 +1,1 @@
+"""Recipes and peers on the public cohorts: `python -m benchmarks.models --help`."""
