@@ -1,0 +1,150 @@
+"""Grown trees as flat arrays: growing, joining, walking and cutting them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognofuse.learn.forest import kernels
+from prognofuse.learn.forest.binning import MAX_BINS, Bins
+
+NO_LIMIT = 2**31 - 1
+_CELLS_AT_ONCE = 2**19
+
+
+class Sample(NamedTuple):
+    """The training rows' class codes, whole-number weights and bootstrap units."""
+
+    y: NDArray[np.uint32]
+    weight: NDArray[np.int64]
+    unit: NDArray[np.uint32]
+
+
+class Rules(NamedTuple):
+    """How nodes are split. Sizes count distinct rows, as in scikit-learn."""
+
+    n_tried: int
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    random_cuts: int
+
+
+class Trees(NamedTuple):
+    """Nodes, tree after tree. A row goes to `child` if x <= threshold, else to `child + 1`."""
+
+    root: NDArray[np.int32]
+    feature: NDArray[np.int32]  # -1 at leaves, as is `child`.
+    threshold: NDArray[np.float64]
+    child: NDArray[np.int32]
+    depth: NDArray[np.int32]
+    size: NDArray[np.int32]
+    weight: NDArray[np.float32]
+    value: NDArray[np.float64]  # Class shares, at inner nodes too.
+
+    def leaves(self, X: NDArray[np.float64], trees: slice = slice(None)) -> NDArray[np.uint32]:
+        """The node that each row ends in (trees x rows)."""
+        root = self.root[trees]
+        leaves = np.empty((len(root), len(X)), np.uint32)
+        kernels.find_leaves(root, self.feature, self.threshold, self.child, X, leaves)
+        return leaves
+
+    def votes(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Class shares summed over the trees."""
+        votes = np.zeros((len(X), self.value.shape[1]))
+        for trees in batches(len(self.root), len(X)):
+            leaves = self.leaves(X, trees)
+            kernels.add_votes(leaves, self.value, np.zeros(leaves.shape, np.int32), votes)
+        return votes
+
+    def cut(self, n_trees: int, max_depth: int, min_split: int) -> "Trees":
+        """The trees that stricter limits would have grown."""
+        end = self.root[n_trees] if n_trees < len(self.root) else len(self.child)
+        # Depth rises and size falls along a path, so a node that splits has ancestors that do.
+        splits = (self.child >= 0) & (self.depth < max_depth) & (self.size >= min_split)
+        splits[end:] = False
+        kept = np.zeros(len(splits), bool)
+        kept[self.root[:n_trees]] = kept[self.child[splits]] = kept[self.child[splits] + 1] = True
+        position = np.cumsum(kept, dtype=np.int32) - 1
+        return Trees(
+            position[self.root[:n_trees]],
+            np.where(splits, self.feature, -1)[kept],
+            np.where(splits, self.threshold, 0)[kept],
+            np.where(splits, position[self.child], -1)[kept],
+            self.depth[kept],
+            self.size[kept],
+            self.weight[kept],
+            self.value[kept],
+        )
+
+    def importances(self, n_features: int) -> NDArray[np.float64]:
+        """Each column's share of a tree's fall in Gini impurity, averaged over the trees."""
+        purity = self.weight * np.einsum("ij,ij->i", self.value, self.value)
+        nodes = np.flatnonzero(self.child >= 0)
+        left = self.child[nodes]
+        gain = np.maximum(purity[left] + purity[left + 1] - purity[nodes], 0)
+        tree = np.searchsorted(self.root, nodes, side="right") - 1
+        gain /= np.maximum(np.bincount(tree, gain), np.finfo(float).tiny)[tree]
+        total = np.bincount(self.feature[nodes], gain, minlength=n_features).astype(float)
+        return total / (total.sum() or 1)
+
+
+def batches(n_trees: int, n_rows: int, n_threads: int = 1) -> Iterator[slice]:
+    """Runs of trees, short enough that a trees x rows array stays small."""
+    step = max(1, min(_CELLS_AT_ONCE // n_rows, -(-n_trees // n_threads)))
+    return (slice(first, min(first + step, n_trees)) for first in range(0, n_trees, step))
+
+
+def grow(
+    bins: Bins,
+    sample: Sample,
+    n_classes: int,
+    rules: Rules,
+    seeds: NDArray[np.uint64],
+    draws: NDArray[np.int32],
+) -> Trees:
+    """Grow one tree per seed, each on its row of `draws` (how often it takes each unit)."""
+    n_features, n_rows = bins.codes.shape
+    room = len(seeds) * 2 * min(max(1, n_rows // rules.min_leaf), 2 ** min(rules.max_depth, 31))
+    work = (
+        np.empty(n_rows + 1, np.uint32),  # rows
+        np.empty(n_rows + 1, np.uint32),  # spare
+        np.empty(n_rows, np.int64),  # tally
+        np.zeros(MAX_BINS * n_classes, np.int64),  # histogram
+        np.zeros(MAX_BINS // 64, np.uint64),  # present
+        np.empty(n_classes, np.int64),  # total
+        np.empty(n_classes, np.int64),  # left
+        np.arange(n_features, dtype=np.uint32),  # order
+        np.empty(n_features, np.int64),  # swaps
+        np.empty((n_rows + 1, 2), np.int64),  # stack
+        np.empty(n_rows + 1, np.uint64),  # stack_seed
+    )
+    out = Trees(
+        np.empty(len(seeds), np.int32),
+        np.empty(room, np.int32),
+        np.empty(room, np.float64),
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+        np.empty((room, n_classes), np.float64),
+    )
+    n_nodes = kernels.grow_trees(
+        tuple(bins), tuple(sample), tuple(rules), seeds, draws, work, tuple(out)
+    )
+    return Trees._make(array[:n_nodes].copy() for array in out)
+
+
+def join(parts: Sequence[Trees]) -> Trees:
+    """Several sets of trees as one."""
+    if len(parts) == 1:
+        return parts[0]
+    joined = Trees._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    first_node = first_tree = 0
+    for part in parts:
+        joined.root[first_tree : first_tree + len(part.root)] += first_node
+        joined.child[first_node : first_node + len(part.child)][part.child >= 0] += first_node
+        first_node += len(part.child)
+        first_tree += len(part.root)
+    return joined
