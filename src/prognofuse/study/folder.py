@@ -1,0 +1,129 @@
+"""A results folder: one writer at a time, and nothing in it is lost."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from prognofuse.errors import InputError
+from prognofuse.files import atomic_path
+
+WORK = ".prognofuse"
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_CURE = "Choose a new folder with --out."
+
+
+class _Ledger(BaseModel):
+    """Whose results a folder holds, and the digests of the files as we wrote them."""
+
+    format: Literal[1] = 1
+    key: str | None = None
+    files: dict[str, list[str]] = {}
+
+
+class Folder:
+    """A locked results folder. Get one from `claim_folder` or `lock_folder`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.work = path / WORK
+        self._ledger_path = self.work / "ledger.json"
+        self.ledger = _Ledger()
+        if self._ledger_path.exists():
+            try:
+                self.ledger = _Ledger.model_validate_json(self._ledger_path.read_bytes())
+            except ValidationError:
+                raise InputError(
+                    f'Cannot tell what the folder "{path}" holds: its record of files is damaged '
+                    f"or comes from a newer Prognofuse.\n{_CURE}"
+                ) from None
+
+    @contextmanager
+    def publishing(self, key: str | None = None) -> Iterator[Path]:
+        """Yield an empty scratch folder, whose files move here if the block succeeds.
+
+        With a `key`, the folder holds that job's results from then on, and refuses other jobs.
+        """
+        scratch = self.work / "scratch"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield scratch
+            files = sorted(path for path in scratch.rglob("*") if path.is_file())
+            names = [path.relative_to(scratch).as_posix() for path in files]
+            self.require_untouched(names)
+            # Recorded before the moves, so that a file is known as ours wherever a kill falls.
+            for name, path in zip(names, files, strict=True):
+                known = self.ledger.files.setdefault(name, [])
+                if (digest := _digest(path)) not in known:
+                    known.append(digest)
+            self.ledger.key = key or self.ledger.key
+            with atomic_path(self._ledger_path) as ledger:
+                ledger.write_text(self.ledger.model_dump_json(), encoding="utf-8")
+            for name, path in zip(names, files, strict=True):
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                with atomic_path(self.path / name) as moved:
+                    path.replace(moved)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def require_untouched(self, names: Iterable[str]) -> None:
+        """Refuse if writing these files would destroy something that we did not write."""
+        for name in names:
+            path = self.path / name
+            if path.exists() and _digest(path) not in self.ledger.files.get(name, []):
+                raise InputError(
+                    f'"{path}" has been edited, or was not written by Prognofuse, so it will not '
+                    "be overwritten.\nRename or move that file, or choose a new folder with --out."
+                )
+
+
+@contextmanager
+def claim_folder(path: Path, key: str) -> Iterator[Folder]:
+    """Lock a folder for the job named by `key`, unless it holds other files or other results."""
+    if path.is_dir() and not (path / WORK).is_dir():
+        others = sorted({entry.name for entry in path.iterdir()} - _SYSTEM_FILES - {WORK})
+        if others:
+            raise InputError(
+                f'The folder "{path}" already holds other files, such as "{others[0]}", and is '
+                f"left as it is.\n{_CURE}"
+            )
+    with lock_folder(path) as folder:
+        holds_results = any((path / name).exists() for name in folder.ledger.files)
+        if holds_results and folder.ledger.key not in (None, key):
+            raise InputError(
+                f'The folder "{path}" holds results from other data, other settings or another '
+                f"version of Prognofuse, and is left as it is.\n{_CURE}"
+            )
+        yield folder
+
+
+@contextmanager
+def lock_folder(path: Path) -> Iterator[Folder]:
+    """Create the folder if need be, and keep other runs out. A killed run leaves no lock."""
+    lock = FileLock(path / WORK / "lock", timeout=0)
+    try:
+        (path / WORK).mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f'Another run is writing to the folder "{path}".\n'
+            "Wait for it to finish, or choose a new folder with --out."
+        ) from None
+    except OSError as error:
+        reason = "it is a file" if path.is_file() else str(error.strerror).lower()
+        raise InputError(f'Cannot write to the folder "{path}": {reason}.\n{_CURE}') from None
+    try:
+        yield Folder(path)
+    finally:
+        lock.release()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
