@@ -1,0 +1,1 @@
+"""The content of results.json, and everything that computes it."""

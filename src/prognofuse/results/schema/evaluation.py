@@ -1,0 +1,51 @@
+"""What an external evaluation adds to the usual results."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from prognofuse.results.schema.base import Measures, Number, Part
+from prognofuse.results.schema.patients import Description
+
+
+class Shift(Part):
+    """A column that differs from the development cohort's.
+
+    coding: 0/1 flags in one cohort and amounts in the other. scale: probably another unit.
+    new_levels: categories that the model never saw. missing: empty much more or less often.
+    constant: one value for everyone in just one cohort. shifted: a large standardised difference.
+    """
+
+    column: str
+    view: str
+    code: Literal["coding", "scale", "new_levels", "missing", "constant", "shifted"]
+    message: str  # English
+    details: dict[str, JsonValue]
+    smd: Number
+    levels: list[str]
+    development: Description
+    external: Description
+
+
+class Recalibration(Part):
+    """The recalibrated copy. New log odds = intercept + slope x old log odds."""
+
+    method: Literal["intercept", "slope"]  # "slope" refits the intercept too
+    file: str
+    intercepts: list[float]  # one for each class but the first, against the first
+    slope: float
+    folds: int
+    repeats: int
+    before: Measures  # brier, log_loss, calibration_intercept, calibration_slope
+    after: Measures  # the same keys, cross-validated
+    change: Measures  # brier and log_loss, after minus before: below 0 is a gain
+
+
+class Evaluation(Part):
+    model_file: str
+    development_patients: int | None
+    development_class_counts: list[int]
+    development_measures: Measures  # as validated when the model was built
+    shifts: list[Shift]  # miscodings first; at most 100
+    n_shifted: int
+    recalibration: Recalibration | None

@@ -1,0 +1,122 @@
+"""Who was studied: flow, findings, baseline tables, sample size and follow-up."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from prognofuse.results.schema.base import Estimate, Number, Part
+
+
+class Exclusion(Part):
+    code: str
+    count: int
+
+
+class Flow(Part):
+    read: int
+    exclusions: list[Exclusion]
+    included: int
+
+
+class LeftOut(Part):
+    """A column that is not a predictor, with the code of the reason."""
+
+    view: str
+    column: str
+    code: str
+
+
+class Finding(Part):
+    code: str
+    severity: Literal["stop", "warning", "note"]
+    message: str
+    details: dict[str, JsonValue]
+
+
+class View(Part):
+    name: str
+    n_numbers: int
+    n_categories: int
+    missing_share: float  # of its cells
+    n_patients_without: int  # patients for whom all its cells are empty
+
+
+class FollowUp(Part):
+    """Kaplan-Meier estimate of the share with the event, early-censored patients included."""
+
+    horizon: float
+    n_censored_early: int
+    rate: Estimate  # at the horizon
+    crude_rate: float  # had the early-censored just been dropped
+    times: list[float]  # an even grid from 0 to the horizon
+    rates: list[Estimate]
+    at_risk: list[int]
+
+
+class CohortSummary(Part):
+    outcome: str
+    classes: list[str]  # with two classes, the second is the event
+    class_counts: list[int]
+    class_shares: list[float]  # weighted for censoring
+    n_patients: int  # rows
+    n_groups: int | None
+    n_sites: int | None
+    views: list[View]
+    flow: Flow
+    left_out: list[LeftOut]
+    findings: list[Finding]
+    follow_up: FollowUp | None
+
+
+class Description(Part):
+    """One column in one set of patients: moments and quartiles, or counts by level."""
+
+    n: int  # with a value
+    missing: int
+    mean: Number = None
+    sd: Number = None
+    median: Number = None
+    q1: Number = None
+    q3: Number = None
+    counts: list[int] = Field(default_factory=list)  # in the order of the row's levels
+    shares: list[Number] = Field(default_factory=list)  # of those with a value
+
+
+class BaselineRow(Part):
+    column: str
+    view: str
+    summary: Literal["mean_sd", "median_iqr", "counts"]  # which to show
+    levels: list[str]  # empty unless summary is "counts"
+    overall: Description | None  # None when two cohorts are compared
+    groups: list[Description]
+    test: Literal["welch", "mann_whitney", "anova", "kruskal", "chi_square", "fisher"] | None
+    p: Number
+    smd: Number  # unsigned; with more than two groups, the largest between any two
+
+
+class BaselineTable(Part):
+    """Groups are classes, ["training", "test"], sites, or ["development", "external"]."""
+
+    by: Literal["outcome", "split", "site", "cohort"]
+    groups: list[str]
+    sizes: list[int]
+    n_pooled_sites: int = 0  # if not 0, the last group pools this many smaller sites
+    rows: list[BaselineRow]
+    omitted: dict[str, int]  # view -> number of its columns that are not listed
+
+
+class SampleSize(Part):
+    """Riley's criteria. With more than two classes, the most demanding pair of classes."""
+
+    parameters: int
+    prevalence: float
+    cox_snell: float  # assumed in advance, as 15% of its greatest possible value
+    for_shrinkage: int
+    for_optimism: int
+    for_mean_risk: int
+    required: int
+    required_events: int
+    available: int
+    events: int  # patients in the event class, or in the smallest of more than two
+    events_per_parameter: float
+    enough: bool
