@@ -1,0 +1,59 @@
+"""What is learnt about a column, and stored in a model to read new files the same way."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Kind = Literal["number", "category"]
+Mark = Literal[".", ","]
+
+
+class ColumnRule(BaseModel):
+    """How the cells of one column become numbers.
+
+    Attributes
+    ----------
+    kind : {"number", "category"}
+    levels : tuple of str
+        The categories, in the order of their codes. A category without levels is never read.
+    missing : tuple of str
+        Codes for "no value" beyond the usual marks, such as ``"999"``.
+    decimal : {".", ","} or None
+        Settles ``1,234`` where a new file gives no evidence of its own.
+    unit : str
+        The unit that may follow a number.
+    fraction : bool
+        The column holds shares from 0 to 1, so ``12%`` is 0.12 and not 12.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    decimal: Mark | None = None
+    unit: str = ""
+    fraction: bool = False
+
+    @model_validator(mode="after")
+    def _levels_suit_kind(self) -> Self:
+        if self.kind == "number" and self.levels:
+            raise ValueError("a number has no levels")
+        if len(set(self.levels)) < len(self.levels):
+            raise ValueError("levels must differ")
+        return self
+
+
+class Column(BaseModel):
+    """A predictor: the view that it came from, its header, and its rule."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    view: str
+    name: str
+    rule: ColumnRule
+
+
+NUMBER = ColumnRule(kind="number")
+SHARE = ColumnRule(kind="number", fraction=True)
+UNREAD = ColumnRule(kind="category")

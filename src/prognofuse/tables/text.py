@@ -1,0 +1,116 @@
+"""How typed text is tidied and compared, and which marks mean "no value"."""
+
+import datetime as dt
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+import numpy as np
+
+# Full-width forms become ASCII. Invisible characters, terminal controls among them, are dropped.
+_TIDY: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_TIDY |= dict.fromkeys([*range(9), *range(14, 28), *range(0x7F, 0xA0), 0xAD, 0x2060, 0xFEFF])
+_TIDY |= dict.fromkeys([0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F)])
+_DASHES = str.maketrans("‐‑‒–—―−", "-------")
+_PROTECTED = re.compile(r"""^(?:="(.*)"|'([=+\-@\d].*))$""")  # Ways to keep Excel off a cell.
+_DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?")
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+# Both sets hold keys, as `fold` makes them.
+MISSING_MARKS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "<na>", "\\n", "inf", "-inf"}
+    | {".", "..", "...", "-", "--", "---", "/", "\\", "?", "??", "infinity", "-infinity"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+    | {"unknown", "missing", "notdone", "notavailable"}
+    | {"未知", "不详", "未查", "未测", "未做", "未检", "未检测", "缺失", "不詳", "未測"}
+)
+NOTHING_WORDS = frozenset({"none", "无", "無"})  # An answer in a category, no value among numbers.
+_POSITIVE_RESULT = re.compile(r"^\(?\d?\++\)?$|±|\+/?-|阳性|陽性|^pos(itive)?$")
+
+
+def clean(text: str) -> str:
+    """Text as it is shown: ordinary width, single spaces, no invisible characters."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text).translate(_TIDY)
+    text = " ".join(text.split())
+    if text.startswith(("=", "'")) and (found := _PROTECTED.match(text)):
+        return found[1] or found[2] or ""
+    return text
+
+
+def fold(text: str) -> str:
+    """A key that is equal for spellings which differ in case, spacing or Unicode form."""
+    text = clean(text)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_DASHES)
+    return text.casefold().replace(" ", "")
+
+
+def level_key(text: str) -> str:
+    """`fold`, under which `2`, `02` and `2.0` are also one category."""
+    key = fold(text)
+    return cell_text(float(key.replace(",", "."))) if _DECIMAL.fullmatch(key) else key
+
+
+def level_label(text: str) -> str:
+    """A category as it is shown."""
+    text = clean(text)
+    return found[1] if (found := _WHOLE.fullmatch(text)) else text
+
+
+def missing_marks(keys: Iterable[str]) -> frozenset[str]:
+    """The marks of a column that holds these keys: beside `+`, a `-` is a test result."""
+    if any(_POSITIVE_RESULT.search(key) for key in keys):
+        return MISSING_MARKS - {"-"}
+    return MISSING_MARKS
+
+
+def natural_order(text: str) -> tuple[tuple[int, float, str], ...]:
+    """A sort key that puts `T2` before `T10`, whatever the spelling."""
+    parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", level_key(text))
+    return tuple((0, float(p), "") if i % 2 else (1, 0.0, p) for i, p in enumerate(parts) if p)
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text. Numbers too long to be exact keep an exponent, which ids refuse."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating):
+        if not math.isfinite(value):
+            return ""
+        if abs(value) >= 1e15:
+            return np.format_float_scientific(value)
+        return str(int(value)) if value.is_integer() else str(value)
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, dt.datetime) and value.time() == dt.time():
+        return value.date().isoformat()
+    return "" if value is None else str(value)
+
+
+def quoted(texts: Iterable[object], limit: int = 5) -> str:
+    """The first few texts, for a message."""
+    items = [clean(str(text)) for text in texts]
+    shown = ", ".join(f'"{t if len(t) <= 60 else t[:57] + "..."}"' for t in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def suggest(name: str, names: Iterable[str]) -> str:
+    """A sentence with the nearest names or, if none is near, the first few."""
+    by_key = {fold(other): other for other in names}
+    near = get_close_matches(fold(name), by_key, n=3, cutoff=0.7)
+    near = near or [key for key in by_key if fold(name) in key][:3]
+    if near:
+        return f"Did you mean {' or '.join(quoted([by_key[key]]) for key in near)}?"
+    return f"The columns are {quoted(by_key.values(), 12)}."
+
+
+def argument(text: str) -> str:
+    """A name or value as it is typed after an option, in a form that no shell would run."""
+    if re.fullmatch(r"[\w.=+-]+", text):
+        return text
+    if re.search(r'["$`!\\]', text):
+        return "'" + text.replace("'", "'\\''") + "'"
+    return f'"{text}"'
