@@ -1,0 +1,1 @@
+"""Images and radiotherapy plans to one row of features per patient."""

@@ -1,0 +1,124 @@
+"""Finding and reading DICOM files.
+
+Folders are often named after patients and files after UIDs, so messages here never hold a path.
+They use the caller's `role` instead, such as "The dose file".
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+from pydicom.dataelem import RawDataElement
+
+from prognofuse.errors import InputError
+
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+# How a file without a preamble starts: group 0002 or 0008, in either byte order.
+_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
+_SYNTAXES = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
+
+
+def is_dicom(path: Path) -> bool:
+    """Whether a file starts as DICOM does, with or without the preamble."""
+    with path.open("rb") as file:
+        start = file.read(132)
+    return start[128:] == b"DICM" or start[:2] in _FIRST_GROUPS
+
+
+def read_dicom(path: Path, role: str, *, pixels: bool = True) -> Dataset:
+    """Read one file, or only its header. A file that was cut short is refused."""
+    if not is_dicom(path):
+        raise InputError(f"{role} is not a DICOM file.\nExport it again in DICOM format.")
+    with parsing(role):
+        dataset = pydicom.dcmread(path, force=True, stop_before_pixels=not pixels)
+        if any(map(_cut_short, dataset.elements())):
+            raise EOFError
+        if "TransferSyntaxUID" not in dataset.file_meta:
+            implicit, little = map(bool, dataset.original_encoding)
+            dataset.file_meta.TransferSyntaxUID = _SYNTAXES[implicit, little]
+    return dataset
+
+
+def find_dicom(folder: Path, role: str) -> list[tuple[Path, Dataset]]:
+    """The DICOM files in and below `folder`, sorted, with their headers. Copies count once."""
+    found: dict[tuple[str, int], tuple[Path, Dataset]] = {}
+    for path in sorted(folder.rglob("*")):
+        if not path.name.startswith("._") and path.is_file() and is_dicom(path):
+            header = read_dicom(path, role, pixels=False)
+            key = str(header.get("SOPInstanceUID")), path.stat().st_size
+            # Anonymisers may give different files one UID, so only the content can tell.
+            if key in found and found[key][0].read_bytes() != path.read_bytes():
+                key = str(path), 0
+            found.setdefault(key, (path, header))
+    return list(found.values())
+
+
+def modality(dataset: Dataset) -> str:
+    """The kind of file: CT, MR, RTDOSE, RTSTRUCT, RTPLAN and so on."""
+    return str(dataset.get("Modality") or "unknown").strip().upper()
+
+
+def require_modality(dataset: Dataset, wanted: str, role: str) -> None:
+    """Refuse a file of another kind."""
+    if modality(dataset) != wanted:
+        raise InputError(
+            f"{role} must be an {wanted} file, but its modality is {modality(dataset)}.\n"
+            "Check that each column of the manifest names the right file."
+        )
+
+
+def numbers(dataset: Dataset, keyword: str, role: str) -> NDArray[np.float64]:
+    """The values of a required decimal attribute; long ones are read from the raw bytes."""
+    with parsing(role):
+        element = dataset.get_item(keyword)
+        value = None if element is None else element.value
+        if isinstance(value, bytes):
+            value = value.strip(b" \0").split(b"\\") if value.strip(b" \0") else None
+        values = np.array([] if value is None else value, dtype=np.float64).ravel()
+    if not values.size or not np.isfinite(values).all():
+        raise InputError(
+            f"{role} has no usable {keyword}.\n"
+            "Export it again, and check that the anonymiser keeps this attribute."
+        )
+    return values
+
+
+def pixel_array(dataset: Dataset, role: str) -> NDArray[np.number]:
+    """The stored pixel values, before any scaling."""
+    if "PixelData" not in dataset:
+        raise InputError(f"{role} holds no pixel data.\nExport it again with the full grid.")
+    with parsing(role):
+        try:
+            return dataset.pixel_array
+        except (RuntimeError, NotImplementedError):
+            raise InputError(
+                f"{role} is compressed in a way that cannot be read.\n"
+                "Export it again without compression."
+            ) from None
+
+
+@contextmanager
+def parsing(role: str) -> Iterator[None]:
+    """Report what pydicom raises as a damaged file. Its own texts may quote identifiers."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception:
+        raise InputError(f"{role} is damaged or incomplete.\nCopy or export it again.") from None
+
+
+def _cut_short(element: object) -> bool:
+    if not isinstance(element, RawDataElement):
+        return False
+    return len(element.value or b"") < element.length < _UNDEFINED_LENGTH

@@ -1,0 +1,188 @@
+"""What a batch writes: the table, its settings beside it, and a folder of details."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from prognofuse import __version__
+from prognofuse.errors import InputError
+from prognofuse.extract.manifest import ID
+from prognofuse.files import atomic_path
+from prognofuse.tables import write_csv
+
+FORMAT = 1
+_PLAIN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[\w-]{1,50}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """One patient's result.
+
+    `notes` tell the user what was assumed or adjusted. `files` maps an ending, such as ".png",
+    to content that is saved under the patient's id in the folder of details.
+    """
+
+    features: dict[str, float]
+    notes: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+class Outputs:
+    """The files of the table NAME.csv: NAME.settings.json, and the folder NAME.details."""
+
+    def __init__(self, table: Path, kind: str, patients: list[str]) -> None:
+        if table.suffix.lower() != ".csv" or table.is_dir():
+            raise InputError(f'--out must name a .csv file, such as {kind}.csv, not "{table}".')
+        self.kind = kind
+        self.table = table
+        self.settings = table.with_suffix(".settings.json")
+        self.details = table.with_suffix(".details")
+        self.failures = self.details / "_failures.csv"
+        self.notes = self.details / "_notes.csv"
+        self._finished = self.details / ".finished"
+        self._stems = _file_stems(patients)
+        self._own = {path.resolve() for path in (self.table, self.settings, self.details)}
+
+    def owns(self, file: Path) -> bool:
+        """Whether `file` is one of these outputs, which may lie among a patient's files."""
+        file = file.resolve()
+        return not self._own.isdisjoint([file, *file.parents])
+
+    def prepare(self, manifest: Path) -> None:
+        """Make the folders, unless that would put someone's file at risk."""
+        if self.table.exists() and self.table.samefile(manifest):
+            raise InputError("--out names the manifest itself.\nChoose another name for the table.")
+        self._require_replaceable()
+        foreign = self.details.exists() and not self._finished.is_dir()
+        if foreign and (self.details.is_file() or any(self.details.iterdir())):
+            raise InputError(_in_the_way(self.details))
+        try:
+            self._finished.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f'Cannot write in "{self.table.parent}": {error.strerror}.\nChoose another --out.'
+            ) from None
+
+    def load(self, patient: str, stamp: str) -> Extracted | None:
+        """The patient's earlier result, if it has this stamp and its files are still there."""
+        saved = _read_json(self._record(patient))
+        if saved.get("stamp") != stamp:
+            return None
+        if not all(self._file(patient, ending).is_file() for ending in saved["files"]):
+            return None
+        return Extracted(saved["features"], saved["notes"])
+
+    def save(self, patient: str, stamp: str, result: Extracted, files: dict[str, bytes]) -> None:
+        """Keep one result, so that an interrupted run loses only the patients in progress."""
+        self._forget(patient)
+        for ending, content in files.items():
+            self._file(patient, ending).write_bytes(content)
+        features = {name: float(value) for name, value in result.features.items()}
+        saved = {"stamp": stamp, "features": features, "notes": result.notes, "files": list(files)}
+        _write_json(self._record(patient), saved)
+
+    def finish(
+        self, done: dict[str, Extracted], failures: dict[str, str], settings: dict[str, Any]
+    ) -> None:
+        """Write the lists of notes and failures, then the table if it has any rows."""
+        for patient in failures:
+            self._forget(patient)
+        notes = [(patient, note) for patient, result in done.items() for note in result.notes]
+        _write_list(self.notes, "note", notes)
+        _write_list(self.failures, "reason", list(failures.items()))
+        if not done:
+            return
+        frame = pd.DataFrame([result.features for result in done.values()], dtype=float)
+        frame.insert(0, ID, list(done))
+        self._require_replaceable()
+        record = {
+            "format": FORMAT,
+            "command": f"extract {self.kind}",
+            "version": __version__,
+            "settings": settings,
+            "patients": len(done),
+            "failed": len(failures),
+        }
+        old = [_digest(self.table)] if self.table.exists() else []
+        with atomic_path(self.table) as scratch:
+            write_csv(frame, scratch)
+            new = [_digest(scratch)]
+            # Until the table is replaced, either version of it is ours.
+            _write_json(self.settings, record | {"table_sha256": old + new})
+        _write_json(self.settings, record | {"table_sha256": new})
+
+    def _require_replaceable(self) -> None:
+        record = _read_json(self.settings)
+        if self.settings.exists() and record.get("command") != f"extract {self.kind}":
+            raise InputError(_in_the_way(self.table if self.table.exists() else self.settings))
+        if not self.table.exists() or not self.table.stat().st_size:
+            return
+        if not record:
+            raise InputError(_in_the_way(self.table))
+        if _digest(self.table) not in record.get("table_sha256", []):
+            raise InputError(
+                f'"{self.table}" has been edited since it was extracted, and the edits would be '
+                "lost.\nRename or delete it, then run again. Finished patients are not redone."
+            )
+
+    def _forget(self, patient: str) -> None:
+        for ending in _read_json(self._record(patient)).get("files", []):
+            self._file(patient, ending).unlink(missing_ok=True)
+        self._record(patient).unlink(missing_ok=True)
+
+    def _record(self, patient: str) -> Path:
+        return self._finished / f"{self._stems[patient]}.json"
+
+    def _file(self, patient: str, ending: str) -> Path:
+        return self.details / f"{self._stems[patient]}{ending}"
+
+
+def _file_stems(patients: list[str]) -> dict[str, str]:
+    """A file name for each id that is valid and distinct on every system."""
+    uses = Counter(patient.casefold() for patient in patients)
+    stems = {}
+    for patient in patients:
+        if _PLAIN_NAME.fullmatch(patient) and uses[patient.casefold()] == 1:
+            stems[patient] = patient
+        else:
+            digest = hashlib.sha256(patient.encode()).hexdigest()[:8]
+            stems[patient] = re.sub(r"[^\w-]", "_", patient)[:50] + f"~{digest}"
+    return stems
+
+
+def _in_the_way(path: Path) -> str:
+    return (
+        f'"{path}" exists and was not written by this command.\nMove it, or choose another --out.'
+    )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=2, ensure_ascii=False), encoding="utf-8")
+
+
+def _write_list(path: Path, heading: str, rows: list[tuple[str, str]]) -> None:
+    if rows:
+        lines = [(patient, text.replace("\n", " ")) for patient, text in rows]
+        write_csv(pd.DataFrame(lines, columns=[ID, heading]), path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,162 @@
+"""Reading one structure from an RTSTRUCT file. Contours are placed by position alone."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+
+from prognofuse.errors import InputError
+from prognofuse.extract import dicom
+
+ROLE = "The structure file"
+_CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
+
+
+@dataclass(frozen=True)
+class Structure:
+    """One outlined organ or target.
+
+    Attributes
+    ----------
+    contours : list of ndarray of shape (n_points, 3)
+        Closed contours in patient coordinates (mm; +x left, +y posterior, +z superior), each
+        once. Within a plane, a point is inside if an odd number of contours enclose it.
+    frame_of_reference : str
+        The UID of those coordinates; empty if the file has none. Never to be written out.
+    slice_spacing : float or None
+        For a structure drawn on one axial slice, the spacing of the file's other structures.
+    """
+
+    name: str
+    contours: list[NDArray[np.float64]]
+    frame_of_reference: str
+    slice_spacing: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
+    """Read the structure named by the first spelling that has contours, or else the only one.
+
+    `path` is an RTSTRUCT file, or a folder that holds exactly one.
+    """
+    dataset = dicom.read_dicom(_only_structure_set(path) if path.is_dir() else path, ROLE)
+    dicom.require_modality(dataset, "RTSTRUCT", ROLE)
+    with dicom.parsing(ROLE):
+        rois = list(dataset.StructureSetROISequence)
+        drawings = {int(item.ReferencedROINumber): item for item in dataset.ROIContourSequence}
+        names = [str(roi.get("ROIName") or "").strip() for roi in rois]
+        matches = match_names(names, spellings) if spellings else [list(range(len(rois)))]
+        if not any(matches):
+            raise InputError(
+                f"No structure is named {_quoted(spellings, ' or ')}. "
+                f"The file has: {_quoted(names)}.\n"
+                "Add its spelling with another --structure."
+            )
+        closed = {
+            index: _closed_items(drawings.get(int(rois[index].ROINumber)))
+            for group in matches
+            for index in group
+        }
+        drawn = [[index for index in group if closed[index]] for group in matches]
+        if not any(drawn):
+            raise InputError(
+                f"{_quoted([names[index] for index in closed])} is empty: it has no closed "
+                "contour.\nOutline it in the planning system, or name another with --structure."
+            )
+        chosen, *rivals = next(filter(None, drawn))
+        if rivals:
+            raise InputError(
+                f"Several structures fit: {_quoted([names[i] for i in (chosen, *rivals)])}.\n"
+                "Give the exact name with --structure. If two share a name, rename one."
+            )
+        others = [names[index] for index in closed if closed[index] and index != chosen]
+        notes = [f'Used "{names[chosen]}"; the file also has {_quoted(others)}.'] if others else []
+        contours = _points(closed[chosen])
+        flat = np.ptp(np.concatenate(contours)[:, 2]) < 0.01
+        return Structure(
+            name=names[chosen],
+            contours=contours,
+            frame_of_reference=_frame_of_reference(dataset, rois[chosen]),
+            slice_spacing=_slice_spacing(list(drawings.values())) if flat else None,
+            notes=tuple(notes),
+        )
+
+
+def match_names(names: Sequence[str], spellings: Sequence[str]) -> list[list[int]]:
+    """Indices of the names that fit each spelling: exactly, then loosely, in order of preference.
+
+    A loose fit ignores case, full-width characters, spaces and underscores.
+    """
+    groups = []
+    for spelling in spellings:
+        groups.append([i for i, name in enumerate(names) if name == spelling.strip()])
+        groups.append([i for i, name in enumerate(names) if _loose(name) == _loose(spelling)])
+    return groups
+
+
+def require_same_frame(structure: Structure, frame_of_reference: str, role: str) -> list[str]:
+    """Refuse a dose or image in other coordinates. Returns a note if it cannot be checked."""
+    if not structure.frame_of_reference or not frame_of_reference:
+        return ["A file names no frame of reference, so the contours were placed unchecked."]
+    if structure.frame_of_reference != frame_of_reference:
+        raise InputError(
+            f'{role} and "{structure.name}" have different frames of reference: they belong to '
+            "different scans or patients.\nExport both from the same scan, and anonymise them "
+            "together."
+        )
+    return []
+
+
+def _only_structure_set(folder: Path) -> Path:
+    found = dicom.find_dicom(folder, "A file in the structure folder")
+    paths = [path for path, header in found if dicom.modality(header) == "RTSTRUCT"]
+    if len(paths) != 1:
+        raise InputError(
+            f"The structure folder holds {len(paths) or 'no'} RTSTRUCT files.\n"
+            "Name the one to use in the manifest."
+        )
+    return paths[0]
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _quoted(names: Sequence[str], joint: str = ", ") -> str:
+    return joint.join(f'"{name}"' for name in names)
+
+
+def _closed_items(drawing: Dataset | None) -> list[Dataset]:
+    items = [] if drawing is None else drawing.get("ContourSequence") or []
+    return [
+        item
+        for item in items
+        if item.get("ContourGeometricType", _CLOSED[0]) in _CLOSED
+        and "ContourData" in item
+        and int(item.get("NumberOfContourPoints") or 3) >= 3
+    ]
+
+
+def _points(items: list[Dataset]) -> list[NDArray[np.float64]]:
+    # A contour exported twice would cancel itself, like a hole.
+    contours = [dicom.numbers(item, "ContourData", ROLE).reshape(-1, 3) for item in items]
+    return list({contour.tobytes(): contour for contour in contours}.values())
+
+
+def _frame_of_reference(dataset: Dataset, roi: Dataset) -> str:
+    frames = dataset.get("ReferencedFrameOfReferenceSequence") or [dataset]
+    own = roi.get("ReferencedFrameOfReferenceUID")
+    return str(own or frames[0].get("FrameOfReferenceUID") or "")
+
+
+def _slice_spacing(drawings: list[Dataset]) -> float | None:
+    steps: list[float] = []
+    for drawing in drawings:
+        heights = [contour[0, 2] for contour in _points(_closed_items(drawing))]
+        steps.extend(np.diff(np.unique(np.round(heights, 2))))
+    return float(np.median(steps)) if steps else None
