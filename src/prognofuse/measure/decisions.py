@@ -1,0 +1,58 @@
+"""Measures of acting on a risk: the four-fold table, kappa and net benefit."""
+
+import numpy as np
+
+from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, weighted_mean
+
+
+def predicted_class(risks: Floats, shares: Floats) -> Codes:
+    """The class whose risk most exceeds its share of the training rows."""
+    return np.argmax(np.divide(risks, shares, out=np.zeros(risks.shape), where=shares > 0), axis=1)
+
+
+def four_fold(name: str, event: Flags, called: Flags, weights: Floats) -> Statistic:
+    """Sensitivity, specificity, precision, npv or f1: each is the share right among some rows."""
+    among = {
+        "sensitivity": event,
+        "specificity": ~event,
+        "precision": called,
+        "npv": ~called,
+        "f1": event + called.astype(np.float64),
+    }
+    return weighted_mean(event == called, weights * among[name])
+
+
+def net_benefit(
+    event: Flags, called: Flags, threshold: Floats | float, weights: Floats
+) -> Statistic:
+    """True positives per patient, less false positives priced at the threshold's odds."""
+    odds = threshold / np.maximum(1 - threshold, 1e-12)
+    return weighted_mean(called * np.where(event, 1, -odds), weights)
+
+
+def decision_curve(event: Flags, risk: Floats, weights: Floats, thresholds: Floats) -> Floats:
+    """Net benefit of treating everyone whose risk is at or above each threshold."""
+    passed = np.searchsorted(thresholds, risk, side="right")
+    true, false = (
+        np.cumsum(np.bincount(passed, weights * side, len(thresholds) + 1)[::-1])[::-1][1:]
+        for side in (event, ~event)
+    )
+    return (true - false * thresholds / (1 - thresholds)) / weights.sum()
+
+
+def confusion(y: Codes, predicted: Codes, n_classes: int, weights: Floats) -> Floats:
+    """True classes down, predicted classes across."""
+    cells = np.bincount(y * n_classes + predicted, weights, n_classes**2)
+    return cells.reshape(n_classes, n_classes).astype(np.float64)
+
+
+def kappa(y: Codes, predicted: Codes, n_classes: int, weights: Floats) -> Statistic:
+    """Cohen's kappa, with the large-sample variance of Fleiss, Cohen and Everitt."""
+    table = confusion(y, predicted, n_classes, weights) / weights.sum()
+    true, called = table.sum(axis=1), table.sum(axis=0)
+    chance = true @ called
+    if chance > 1 - 1e-12:
+        return Statistic.unknown(len(y))
+    value = float((np.trace(table) - chance) / (1 - chance))
+    gradient = ((y == predicted) - (1 - value) * (called[y] + true[predicted])) / (1 - chance)
+    return Statistic(value, weighted_mean(gradient, weights).influence, len(y))

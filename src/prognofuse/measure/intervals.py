@@ -1,0 +1,115 @@
+"""From a statistic's influences to a 95% interval that stays within the measure's range."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from prognofuse.measure.statistic import Codes, Statistic
+
+_SHARES = {"auc", "accuracy", "sensitivity", "specificity", "precision", "npv", "f1", "rate"}
+_RANGES = dict.fromkeys([*_SHARES, "brier"], (0.0, 1.0)) | {
+    "log_loss": (0.0, np.inf),
+    "kappa": (-1.0, 1.0),
+    "net_benefit": (-np.inf, 1.0),
+}
+_UNBOUNDED = (-np.inf, np.inf)
+
+
+class Interval(NamedTuple):
+    """NaN stands for what these patients cannot tell."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How rows were drawn and scored, which is all that an interval needs beside influences."""
+
+    groups: Codes | None = None  # codes 0..G-1, all in use
+    n_folds: int = 1  # 1 means a single test set
+
+    def interval(self, metric: str, repeats: Sequence[Statistic]) -> Interval:
+        """The mean of a measure over repeats of the validation."""
+        value, error = self.standard_error(repeats)
+        if np.isnan(error):
+            return Interval(value, np.nan, np.nan)
+        least, most = _RANGES.get(metric, _UNBOUNDED)
+        value = float(np.clip(value, least, most))
+        quantile = self._quantile(repeats)
+        size = min(self._units(repeats), *(each.size for each in repeats if each.size))
+        if metric in _SHARES and (size < 2 or min(value, 1 - value) < 1e-12):
+            low, high = _wilson(value, quantile**2 / size)  # The sample shows no variation.
+        elif metric in _SHARES and not (metric == "auc" and self.n_folds == 1):
+            low, high = _wilson(value, (quantile * error) ** 2 / (value * (1 - value)))
+        elif metric in ("brier", "log_loss") and value > 0:
+            stretch = np.exp(quantile * error / value)
+            low, high = value / stretch, value * stretch
+        else:
+            low, high = value - quantile * error, value + quantile * error
+        return Interval(value, float(np.clip(low, least, value)), float(np.clip(high, value, most)))
+
+    def difference(
+        self, metric: str, first: Sequence[Statistic], second: Sequence[Statistic]
+    ) -> Interval:
+        """First minus second, paired on the same patients and folds."""
+        changes = [a - b for a, b in zip(first, second, strict=True)]
+        value, low, high = self.interval("difference", changes)
+        least, most = _RANGES.get(metric, _UNBOUNDED)
+        low, high = np.clip([low, high], least - most, most - least)
+        return Interval(value, float(low), float(high))
+
+    def z_test(self, change: Statistic) -> tuple[float, float]:
+        """z and its two-sided p. For two AUCs on a test set this is DeLong's test."""
+        value, error = self.standard_error([change])
+        if not error > 0:
+            return (0.0, 1.0) if value == 0 else (np.nan, np.nan)
+        z = value / error
+        if self.groups is None:
+            return z, float(2 * ndtr(-abs(z)))
+        return z, float(2 * stdtr(self._units([change]) - 1, -abs(z)))
+
+    def standard_error(self, repeats: Sequence[Statistic]) -> tuple[float, float]:
+        """The mean over the repeats that have a value, and its standard error.
+
+        The patient-level variance treats fitted models as fixed. In cross-validation each
+        patient also trains the other folds' models, which adds a covariance. That is about
+        `n_folds - 1` times the variance of influences between repeats, and at most one repeat's
+        whole variance; with a single repeat, the most is assumed.
+        """
+        known = [each for each in repeats if not np.isnan(each.value)]
+        if not known:
+            return np.nan, np.nan
+        value = float(np.mean([each.value for each in known]))
+        units = self._units(known)
+        if units < 2:
+            return value, np.nan
+        influence = np.array([each.influence for each in known])
+        if self.groups is not None:
+            influence = np.array([np.bincount(self.groups, row) for row in influence])
+            influence *= np.sqrt(units / (units - 1))
+        variance = np.sum(influence.mean(axis=0) ** 2)
+        if self.n_folds > 1:
+            overlap = np.sum(influence**2) / len(known)
+            if len(known) > 1:
+                overlap = min(overlap, (self.n_folds - 1) * influence.var(axis=0, ddof=1).sum())
+            variance += overlap
+        return value, float(np.sqrt(variance))
+
+    def _units(self, repeats: Sequence[Statistic]) -> int:
+        return len(repeats[0].influence) if self.groups is None else int(self.groups.max()) + 1
+
+    def _quantile(self, repeats: Sequence[Statistic]) -> float:
+        if self.groups is None:
+            return float(ndtri(0.975))
+        return float(stdtrit(self._units(repeats) - 1, 0.975))
+
+
+def _wilson(share: float, ratio: float) -> tuple[float, float]:
+    """Wilson's score limits; `ratio` is the squared quantile over the effective sample size."""
+    half = np.sqrt(ratio * share * (1 - share) + ratio**2 / 4)
+    return (share + ratio / 2 - half) / (1 + ratio), (share + ratio / 2 + half) / (1 + ratio)
