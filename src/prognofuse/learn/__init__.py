@@ -1,0 +1,1 @@
+"""scikit-learn estimators from which the recipes are composed."""

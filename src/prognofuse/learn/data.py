@@ -1,0 +1,57 @@
+"""What a recipe learns from: a matrix, and what its columns mean."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The columns of an encoded matrix.
+
+    `views` lists each view's column positions. `n_levels` is 0 for a number; a category
+    holds the position of its level. Empty cells are NaN.
+    """
+
+    names: tuple[str, ...]
+    views: dict[str, Integers]
+    n_levels: Integers
+
+    @classmethod
+    def of_numbers(cls, n_columns: int) -> Self:
+        """One view of numeric columns."""
+        names = tuple(f"x{column}" for column in range(n_columns))
+        return cls(names, {"all": np.arange(n_columns)}, np.zeros(n_columns, dtype=np.int64))
+
+    def columns(self, view: str | None = None) -> Integers:
+        """Positions of one view's columns, or of every view's."""
+        if view is None:
+            return np.unique(np.concatenate(list(self.views.values())))
+        return self.views[view]
+
+    def only(self, *views: str) -> Self:
+        """The same matrix, with the other views ignored."""
+        return replace(self, views={view: self.views[view] for view in views})
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self  # Frozen, and cloned with every estimator that holds it.
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Training rows. `y` holds class positions, and every class occurs."""
+
+    X: Floats
+    y: Integers
+    groups: Integers | None
+    layout: Layout
+    seed: int
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1

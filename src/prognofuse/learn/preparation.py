@@ -1,0 +1,106 @@
+"""From an encoded matrix to complete, scaled numbers."""
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from prognofuse.learn.data import Floats, Layout
+from prognofuse.predictor.nodes import Prepare
+
+
+class Preparation(TransformerMixin, BaseEstimator):
+    """Fill empty cells with the median or commonest level, code categories, and scale.
+
+    A category of two levels becomes one 0/1 column, and a larger one a column per level.
+    Columns that are constant in the training rows are dropped; if all are, one is kept.
+
+    Parameters
+    ----------
+    layout : Layout, default=None
+        What the columns are. By default all are numbers.
+    view : str, default=None
+        The one view to use. By default, all.
+    scaling : {"standard", "minmax", "none"}, default="standard"
+        Standard scaling only centres the 0/1 columns of categories, so that a rare level
+        gains no weight from its rarity.
+
+    Attributes
+    ----------
+    source_ : ndarray of shape (n_outputs,)
+        The input column behind each output column.
+    level_ : ndarray of shape (n_outputs,)
+        The level that each output column marks, or -1 for a number.
+    """
+
+    def __init__(
+        self,
+        layout: Layout | None = None,
+        view: str | None = None,
+        scaling: Literal["standard", "minmax", "none"] = "standard",
+    ) -> None:
+        self.layout = layout
+        self.view = view
+        self.scaling = scaling
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn fills, levels and scales from the training rows."""
+        if self.scaling not in ("standard", "minmax", "none"):
+            raise ValueError(f"scaling must be standard, minmax or none; got {self.scaling!r}.")
+        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        layout = self.layout or Layout.of_numbers(rows.shape[1])
+        source, level, fill = _plan_columns(rows, layout.columns(self.view), layout.n_levels)
+        zeros, ones = np.zeros(len(source)), np.ones(len(source))
+        values = Prepare(source=source, level=level, fill=fill, centre=zeros, scale=ones)(rows)
+
+        low, high = values.min(axis=0), values.max(axis=0)
+        varies = high - low > 1e-12 * np.maximum(np.abs(low), np.abs(high)) + 1e-150
+        centre, scale = zeros, ones
+        if self.scaling == "standard":
+            centre, scale = values.mean(axis=0), np.where(level < 0, values.std(axis=0), 1)
+        elif self.scaling == "minmax":
+            centre, scale = low, high - low
+        kept = np.flatnonzero(varies) if varies.any() else np.array([0])
+        self.source_, self.level_ = source[kept], level[kept]
+        self.node_ = Prepare(
+            source=self.source_,
+            level=self.level_,
+            fill=fill[kept],
+            centre=centre[kept],
+            scale=np.where(varies, scale, 1)[kept],
+        )
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Prepare rows by the training rows' rules."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        return self.node_(rows)
+
+    def to_node(self) -> Prepare:
+        return self.node_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _plan_columns(
+    X: Floats, columns: np.ndarray, n_levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Floats]:
+    """Return the source, level and fill of each output column."""
+    ordered = np.sort(X[:, columns], axis=0)  # Empty cells sort last.
+    counts = np.count_nonzero(~np.isnan(ordered), axis=0)
+    middle = np.take_along_axis(ordered, np.stack([(counts - 1) // 2, counts // 2]), axis=0)
+    fills = np.nan_to_num(middle.mean(axis=0))
+    levels = [np.array([-1])] * len(columns)
+    for j in np.flatnonzero((n_levels[columns] > 0) & (counts > 0)):
+        present, frequency = np.unique(ordered[: counts[j], j], return_counts=True)
+        fills[j] = present[frequency.argmax()]
+        levels[j] = (present[1:] if len(present) == 2 else present).astype(np.int64)
+    widths = [len(column) for column in levels]
+    return np.repeat(columns, widths), np.concatenate(levels), np.repeat(fills, widths)

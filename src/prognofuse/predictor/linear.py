@@ -1,0 +1,119 @@
+"""Nodes that prepare columns and combine them linearly."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
+from prognofuse.predictor.base import Node
+
+RISK_FLOOR = 1e-6
+LinkName = Literal[
+    "identity", "relu", "tanh", "sigmoid", "logistic", "softmax", "log", "normalise", "vote"
+]
+
+
+def sigmoid(scores: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * scores)
+
+
+def softmax(scores: Floats) -> Floats:
+    return _normalise(np.exp(scores - scores.max(axis=1, keepdims=True)))
+
+
+def _normalise(values: Floats) -> Floats:
+    values = np.maximum(values, 1e-300)
+    return values / values.sum(axis=1, keepdims=True)
+
+
+LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": lambda scores: scores,
+    "relu": lambda scores: np.maximum(scores, 0),
+    "tanh": np.tanh,
+    "sigmoid": sigmoid,
+    "logistic": lambda scores: softmax(np.hstack([np.zeros_like(scores), scores])),
+    "softmax": softmax,
+    "log": lambda risks: np.log(np.maximum(risks, RISK_FLOOR)),
+    "normalise": _normalise,
+    "vote": lambda scores: np.eye(scores.shape[1])[scores.argmax(axis=1)],
+}
+
+
+class Link(Node):
+    """A fixed function of each row.
+
+    "logistic" turns one column of log odds into the risks of two classes, and "vote" marks
+    the largest column.
+    """
+
+    kind: Literal["link"] = "link"
+    link: LinkName
+
+    def __call__(self, X: Floats) -> Floats:
+        return LINKS[self.link](X)
+
+    def output_width(self, width: int) -> int:
+        require(width >= 1, "a link has no input")
+        require(self.link != "logistic" or width == 1, "the logistic link takes one column")
+        return 2 if self.link == "logistic" else width
+
+
+class Linear(Node):
+    """`link(X @ weights + intercept)`."""
+
+    kind: Literal["linear"] = "linear"
+    weights: Matrix
+    intercept: Vector
+    link: LinkName = "identity"
+
+    def __call__(self, X: Floats) -> Floats:
+        return LINKS[self.link](X @ self.weights + self.intercept)
+
+    def output_width(self, width: int) -> int:
+        require(self.weights.shape == (width, len(self.intercept)), "weights have the wrong shape")
+        return Link(link=self.link).output_width(len(self.intercept))
+
+
+class Select(Node):
+    """Keep the listed columns."""
+
+    kind: Literal["select"] = "select"
+    columns: Indices
+
+    def __call__(self, X: Floats) -> Floats:
+        return X[:, self.columns]
+
+    def output_width(self, width: int) -> int:
+        require_within(self.columns, width)
+        return len(self.columns)
+
+
+class Prepare(Node):
+    """Fill empty cells, code categories and scale.
+
+    Output j reads input `source[j]`, with `fill[j]` for an empty cell. That is a number where
+    `level[j]` is -1, and otherwise 1 or 0 for being that level. Then `(x - centre) / scale`.
+    """
+
+    kind: Literal["prepare"] = "prepare"
+    source: Indices
+    level: Indices
+    fill: Vector
+    centre: Vector
+    scale: Vector
+
+    def __call__(self, X: Floats) -> Floats:
+        values = X.take(self.source, axis=1)
+        np.copyto(values, self.fill, where=np.isnan(values))
+        np.copyto(values, values == self.level, where=self.level >= 0)
+        values -= self.centre
+        values /= self.scale
+        return values
+
+    def output_width(self, width: int) -> int:
+        lengths = {len(a) for a in (self.source, self.level, self.fill, self.centre, self.scale)}
+        require(len(lengths) == 1, "preparation arrays differ in length")
+        require((self.scale > 0).all(), "a scale is not positive")
+        require_within(self.source, width)
+        return len(self.source)

@@ -1,0 +1,116 @@
+"""A fitted model as plain data: its inputs, its arithmetic and what is known of it."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from prognofuse import __version__
+from prognofuse.errors import InputError
+from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_archive
+from prognofuse.predictor.arrays import Floats, require
+from prognofuse.predictor.nodes import AnyNode
+from prognofuse.tables import Column, Encoded, encode
+
+_CELLS_AT_ONCE = 2**22
+
+
+class Model(BaseModel):
+    """A fitted model that needs no learning library.
+
+    Attributes
+    ----------
+    recipe : str
+        The recipe that was fitted.
+    columns : dict of str to Column
+        The inputs in order, each with its view and the rule by which it is read.
+    classes : tuple of str
+        Outcome classes, in the order of the risks. Of two, the second is the event.
+    ranges : dict of str to (float, float)
+        Least and greatest training value of each numeric input.
+    info : dict
+        What the study recorded: the outcome, validated performance and cohort summaries.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    recipe: str
+    columns: Annotated[dict[str, Column], Field(min_length=1, repr=False)]
+    classes: Annotated[tuple[str, ...], Field(min_length=2)]
+    ranges: Annotated[dict[str, tuple[float, float]], Field(repr=False)]
+    root: Annotated[AnyNode, Field(repr=False)]
+    info: Annotated[dict[str, JsonValue], Field(repr=False)] = {}
+    made_by: str = __version__
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        require(len(set(self.classes)) == len(self.classes), "a class is listed twice")
+        require(self.ranges.keys() <= self.columns.keys(), "a range belongs to no column")
+        n_risks = self.root.output_width(len(self.columns))
+        require(n_risks == len(self.classes), "risks and classes differ in number")
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """`classes`, as scikit-learn names it."""
+        return np.array(self.classes)
+
+    @property
+    def holds_patient_rows(self) -> bool:
+        """Whether the file holds training rows, as kernel and neighbour models must."""
+        return self.root.holds_rows
+
+    def encode(self, frame: pd.DataFrame) -> Encoded:
+        """Read the model's columns from a raw table, by name and by the stored rules."""
+        return encode(frame, {key: column.rule for key, column in self.columns.items()})
+
+    def predict_proba(self, frame: pd.DataFrame) -> Floats:
+        """Return each row's risk of each class."""
+        return self.predict_encoded(self.encode(frame).values)
+
+    def predict_encoded(self, X: Floats) -> Floats:
+        """Return the risks for rows that `encode` has read."""
+        X = np.asarray(X, dtype=np.float64)
+        step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
+        with np.errstate(all="ignore"):
+            risks = np.vstack([self.root(X[i : i + step]) for i in range(0, max(1, len(X)), step)])
+            sound = (risks > -1e-9).all(axis=1) & (np.abs(risks.sum(axis=1) - 1) < 1e-5)
+        if not sound.all():
+            raise InputError(
+                f"The model gives no valid risk for patient number {np.argmin(sound) + 1}.\n"
+                "Check that row for impossibly large values."
+            )
+        return np.clip(risks, 0, 1)
+
+    def out_of_range(self, X: Floats) -> np.ndarray:
+        """Mark the encoded cells that lie outside the training range."""
+        low, high = np.array([self.ranges.get(key, (-np.inf, np.inf)) for key in self.columns]).T
+        return (low > X) | (high < X)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file."""
+        content = self.model_dump(mode="json", exclude={"root"})
+        content["holds_patient_rows"] = self.holds_patient_rows
+        write_archive(content, self.root.model_dump(), Path(path))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Open a model file, after checking all of it. Loading never runs code from the file."""
+    path = Path(path)
+    content = read_archive(path)
+    try:
+        recorded = content.pop("holds_patient_rows")
+        model = Model.model_validate(content)
+        require(recorded == model.holds_patient_rows, "it misstates whether it holds patients")
+    except ValidationError as error:
+        raise damaged(path, error.errors()[0]["msg"].removeprefix("Value error, ")) from error
+    except DAMAGE as error:
+        raise damaged(path, str(error)) from error
+    try:
+        model.predict_encoded(np.full((1, len(model.columns)), np.nan))
+    except InputError as error:
+        raise damaged(path, "what it computes is not a risk") from error
+    return model

@@ -1,0 +1,69 @@
+"""Forests and boosted trees."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
+from prognofuse.predictor.base import Node, in_chunks
+
+_STEPS_BETWEEN_SWEEPS = 4
+
+
+class Trees(Node):
+    """The sum over trees of the `values` row of the leaf that a patient reaches.
+
+    All trees share one list of nodes, in which children follow their parents. A patient goes
+    left if `X[feature] <= threshold`. Leaves have `left` = -1. With `single_precision`, X is
+    first rounded as scikit-learn and XGBoost round it.
+    """
+
+    kind: Literal["trees"] = "trees"
+    roots: Indices
+    feature: Indices
+    threshold: Vector
+    left: Indices
+    right: Indices
+    values: Matrix
+    single_precision: bool = False
+
+    @cached_property
+    def _routes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Leaf marks, features and children, with each leaf leading to itself."""
+        is_leaf = self.left < 0
+        itself = np.arange(len(is_leaf))[:, None]
+        children = np.where(is_leaf[:, None], itself, np.column_stack([self.left, self.right]))
+        return is_leaf, np.where(is_leaf, 0, self.feature), children.ravel()
+
+    def __call__(self, X: Floats) -> Floats:
+        return in_chunks(self._sum_leaves, X, len(self.roots))
+
+    def _sum_leaves(self, X: Floats) -> Floats:
+        is_leaf, feature, children = self._routes
+        cells = X.ravel()
+        if self.single_precision:
+            cells = np.clip(cells, -3e38, 3e38).astype(np.float32).astype(np.float64)
+        reached = np.repeat(self.roots, len(X))
+        row_start = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots))
+        walking, node = np.arange(len(reached)), reached
+        while len(walking):
+            for _ in range(_STEPS_BETWEEN_SWEEPS):
+                right = cells.take(row_start + feature.take(node)) > self.threshold.take(node)
+                node = children.take(2 * node + right)
+            reached[walking] = node
+            onward = np.flatnonzero(~is_leaf.take(node))
+            walking, node, row_start = walking[onward], node[onward], row_start[onward]
+        return self.values.take(reached.reshape(len(self.roots), len(X)), axis=0).sum(axis=0)
+
+    def output_width(self, width: int) -> int:
+        size = len(self.left)
+        lengths = {len(a) for a in (self.feature, self.threshold, self.right, self.values)}
+        require(lengths == {size} and width >= 1, "tree arrays differ in length")
+        require(1 <= len(self.roots) <= size, "the number of trees is wrong")
+        require_within(self.roots, size)
+        splits = np.flatnonzero(self.left >= 0)
+        require_within(self.feature[splits], width)
+        for children in (self.left[splits], self.right[splits]):
+            require(((children > splits) & (children < size)).all(), "a branch leads nowhere")
+        return self.values.shape[1]

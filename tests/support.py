@@ -1,0 +1,68 @@
+"""Helpers shared by the tests of several packages."""
+
+import glob
+import os
+import re
+import shlex
+import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).resolve().parents[1]
+_BLOCK = re.compile(r"^```(sh|python|toml title=\S+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run_doc_examples(page, cwd):
+    """Run a page's examples in order, in `cwd`, and return what the commands printed.
+
+    In `sh` blocks each `prognofuse` line is run and must succeed. `python` blocks share one
+    namespace. A block that opens with `toml title=NAME` is written to that file.
+    Blocks marked `console` or `text` are only shown.
+    """
+    blocks = _BLOCK.findall((ROOT / page).read_text(encoding="utf-8"))
+    assert blocks, f"{page} has no examples"
+    namespace, printed = {}, []
+    with chdir(cwd):
+        for kind, body in blocks:
+            if kind == "python":
+                exec(compile(body, str(page), "exec"), namespace)
+            elif kind == "sh":
+                lines = body.replace("\\\n", " ").splitlines()
+                printed += [_run_line(line) for line in lines if line.startswith("prognofuse ")]
+            else:
+                Path(kind.partition("=")[2]).write_text(body, encoding="utf-8")
+    return "".join(printed)
+
+
+def _run_line(line):
+    words = shlex.split(line, comments=True)[1:]
+    arguments = [found for word in words for found in sorted(glob.glob(word)) or [word]]
+    program = "from prognofuse.cli.main import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONUTF8": "1"},
+    )
+    assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def simulate_patients(n, seed=0, n_classes=2, strength=1.0):
+    """A raw table with text and empty cells, its outcome, and its two views."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(n, 6))).add_prefix("dose_")
+    frame["age"] = rng.normal(60, 10, n).round()
+    frame["stage"] = rng.choice(["I", "II", "III"], n)
+    frame["sex"] = rng.choice(["女", "男"], n)
+    score = (frame["age"] - 60) / 10 + frame["dose_0"] + (frame["stage"] == "III")
+    latent = strength * score + rng.logistic(size=n)
+    y = np.digitize(latent, np.quantile(latent, [0.65] if n_classes == 2 else [0.4, 0.75]))
+    frame.loc[rng.random(n) < 0.1, "dose_1"] = np.nan
+    frame.loc[rng.random(n) < 0.1, "stage"] = None
+    views = {"clinical": ["age", "stage", "sex"], "dose": list(frame.columns[:6])}
+    return frame, y, views
