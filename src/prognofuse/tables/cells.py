@@ -1,6 +1,6 @@
 """One column's cells before they are typed, and where each of them came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -67,6 +67,11 @@ class Cells:
             texts.append("")
         codes = indices.to_numpy()
         return Distinct(texts, np.bincount(codes, minlength=len(texts)), codes)
+
+    def take(self, rows: NDArray[np.intp]) -> "Cells":
+        """Some of the rows."""
+        origin = replace(self.origin, rows=self.origin.rows[rows])
+        return Cells(self.name, self.array.take(rows), origin)
 
     def place(self, position: int) -> str:
         """Where a cell is, for a message."""

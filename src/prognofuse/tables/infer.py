@@ -148,8 +148,7 @@ def find_levels(cells: Cells, missing: tuple[str, ...] = ()) -> tuple[tuple[str,
     for text, count in zip(cells.distinct.texts, cells.distinct.counts.tolist(), strict=True):
         if count:
             spellings[level_key(text)][level_label(text)] += count
-    # A source that declares its categories has already told answers from gaps.
-    marks = frozenset({""}) if cells.is_labelled else missing_marks(spellings)
+    marks = missing_marks(map(level_key, cells.distinct.texts))
     for key in marks | {level_key(code) for code in missing}:
         spellings.pop(key, None)
     if len(spellings) == 1:

@@ -1,0 +1,78 @@
+"""Reading any supported file into tables."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from prognofuse.errors import InputError
+from prognofuse.tables import stored, workbook
+from prognofuse.tables.delimited import read_delimited
+from prognofuse.tables.layout import find_table
+from prognofuse.tables.limits import MAX_BYTES
+from prognofuse.tables.table import Table
+from prognofuse.tables.text import clean
+
+_NO_TABLES = (".doc", ".docx", ".pdf", ".zip", ".gz", ".rar", ".7z", ".json", ".xml", ".html")
+_NO_TABLES += (".rds", ".rdata", ".mat", ".numbers", ".et", ".xlsb", ".toml", ".prognofuse")
+
+
+def read_tables(path: str | Path, *, encoding: str | None = None) -> list[Table]:
+    """Read a file: one table, or one for each sheet of a workbook that holds a table."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    try:
+        _require_readable(path)
+        if suffix in workbook.SUFFIXES:
+            tables = _read_sheets(path)
+        elif suffix in stored.STATISTICS_SUFFIXES:
+            tables = [stored.read_statistics_file(path, encoding)]
+        elif suffix in stored.PARQUET_SUFFIXES:
+            tables = [stored.read_parquet(path)]
+        else:
+            tables = [find_table(path.stem, read_delimited(path, encoding))]
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}.\n"
+            "Check the path, and close the file if another program has it open."
+        ) from None
+    return [replace(table, name=clean(table.name)) for table in tables]
+
+
+def read_table(path: str | Path, *, encoding: str | None = None) -> Table:
+    """Read a file that should hold a single table."""
+    first, *others = read_tables(path, encoding=encoding)
+    if others:
+        raise InputError(
+            f"{Path(path).name} has {len(others) + 1} sheets with tables, but one is expected.\n"
+            "Save the sheet that you mean as a file of its own."
+        )
+    return first
+
+
+def _require_readable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder.\nName the tables in it, as in {path / '*.csv'}")
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(
+            f"{path.name} has {size / 1e9:.1f} GB; the limit is {MAX_BYTES / 1e9:g} GB.\n"
+            "Save only the columns that the study needs, or split them over several files."
+        )
+    if path.suffix.lower() in _NO_TABLES:
+        raise InputError(
+            f"Cannot read {path.name} as a table.\n"
+            "Save it as CSV, Excel (.xlsx, .xls), .ods, SPSS, Stata, SAS or Parquet."
+        )
+
+
+def _read_sheets(path: Path) -> list[Table]:
+    grids = workbook.read_workbook(path)
+    if not grids:
+        raise InputError(f"{path.name} has only empty or hidden sheets.\nCheck the file.")
+    if len(grids) == 1:
+        return [find_table(path.stem, *grids.values())]
+    # A cover sheet has a line or a column of text. Anything more must be a sound table.
+    tables = {
+        name: grid
+        for name, grid in grids.items()
+        if len(grid.filled_rows()) > 1 and sum(c.null_count < len(c) for c in grid.columns) > 1
+    }
+    return [find_table(name, grid) for name, grid in (tables or grids).items()]

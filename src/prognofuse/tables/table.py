@@ -1,0 +1,145 @@
+"""A table with its header found and its cells not yet typed."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from prognofuse.errors import InputError
+from prognofuse.tables.cells import Cells, Origin, to_array
+from prognofuse.tables.limits import require_size
+from prognofuse.tables.numbers import with_evident_mark
+from prognofuse.tables.text import cell_text, clean, fold
+
+UNNAMED = "Unnamed: "  # Begins the name of a column that has no header.
+
+
+@dataclass(frozen=True)
+class Table:
+    """One file or sheet.
+
+    Attributes
+    ----------
+    name : str
+        The file's stem or, in a workbook with several sheets, the sheet's name.
+    arrays : dict
+        The cells under cleaned, unique headers.
+    aliases : dict
+        Other names of columns: a variable's label, or the other row of a two-row header.
+    repeated : tuple of str
+        Headers that stood over several different columns. Later ones end in " (2)" and so on.
+    skipped_rows : tuple of int
+        Title, units and totals rows.
+    short_rows : int
+        Rows of a text file with fewer cells than the header.
+    """
+
+    name: str
+    origin: Origin
+    arrays: dict[str, pa.Array]
+    aliases: dict[str, str] = field(default_factory=dict)
+    repeated: tuple[str, ...] = ()
+    skipped_rows: tuple[int, ...] = ()
+    short_rows: int = 0
+
+    @classmethod
+    def from_columns(
+        cls,
+        name: str,
+        origin: Origin,
+        headers: Sequence[str],
+        arrays: Sequence[pa.Array],
+        aliases: Iterable[Sequence[str]] = (),
+    ) -> Self:
+        """Name the columns. Each item of `aliases` gives one more name for every column."""
+        require_size(origin.source, len(origin.rows), len(arrays))
+        if not (len(origin.rows) and arrays):
+            raise InputError(
+                f"{origin.source} has no rows of data.\n"
+                "A table needs a header row, and below it one row for each patient."
+            )
+        named: dict[str, pa.Array] = {}
+        final: dict[int, str] = {}
+        copies: Counter[str] = Counter()
+        for j, (header, array) in enumerate(zip(headers, arrays, strict=True)):
+            header = unique = clean(header) or f"{UNNAMED}{j + 1}"
+            if header in named and array.equals(named[header]):
+                continue
+            while unique in named:
+                copies[header] += 1
+                unique = f"{header} ({copies[header] + 1})"
+            named[unique], final[j] = array, unique
+        others = {clean(row[j]): final[j] for row in aliases for j in reversed(final) if row[j]}
+        return cls(name, origin, named, others, tuple(copies))
+
+    @classmethod
+    def from_frame(cls, name: str, frame: pd.DataFrame) -> Self:
+        """A data frame as a table. An index that has a name becomes a column."""
+        if any(level is not None and level not in frame for level in frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)
+        arrays = [thaw(to_array(series)) for _, series in frame.items()]
+        origin = with_evident_mark(Origin(f'Table "{name}"', np.arange(1, len(frame) + 1)), arrays)
+        return cls.from_columns(name, origin, [cell_text(h) for h in frame.columns], arrays)
+
+    @property
+    def source(self) -> str:
+        """The file, and the sheet, as messages name them."""
+        return self.origin.source
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Each row's number as a spreadsheet shows it."""
+        return self.origin.rows
+
+    @property
+    def columns(self) -> list[str]:
+        """The headers."""
+        return list(self.arrays)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The cells as they are stored: text for text files and workbooks."""
+        return pa.table(self.arrays).to_pandas()
+
+    def cells(self, header: str, rows: NDArray[np.intp] | None = None) -> Cells:
+        """One column, or some rows of it."""
+        cells = Cells(header, self.arrays[header], self.origin)
+        return cells if rows is None else cells.take(rows)
+
+    def text(self, header: str) -> list[str]:
+        """One column exactly as typed, but trimmed; for cells such as paths."""
+        texts, _, codes = self.cells(header).distinct
+        return [texts[code].strip() for code in codes]
+
+    def find(self, name: str) -> str | None:
+        """The header that `name` means, ignoring case, width, spaces and underscores if need be."""
+        if name in self.arrays:
+            return name
+        if (name := clean(name)) in self.arrays:
+            return name
+        return self._spellings.get(_loose(name))
+
+    @cached_property
+    def _spellings(self) -> dict[str, str | None]:
+        headers: dict[str, str | None] = {}
+        for header in self.arrays:
+            headers[_loose(header)] = None if _loose(header) in headers else header
+        return {_loose(alias): header for alias, header in self.aliases.items()} | headers
+
+
+def _loose(name: str) -> str:
+    return fold(name).replace("_", "")
+
+
+def thaw(array: pa.Array) -> pa.Array:
+    """Programs store any text as a factor, so a long list of labels may yet be names or dates."""
+    if not pa.types.is_dictionary(array.type) or len(array.dictionary) <= 20:
+        return array
+    coded = all(label.isdigit() for label in array.dictionary.to_pylist())
+    return array if coded else array.dictionary_decode()

@@ -1,0 +1,102 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from prognofuse.errors import InputError
+from prognofuse.tables.cells import Origin
+from prognofuse.tables.grid import Grid, stack_rows
+from prognofuse.tables.limits import MAX_BYTES, require_size
+from prognofuse.tables.numbers import with_evident_mark
+from prognofuse.tables.text import cell_text, clean
+
+SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_ALWAYS_UNPACKED = 50_000_000  # Above this size, packing tighter than real sheets do is refused.
+_MAX_PACKING = 200
+_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^>]*\s)?r=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
+
+
+def read_workbook(path: Path) -> dict[str, Grid]:
+    """The visible sheets that hold anything, by name."""
+    try:
+        if zipfile.is_zipfile(path):
+            _require_modest(path)
+        with CalamineWorkbook.from_path(path) as book:
+            names = [
+                sheet.name
+                for sheet in book.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
+                and sheet.visible == SheetVisibleEnum.Visible
+            ]
+            grids = {}
+            for name in names:
+                sheet = book.get_sheet_by_name(name)
+                if sheet.start is not None:
+                    grids[name] = _grid(sheet, f'{path.name}, sheet "{clean(name)}"')
+            return grids
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        raise InputError(
+            f"Cannot open {path.name} as a workbook ({clean(str(error))[:120]}). It may be damaged, "
+            "locked with a password, or a web page or text under a workbook's name.\n"
+            "Open it in Excel and save it again as .xlsx, without a password."
+        ) from None
+
+
+def _require_modest(path: Path) -> None:
+    """Refuse, before any memory is spent, a small file that unpacks to something huge."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limit = min(MAX_BYTES, max(_ALWAYS_UNPACKED, _MAX_PACKING * path.stat().st_size))
+        if size > limit:
+            raise InputError(
+                f"{path.name} unpacks to {size / 1e6:,.0f} MB; the limit for a file of its size is "
+                f"{limit / 1e6:,.0f} MB.\nSave the sheets that the study needs as CSV."
+            )
+        for member in archive.infolist():
+            if "worksheets/" in member.filename and member.filename.endswith(".xml"):
+                with archive.open(member) as xml:
+                    _require_extent(path.name, xml)
+
+
+def _require_extent(source: str, xml: IO[bytes]) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could fill the memory."""
+    n_rows = n_columns = 0
+    tail = b""
+    while chunk := xml.read(1 << 22):
+        if found := _FILLED_CELL.findall(tail + chunk):
+            letters, numbers = map(set, zip(*found, strict=True))
+            last = max(letters, key=lambda name: (len(name), name))[:9]
+            n_columns = max(n_columns, sum((c - 64) * 26**i for i, c in enumerate(last[::-1])))
+            n_rows = max(n_rows, *(int(number[:12]) for number in numbers))
+            require_size(f"A sheet of {source}", n_rows, n_columns)
+        tail = chunk[-200:]
+
+
+def _grid(sheet: CalamineSheet, source: str) -> Grid:
+    require_size(source, sheet.height, sheet.width)
+    columns, widths = stack_rows(source, _rows(sheet))
+    origin = with_evident_mark(Origin(source, np.arange(1, len(widths) + 1), "."), columns)
+    return Grid(origin, columns)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    """Rows as text. A cell that is merged downwards holds for every row that it spans."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+    return ([cell_text(cell) for cell in row] for row in rows)
