@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 from prognofuse import __version__
 from prognofuse.errors import InputError
@@ -19,7 +19,7 @@ from prognofuse.parallel import Failure, check_workers, run_tasks
 
 __all__ = ["Batch", "Extracted", "run_batch"]
 
-Settings = TypeVar("Settings", bound=BaseModel)
+Settings = TypeVar("Settings")
 
 _UID = re.compile(r"\b[0-2](?:\.\d+){4,}")
 # Formats whose voxels lie in a second file beside the header.
@@ -49,13 +49,14 @@ def run_batch(
 ) -> Batch:
     """Write the table `out` from `extract(settings, patient)`, a module-level function.
 
-    A patient is skipped if an earlier run finished it with the same files and settings. One who
-    fails is listed, and the others are written. `kind` names the command in the settings record.
+    `settings` is a dataclass or a pydantic model. A patient is skipped if an earlier run finished it
+    with the same files and settings. One who fails is listed, and the others are written. `kind`
+    names the command in the settings record.
     """
     check_workers(jobs, scheduler)
-    outputs = Outputs(out, kind, [patient.id for patient in manifest.patients])
+    outputs = Outputs(out, kind)
     outputs.prepare(manifest.path)
-    recorded = settings.model_dump(mode="json")
+    recorded = TypeAdapter(type(settings)).dump_python(settings, mode="json")
     batch = Batch(outputs)
     stamps: dict[str, str] = {}
     waiting = []
@@ -87,6 +88,7 @@ def run_batch(
     order = [patient.id for patient in manifest.patients]
     batch.done = {name: batch.done[name] for name in order if name in batch.done}
     batch.failures = {name: batch.failures[name] for name in order if name in batch.failures}
+    _note_shared_files(manifest, batch)
     reasons = {name: failure.cause for name, failure in batch.failures.items()}
     outputs.finish(batch.done, reasons, recorded)
     return batch
@@ -131,6 +133,19 @@ def _stamp(patient: Patient, settings: dict[str, Any], outputs: Outputs) -> str:
                     times = stat.st_mtime_ns, stat.st_ctime_ns
                     facts.append([column, str(file.resolve()), stat.st_size, *times])
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+def _note_shared_files(manifest: Manifest, batch: Batch) -> None:
+    """A row copied down a spreadsheet gives one patient another's features."""
+    owners: dict[Path, str] = {}
+    column = manifest.files[0]
+    for patient in manifest.patients:
+        paths = [
+            entry.paths[column].resolve() for entry in patient.entries if column in entry.paths
+        ]
+        others = {owners.setdefault(path, patient.id) for path in paths} - {patient.id}
+        if others and patient.id in batch.done:
+            batch.done[patient.id].notes.append(f'Has the same {column} as "{min(others)}".')
 
 
 def _discreet(failure: Failure, patient: Patient) -> Failure:

@@ -1,15 +1,13 @@
 """The manifest: a table that lists each patient's files."""
 
-import re
-import unicodedata
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
-
 from prognofuse.errors import InputError
-from prognofuse.tables import read_tables
+from prognofuse.tables import Table, read_ids, read_tables
+from prognofuse.tables.text import MISSING_MARKS, fold, quoted
 
 ID = "patient_id"
 
@@ -51,65 +49,69 @@ def read_manifest(
 
     Paths are relative to the manifest. With `repeats`, a patient may have several rows.
     """
-    frame = _sheet(path, [ID, *files], encoding)
+    table = _sheet(path, [ID, *files], encoding)
+    headers = {name: header for name in (ID, *files, *optional) if (header := table.find(name))}
+    if twice := [header for header in headers.values() if header in table.repeated]:
+        raise InputError(f'{table.source} has two columns named "{twice[0]}".\nKeep one.')
+    ids = read_ids(table.cells(headers.pop(ID)))
+    columns = {name: table.text(header) for name, header in headers.items()}
     folder = path.absolute().parent
     rows: dict[str, list[Entry]] = {}
-    for number, row in enumerate(frame.to_dict("records"), start=1):
-        cells = {name: text for name, cell in row.items() if (text := _text(cell))}
-        paths = {name: _path(folder, cells[name]) for name in files if name in cells}
-        if ID not in cells:
-            if not paths:
-                continue
+    for index, (patient, row) in enumerate(zip(ids, table.rows, strict=True)):
+        cells = {name: texts[index] for name, texts in columns.items()}
+        cells = {name: text for name, text in cells.items() if _filled(text)}
+        paths = {name: _path(folder, cells.pop(name)) for name in files if name in cells}
+        if not patient and paths:
             raise InputError(
-                f'Row {number} below the header of "{path.name}" has no {ID}.\n'
+                f"{table.source}, row {row}, has no {ID}.\n"
                 "Give every row its patient's id, also where it repeats the row above."
             )
-        if cells[ID] in rows and not repeats:
+        if patient in rows and not repeats:
             raise InputError(
-                f'Patient "{cells[ID]}" has more than one row in "{path.name}".\n'
+                f'{table.source}, row {row}, lists patient "{patient}" again.\n'
                 "Keep one row each. For a second scan or region, make a second manifest."
             )
-        values = {name: cells[name] for name in optional if name in cells}
-        rows.setdefault(cells[ID], []).append(Entry(paths, values))
+        if patient:
+            rows.setdefault(patient, []).append(Entry(paths, cells))
     if not rows:
-        raise InputError(f'"{path.name}" lists no patients.\nAdd one row for each patient.')
+        raise InputError(f"{table.source} lists no patients.\nAdd one row for each patient.")
+    _require_one_spelling(list(rows), table)
     patients = tuple(Patient(name, tuple(entries)) for name, entries in rows.items())
     return Manifest(path, tuple(files), patients)
 
 
-def _sheet(path: Path, required: list[str], encoding: str | None) -> pd.DataFrame:
+def _sheet(path: Path, required: list[str], encoding: str | None) -> Table:
     tables = read_tables(path, encoding=encoding)
-    frames = [table.frame.rename(columns=_header) for table in tables]
-    fitting = [frame for frame in frames if set(required) <= set(frame.columns)]
+    fitting = [table for table in tables if all(map(table.find, required))]
     if len(fitting) > 1:
         raise InputError(
             f'{len(fitting)} sheets of "{path.name}" look like a manifest.\n'
             "Put all patients on one sheet."
         )
     if not fitting:
-        absent = [name for name in required if name not in frames[0].columns]
+        absent = [name for name in required if not tables[0].find(name)]
         raise InputError(
-            f'"{path.name}" has no column {", ".join(absent)}. '
-            f"Its columns are: {', '.join(map(str, tables[0].frame.columns))}.\n"
-            f"The first row of a manifest must name {', '.join(required)}."
+            f"{tables[0].source} has no column {quoted(absent)}.\n"
+            f"The header row of a manifest must name {', '.join(required)}."
         )
-    if fitting[0].columns.has_duplicates:
-        twice = fitting[0].columns[fitting[0].columns.duplicated()][0]
-        raise InputError(f'"{path.name}" has two columns named {twice}.\nKeep one.')
     return fitting[0]
 
 
-def _header(name: object) -> str:
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().lower())
+def _require_one_spelling(ids: list[str], table: Table) -> None:
+    # "p1" on a boost's row would otherwise leave "P1" with part of the dose.
+    first: dict[str, str] = {}
+    for patient in ids:
+        if (other := first.setdefault(fold(patient), patient)) != patient:
+            raise InputError(
+                f'{table.source} has the ids "{other}" and "{patient}", which differ only in case '
+                "or spacing.\nSpell one patient's id the same way throughout."
+            )
 
 
-def _text(cell: object) -> str:
-    if pd.isna(cell):
-        return ""
-    whole = isinstance(cell, float) and cell.is_integer()
-    return (f"{cell:.0f}" if whole else str(cell)).strip()
+def _filled(text: str) -> bool:
+    return text in (".", "..") or fold(text) not in MISSING_MARKS  # Those two are folders.
 
 
 def _path(folder: Path, text: str) -> Path:
     # Windows's "Copy as path" adds quotes, and every system accepts forward slashes.
-    return folder / Path(text.strip('"').replace("\\", "/")).expanduser()
+    return folder / os.path.expanduser(text.strip('"').replace("\\", "/"))

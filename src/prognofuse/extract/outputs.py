@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,7 +35,7 @@ class Extracted:
 class Outputs:
     """The files of the table NAME.csv: NAME.settings.json, and the folder NAME.details."""
 
-    def __init__(self, table: Path, kind: str, patients: list[str]) -> None:
+    def __init__(self, table: Path, kind: str) -> None:
         if table.suffix.lower() != ".csv" or table.is_dir():
             raise InputError(f'--out must name a .csv file, such as {kind}.csv, not "{table}".')
         self.kind = kind
@@ -46,7 +45,6 @@ class Outputs:
         self.failures = self.details / "_failures.csv"
         self.notes = self.details / "_notes.csv"
         self._finished = self.details / ".finished"
-        self._stems = _file_stems(patients)
         self._own = {path.resolve() for path in (self.table, self.settings, self.details)}
 
     def owns(self, file: Path) -> bool:
@@ -137,23 +135,18 @@ class Outputs:
         self._record(patient).unlink(missing_ok=True)
 
     def _record(self, patient: str) -> Path:
-        return self._finished / f"{self._stems[patient]}.json"
+        return self._finished / f"{_file_stem(patient)}.json"
 
     def _file(self, patient: str, ending: str) -> Path:
-        return self.details / f"{self._stems[patient]}{ending}"
+        return self.details / f"{_file_stem(patient)}{ending}"
 
 
-def _file_stems(patients: list[str]) -> dict[str, str]:
-    """A file name for each id that is valid and distinct on every system."""
-    uses = Counter(patient.casefold() for patient in patients)
-    stems = {}
-    for patient in patients:
-        if _PLAIN_NAME.fullmatch(patient) and uses[patient.casefold()] == 1:
-            stems[patient] = patient
-        else:
-            digest = hashlib.sha256(patient.encode()).hexdigest()[:8]
-            stems[patient] = re.sub(r"[^\w-]", "_", patient)[:50] + f"~{digest}"
-    return stems
+def _file_stem(patient: str) -> str:
+    """A file name for an id that is valid on every system, and no other id's."""
+    if _PLAIN_NAME.fullmatch(patient):
+        return patient
+    digest = hashlib.sha256(patient.encode()).hexdigest()[:8]
+    return re.sub(r"[^\w-]", "_", patient)[:50] + f"~{digest}"
 
 
 def _in_the_way(path: Path) -> str:

@@ -1,0 +1,131 @@
+"""An RTDOSE grid, read at any point of the patient (DICOM PS3.3, C.8.8.3)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+from scipy.ndimage import map_coordinates
+
+from prognofuse.errors import InputError
+from prognofuse.extract import dicom
+
+Floats = NDArray[np.float64]
+
+_ROUNDING_MM = 0.02
+_SIDES = (("right", "left"), ("anterior", "posterior"), ("inferior", "superior"))
+
+
+@dataclass(frozen=True)
+class DoseGrid:
+    """Dose at voxel centres, linear between them and constant in the outer half voxel.
+
+    Attributes
+    ----------
+    stored : ndarray of shape (frames, rows, columns)
+        Times `scale`, the dose in Gy.
+    axes : ndarray of shape (3, 3)
+        Row i gives a patient point's position in mm along index i, from `origin`.
+    centres : three ndarrays
+        The rising positions of the voxel centres along each index. Frames may be uneven.
+    """
+
+    stored: NDArray[np.number]
+    scale: float
+    origin: Floats
+    axes: Floats
+    centres: tuple[Floats, Floats, Floats]
+
+    @classmethod
+    def from_dicom(cls, dataset: Dataset, role: str) -> Self:
+        """Place the grid by its own position and orientation, however the patient lay."""
+        _require_gray(dataset, role)
+        stored = dicom.pixel_array(dataset, role)
+        if stored.ndim != 3 or min(stored.shape) < 2:
+            raise InputError(f"{role} holds one plane of dose.\nExport the 3-D dose as one file.")
+        scale = float(dicom.numbers(dataset, "DoseGridScaling", role)[0])
+        origin = dicom.numbers(dataset, "ImagePositionPatient", role)
+        cosines = dicom.numbers(dataset, "ImageOrientationPatient", role)
+        spacing = dicom.numbers(dataset, "PixelSpacing", role)  # Between rows, then columns.
+        offsets = dicom.numbers(dataset, "GridFrameOffsetVector", role)
+        with dicom.parsing(role):
+            across, down = cosines.reshape(2, 3)
+            directions = np.array([np.cross(across, down), down, across])
+            sound = (
+                np.allclose(directions @ directions.T, np.eye(3), atol=0.01)
+                and (origin.size, spacing.size, offsets.size) == (3, 2, len(stored))
+                and min(scale, *spacing) > 0
+            )
+        if not sound:
+            raise InputError(
+                f"{role} has a position, orientation, spacing or scaling that does not fit its "
+                "grid.\nExport it again."
+            )
+        offsets = _relative(offsets, origin, directions[0], role)
+        if offsets[-1] < 0:
+            offsets, directions[0] = -offsets, -directions[0]
+        if np.diff(offsets).min() <= 0:
+            raise InputError(f"{role} has repeated or unordered frames.\nExport it again.")
+        rows, columns = (np.arange(n) * mm for n, mm in zip(stored.shape[1:], spacing, strict=True))
+        native = stored.astype(stored.dtype.newbyteorder("="), copy=False)
+        return cls(native, scale, origin, np.linalg.inv(directions.T), (offsets, rows, columns))
+
+    @property
+    def finest_step(self) -> float:
+        """The least distance between neighbouring voxel centres, in mm."""
+        return min(float(np.diff(centres).min()) for centres in self.centres)
+
+    def at(self, points: Floats) -> Floats:
+        """The dose in Gy at points of shape (n, 3)."""
+        dose = map_coordinates(self.stored, self._index(points), float, order=1, mode="nearest")
+        return dose * self.scale
+
+    def nearest_centres(self, points: Floats) -> Floats:
+        """The centre of the voxel that holds each point."""
+        index = np.rint(self._index(points)).astype(int)
+        position = [centres[i] for centres, i in zip(self.centres, index, strict=True)]
+        return np.linalg.solve(self.axes, position).T + self.origin
+
+    def overshoot(self, points: Floats) -> dict[str, Floats]:
+        """For each side of the grid that any point passes, how far beyond it each lies, in mm."""
+        beyond = {}
+        for axis, centres, at in zip(self.axes, self.centres, self._position(points), strict=True):
+            along = int(np.abs(axis).argmax())
+            before, after = _SIDES[along][:: 1 if axis[along] > 0 else -1]
+            beyond[before] = centres[0] - (centres[1] - centres[0]) / 2 - at
+            beyond[after] = at - centres[-1] - (centres[-1] - centres[-2]) / 2
+        return {side: mm for side, mm in beyond.items() if mm.max() > _ROUNDING_MM}
+
+    def _position(self, points: Floats) -> Floats:
+        return self.axes @ points.T - (self.axes @ self.origin)[:, None]
+
+    def _index(self, points: Floats) -> Floats:
+        index = self._position(points)
+        index[0] = np.interp(index[0], self.centres[0], np.arange(len(self.centres[0])))
+        for axis in (1, 2):
+            centres = self.centres[axis]
+            np.clip(index[axis] / centres[1], 0, len(centres) - 1, out=index[axis])
+        return index
+
+
+def _require_gray(dataset: Dataset, role: str) -> None:
+    units = str(dataset.get("DoseUnits") or "unstated").strip().upper()
+    if units != "GY":
+        raise InputError(
+            f"{role} is in {units.lower()} units, not Gy.\nExport it again with absolute dose."
+        )
+    if dataset.get("DoseType") == "ERROR":
+        raise InputError(f"{role} holds a difference of two doses.\nExport the plan's own dose.")
+
+
+def _relative(offsets: Floats, origin: Floats, normal: Floats, role: str) -> Floats:
+    """Frame offsets along the normal, from either form that GridFrameOffsetVector takes."""
+    if abs(offsets[0]) < 1e-3:
+        return offsets - offsets[0]
+    if abs(offsets[0] - origin[2]) < 0.1 and abs(normal[2]) > 0.9999:
+        return (offsets - offsets[0]) / normal[2]
+    raise InputError(
+        f"{role} cannot be placed: its GridFrameOffsetVector starts at {offsets[0]:g}, which is "
+        f"neither 0 nor the height of an axial first frame ({origin[2]:g}).\nExport it again."
+    )
