@@ -1,0 +1,40 @@
+"""From results.json to a page, a Word manuscript, a workbook and figures, in either language."""
+
+from pathlib import Path
+
+from prognofuse.files import atomic_path
+from prognofuse.report.contents import study_document
+from prognofuse.report.figures.canvas import render
+from prognofuse.report.writers.page import to_html
+from prognofuse.report.writers.word import to_word
+from prognofuse.report.writers.workbook import to_workbook
+from prognofuse.results.schema import Results
+
+__all__ = ["OUTPUTS", "render_html", "write_report"]
+
+OUTPUTS = ("report.html", "manuscript.docx", "tables.xlsx", "figures")
+
+
+def render_html(results: Results, language: str = "en") -> str:
+    """The report as one self-contained page."""
+    document = study_document(results, language)
+    return to_html(document, [render(figure.draw, png=False) for figure in document.figures])
+
+
+def write_report(results: Results, folder: Path, language: str = "en") -> None:
+    """Write `OUTPUTS` into `folder`. Nothing is written until everything has been drawn."""
+    document = study_document(results, language)
+    pictures = [render(figure.draw, png=True) for figure in document.figures]
+    page, manuscript, workbook, figures = (Path(folder) / name for name in OUTPUTS)
+    contents = {
+        page: to_html(document, pictures).encode("utf-8"),
+        manuscript: to_word(document, pictures),
+        workbook: to_workbook(document),
+    }
+    for figure, picture in zip(document.figures, pictures, strict=True):
+        name = f"{document.number(figure):02d}-{figure.key}"
+        contents |= {figures / f"{name}.svg": picture.svg, figures / f"{name}.png": picture.png}
+    figures.mkdir(parents=True, exist_ok=True)
+    for path, content in contents.items():
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(content)

@@ -1,0 +1,1 @@
+"""Plots. Each function takes finished numbers and labels, and returns a matplotlib figure."""

@@ -1,0 +1,179 @@
+"""Plots of what a model learnt: risk curves, SHAP, LASSO paths, searches and chosen settings."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from prognofuse.report.figures.canvas import (
+    COLOURS,
+    GREY,
+    colour,
+    legend_below,
+    panels,
+    stroke,
+    wrap,
+)
+from prognofuse.report.figures.rows import Entry, labelled_rows
+from prognofuse.report.language import Language
+from prognofuse.results.schema import LassoPath, RiskCurve, Search, ShapFeature
+
+_LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", [COLOURS[0], "#d9cfc4", COLOURS[1]])
+_MARKERS = "os^Dv"
+NAMED_PATHS = 6
+NAMED_LEVELS = 8
+
+
+def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str, str]) -> Figure:
+    """All panels share one scale of risk, so that their slopes can be compared."""
+    figure, axes = panels([curve.column for curve in curves], height=2.4)
+    top = max(max(risks) for curve in curves for risks in curve.risks.values())
+    legend: dict[str, Artist] = {}
+    for ax, curve in zip(axes, curves, strict=True):
+        for index, (name, risks) in enumerate(curve.risks.items()):
+            if curve.levels:
+                look = {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)]}
+                legend.setdefault(
+                    classes[name], ax.plot(risks, linestyle="", markersize=4, **look)[0]
+                )
+            else:
+                legend[classes[name]] = ax.plot(curve.values, risks, **stroke(index))[0]
+        if n := len(curve.levels):
+            upright = n > 4
+            labels = [
+                wrap(level, 14, 1) if upright else wrap(level, 30 // n) for level in curve.levels
+            ]
+            step = -(-n // (2 * NAMED_LEVELS))
+            ax.set_xticks(range(0, n, step), labels[::step], rotation=90 * upright)
+            ax.set_xlim(-0.5, n - 0.5)
+        else:
+            ax.locator_params(axis="x", nbins=4)
+        ax.set_ylim(0, min(1.02, max(0.04, 1.15 * top)))
+        ax.yaxis.set_major_formatter("{x:.0%}")
+        ax.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])
+        ax.grid(axis="y")
+        if ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            ax.set_ylabel(say("risk_curves.y"))
+    if len(legend) > 1:
+        legend_below(figure, legend)
+    return figure
+
+
+def shap_summary(say: Language, features: Sequence[ShapFeature], texts: Sequence[str]) -> Figure:
+    """Each mark is a band of patients with similar values, never one patient."""
+    entries = [Entry(f.column, text=text) for f, text in zip(features, texts, strict=True)]
+    figure, ax, places = labelled_rows(entries, say("shap.x"), gap=0.17)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    kinds, marks = set(), []
+    for feature, middle in zip(features, places, strict=True):
+        offsets = np.linspace(0.1, -0.1, len(feature.bands) + 2)[1:-1]
+        for band, offset in zip(feature.bands, offsets, strict=True):
+            if band.position is not None:
+                kind, shade = "number", _LOW_TO_HIGH(band.position)
+            else:
+                kind = "empty" if band.level is None else "level"
+                shade = to_rgba(GREY)
+            kinds.add(kind)
+            marks.append((kind, band.mean, middle + offset, band.quantiles, shade))
+        levels = [band for band in feature.bands if band.level is not None]
+        if len(levels) > 1:
+            ends = min(levels, key=lambda b: b.mean), max(levels, key=lambda b: b.mean)
+            for band, side in zip(ends, (-1, 1), strict=True):
+                ax.annotate(
+                    wrap(band.level or "", 14, 1),
+                    (band.quantiles[0 if side < 0 else -1], middle),
+                    xytext=(5 * side, 0),
+                    textcoords="offset points",
+                    ha="right" if side < 0 else "left",
+                    va="center",
+                    fontsize=6.5,
+                    color=GREY,
+                )
+    shapes = {"number": "o", "level": "s", "empty": "x"}
+    for kind in sorted(kinds):
+        _, mean, y, quantiles, shades = zip(*(m for m in marks if m[0] == kind), strict=True)
+        low, *_, high = np.transpose(quantiles)
+        ax.hlines(y, low, high, colors=shades, linewidth=1.1)
+        ax.scatter(mean, y, s=15, c=shades, marker=shapes[kind], linewidths=0.7, zorder=3)
+    ax.margins(x=0.16 if "level" in kinds else 0.05)
+    keys = [
+        ("number", "shap.low", COLOURS[0]),
+        ("number", "shap.high", COLOURS[1]),
+        ("level", "shap.level", GREY),
+        ("empty", "shap.empty", GREY),
+    ]
+    legend_below(
+        figure,
+        {
+            say(key): Line2D([], [], color=shade, marker=shapes[kind], markersize=4, linestyle="")
+            for kind, key, shade in keys
+            if kind in kinds
+        },
+    )
+    return figure
+
+
+def lasso_path(say: Language, path: LassoPath) -> Figure:
+    """The features with the largest coefficients at the chosen penalty are named."""
+    figure, (ax,) = panels([""], height=2.6)
+    at_chosen = int(np.argmin(np.abs(np.subtract(path.penalties, path.chosen))))
+    ranked = sorted(
+        path.coefficients.items(), key=lambda item: (-abs(item[1][at_chosen]), -abs(item[1][-1]))
+    )
+    x = np.log10(path.penalties)
+    for _, values in ranked[NAMED_PATHS:]:
+        ax.plot(x, values, color="#c3cad1", linewidth=0.6)
+    legend: dict[str, Artist] = {
+        name: ax.plot(x, values, linewidth=1.2, **stroke(index))[0]
+        for index, (name, values) in enumerate(ranked[:NAMED_PATHS])
+    }
+    ax.axvline(np.log10(path.chosen), color=GREY, linewidth=0.8, linestyle="--")
+    ax.set(xlabel=say("lasso.x"), ylabel=say("lasso.y"))
+    if legend:
+        legend_below(figure, legend)
+    return figure
+
+
+def search_progress(say: Language, searches: Mapping[str, Search]) -> Figure:
+    figure, axes = panels(list(searches), height=2.5)
+    for ax, search in zip(axes, searches.values(), strict=True):
+        mean, low, high = np.array([search.mean, search.minimum, search.maximum], dtype=float)
+        rounds = np.arange(1, len(mean) + 1)
+        ax.fill_between(rounds, low, high, color=COLOURS[0], alpha=0.15, linewidth=0)
+        ax.plot(rounds, mean, color=COLOURS[0], marker="o" if len(mean) < 15 else "", markersize=3)
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        ax.set(xlabel=say("search.x"), ylabel=say("search.y"))
+    return figure
+
+
+def chosen_settings(say: Language, settings: Mapping[str, Sequence[float | str]]) -> Figure:
+    """For each setting, its value in every fold."""
+    figure, axes = panels(list(settings), height=2.1)
+    for ax, values in zip(axes, settings.values(), strict=True):
+        folds = np.arange(1, len(values) + 1)
+        if any(isinstance(value, str) for value in values):
+            common = [label for label, _ in Counter(map(str, values)).most_common(NAMED_LEVELS)]
+            levels = sorted(common)
+            rows = [levels.index(v) if v in levels else len(levels) for v in map(str, values)]
+            levels += [say("settings.other")] * (len(levels) in rows)
+            ax.set_yticks(range(len(levels)), [wrap(level, 16, 1) for level in levels])
+            ax.plot(folds, rows, "o", color=COLOURS[0], markersize=3.5)
+        else:
+            numbers = np.array(values, dtype=float)
+            ax.plot(folds, numbers, "o", color=COLOURS[0], markersize=3.5)
+            if numbers.min() > 0 and numbers.max() > 50 * numbers.min():
+                ax.set_yscale("log")
+                ax.yaxis.set_major_formatter("{x:g}")
+                ax.yaxis.set_minor_locator(NullLocator())
+            else:
+                ax.locator_params(axis="y", nbins=4, integer=bool(np.all(numbers % 1 == 0)))
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.set_xlabel(say("settings.fold"))
+        ax.margins(0.1)
+        ax.grid(axis="y")
+    return figure

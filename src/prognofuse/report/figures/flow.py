@@ -1,0 +1,52 @@
+"""The flow of patients, as boxes down the page."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+
+from prognofuse.report.figures.canvas import COLOURS, FULL, GREY, wrap
+from prognofuse.report.figures.rows import LINE
+
+_STEP = 0.3  # Inches between boxes.
+
+
+def flow(
+    read: str, excluded: Sequence[str], included: Sequence[str], uses: Sequence[str]
+) -> Figure:
+    """`excluded` and `included` are the lines of a box; each of `uses` gets a box of its own."""
+    figure = Figure(figsize=(FULL, 1))
+    ax = figure.add_subplot()
+    ax.set_axis_off()
+
+    def box(lines: Sequence[str], x: float, top: float, width: float, main: bool = True) -> float:
+        text = "\n".join(wrap(line, int(width * 16), 3) for line in lines)
+        height = 0.2 + 1.15 * LINE * (1 + text.count("\n"))
+        fill, edge = ("#eaf3f9", COLOURS[0]) if main else ("#f6f7f8", GREY)
+        shape = "round,pad=0,rounding_size=0.05"
+        ax.add_patch(
+            FancyBboxPatch((x - width / 2, top), width, height, shape, fc=fill, ec=edge, lw=0.8)
+        )
+        ax.text(x, top + height / 2, text, ha="center", va="center", linespacing=1.25)
+        return top + height
+
+    def arrow(start: tuple[float, float], end: tuple[float, float]) -> None:
+        look = {"arrowstyle": "-|>", "color": GREY, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
+        ax.annotate("", end, start, arrowprops=look)
+
+    middle = 2.5 if excluded else FULL / 2
+    start = bottom = box([read], middle, 0.05, 3.2)
+    if excluded:
+        bottom = box(excluded, 5.05, start + _STEP / 2, 3.4, main=False) - _STEP / 2
+        level = (start + bottom + _STEP) / 2
+        arrow((middle, level), (3.35, level))
+    arrow((middle, start), (middle, bottom + _STEP))
+    start = bottom = box(included, middle, bottom + _STEP, 3.2)
+    width = 3.2 if len(uses) == 1 else 2.3
+    for position, use in enumerate(uses):
+        x = middle + (position - (len(uses) - 1) / 2) * (width + 0.2)
+        arrow((middle, start), (x, start + _STEP))
+        bottom = max(bottom, box([use], x, start + _STEP, width))
+    ax.set(xlim=(0, FULL), ylim=(bottom + 0.05, 0))
+    figure.set_size_inches(FULL, bottom + 0.17)
+    return figure

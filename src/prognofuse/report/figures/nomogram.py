@@ -1,0 +1,65 @@
+"""The nomogram: a ruler of points, an axis for each predictor, and total points against risk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from prognofuse.report.figures.canvas import COLOURS, FULL, INK, wrap
+from prognofuse.report.figures.rows import beside, points_wide
+from prognofuse.report.language import Language
+
+_ROW = 0.4  # Inches.
+_TICK, _SIZE = 0.04, 6.5  # A tick's length in inches, and its label's size in points.
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str
+    ticks: Sequence[tuple[float, str]]  # Points, label.
+
+
+def _draw_scale(ax: Axes, scale: Scale, y: float, per_point: float, shade: str) -> None:
+    """Label the ends first, above the line where there is room, else below, else not at all."""
+    ticks = sorted(scale.ticks)
+    taken: dict[int, list[tuple[float, float]]] = {-1: [], 1: []}
+    marks = []
+    for place, text in dict.fromkeys([ticks[0], ticks[-1], *ticks[1:-1]]):
+        label = wrap(text, 18, 1)
+        half = (points_wide(label, _SIZE) / 2 + 1.5) / per_point
+        free = (s for s in taken if all(abs(place - x) > half + other for x, other in taken[s]))
+        side = next(free, 0)
+        marks.append((place, y + _TICK * (side or -0.5)))
+        if side:
+            taken[side].append((place, half))
+            upright = "bottom" if side < 0 else "top"
+            ax.text(place, y + side * 1.3 * _TICK, label, ha="center", va=upright, fontsize=_SIZE)
+    places, ends = zip(*marks, strict=True)
+    ax.vlines(places, y, ends, colors=shade, linewidth=0.7, clip_on=False)
+    ax.hlines(y, ticks[0][0], ticks[-1][0], colors=shade, linewidth=0.9, clip_on=False)
+
+
+def nomogram(say: Language, axes: Sequence[Scale], max_total: float, risk: Scale) -> Figure:
+    """`axes` are in points from 0 to 100; `risk` is in total points from 0 to `max_total`."""
+    totals = [t for t in MaxNLocator(10).tick_values(0, max_total) if 0 <= t < max_total]
+    total = Scale(say("nomogram.total"), [*((t, f"{t:g}") for t in totals), (max_total, "")])
+    ruler = Scale(say("nomogram.points"), [(p, str(p)) for p in range(0, 101, 10)])
+    scales = [ruler, *axes]
+    for scale in (total, risk):
+        if scale.ticks:
+            scales.append(Scale(scale.name, [(100 * p / max_total, t) for p, t in scale.ticks]))
+
+    height = _ROW * len(scales)
+    figure = Figure(figsize=(FULL, height + 0.15))
+    ax = figure.add_subplot(xlim=(0, 100), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
+    names = [wrap(scale.name, 30, 3) for scale in scales]
+    margin = max(map(points_wide, names)) + 34
+    per_point = (72 * FULL - margin - 40) / 100
+    ax.vlines(range(0, 101, 10), _ROW / 2, _ROW * (len(axes) + 0.8), "#eef1f4", linewidth=0.6)
+    for row, (scale, name) in enumerate(zip(scales, names, strict=True)):
+        y, shade = _ROW * (row + 0.5), INK if 0 < row <= len(axes) else COLOURS[0]
+        beside(ax, name, y, -margin, shade)
+        _draw_scale(ax, scale, y, per_point, shade)
+    return figure

@@ -1,0 +1,114 @@
+"""The report's words: the catalogue in `text/`, which holds each entry in every language."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.resources import files
+from string import Formatter
+from typing import Any
+
+from prognofuse.errors import InputError
+
+LANGUAGES = ("en", "zh")
+GLOSSARY = "glossary.toml"
+
+# Control characters, direction overrides, and what XML cannot hold.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Text that is safe in Word, SVG and a spreadsheet, whatever a column was called."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, str]]]:
+    for name, branch in tree.items():
+        if isinstance(branch, list):
+            yield prefix + name, dict(zip(LANGUAGES, branch, strict=True))
+        else:
+            yield from _flatten(branch, f"{prefix}{name}.")
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "text" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def catalogue() -> dict[str, dict[str, str]]:
+    """Every entry by its dotted key, then by language."""
+    names = sorted(file.name for file in (files(__package__) / "text").iterdir())
+    return {key: entry for n in names if n != GLOSSARY for key, entry in _flatten(_read(n))}
+
+
+@cache
+def glossary() -> dict[str, str]:
+    """Chinese for the recipes' own English labels. `{}` stands for a name or a number."""
+    return {english: zh for topic in _read(GLOSSARY).values() for english, zh in topic.items()}
+
+
+@cache
+def _patterns() -> list[tuple[re.Pattern[str], str]]:
+    """The glossary's templates, most specific first."""
+    templates = sorted((key for key in glossary() if "{}" in key), key=len, reverse=True)
+    return [
+        (re.compile("(.+?)".join(map(re.escape, key.split("{}"))), re.DOTALL), glossary()[key])
+        for key in templates
+    ]
+
+
+class _Wording(Formatter):
+    """Groups the digits of counts, and lets `{n:patient/patients}` choose its noun."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if "/" in format_spec:
+            return f"{value:,} {format_spec.split('/')[value != 1]}"
+        return f"{value:,}" if isinstance(value, int) else format(value, format_spec)
+
+
+class Language:
+    """Call it with a catalogue key and the entry's values to get a sentence.
+
+    `names` are the user's own words (views, columns, classes), which are never translated.
+    """
+
+    def __init__(self, code: str, names: Iterable[str] = ()) -> None:
+        if code not in LANGUAGES:
+            raise InputError(f'There is no report language "{code}". Use --language en or zh.')
+        self.code = code
+        self._names = frozenset(names)
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return _Wording().format(catalogue()[key][self.code], **values)
+
+    def each(self, topic: str, *names: str) -> list[str]:
+        return [self(f"{topic}.{name}") for name in names]
+
+    def term(self, english: str) -> str:
+        """A title, label or note that a recipe stored. One the glossary lacks stays in English."""
+        if self.code == "en" or english in self._names:
+            return english
+        if english in glossary():
+            return glossary()[english]
+        for pattern, chinese in _patterns():
+            if match := pattern.fullmatch(english):
+                return chinese.format(*map(self.term, match.groups()))
+        return english
+
+    def listing(self, items: Iterable[str], most: int = 8) -> str:
+        """'a, b and c', or the first few and how many more."""
+        items = list(items)
+        if len(items) > most:
+            first = self("layout.comma").join(items[:most])
+            return self("layout.more", first=first, n=len(items) - most)
+        if len(items) < 2:
+            return "".join(items)
+        return self("layout.pair", first=self("layout.comma").join(items[:-1]), last=items[-1])
+
+    def quoted(self, names: Iterable[str], most: int = 8) -> str:
+        return self.listing((self("layout.quote", text=name) for name in names), most)
+
+    def sentences(self, *parts: str) -> str:
+        return self("layout.space").join(part for part in parts if part)

@@ -1,0 +1,83 @@
+"""How numbers are printed. Rounding happens here and nowhere else."""
+
+import math
+from typing import Protocol, Self
+
+ABSENT = "–"
+
+
+class Number(str):
+    """A printed number that remembers its value, so that the workbook can store a real number."""
+
+    value: float
+    excel_format: str
+
+    def __new__(cls, text: str, value: float, excel_format: str) -> Self:
+        number = super().__new__(cls, text.replace("-", "−"))
+        number.value, number.excel_format = value, excel_format
+        return number
+
+
+class Interval(Protocol):
+    @property
+    def estimate(self) -> float | None: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def _zeros(digits: int) -> str:
+    return "0." + "0" * digits if digits else "0"
+
+
+def count(value: float) -> str:
+    return Number(f"{value:,.0f}", value, "#,##0")
+
+
+def fixed(value: float | None, digits: int = 3) -> str:
+    return ABSENT if value is None else Number(f"{value:z.{digits}f}", value, _zeros(digits))
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return ABSENT if value is None else Number(f"{value:z.{digits}%}", value, _zeros(digits) + "%")
+
+
+def significant(value: float | None, figures: int = 3) -> str:
+    """For quantities in the user's units, whose size is anyone's guess."""
+    if value is None:
+        return ABSENT
+    if value == 0:
+        return fixed(value, 0)
+    if not 1e-4 <= abs(value) < 1e7:
+        return Number(f"{value:.{figures - 1}e}", value, _zeros(figures - 1) + "E+00")
+    return fixed(value, max(0, figures - 1 - math.floor(math.log10(abs(value)))))
+
+
+def exact(value: float) -> str:
+    """A setting or a tick, without trailing zeros."""
+    return Number(f"{value:z.10g}", value, "General")
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else fixed(value)
+
+
+def span(low: str, high: str) -> str:
+    """'0.61–0.80'; with a comma where a dash would be read as a minus sign."""
+    return f"{low}, {high}" if "−" in low + high else f"{low}–{high}"
+
+
+def bounds(measure: Interval, digits: int = 3) -> str:
+    if measure.low is None or measure.high is None:
+        return ABSENT
+    return span(fixed(measure.low, digits), fixed(measure.high, digits))
+
+
+def interval(measure: Interval | None, digits: int = 3) -> str:
+    """'0.712 (0.615–0.803)'."""
+    if measure is None or measure.estimate is None:
+        return ABSENT
+    if measure.low is None or measure.high is None:
+        return fixed(measure.estimate, digits)
+    return f"{fixed(measure.estimate, digits)} ({bounds(measure, digits)})"

@@ -1,0 +1,1 @@
+"""Results to blocks of the document, one module for each part of the report."""

@@ -1,0 +1,104 @@
+"""The tables of `--compare`, with the measures that each method's paper shows."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
+from prognofuse.report.figures import curves
+from prognofuse.report.numbers import ABSENT, fixed, interval, significant
+from prognofuse.report.sections.context import Context
+from prognofuse.results.schema import ComparisonTable, Spread, Variant
+
+_USUAL = ("accuracy", "sensitivity", "specificity", "brier")
+_IN_PAPER = {
+    "h-mcf": ("accuracy", "specificity", "sensitivity"),
+    "mvmkl": ("accuracy", "precision", "sensitivity", "f1"),
+    "iabc-del": ("accuracy", "precision", "sensitivity", "f1"),
+    "etdtb-s": ("accuracy", "precision", "sensitivity", "f1"),
+    "pso-rf": ("accuracy", "sensitivity", "specificity", "kappa"),
+}
+_AS_MEAN_AND_SD = ("etdtb-s",)
+_TIMED = ("pso-rf",)
+MOST_CURVES = 10
+
+
+def mean_and_sd(spread: Spread, digits: int = 3) -> str:
+    mean = fixed(spread.mean, digits)
+    return mean if spread.sd is None else f"{mean} ± {fixed(spread.sd, digits)}"
+
+
+def _title(context: Context, table: ComparisonTable) -> str:
+    topic = context.say.term(table.title)
+    return context.say("compare.title", model=context.title(table.recipe), topic=topic)
+
+
+def _cells(context: Context, recipe: str, variant: Variant) -> Iterator[str]:
+    yield context.say.term(variant.row)
+    yield interval(variant.measures["auc"])
+    yield interval(variant.difference.get("auc"))
+    for metric in _IN_PAPER.get(recipe, _USUAL):
+        if recipe in _AS_MEAN_AND_SD:
+            yield mean_and_sd(variant.over_folds[metric])
+        else:
+            yield fixed(variant.measures[metric].estimate)
+    if recipe in _TIMED:
+        yield significant(variant.seconds.mean, 2)
+
+
+def _listing(context: Context, table: ComparisonTable) -> Table:
+    say, recipe, rows = context.say, table.recipe, []
+    for column in table.columns:
+        rows += [Row([say.term(column)], "band")] * (len(table.columns) > 1)
+        rows += [
+            Row(list(_cells(context, recipe, v))) for v in table.variants if v.column == column
+        ]
+    header = say.each("compare", "variant", "auc", "difference")
+    header += map(context.metric, _IN_PAPER.get(recipe, _USUAL))
+    header += [say("compare.seconds")] * (recipe in _TIMED)
+    note = say.sentences(
+        say("compare.note", auc=fixed(context.results.models[recipe]["auc"].estimate)),
+        say("compare.mean_and_sd") if recipe in _AS_MEAN_AND_SD else "",
+    )
+    return Table("comparison", _title(context, table), header, rows, note)
+
+
+def _grid(context: Context, table: ComparisonTable) -> Table:
+    say = context.say
+    aucs = {(v.row, v.column): fixed(v.measures["auc"].estimate) for v in table.variants}
+    rows = [
+        Row([say.term(row), *(aucs.get((row, column), ABSENT) for column in table.columns)])
+        for row in table.rows
+    ]
+    header = [say("compare.variant"), *map(say.term, table.columns)]
+    return Table("comparison", context.aside(_title(context, table), "AUC"), header, rows)
+
+
+def _roc(context: Context, table: ComparisonTable) -> Figure:
+    say, lines = context.say, {}
+    for variant in table.variants[:MOST_CURVES]:
+        label = say.term(variant.row)
+        if len(table.columns) > 1:
+            label = context.aside(label, say.term(variant.column))
+        lines[label] = variant.roc
+    title = context.aside(_title(context, table), say("roc.title"))
+    reading = say.sentences(
+        say("compare.reading"),
+        "" if context.binary else say("compare.mean_curve"),
+        say("compare.first_curves") if len(table.variants) > MOST_CURVES else "",
+    )
+    return Figure(f"{table.recipe}-variants", title, reading, partial(curves.roc, say, {"": lines}))
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    if context.results.comparisons:
+        yield Paragraph(context.say("compare.introduction"))
+    for recipe in context.recipes:
+        tables = [table for table in context.results.comparisons if table.recipe == recipe]
+        if not tables:
+            continue
+        yield Paragraph(context.title(recipe), "heading")
+        for table in tables:
+            if len(table.columns) > 1:
+                yield _grid(context, table)
+            yield _listing(context, table)
+        yield _roc(context, tables[0])

@@ -1,0 +1,119 @@
+"""A Methods section, put together from what the results say was run."""
+
+from collections.abc import Iterator
+
+from prognofuse.report.document import Block, Paragraph
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.fitting import setting_text
+
+
+def _data(context: Context) -> Iterator[str]:
+    say, cohort = context.say, context.results.cohort
+    sizes = {view.name: view.n_numbers + view.n_categories for view in cohort.views}
+    views = [say("methods.view", name=name, n=n) for name, n in sizes.items()]
+    yield say("methods.outcome", target=context.target)
+    yield say("methods.predictors", n=sum(sizes.values()), views=say.listing(views, 20))
+    if cohort.left_out:
+        yield say("methods.left_out", n=len(cohort.left_out))
+    if cohort.n_sites:
+        yield say("methods.sites", n=cohort.n_sites)
+    if context.results.design.weighted:
+        yield say("methods.censoring")
+        yield "" if context.results.evaluation else say("methods.censoring_fit")
+    yield say("methods.checks")
+    if context.results.sample_size:
+        yield say("methods.sample_size")
+
+
+def _models(context: Context) -> Iterator[str]:
+    say, results = context.say, context.results
+    if results.evaluation:
+        yield say("methods.applied", file=results.evaluation.model_file)
+    else:
+        yield say("methods.preparation")
+    for recipe in context.recipes:
+        info = results.recipes.get(recipe)
+        if info is None:
+            continue
+        yield say(
+            "methods.model",
+            title=context.title(recipe),
+            name=recipe,
+            summary=say.term(info.summary),
+        )
+        if info.source:
+            yield say("methods.source", source=say.term(info.source).rstrip("."))
+        chosen = [
+            f"{k} = {setting_text(say, v)}" for k, v in info.parameters.items() if v is not None
+        ]
+        if chosen:
+            yield say("methods.parameters", values=say("layout.semicolon").join(chosen))
+    if results.failures:
+        yield say("methods.failed", models=say.listing(f.recipe for f in results.failures))
+    replaced = any(failure.named_first for failure in results.failures)
+    if len(context.recipes) > 1 and not replaced:
+        yield say("methods.primary", model=context.title(results.primary))
+    if results.model_file:
+        yield say("methods.final", model=context.title(results.model_file.recipe))
+
+
+def _validation(context: Context) -> Iterator[str]:
+    say, results, design = context.say, context.results, context.results.design
+    yield say(
+        f"methods.scheme.{design.scheme}",
+        scheme=context.scheme,
+        column=context.setting("split"),
+        train=design.n_train,
+        test=design.n_tested,
+    )
+    if design.grouped:
+        kept = "methods.grouped_intervals" if results.evaluation else "methods.grouped"
+        yield say(kept, column=context.setting("group"))
+    if not results.evaluation:
+        yield say("methods.nested")
+    if len(context.recipes) > 1:
+        yield say("methods.same_folds")
+    if results.performance[results.primary].leave_site_out:
+        yield say("methods.unseen_sites")
+    if results.comparisons:
+        yield say("methods.compare")
+    if results.evaluation and (update := results.evaluation.recalibration):
+        yield say(f"methods.recalibration.{update.method}")
+        yield say("recalibration.note", folds=update.folds, repeats=update.repeats)
+
+
+def _statistics(context: Context) -> Iterator[str]:
+    say, results = context.say, context.results
+    yield say("methods.measures")
+    yield say("methods.cut_off") if context.binary else say("methods.classes")
+    yield say(f"methods.intervals.{results.design.intervals}")
+    if any(performance.delong for performance in results.performance.values()):
+        yield say("methods.delong")
+    if tests := dict.fromkeys(r.test for table in results.baseline for r in table.rows if r.test):
+        yield say("methods.baseline", tests=say.listing(say(f"test.{test}") for test in tests))
+    if results.subgroups:
+        yield say("methods.subgroups", columns=say.quoted(s.column for s in results.subgroups))
+    if explanation := results.explanation:
+        yield say("methods.importance") if explanation.views or explanation.features else ""
+        yield say("methods.shap") if explanation.shap else ""
+
+
+def _software(context: Context) -> Iterator[str]:
+    results = context.results
+    versions = [f"{name} {version}" for name, version in results.versions.items()]
+    yield context.say(
+        "methods.software", versions=context.say.listing(versions, 30), seed=str(results.seed)
+    )
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    parts = {
+        "data": _data,
+        "models": _models,
+        "validation": _validation,
+        "statistics": _statistics,
+        "software": _software,
+    }
+    for name, sentences in parts.items():
+        yield Paragraph(context.say(f"methods.heading.{name}"), "heading")
+        yield Paragraph(context.say.sentences(*sentences(context)))

@@ -1,0 +1,195 @@
+"""Who was studied: flow, follow-up, views, baseline tables and sample size."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
+from prognofuse.report.figures.curves import kaplan_meier
+from prognofuse.report.figures.flow import flow
+from prognofuse.report.numbers import ABSENT, count, fixed, p_value, percent, significant, span
+from prognofuse.report.sections.context import Context
+from prognofuse.results.schema import BaselineRow, BaselineTable, Description, FollowUp, SampleSize
+
+BASELINE_ROWS = 45
+
+
+def exclusions(context: Context) -> list[str]:
+    return [
+        context.say("flow.exclusion", reason=context.say(f"excluded.{step.code}"), n=step.count)
+        for step in context.results.cohort.flow.exclusions
+        if step.count
+    ]
+
+
+def _flow(context: Context) -> Figure:
+    say, cohort, design = context.say, context.results.cohort, context.results.design
+    included = [say("flow.included", n=cohort.flow.included)]
+    included += [
+        say("flow.count", label=context.event(name), n=n)
+        for name, n in zip(cohort.classes, cohort.class_counts, strict=True)
+    ]
+    if design.scheme == "external":
+        uses = [say("flow.scored")]
+    elif design.folds == 1:
+        uses = [say("flow.training", n=design.n_train), say("flow.test", n=design.n_tested)]
+    else:
+        uses = [say("flow.validation", scheme=context.scheme, n=design.n_train)]
+    excluded = exclusions(context)
+    box = [say("flow.excluded"), *excluded] if excluded else []
+    read = say("flow.read", n=cohort.flow.read)
+    reading = say.sentences(
+        say("flow.reading"), say("flow.grouped", n=cohort.n_groups) if cohort.n_groups else ""
+    )
+    return Figure("flow", say("flow.title"), reading, partial(flow, read, box, included, uses))
+
+
+def follow_up_sentence(context: Context, follow_up: FollowUp) -> str:
+    rate = follow_up.rate
+    return context.say(
+        "follow_up.rate",
+        rate=percent(rate.estimate),
+        limits=span(percent(rate.low), percent(rate.high)),
+        crude=percent(follow_up.crude_rate),
+        n=follow_up.n_censored_early,
+    )
+
+
+def _follow_up(context: Context, follow_up: FollowUp) -> Figure:
+    say = context.say
+    reading = say.sentences(say("follow_up.reading"), follow_up_sentence(context, follow_up))
+    draw = partial(kaplan_meier, say, follow_up, context.setting("time"))
+    return Figure("kaplan-meier", say("follow_up.title"), reading, draw)
+
+
+def _views(context: Context) -> Table:
+    say = context.say
+    rows = [
+        Row(
+            [
+                v.name,
+                count(v.n_numbers),
+                count(v.n_categories),
+                percent(v.missing_share),
+                count(v.n_patients_without),
+            ]
+        )
+        for v in context.results.cohort.views
+    ]
+    header = say.each("views", "view", "numbers", "categories", "missing", "without")
+    return Table("views", say("views.title"), header, rows, say("views.note"))
+
+
+def _left_out(context: Context) -> Table:
+    say = context.say
+    rows = [
+        Row([column.column, column.view, say(f"left_out.reason.{column.code}")])
+        for column in context.results.cohort.left_out
+    ]
+    header = say.each("left_out", "column", "view", "why")
+    return Table("left-out", say("left_out.title"), header, rows, text_columns=3, limit=15)
+
+
+def describe_number(summary: str, values: Description) -> str:
+    if not values.n:
+        return ABSENT
+    if summary == "mean_sd":
+        return f"{significant(values.mean)} ± {significant(values.sd)}"
+    return f"{significant(values.median)} [{significant(values.q1)}, {significant(values.q3)}]"
+
+
+def _describe_level(values: Description, level: int) -> str:
+    if not values.n:
+        return ABSENT
+    return f"{count(values.counts[level])} ({percent(values.shares[level])})"
+
+
+def _baseline_rows(row: BaselineRow, marks: dict[str, str]) -> Iterator[Row]:
+    sets = [row.overall, *row.groups] if row.overall else row.groups
+    missing = count(sum(group.missing for group in row.groups))
+    p = f"{p_value(row.p)}{marks[row.test]}" if row.test and row.p is not None else ABSENT
+    tail = [missing, p, fixed(row.smd, 2)]
+    if row.summary != "counts":
+        yield Row([row.column, *(describe_number(row.summary, s) for s in sets), *tail])
+        return
+    yield Row([row.column, *[""] * len(sets), *tail])
+    for index, level in enumerate(row.levels):
+        yield Row([level, *(_describe_level(s, index) for s in sets), "", "", ""], "indented")
+
+
+def baseline(context: Context, table: BaselineTable) -> Table:
+    say = context.say
+    if table.by == "outcome":
+        names = [context.event(name) for name in table.groups]
+    else:
+        names = [n if table.by == "site" else say(f"baseline.group.{n}") for n in table.groups]
+    if table.n_pooled_sites:
+        names[-1] = say("sites.pooled", n=table.n_pooled_sites)
+    groups = list(zip(names, table.sizes, strict=True))
+    if any(row.overall for row in table.rows):
+        groups.insert(0, (say("baseline.all"), sum(table.sizes)))
+    header = [
+        say("baseline.characteristic"),
+        *(f"{name}\n(n = {count(size)})" for name, size in groups),
+        *say.each("baseline", "missing", "p", "smd"),
+    ]
+    tests = dict.fromkeys(row.test for row in table.rows if row.test)
+    marks: dict[str, str] = dict(zip(tests, "ᵃᵇᶜᵈᵉᶠ", strict=False))
+    rows: list[Row] = []
+    for view in dict.fromkeys(row.view for row in table.rows):
+        rows.append(Row([view], "band"))
+        rows += [r for row in table.rows if row.view == view for r in _baseline_rows(row, marks)]
+    omitted = [say("baseline.of_view", n=n, view=view) for view, n in table.omitted.items() if n]
+    note = say.sentences(
+        say("baseline.note"),
+        *(say("baseline.marked", mark=marks[t], test=say(f"test.{t}")) for t in marks),
+        say("baseline.omitted", columns=say.listing(omitted)) if omitted else "",
+    )
+    title = say(f"baseline.title.{table.by}")
+    return Table(f"baseline-{table.by}", title, header, rows, note, limit=BASELINE_ROWS)
+
+
+def sample_size_sentence(context: Context, size: SampleSize) -> str:
+    return context.say(
+        "sample_size.enough" if size.enough else "sample_size.short",
+        parameters=size.parameters,
+        required=size.required,
+        available=size.available,
+        per_parameter=fixed(size.events_per_parameter, 1),
+    )
+
+
+def _sample_size(context: Context, size: SampleSize) -> Table:
+    say = context.say
+    counts = ["parameters", "for_shrinkage", "for_optimism", "for_mean_risk", "required"]
+    counts += ["required_events", "available", "events"]
+    rows = [
+        Row(
+            [say(f"sample_size.{name}"), count(getattr(size, name))],
+            "strong" if name in ("required", "available") else "plain",
+        )
+        for name in counts
+    ]
+    rows.append(Row([say("sample_size.per_parameter"), fixed(size.events_per_parameter, 1)]))
+    note = say.sentences(
+        say("sample_size.note", rate=percent(size.prevalence), r2=fixed(size.cox_snell)),
+        "" if context.binary else say("sample_size.pairs"),
+    )
+    header = say.each("sample_size", "quantity", "value")
+    return Table("sample-size", say("sample_size.title"), header, rows, note)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    results, cohort = context.results, context.results.cohort
+    yield _flow(context)
+    if cohort.follow_up:
+        yield _follow_up(context, cohort.follow_up)
+    yield _views(context)
+    if cohort.left_out:
+        yield _left_out(context)
+    if results.sample_size:
+        yield Paragraph(sample_size_sentence(context, results.sample_size))
+        yield _sample_size(context, results.sample_size)
+
+
+def baseline_blocks(context: Context) -> list[Block]:
+    return [baseline(context, table) for table in context.results.baseline if table.rows]

@@ -1,0 +1,145 @@
+"""The plain-language verdict. Every claim rests on an interval, never on an estimate alone."""
+
+from bisect import bisect_right
+
+from prognofuse.report.document import Answer, Block, Paragraph, Tone, Verdict
+from prognofuse.report.numbers import fixed, percent
+from prognofuse.report.sections.context import CALIBRATION, Context
+from prognofuse.results.schema import Estimate, Evaluation, Measures
+
+GRADES = ("very_weak", "weak", "moderate", "good", "very_good")
+GRADE_STARTS = (0.6, 0.7, 0.8, 0.9)  # The least AUC of each grade after the first.
+
+# Risks count as trustworthy only if the whole intervals lie within these limits.
+INTERCEPT_LIMITS = (-0.25, 0.25)
+SLOPE_LIMITS = (0.8, 1.25)
+MOST_MEAN_ERROR = 0.05
+
+BASELINE = "logistic"
+
+
+def side(measure: Estimate, value: float) -> int:
+    """1 if the whole interval lies above `value`, -1 if below, else 0."""
+    if measure.low is None or measure.high is None:
+        return 0
+    return (measure.low > value) - (measure.high < value)
+
+
+def opposite(difference: Estimate) -> Estimate:
+    estimate, low, high = (
+        None if x is None else -x for x in (difference.estimate, difference.high, difference.low)
+    )
+    return Estimate(estimate=estimate, low=low, high=high)
+
+
+def separation(context: Context) -> Answer:
+    say, auc = context.say, context.results.models[context.results.primary]["auc"]
+    question = say("verdict.separation.question")
+    if auc.estimate is None or auc.low is None or side(auc, 0.5) < 1:
+        reason = say("verdict.separation.chance", auc=context.stated(auc, 2))
+        return Answer(question, say("verdict.separation.not_shown"), reason, "poor")
+    least, likely = (GRADES[bisect_right(GRADE_STARTS, x)] for x in (auc.low, auc.estimate))
+    answer = say(f"verdict.grade.{likely}")
+    if least != likely:
+        answer = say("verdict.separation.maybe", likely=answer, least=say(f"verdict.grade.{least}"))
+    reason = say(
+        "verdict.separation.two" if context.binary else "verdict.separation.many",
+        auc=context.stated(auc, 2),
+        share=percent(auc.estimate, 0),
+    )
+    tone: Tone = "good" if auc.low >= 0.7 else "fair" if auc.estimate >= 0.6 else "poor"
+    return Answer(question, answer[0].upper() + answer[1:], reason, tone)
+
+
+def calibration_state(measures: Measures, mean_error: float | None) -> str:
+    intercept, slope = (measures[name] for name in CALIBRATION)
+    within = [
+        side(measure, least) == 1 and side(measure, most) == -1
+        for measure, (least, most) in ((intercept, INTERCEPT_LIMITS), (slope, SLOPE_LIMITS))
+    ]
+    if all(within):
+        return "sound" if mean_error is not None and mean_error <= MOST_MEAN_ERROR else "uneven"
+    if not within[0] and side(intercept, 0):
+        return "too_low" if side(intercept, 0) > 0 else "too_high"
+    if not within[1] and side(slope, 1):
+        return "too_timid" if side(slope, 1) > 0 else "too_extreme"
+    return "uncertain"
+
+
+def trust(context: Context) -> Answer:
+    """With more than two classes, the worst-calibrated one decides."""
+    say, primary = context.say, context.results.primary
+    curves, measures = context.results.performance[primary].curves, context.by_class(primary)
+    states = {
+        name: calibration_state(measures[name], curves[name].calibration.mean_error)
+        for name in context.classes
+        if name in curves
+    }
+    tones: dict[str, Tone] = {"sound": "good", "uncertain": "fair", "uneven": "fair"}
+    worst = min(states, key=lambda n: ("poor", "fair", "good").index(tones.get(states[n], "poor")))
+    state, curve = states[worst], curves[worst].calibration
+    which = "verdict.trust.every_class" if state == "sound" else "verdict.trust.worst_class"
+    reason = say.sentences(
+        "" if context.binary else say(which, event=context.event(worst)),
+        say(
+            "verdict.trust.numbers",
+            predicted=percent(curve.mean_risk),
+            observed=percent(curve.observed_rate),
+            slope=context.stated(measures[worst]["calibration_slope"], 2),
+        ),
+        say(f"verdict.trust.{state}.reason"),
+    )
+    answer = say(f"verdict.trust.{state}.answer")
+    return Answer(say("verdict.trust.question"), answer, reason, tones.get(state, "poor"))
+
+
+def against_logistic(context: Context) -> Answer:
+    say, results = context.say, context.results
+    question = say("verdict.baseline.question")
+    if results.primary == BASELINE or BASELINE not in results.models:
+        state = "itself" if results.primary == BASELINE else "absent"
+        answer, reason = (say(f"verdict.baseline.{state}.{part}") for part in ("answer", "reason"))
+        return Answer(question, answer, reason, "neutral")
+    gain = opposite(results.performance[BASELINE].difference["auc"])
+    states: dict[int, tuple[str, Tone]] = {
+        1: ("better", "good"),
+        0: ("unclear", "neutral"),
+        -1: ("worse", "poor"),
+    }
+    state, tone = states[side(gain, 0)]
+    numbers = say(
+        "verdict.baseline.numbers",
+        auc=fixed(results.models[BASELINE]["auc"].estimate, 2),
+        gain=context.stated(gain),
+    )
+    reason = say.sentences(numbers, say(f"verdict.baseline.{state}.reason"))
+    return Answer(question, say(f"verdict.baseline.{state}.answer"), reason, tone)
+
+
+def against_development(context: Context, evaluation: Evaluation) -> Answer:
+    """The cohorts are not paired, so only intervals that do not overlap count as a change."""
+    say, now = context.say, context.results.models[context.results.primary]["auc"]
+    then = evaluation.development_measures.get("auc", Estimate())
+    tone: Tone = "neutral"
+    if then.low is None or then.high is None or now.low is None:
+        state = "unknown"
+    elif side(now, then.low) < 0:
+        state, tone = "lower", "poor"
+    else:
+        state = "higher" if side(now, then.high) > 0 else "unclear"
+    reason = say.sentences(
+        say("verdict.transfer.numbers", then=context.stated(then, 2), now=fixed(now.estimate, 2)),
+        say(f"verdict.transfer.{state}.reason"),
+    )
+    answer = say(f"verdict.transfer.{state}.answer")
+    return Answer(say("verdict.transfer.question"), answer, reason, tone)
+
+
+def blocks(context: Context) -> list[Block]:
+    results, evaluation = context.results, context.results.evaluation
+    third = against_development(context, evaluation) if evaluation else against_logistic(context)
+    scope = context.say(
+        "verdict.external" if evaluation else "verdict.internal",
+        model=context.title(results.primary),
+    )
+    return [Verdict([separation(context), trust(context), third]), Paragraph(scope)]

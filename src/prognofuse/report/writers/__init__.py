@@ -1,0 +1,1 @@
+"""One thin writer for each format. None of them computes, rounds or words anything."""

@@ -1,0 +1,38 @@
+"""The document as one HTML page that needs no other file."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from prognofuse.report import font
+from prognofuse.report.document import Document
+from prognofuse.report.figures.canvas import HALF, Picture
+from prognofuse.report.language import printable
+
+_FONT_SLOT = "<!-- font -->"  # Users' text is escaped, so it cannot imitate this.
+
+
+def _data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode('ascii')}"
+
+
+def to_html(document: Document, pictures: Sequence[Picture]) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[1] / "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["data_uri"] = _data_uri
+    environment.filters["kind"] = lambda block: type(block).__name__
+    page = environment.get_template("page.html").render(
+        document=document, say=document.language, pictures=pictures, half=HALF
+    )
+    face = ""
+    if glyphs := font.web_font(page):
+        source = _data_uri(glyphs, "font/woff")
+        face = f'<style>@font-face{{font-family:"{font.FAMILY}";src:url({source})}}</style>'
+    return printable(page.replace(_FONT_SLOT, face))

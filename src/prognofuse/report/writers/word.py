@@ -1,0 +1,187 @@
+"""The document as a Word manuscript: real headings, editable three-line tables, and figures."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from xml.sax.saxutils import escape
+
+import docx
+from docx.document import Document as WordFile
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.shared import Inches, Mm, Pt, RGBColor
+from docx.text.paragraph import Paragraph as WordParagraph
+
+from prognofuse.report.document import (
+    Block,
+    Document,
+    Figure,
+    Notice,
+    Paragraph,
+    Row,
+    Table,
+    Verdict,
+)
+from prognofuse.report.figures.canvas import Picture, text_width
+from prognofuse.report.language import printable
+
+_W = nsdecls("w")
+_TEXT_WIDTH, _TEXT_HEIGHT = Mm(170), Mm(215)  # A4, less margins and room for a caption.
+_PARAGRAPH_STYLES = {"body": "Normal", "lead": "Normal", "heading": "Heading 2", "formula": "Small"}
+
+# Name: points, bold, points before, points after.
+_STYLES = {
+    "Normal": (11, False, 0, 6),
+    "Title": (18, True, 0, 6),
+    "Heading 1": (14, True, 16, 6),
+    "Heading 2": (11.5, True, 10, 4),
+    "Caption": (10, True, 8, 4),
+    "Small": (9, False, 3, 10),
+    "Cell": (8.5, False, 1, 1),
+}
+_RULE = 'w:val="single" w:space="0" w:color="000000"'
+_THREE_LINES = f"""
+<w:style {_W} w:type="table" w:customStyle="1" w:styleId="ThreeLine">
+  <w:name w:val="Three Line"/>
+  <w:tblPr>
+    <w:tblBorders><w:top {_RULE} w:sz="12"/><w:bottom {_RULE} w:sz="12"/></w:tblBorders>
+    <w:tblCellMar><w:left w:w="60" w:type="dxa"/><w:right w:w="60" w:type="dxa"/></w:tblCellMar>
+  </w:tblPr>
+  <w:tblStylePr w:type="firstRow">
+    <w:tcPr><w:tcBorders><w:bottom {_RULE} w:sz="6"/></w:tcBorders></w:tcPr>
+  </w:tblStylePr>
+</w:style>"""
+
+
+def _blank_file(locale: str) -> WordFile:
+    file = docx.Document()
+    page = file.sections[0]
+    page.page_width, page.page_height = Mm(210), Mm(297)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
+    number = page.footer.paragraphs[0]
+    number.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    number._p.append(parse_xml(f'<w:fldSimple {_W} w:instr="PAGE"><w:r/></w:fldSimple>'))
+    for name in ("Small", "Cell"):
+        file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+    for name, (size, bold, before, after) in _STYLES.items():
+        style = file.styles[name]
+        style.element._remove_rPr()  # The template's theme fonts would override ours.
+        style.font.name, style.font.size, style.font.bold = "Times New Roman", Pt(size), bold
+        style.font.color.rgb = RGBColor(0, 0, 0)
+        style.element.rPr.rFonts.set(qn("w:eastAsia"), "SimHei" if bold else "SimSun")
+        style.element.rPr.append(parse_xml(f'<w:lang {_W} w:val="{locale}" w:eastAsia="zh-CN"/>'))
+        spacing = style.paragraph_format
+        spacing.space_before, spacing.space_after = Pt(before), Pt(after)
+        spacing.line_spacing = 1.25 if name == "Normal" else 1.0
+    file.styles.element.append(parse_xml(_THREE_LINES))
+    return file
+
+
+def _column_widths(table: Table) -> list[int]:
+    """Twentieths of a point: each column gets its longest word, then a share of what is left."""
+    rows = [row.cells for row in table.shown if row.kind != "band"]
+    least, most = [], []
+    for title, *cells in zip(table.header, *rows, strict=True):
+        words = " ".join([title, *cells]).split() or [""]
+        least.append(2 + min(16, max(map(text_width, words))))
+        most.append(max(least[-1], 2 + min(70, max(map(text_width, cells), default=0))))
+    letters = _TEXT_WIDTH.pt / 4.3  # That fit across the page at the cells' size.
+    spare = min(1, max(0, letters - sum(least)) / max(1, sum(most) - sum(least)))
+    shares = [low + spare * (high - low) for low, high in zip(least, most, strict=True)]
+    return [int(_TEXT_WIDTH.twips * share / sum(shares)) for share in shares]
+
+
+def _row_xml(row: Row, table: Table, *, header: bool, keep: bool) -> str:
+    cells = []
+    for column, text in enumerate(row.cells):
+        shape = f'<w:gridSpan w:val="{len(table.header)}"/>' if row.kind == "band" else ""
+        shape += '<w:vAlign w:val="bottom"/>' if header else ""
+        layout = "<w:keepNext/>" if keep or row.kind == "band" else ""
+        layout += '<w:ind w:left="200"/>' if row.kind == "indented" and column == 0 else ""
+        layout += '<w:jc w:val="center"/>' if column >= table.text_columns else ""
+        weight = "<w:rPr><w:b/></w:rPr>" if row.kind in ("strong", "band") else ""
+        lines = (f"<w:t>{line}</w:t>" for line in escape(printable(text)).split("\n"))
+        cells.append(
+            f'<w:tc><w:tcPr>{shape}</w:tcPr><w:p><w:pPr><w:pStyle w:val="Cell"/>{layout}</w:pPr>'
+            f"<w:r>{weight}{'<w:br/>'.join(lines)}</w:r></w:p></w:tc>"
+        )
+    repeated = "<w:tblHeader/>" if header else ""
+    return f"<w:tr><w:trPr><w:cantSplit/>{repeated}</w:trPr>{''.join(cells)}</w:tr>"
+
+
+def _table_xml(table: Table) -> str:
+    """Written as XML in one piece, which is many times faster than cell by cell."""
+    one_page = len(table.shown) <= 25
+    rows = [_row_xml(Row(table.header, "strong"), table, header=True, keep=True)]
+    rows += [_row_xml(row, table, header=False, keep=one_page) for row in table.shown]
+    grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in _column_widths(table))
+    return (
+        f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="ThreeLine"/>'
+        f'<w:tblW w:w="{_TEXT_WIDTH.twips}" w:type="dxa"/><w:tblLayout w:type="fixed"/>'
+        '<w:tblLook w:val="0020" w:firstRow="1"/></w:tblPr>'
+        f"<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
+    )
+
+
+class _Manuscript:
+    def __init__(self, document: Document, pictures: Sequence[Picture]) -> None:
+        self.document, self.pictures = document, pictures
+        self.file = _blank_file(document.language("layout.locale"))
+
+    def text(self, text: str, style: str = "Normal", bold: str = "") -> WordParagraph:
+        paragraph = self.file.add_paragraph(style=style)
+        if bold:
+            paragraph.add_run(printable(bold) + " ").bold = True
+        paragraph.add_run(printable(text))
+        return paragraph
+
+    def caption(self, block: Table | Figure) -> WordParagraph:
+        caption = self.text(f"{self.document.label(block)}  {block.title}", "Caption")
+        caption.paragraph_format.keep_with_next = True
+        return caption
+
+    def figure(self, block: Figure) -> None:
+        picture = self.pictures[self.document.number(block) - 1]
+        scale = min(1, _TEXT_WIDTH.inches / picture.width, _TEXT_HEIGHT.inches / picture.height)
+        holder = self.file.add_paragraph()
+        holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+        shape = holder.add_run().add_picture(BytesIO(picture.png), Inches(picture.width * scale))
+        shape._inline.docPr.set("descr", printable(block.title))
+        self.caption(block)
+        self.text(block.reading, "Small")
+
+    def add(self, block: Block) -> None:
+        say = self.document.language
+        match block:
+            case Paragraph():
+                self.text(block.text, _PARAGRAPH_STYLES[block.kind])
+            case Verdict():
+                for item in block.answers:
+                    answer = say("layout.answer", question=item.question, answer=item.answer)
+                    self.text(item.reason, bold=answer)
+            case Notice():
+                kind = say("layout.caution") if block.serious else say("layout.note")
+                self.text(block.text, bold=say("layout.label", text=kind))
+            case Table():
+                self.caption(block)._p.addnext(parse_xml(_table_xml(block)))
+                self.text(self.document.note(block), "Small")
+            case Figure():
+                self.figure(block)
+
+
+def to_word(document: Document, pictures: Sequence[Picture]) -> bytes:
+    manuscript = _Manuscript(document, pictures)
+    manuscript.text(document.title, "Title")
+    manuscript.text(document.subtitle)
+    for section in sorted(document.sections, key=lambda section: not section.leads_manuscript):
+        manuscript.text(section.title, "Heading 1")
+        for block in section.blocks:
+            manuscript.add(block)
+    manuscript.text(document.footer, "Small")
+    properties = manuscript.file.core_properties
+    properties.title = printable(document.title)[:255]
+    properties.author = properties.comments = ""
+    content = BytesIO()
+    manuscript.file.save(content)
+    return content.getvalue()
