@@ -1,0 +1,93 @@
+"""A first mask from Otsu's threshold inside a box, for a person to correct."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+
+from prognofuse.errors import InputError
+from prognofuse.extract.images.files import nifti_stem, read_image, require_new, write_nifti
+from prognofuse.extract.images.overlay import draw_overlay
+from prognofuse.extract.images.volume import Box, Region, Volume
+from prognofuse.files import atomic_path
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A drafted region, the threshold that made it, and how many parts passed that threshold."""
+
+    region: Region
+    threshold: float
+    parts: int
+
+    @property
+    def cubic_centimetres(self) -> float:
+        """The region's volume."""
+        return float(np.count_nonzero(self.region.mask) * self.region.grid.spacing.prod() / 1000)
+
+
+def parse_box(text: str) -> Box:
+    """Read X1:X2,Y1:Y2,Z1:Z2: column, row and slice, counted from 0, both ends included."""
+    one = r"\s*(\d+)\s*[:~-]\s*(\d+)\s*"
+    found = re.fullmatch("[,; ]".join([one] * 3), unicodedata.normalize("NFKC", text))
+    if not found:
+        raise InputError(
+            f'--box takes the first and last column, row and slice, but got "{text}".\n'
+            "Write it like this: --box 100:160,80:150,10:18"
+        )
+    ends = np.sort(np.array(found.groups(), float).reshape(3, 2))[::-1]
+    return tuple(slice(int(first), int(last) + 1) for first, last in ends)
+
+
+def otsu_draft(image: Volume, box: Box, *, dark: bool = False, all_parts: bool = False) -> Draft:
+    """The voxels of `box` above Otsu's threshold (or, if `dark`, the rest): their largest part."""
+    for name, part, size in zip(("slice", "row", "column"), box, image.grid.shape, strict=True):
+        if part.stop > size:
+            raise InputError(
+                f"The box ends at {name} {part.stop - 1}, but the image's {name}s are 0 to "
+                f"{size - 1}.\nGive it in voxels, in the order column, row, slice."
+            )
+    values = image.array[box]
+    # A histogram of the values themselves, so that the threshold depends on no binning.
+    levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if len(levels) < 2:
+        raise InputError(
+            "All voxels in the box have the same intensity.\n"
+            "Choose a box that holds the lesion and some of its surroundings."
+        )
+    threshold = threshold_otsu(hist=(counts, levels.astype(np.float64)))
+    mask = values <= threshold if dark else values > threshold
+    labels, parts = ndimage.label(mask)
+    if not all_parts:
+        mask = labels == np.bincount(labels[mask]).argmax()
+    return Draft(Region.of(mask, image.grid, box, image.notes), float(threshold), parts)
+
+
+def write_draft(
+    image: Path,
+    box: Box,
+    out: Path,
+    *,
+    series: str | None = None,
+    dark: bool = False,
+    all_parts: bool = False,
+) -> tuple[Draft, Path]:
+    """Write the draft as NAME.nii.gz and its overlay as NAME.png, whose path is returned too."""
+    picture = out.with_name(f"{nifti_stem(out)}.png")
+    require_new(out, picture)
+    volume = read_image(image, series)
+    draft = otsu_draft(volume, box, dark=dark, all_parts=all_parts)
+    side = "at or below" if dark else "above"
+    title = (
+        f"Draft mask, to be corrected: intensity {side} {draft.threshold:g}, "
+        f"{draft.cubic_centimetres:,.2f} cc"
+    )
+    figure = draw_overlay(volume, draft.region, box, title)
+    write_nifti(draft.region.volume(), out)
+    with atomic_path(picture) as scratch:
+        figure.savefig(scratch, dpi=110)
+    return draft, picture

@@ -1,0 +1,161 @@
+"""Voxels and where they lie in the patient.
+
+Arrays and voxel indices run (slice, row, column). Positions are DICOM's x, y, z in mm.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import ArrayLike, NDArray
+
+from prognofuse.errors import InputError
+
+Box = tuple[slice, ...]
+MAX_VOXELS = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A regular grid. Row k of `axes` is the unit vector along array axis k."""
+
+    shape: tuple[int, ...]
+    spacing: NDArray[np.float64]
+    origin: NDArray[np.float64]
+    axes: NDArray[np.float64]
+
+    def positions(self, indices: ArrayLike) -> NDArray[np.float64]:
+        """The positions of voxel indices, which may be fractional."""
+        return self.origin + (np.asarray(indices) * self.spacing) @ self.axes
+
+    def indices(self, positions: ArrayLike) -> NDArray[np.float64]:
+        """The fractional voxel indices of positions."""
+        return (np.asarray(positions) - self.origin) @ np.linalg.inv(self.axes) / self.spacing
+
+    def corners(self, beyond: float = 0) -> NDArray[np.float64]:
+        """The indices of the eight corner voxels, moved outwards by `beyond` voxels."""
+        return np.array(list(product(*((-beyond, size - 1 + beyond) for size in self.shape))))
+
+    def overhang(self, indices: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How far, in mm, each of these points lies outside the grid's voxels."""
+        beyond = np.maximum(-0.5 - indices, indices - np.array(self.shape) + 0.5)
+        return (np.maximum(beyond, 0) * self.spacing).max(axis=-1)
+
+    def around(self, indices: NDArray[np.float64]) -> Box:
+        """The smallest box of this grid that holds the points with these indices."""
+        low = np.clip(np.floor(indices.min(axis=0)), 0, np.array(self.shape) - 1)
+        high = np.clip(np.ceil(indices.max(axis=0)) + 1, 1, self.shape)
+        return tuple(slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
+
+    def crop(self, box: Box) -> Self:
+        """The part of the grid inside `box`."""
+        shape = tuple(part.stop - part.start for part in box)
+        return replace(self, shape=shape, origin=self.positions([part.start for part in box]))
+
+    def __str__(self) -> str:
+        size = " x ".join(map(str, self.shape[::-1]))
+        return f"{size} voxels of {' x '.join(f'{step:.3g}' for step in self.spacing[::-1])} mm"
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """An image. `frame_of_reference` is a DICOM UID, if known, and is never written out."""
+
+    array: NDArray[Any]
+    grid: Grid
+    frame_of_reference: str = ""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_sitk(cls, image: sitk.Image) -> Self:
+        """Share the voxels of a three-dimensional SimpleITK image, read-only."""
+        array = np.asarray(_SharedVoxels(image))
+        axes = np.reshape(image.GetDirection(), (3, 3)).T[::-1]
+        spacing, origin = np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin())
+        return cls(array, Grid(array.shape, spacing, origin, axes))
+
+    def to_sitk(self) -> sitk.Image:
+        """A copy with the voxels and the grid, and nothing else."""
+        image = sitk.GetImageFromArray(
+            self.array.view(np.uint8) if self.array.dtype == bool else self.array, isVector=False
+        )
+        image.SetSpacing(self.grid.spacing[::-1].tolist())
+        image.SetOrigin(self.grid.origin.tolist())
+        image.SetDirection(self.grid.axes[::-1].T.ravel().tolist())
+        return image
+
+    def resample(self, grid: Grid, interpolator: str = "sitkNearestNeighbor") -> "Volume":
+        """The image on another grid, in its own data type; zero where it has no voxels."""
+        resampled = sitk.Resample(
+            self.to_sitk(),
+            size=grid.shape[::-1],
+            interpolator=getattr(sitk, interpolator),
+            outputOrigin=grid.origin.tolist(),
+            outputSpacing=grid.spacing[::-1].tolist(),
+            outputDirection=grid.axes[::-1].T.ravel().tolist(),
+        )
+        return Volume.from_sitk(resampled)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The voxels of interest: `mask` marks them within `box`, their bounding box on `grid`."""
+
+    mask: NDArray[np.bool_]
+    box: Box
+    grid: Grid
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        mask: NDArray[np.bool_],
+        grid: Grid,
+        box: Box | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> Self:
+        """Trim a mask, not empty, that covers `box` or else the whole grid."""
+        inner = bounding_box(mask)
+        starts = [part.start for part in box] if box else [0, 0, 0]
+        moved = tuple(slice(p.start + s, p.stop + s) for p, s in zip(inner, starts, strict=True))
+        return cls(mask[inner].copy(), moved, grid, notes)
+
+    def volume(self) -> Volume:
+        """The mask on its whole grid."""
+        array = np.zeros(self.grid.shape, bool)
+        array[self.box] = self.mask
+        return Volume(array, self.grid)
+
+
+def bounding_box(mask: NDArray[np.bool_]) -> Box:
+    """The smallest box that holds every marked voxel."""
+    plan = mask.any(axis=0)
+    profiles = mask.any(axis=(1, 2)), plan.any(axis=1), plan.any(axis=0)
+    return tuple(slice(int(used[0]), int(used[-1]) + 1) for used in map(np.flatnonzero, profiles))
+
+
+def widen(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    """`box` with `margin` more voxels on every side, as far as `shape` allows."""
+    return tuple(
+        slice(max(part.start - margin, 0), min(part.stop + margin, size))
+        for part, size in zip(box, shape, strict=True)
+    )
+
+
+def require_size(voxels: int, role: str) -> None:
+    """Refuse an image past the size limit, before it is read."""
+    if voxels > MAX_VOXELS:
+        raise InputError(
+            f"{role} has {voxels:,} voxels; the limit is {MAX_VOXELS:,}.\n"
+            "Crop it around the region."
+        )
+
+
+class _SharedVoxels:
+    """Keeps a SimpleITK image alive for as long as NumPy uses its memory."""
+
+    def __init__(self, image: sitk.Image) -> None:
+        self.image = image
+        self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__

@@ -1,0 +1,7 @@
+"""Radiomics features under PyRadiomics's names and conventions."""
+
+from prognofuse.extract.radiomics.parameter_file import read_parameters
+from prognofuse.extract.radiomics.patient import radiomics_features
+from prognofuse.extract.radiomics.settings import RadiomicsSettings
+
+__all__ = ["RadiomicsSettings", "radiomics_features", "read_parameters"]

@@ -1,0 +1,73 @@
+"""The names of image types, feature classes and features, in the order of the table's columns."""
+
+IMAGE_TYPES = (
+    "Original",
+    "Wavelet",
+    "LoG",
+    "Square",
+    "SquareRoot",
+    "Logarithm",
+    "Exponential",
+    "Gradient",
+)
+
+
+def _size_formulas(small: str, large: str, item: str, size: str, of: str) -> dict[str, str]:
+    """One family's names for the formulas that runs, zones and dependences share."""
+    names = {
+        f"{small}Emphasis": "small",
+        f"{large}Emphasis": "large",
+        f"LowGrayLevel{of}Emphasis": "low",
+        f"HighGrayLevel{of}Emphasis": "high",
+        f"{small}LowGrayLevelEmphasis": "small low",
+        f"{small}HighGrayLevelEmphasis": "small high",
+        f"{large}LowGrayLevelEmphasis": "large low",
+        f"{large}HighGrayLevelEmphasis": "large high",
+        "GrayLevelNonUniformity": "grey uniformity",
+        f"{size}NonUniformity": "size uniformity",
+        f"{size}NonUniformityNormalized": "size uniformity share",
+        "GrayLevelVariance": "grey variance",
+        f"{item}Variance": "size variance",
+        f"{item}Entropy": "entropy",
+    }
+    if of:  # With one dependence per voxel, these two would be Uniformity and 1.
+        names["GrayLevelNonUniformityNormalized"] = "grey uniformity share"
+        names[f"{item}Percentage"] = "percentage"
+    return dict(sorted(names.items()))
+
+
+SIZE_FORMULAS = {
+    "gldm": _size_formulas("SmallDependence", "LargeDependence", "Dependence", "Dependence", ""),
+    "glrlm": _size_formulas("ShortRun", "LongRun", "Run", "RunLength", "Run"),
+    "glszm": _size_formulas("SmallArea", "LargeArea", "Zone", "SizeZone", "Zone"),
+}
+
+# fmt: off
+FEATURES = {
+    "shape": (
+        "Elongation", "Flatness", "LeastAxisLength", "MajorAxisLength", "Maximum2DDiameterColumn",
+        "Maximum2DDiameterRow", "Maximum2DDiameterSlice", "Maximum3DDiameter", "MeshVolume",
+        "MinorAxisLength", "Sphericity", "SurfaceArea", "SurfaceVolumeRatio", "VoxelVolume",
+    ),
+    "firstorder": (
+        "10Percentile", "90Percentile", "Energy", "Entropy", "InterquartileRange", "Kurtosis",
+        "Maximum", "MeanAbsoluteDeviation", "Mean", "Median", "Minimum", "Range",
+        "RobustMeanAbsoluteDeviation", "RootMeanSquared", "Skewness", "TotalEnergy", "Uniformity",
+        "Variance",
+    ),
+    "glcm": (
+        "Autocorrelation", "ClusterProminence", "ClusterShade", "ClusterTendency", "Contrast",
+        "Correlation", "DifferenceAverage", "DifferenceEntropy", "DifferenceVariance", "Id", "Idm",
+        "Idmn", "Idn", "Imc1", "Imc2", "InverseVariance", "JointAverage", "JointEnergy",
+        "JointEntropy", "MCC", "MaximumProbability", "SumAverage", "SumEntropy", "SumSquares",
+    ),
+    **{family: tuple(names) for family, names in SIZE_FORMULAS.items()},
+    "ngtdm": ("Busyness", "Coarseness", "Complexity", "Contrast", "Strength"),
+}
+# fmt: on
+
+# Functions of other features, which are computed only when asked for by name.
+ON_REQUEST = {
+    "shape": ("Compactness1", "Compactness2", "SphericalDisproportion"),
+    "firstorder": ("StandardDeviation",),
+}

@@ -1,0 +1,149 @@
+"""What happens before filtering, in PyRadiomics's order: normalise, resample, resegment."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognofuse.errors import InputError
+from prognofuse.extract.images.volume import Grid, Region, Volume, widen
+from prognofuse.extract.radiomics.settings import RadiomicsSettings
+
+MAX_RESAMPLED_VOXELS = 200_000_000
+# A cubic spline's dependence on a voxel falls by 0.27 a step: to nothing, over this many.
+_SPLINE_MARGIN = 28
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """Z-scores, clipped at `limit` if that is given, times `scale`."""
+
+    mean: float
+    deviation: float
+    limit: float | None
+    scale: float
+
+    def __call__(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        scores = np.subtract(values, self.mean, dtype=np.float64)
+        scores *= 1 / self.deviation
+        if self.limit:
+            np.clip(scores, -self.limit, self.limit, out=scores)
+        scores *= self.scale
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """An image that is normalised piece by piece as it is read, so that it is never copied."""
+
+    array: NDArray[Any]
+    grid: Grid
+    normalisation: Normalisation | None = None
+
+    def __getitem__(self, where: Any) -> NDArray[Any]:
+        values = self.array[where]
+        return self.normalisation(values) if self.normalisation else values
+
+    @cached_property
+    def extremes(self) -> NDArray[np.float64]:
+        """The least and the greatest intensity of the whole image."""
+        extremes = np.array([self.array.min(), self.array.max()], np.float64)
+        return self.normalisation(extremes) if self.normalisation else extremes
+
+    def values(self, region: Region) -> NDArray[Any]:
+        """The intensities of the region's voxels."""
+        values = self.array[region.box][region.mask]
+        return self.normalisation(values) if self.normalisation else values
+
+
+def prepare(image: Volume, region: Region, settings: RadiomicsSettings) -> tuple[Scan, Region]:
+    """Normalise and resample. With resampling or `pre_crop`, the image is cut as well."""
+    scan = Scan(image.array, image.grid)
+    if not np.isfinite(scan.extremes).all():
+        if missing := np.count_nonzero(~np.isfinite(scan.values(region))):
+            raise InputError(
+                f"The image has no number (NaN or infinity) at {missing:,} voxels of the region.\n"
+                "Remove them from the mask."
+            )
+        scan = Scan(np.nan_to_num(image.array, posinf=0, neginf=0), image.grid)
+        note = "Voxels without a number outside the region were taken as 0."
+        region = replace(region, notes=(*region.notes, note))
+    if not np.ptp(scan.extremes):
+        raise InputError(
+            f"Every voxel of the image is {scan.extremes[0]:g}.\nCheck that it is the right file."
+        )
+    if settings.normalize:
+        scan = replace(scan, normalisation=_normalisation(scan.array, settings))
+    if settings.resample:
+        wanted = np.array(settings.resample[::-1])
+        # A region of one slice keeps that slice's thickness.
+        kept = (wanted == 0) | (np.array(region.mask.shape) == 1)
+        spacing = np.where(kept, image.grid.spacing, wanted)
+        if not np.allclose(spacing, image.grid.spacing):
+            return _resample(scan, region, spacing, settings)
+    if settings.resample or settings.pre_crop:
+        box = widen(region.box, settings.pad_distance, scan.grid.shape)
+        scan = replace(scan, array=scan.array[box], grid=scan.grid.crop(box))
+        region = Region.of(region.volume().array[box], scan.grid, notes=region.notes)
+    return scan, region
+
+
+def resegment(scan: Scan, region: Region, settings: RadiomicsSettings) -> Region:
+    """Keep the voxels whose intensity lies in the closed `resegment_range`."""
+    if not settings.resegment_range:
+        return region
+    values = scan.values(region)
+    limits = np.sort(settings.resegment_range)
+    if settings.resegment_mode == "relative":
+        limits = limits * values.max()
+    elif settings.resegment_mode == "sigma":
+        limits = values.mean(dtype=np.float64) + limits * values.std(dtype=np.float64)
+    low, high = (*limits, math.inf)[:2]
+    mask = region.mask.copy()
+    mask[region.mask] = (values >= low) & (values <= high)
+    if not mask.any():
+        raise InputError(
+            f"Resegmenting to {low:g} ... {high:g} leaves no voxel: the region's intensities are "
+            f"{values.min():g} to {values.max():g}.\nWiden the range. It applies after normalising."
+        )
+    return Region.of(mask, region.grid, region.box, region.notes)
+
+
+def _normalisation(array: NDArray[Any], settings: RadiomicsSettings) -> Normalisation:
+    mean = float(array.mean(dtype=np.float64))
+    squares = sum(np.square(np.subtract(plane, mean, dtype=np.float64)).sum() for plane in array)
+    deviation = math.sqrt(squares / (array.size - 1))
+    return Normalisation(mean, deviation, settings.remove_outliers, settings.normalize_scale)
+
+
+def _resample(
+    scan: Scan, region: Region, spacing: NDArray[np.float64], settings: RadiomicsSettings
+) -> tuple[Scan, Region]:
+    """Resample the region and its padding to a grid that shares the image's first corner."""
+    old = scan.grid
+    ratio = old.spacing / spacing
+    starts, stops = np.array([(part.start, part.stop) for part in region.box]).T
+    first = np.maximum(np.floor((starts - 0.5) * ratio - settings.pad_distance), 0)
+    last = np.ceil((stops - 0.5) * ratio + settings.pad_distance)
+    shape = np.minimum(last, np.ceil(old.shape * ratio) - 1) - first + 1
+    if shape.prod() > MAX_RESAMPLED_VOXELS:
+        raise InputError(
+            f"Resampling would give {shape.prod():,.0f} voxels around the region; the limit is "
+            f"{MAX_RESAMPLED_VOXELS:,}.\nChoose a larger --resample, which is in mm."
+        )
+    origin = old.positions(0.5 * (spacing - old.spacing) / old.spacing + first / ratio)
+    grid = Grid(tuple(map(int, shape)), spacing, origin, old.axes)
+    mask = region.volume().resample(grid).array.astype(bool)
+    if not mask.any():
+        raise InputError(
+            "The region is too small to hold a voxel after resampling.\n"
+            "Choose a smaller --resample."
+        )
+    source = widen(
+        old.around(old.indices(grid.positions(grid.corners()))), _SPLINE_MARGIN, old.shape
+    )
+    image = Volume(scan[source], old.crop(source)).resample(grid, settings.interpolator)
+    return Scan(image.array, grid), Region.of(mask, grid, notes=region.notes)

@@ -1,0 +1,153 @@
+"""The settings of an extraction. The defaults are PyRadiomics's, on all 19 image types."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+import pywt
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from prognofuse.errors import InputError
+from prognofuse.extract.radiomics.names import FEATURES, IMAGE_TYPES, ON_REQUEST
+
+MAX_BINS = 4096
+# In the order of SimpleITK's constants, from 1.
+INTERPOLATORS = (
+    "sitkNearestNeighbor",
+    "sitkLinear",
+    "sitkBSpline",
+    "sitkGaussian",
+    "sitkLabelGaussian",
+    "sitkHammingWindowedSinc",
+    "sitkCosineWindowedSinc",
+    "sitkWelchWindowedSinc",
+    "sitkLanczosWindowedSinc",
+    "sitkBlackmanWindowedSinc",
+)
+
+Positive = Annotated[float, Field(gt=0)]
+BinCount = Annotated[int, Field(ge=1, le=MAX_BINS)]
+Spacing = Annotated[float, Field(ge=0)]
+
+
+class RadiomicsSettings(BaseModel):
+    """How features are computed; docs/radiomics.md describes each field."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    image_types: tuple[str, ...] = Field(default=IMAGE_TYPES, min_length=1)
+    features: dict[str, tuple[str, ...]] = Field(default=FEATURES, min_length=1)
+    # PyRadiomics names a column log-sigma-1-mm or log-sigma-1-0-mm, as the sigma was written.
+    sigmas: tuple[int | float, ...] = Field(default=(1.0, 2.0, 3.0, 4.0, 5.0), min_length=1)
+    wavelet: str = "coif1"
+    gradient_use_spacing: bool = True
+
+    bin_width: Positive = 25.0
+    bin_count: BinCount | None = None
+    bin_width_by_type: dict[str, Positive] = {}
+    bin_count_by_type: dict[str, BinCount] = {}
+    refuse_one_bin: bool = True
+
+    normalize: bool = False
+    normalize_scale: Positive = 1.0
+    remove_outliers: Positive | None = None
+    resample: tuple[Spacing, Spacing, Spacing] | None = None
+    interpolator: str = "sitkBSpline"
+    pad_distance: int = Field(default=5, ge=0)
+    pre_crop: bool = False
+    resegment_range: Annotated[tuple[float, ...], Field(min_length=1, max_length=2)] | None = None
+    resegment_mode: Literal["absolute", "relative", "sigma"] = "absolute"
+    resegment_shape: bool = False
+
+    force_2d: bool = False
+    force_2d_dimension: int = Field(default=0, ge=0, le=2)
+    voxel_array_shift: float = 0.0
+    gldm_a: int = Field(default=0, ge=0, le=MAX_BINS)
+    minimum_size: int = Field(default=1, ge=1)
+    minimum_dimensions: int = Field(default=2, ge=1, le=3)
+
+    labels: tuple[int, ...] = ()
+    structures: tuple[str, ...] = ()
+    series: str | None = None
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], spelling: Mapping[str, str]) -> Self:
+        """Validate what a user typed. `spelling` gives their name for each field."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = str(first["loc"][0])
+            problem = first["msg"].removeprefix("Value error, ").replace("Input should", "It must")
+            raise InputError(
+                f"{spelling.get(field, field)} cannot be {first['input']!r}.\n{problem}."
+            ) from None
+
+    @property
+    def flat_axis(self) -> int | None:
+        """The array axis that texture does not cross, if any."""
+        return self.force_2d_dimension if self.force_2d else None
+
+    def binning(self, image_type: str) -> tuple[float, int | None]:
+        """The bin width and count for an image type. A count overrules the width."""
+        return (
+            self.bin_width_by_type.get(image_type, self.bin_width),
+            self.bin_count_by_type.get(image_type, self.bin_count),
+        )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trust_a_chosen_width(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"refuse_one_bin": "bin_width" not in values} | values
+
+    @field_validator("image_types")
+    @classmethod
+    def _known_types(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return _in_order(names, IMAGE_TYPES)
+
+    @field_validator("bin_width_by_type", "bin_count_by_type")
+    @classmethod
+    def _known_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {_in_order([name], IMAGE_TYPES)[0]: value for name, value in values.items()}
+
+    @field_validator("features")
+    @classmethod
+    def _known_features(cls, given: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        """A class that lists no features gets all its usual ones."""
+        lowered = {family.lower(): names for family, names in given.items()}
+        return {
+            family: _in_order(lowered[family], FEATURES[family] + ON_REQUEST.get(family, ()))
+            or FEATURES[family]
+            for family in _in_order(given, tuple(FEATURES))
+        }
+
+    @field_validator("sigmas")
+    @classmethod
+    def _sound_sigmas(cls, sigmas: tuple[float, ...]) -> tuple[float, ...]:
+        if not all(math.isfinite(sigma) and 0.1 <= sigma <= 100 for sigma in sigmas):
+            raise ValueError("Each must be between 0.1 and 100 mm")
+        return tuple(dict.fromkeys(sigmas))
+
+    @field_validator("wavelet")
+    @classmethod
+    def _known_wavelet(cls, name: str) -> str:
+        if name not in pywt.wavelist(kind="discrete"):
+            raise ValueError("Name a discrete wavelet of PyWavelets, such as coif1, db2 or haar")
+        return name
+
+    @field_validator("interpolator", mode="before")
+    @classmethod
+    def _known_interpolator(cls, name: Any) -> str:
+        if isinstance(name, int) and 1 <= name <= len(INTERPOLATORS):
+            return INTERPOLATORS[name - 1]
+        short = [known.removeprefix("sitk") for known in INTERPOLATORS]
+        return "sitk" + _in_order([str(name).removeprefix("sitk")], tuple(short))[0]
+
+
+def _in_order(names: Iterable[str], known: tuple[str, ...]) -> tuple[str, ...]:
+    """The known names among `names`, in any case, in their usual order and spelling."""
+    lowered = {name.lower(): name for name in names}
+    for key, name in lowered.items():
+        if key not in map(str.lower, known):
+            raise ValueError(f'"{name}" is not implemented. Choose from {", ".join(known)}')
+    return tuple(name for name in known if name.lower() in lowered)
