@@ -52,9 +52,12 @@ Site = Annotated[str | None, _option(
     "--site", "COL", DATA, "The hospital or centre, for results site by site.")]
 Encoding = Annotated[str | None, _option(
     "--encoding", "NAME", DATA, "The encoding of text files that are not UTF-8, such as gbk.")]
+Decimal = Annotated[str | None, _option(
+    "--decimal", "MARK", DATA, "The decimal mark, '.' or ',', if 1,234 could mean either.")]
 
 Exclude = Annotated[list[str] | None, _option(
-    "--exclude", "COL", COLUMNS, "Leave a column out of the predictors. Repeatable.")]
+    "--exclude", "COL", COLUMNS, "Leave a column out of the predictors; * matches anything. "
+    "Repeatable.")]
 Keep = Annotated[list[str] | None, _option(
     "--keep", "COL", COLUMNS, "Vouch for a column that the checks suspect. Repeatable.")]
 View = Annotated[list[str] | None, _option(
@@ -64,7 +67,8 @@ Type = Annotated[list[str] | None, _option(
     "--type", "COL=KIND", COLUMNS, "Declare a column a number or a category, as in "
     "stage=category. Repeatable.")]
 Missing = Annotated[list[str] | None, _option(
-    "--missing", "CODE", COLUMNS, "One more code for a missing value, such as 999. Repeatable.")]
+    "--missing", "CODE", COLUMNS, "One more code for a missing value: 999, or age=999 for one "
+    "column. Repeatable.")]
 
 Models = Annotated[str | None, _option(
     "--models", "A,B", VALIDATION, "Recipes; the first is the primary model. Choose from auto, "
@@ -74,7 +78,7 @@ Compare = Annotated[bool, _option(
 Folds = Annotated[int | None, _option(
     "--folds", "N", VALIDATION, "Folds of cross-validation. Default: 5.")]
 Repeats = Annotated[int | None, _option(
-    "--repeats", "N", VALIDATION, "Repeats of cross-validation. Default: 5, fewer above 2,000 "
+    "--repeats", "N", VALIDATION, "Repeats of cross-validation. Default: 5, fewer from 2,500 "
     "patients.")]
 Holdout = Annotated[float | None, _option(
     "--holdout", "SHARE", VALIDATION, "Test on one random share, such as 0.3, instead.")]
@@ -109,6 +113,7 @@ class DataOptions:
     site: Site = None
     split: Split = None
     encoding: Encoding = None
+    decimal: Decimal = None
     exclude: Exclude = None
     keep: Keep = None
     views: View = None

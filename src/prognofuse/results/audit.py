@@ -1,0 +1,56 @@
+"""The results.json of a leakage audit."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from prognofuse.results.schema import Estimate, Number, Part, RecipeInfo
+
+Shortcut = Literal["resample_first", "select_first", "tune_on_test", "ignore_groups"]
+SkipReason = Literal["balanced_classes", "one_feature", "no_groups"]
+
+
+class ProperRun(Part):
+    """The recipe validated as `prognofuse run` does it."""
+
+    auc: Estimate
+    shuffled_auc: Number  # the mean of `shuffled_aucs`; chance is 0.5
+    shuffled_aucs: list[Number]  # one for each shuffle of the outcomes
+
+
+class ShortcutRun(Part):
+    """An invalid score. It has no interval, because it estimates nothing."""
+
+    valid: Literal[False] = False
+    auc: Number
+    inflation: Number  # minus the proper run's AUC
+    shuffled_auc: Number
+    shuffled_aucs: list[Number]
+    shuffled_inflation: Number  # minus the proper run's, on the same shuffles
+
+
+class Audit(Part):
+    """Every number of an audit's report. AUCs are macro averages with more than two classes."""
+
+    format: Literal["prognofuse-audit"] = "prognofuse-audit"
+    format_version: Literal[1] = 1
+    settings: dict[str, JsonValue]
+    seed: int
+    versions: dict[str, str]
+    recipe: str
+    info: RecipeInfo
+    outcome: str
+    classes: list[str]
+    class_counts: list[int]
+    n_patients: int
+    n_groups: int | None
+    n_features: int
+    folds: int  # 1 for a single random hold-out
+    repeats: int
+    shuffles: int
+    n_synthetic: int  # rows that SMOTE added before the split
+    n_selected: int  # features chosen before the split
+    tuned_sizes: list[int]  # the numbers of features among which each test fold chose
+    proper: ProperRun
+    shortcuts: dict[Shortcut, ShortcutRun]
+    skipped: dict[Shortcut, SkipReason]
