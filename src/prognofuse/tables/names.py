@@ -38,6 +38,8 @@ def names_patient(header: str) -> bool:
 
 def names_record(header: str) -> bool:
     """Whether the header promises an id of any kind."""
+    if "glcm" in words(header):  # Its feature "Id" is the inverse difference.
+        return False
     return names_patient(header) or bool(_RECORD.fullmatch(words(header)))
 
 

@@ -1,0 +1,27 @@
+"""Join views, define the outcome, and check the data."""
+
+from prognofuse.cohort.checks import check_cohort, count_parameters
+from prognofuse.cohort.findings import EXCLUSIONS, FINDINGS, LEFT_OUT, Finding, require_sound
+from prognofuse.cohort.load import load_cohort
+from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut
+from prognofuse.cohort.new_patients import NewPatients, read_new_patients
+from prognofuse.cohort.spec import CohortSpec
+
+__all__ = [
+    "EXCLUSIONS",
+    "FINDINGS",
+    "LEFT_OUT",
+    "Cohort",
+    "CohortSpec",
+    "Exclusion",
+    "Finding",
+    "Flow",
+    "FollowUp",
+    "LeftOut",
+    "NewPatients",
+    "check_cohort",
+    "count_parameters",
+    "load_cohort",
+    "read_new_patients",
+    "require_sound",
+]

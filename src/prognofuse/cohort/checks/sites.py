@@ -1,0 +1,80 @@
+"""Differences between sites that a model could mistake for differences between patients."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from prognofuse.cohort.checks.association import Floats, tabulate
+from prognofuse.cohort.findings import Finding, finding
+from prognofuse.cohort.model import Cohort
+
+LEAST_PATIENTS = 20  # In a site that is described or compared by itself.
+LEAST_CRAMER_V = 0.15
+UNIT_RATIO = 5
+_COMPARED_SITES = 30
+
+
+def site_predicts_outcome(cohort: Cohort) -> list[Finding]:
+    """Outcome shares that differ between sites by more than chance, and by enough to matter."""
+    if cohort.sites is None:
+        return []
+    codes = np.unique(cohort.sites, return_inverse=True)[1]
+    table = tabulate(codes.astype(np.float64), cohort.y, len(cohort.classes))
+    table = table[table.sum(axis=1) >= LEAST_PATIENTS // 2]
+    if len(table) < 2 or not table.sum(axis=0).all():
+        return []
+    sizes, n = table.sum(axis=1, keepdims=True), table.sum()
+    expected = sizes * table.sum(axis=0) / n
+    statistic = ((table - expected) ** 2 / expected).sum()
+    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+    cramer_v = np.sqrt(max(statistic - freedom, 0) / n / (min(table.shape) - 1))
+    if chdtrc(freedom, statistic) > 0.01 or cramer_v < LEAST_CRAMER_V:
+        return []
+    shares = table / sizes
+    k = 1 if len(cohort.classes) == 2 else int(np.argmax(np.ptp(shares, axis=0)))
+    lowest, highest = round(float(shares[:, k].min()), 3), round(float(shares[:, k].max()), 3)
+    return [
+        finding("site_predicts_outcome", outcome=cohort.classes[k], lowest=lowest, highest=highest)
+    ]
+
+
+def site_coding(cohort: Cohort, X: Floats) -> list[Finding]:
+    """Compare each of the larger sites with the largest, column by column."""
+    if cohort.sites is None:
+        return []
+    names, counts = np.unique(cohort.sites[cohort.sites != ""], return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:_COMPARED_SITES]
+    large = [str(names[i]) for i in order if counts[i] >= LEAST_PATIENTS]
+    rows = {site: np.flatnonzero(cohort.sites == site) for site in large}
+    columns: list[str] = []
+    sites = dict.fromkeys(large[:1])
+    for j, (key, column) in enumerate(cohort.columns.items()):
+        for site in large[1:]:
+            if coded_differently(X[rows[large[0]], j], X[rows[site], j], column.rule.kind):
+                columns.append(key)
+                sites[site] = None
+                break
+    return [finding("site_coding", columns=columns, sites=list(sites))] if columns else []
+
+
+def coded_differently(a: NDArray[np.float64], b: NDArray[np.float64], kind: str) -> bool:
+    """Whether two samples of one column differ in a way that patient mix would not explain."""
+    a, b = np.sort(a[~np.isnan(a)]), np.sort(b[~np.isnan(b)])
+    if min(len(a), len(b)) < LEAST_PATIENTS // 2:
+        return False
+    if kind == "category":
+        return _own_share(a, b) > 0.9 and _own_share(b, a) > 0.9 and a[0] < a[-1] and b[0] < b[-1]
+    for low, high in ((a, b), (b, a)):
+        if low[0] >= 0 and low[-1] == 1 and np.isin(low, (0, 1)).all():
+            amounts = high[high != 0]  # Yes or no at one site; amounts, or 1 and 2, at the other.
+            recoded = high[0] == 1 and high[-1] == 2 and low[0] == 0
+            if recoded or (len(amounts) >= 5 and np.mean(amounts > 2) > 0.8):
+                return True
+        middle, top = low[len(low) // 2], low[len(low) * 19 // 20]
+        if 0 < UNIT_RATIO * middle <= high[len(high) // 2] and top < high[len(high) // 20]:
+            return True
+    return False
+
+
+def _own_share(a: Floats, b: Floats) -> float:
+    return float(np.mean(~np.isin(a, b)))

@@ -1,0 +1,122 @@
+"""A cohort: the patients of a study, with their predictors and outcome."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from prognofuse.cohort.findings import Finding
+from prognofuse.errors import InputError
+from prognofuse.tables import Column
+from prognofuse.tables.text import fold, suggest
+
+Texts = NDArray[np.str_]
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """Patients left out for one reason, a key of `EXCLUSIONS`."""
+
+    code: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Flow:
+    """`read` equals `included` plus all exclusions."""
+
+    read: int
+    exclusions: tuple[Exclusion, ...]
+    included: int
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A column that is no predictor, for a reason that is a key of `LEFT_OUT`."""
+
+    view: str
+    name: str
+    code: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table, and how it joined: `n_matched` of the cohort's rows have a row in it."""
+
+    name: str
+    source: str
+    id_column: str | None
+    n_rows: int
+    n_matched: int
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Times and statuses: first of the cohort's rows, then of `n_censored` patients more.
+
+    Those were censored before the horizon. They have no outcome, but censoring cannot be
+    estimated without them. `status` is true for an event at any time, also after the horizon.
+    """
+
+    horizon: float
+    column: str
+    time: NDArray[np.float64]
+    status: NDArray[np.bool_]
+    groups: Texts | None
+    sites: Texts | None
+    split: Texts | None
+    n_censored: int
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Joined, typed patients, in the order of the table that holds the outcome.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        Float or Categorical predictors. A key is the header, or "view:header" if that is shared.
+    y : ndarray of int
+        Indices into `classes`. With two classes, 1 is the event.
+    groups, sites, split : ndarray of str, or None
+        An empty site or split is ``""``; a row without a group forms its own.
+    findings : list of Finding
+        What reading found. `check_cohort` adds the statistical checks.
+    kept : frozenset of str
+        Keys that the user vouches for.
+    unseen : dict
+        Where a model's rules were applied, the categories that it does not know.
+    """
+
+    ids: Texts
+    frame: pd.DataFrame
+    views: dict[str, list[str]]
+    columns: dict[str, Column]
+    y: NDArray[np.intp]
+    classes: tuple[str, ...]
+    outcome: str
+    flow: Flow
+    groups: Texts | None = None
+    sites: Texts | None = None
+    split: Texts | None = None
+    follow_up: FollowUp | None = None
+    left_out: tuple[LeftOut, ...] = ()
+    findings: list[Finding] = field(default_factory=list)
+    sources: tuple[Source, ...] = ()
+    kept: frozenset[str] = frozenset()
+    unseen: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def class_counts(self) -> list[int]:
+        """Rows in each class."""
+        return np.bincount(self.y, minlength=len(self.classes)).tolist()
+
+    def find(self, name: str) -> str:
+        """The key of the predictor that the user calls `name`."""
+        if name in self.columns:
+            return name
+        for key, column in self.columns.items():
+            if fold(name) in (fold(key), fold(f"{column.view}:{column.name}")):
+                return key
+        raise InputError(f'There is no predictor "{name}". {suggest(name, self.columns)}')
