@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from prognofuse.learn.forest import kernels
+
 MAX_BINS = 256
 
 
@@ -22,34 +24,13 @@ def bin_columns(X: NDArray[np.float64]) -> Bins:
     n_rows, n_columns = X.shape
     bins = Bins(
         np.empty((n_columns, n_rows), np.uint8),
-        np.zeros((n_columns, MAX_BINS)),
-        np.zeros((n_columns, MAX_BINS)),
+        np.empty((n_columns, MAX_BINS)),
+        np.empty((n_columns, MAX_BINS)),
         np.empty(n_columns, np.int64),
     )
-    step = max(1, 2**18 // n_rows)
+    step = max(8, 2**17 // n_rows)
     for first in range(0, n_columns, step):
         block = slice(first, first + step)
-        _fill(np.ascontiguousarray(X[:, block].T), Bins._make(array[block] for array in bins))
+        columns = X[:, block].T.copy()
+        kernels.bin_values(columns, np.argsort(columns), *(array[block] for array in bins))
     return bins
-
-
-def _fill(columns: NDArray[np.float64], bins: Bins) -> None:
-    n_rows = columns.shape[1]
-    order = np.argsort(columns, axis=1)
-    ordered = np.take_along_axis(columns, order, axis=1)
-    opens = np.ones(columns.shape, bool)
-    opens[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-
-    # Equal values share the quantile of the first of them.
-    crowded = opens.sum(axis=1) > MAX_BINS
-    quantile = np.maximum.accumulate(
-        opens[crowded] * (np.arange(n_rows) * MAX_BINS // n_rows), axis=1
-    )
-    opens[crowded, 1:] = quantile[:, 1:] != quantile[:, :-1]
-
-    codes = np.cumsum(opens, axis=1) - 1
-    np.put_along_axis(bins.codes, order, codes, axis=1)
-    bins.count[:] = codes[:, -1] + 1
-    used = np.arange(MAX_BINS) < bins.count[:, None]
-    bins.lowest[used] = ordered[opens]
-    bins.highest[used] = ordered[np.roll(opens, -1, axis=1)]

@@ -1,5 +1,6 @@
 """The forest as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
@@ -13,9 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.errors import InputError
+from prognofuse.learn.candidates import PreparedFold
 from prognofuse.learn.forest import kernels
-from prognofuse.learn.forest.binning import Bins, bin_columns
-from prognofuse.learn.forest.trees import NO_LIMIT, Rules, Sample, Trees, batches, grow, join
+from prognofuse.learn.forest.binning import bin_columns
+from prognofuse.learn.forest.cutting import LIMITS, CutForests
+from prognofuse.learn.forest.trees import NO_LIMIT, Plan, Rules, Sample, batches, join
+from prognofuse.predictor import nodes
 
 MAX_ROWS = 8_000_000  # A tally has 23 bits for its rows.
 _MEAN_WEIGHT = 4096
@@ -33,30 +37,6 @@ _MODES = {
     "bagging": _Mode(1.0, bootstrap=True, random_cuts=False),
     "tree": _Mode(1.0, bootstrap=False, random_cuts=False),
 }
-
-
-class Plan(NamedTuple):
-    """All that growing needs: tree i depends on nothing else but `seeds[i]` and `draws[i]`."""
-
-    bins: Bins
-    sample: Sample
-    n_classes: int
-    rules: Rules
-    seeds: NDArray[np.uint64]
-    bootstrap: bool
-
-    def draws(self, trees: slice) -> NDArray[np.int32]:
-        """How often each of these trees takes each unit."""
-        seeds = self.seeds[trees]
-        draws = np.full((len(seeds), self.sample.unit.max() + 1), not self.bootstrap, np.int32)
-        if self.bootstrap:
-            kernels.draw_units(seeds, draws)
-        return draws
-
-    def grow(self, trees: slice) -> Trees:
-        """Grow these trees."""
-        seeds = self.seeds[trees]
-        return grow(self.bins, self.sample, self.n_classes, self.rules, seeds, self.draws(trees))
 
 
 class Forest(ClassifierMixin, BaseEstimator):
@@ -215,7 +195,7 @@ class Forest(ClassifierMixin, BaseEstimator):
             smaller.bootstrap = True
         (n_trees, depth, split), grown = smaller.limits(), self.limits()
         stricter = n_trees <= grown[0] and depth <= grown[1] and split >= grown[2]
-        if not stricter or limits.keys() - {"n_estimators", "max_depth", "min_samples_split"}:
+        if not stricter or limits.keys() - set(LIMITS):
             raise ValueError(
                 "A cut can only lower n_estimators or max_depth, or raise min_samples_split; "
                 f"got {limits}."
@@ -224,6 +204,22 @@ class Forest(ClassifierMixin, BaseEstimator):
             setattr(smaller, name, getattr(self, name))
         smaller.trees_ = self.trees_.cut(n_trees, depth, split)
         return smaller
+
+    def candidate_predictor(self, folds: Sequence[PreparedFold]) -> CutForests:
+        """Let a `Tuner` score candidates by cutting forests instead of growing each."""
+        return CutForests(self, folds)
+
+    def to_node(self) -> nodes.Trees:
+        trees = self.trees_
+        splits = trees.child >= 0
+        return nodes.Trees(
+            roots=trees.root,
+            feature=np.maximum(trees.feature, 0),
+            threshold=trees.threshold,
+            left=trees.child,
+            right=trees.child + splits,
+            values=np.where(splits[:, None], 0, trees.value / len(trees.root)),
+        )
 
     def _out_of_bag(
         self, plan: Plan, X: NDArray[np.float64], y: NDArray[np.intp]

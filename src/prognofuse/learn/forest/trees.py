@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.forest import kernels
+from prognofuse.learn.forest import growing, kernels
 from prognofuse.learn.forest.binning import MAX_BINS, Bins
 
 NO_LIMIT = 2**31 - 1
@@ -96,44 +96,63 @@ def batches(n_trees: int, n_rows: int, n_threads: int = 1) -> Iterator[slice]:
     return (slice(first, min(first + step, n_trees)) for first in range(0, n_trees, step))
 
 
-def grow(
-    bins: Bins,
-    sample: Sample,
-    n_classes: int,
-    rules: Rules,
-    seeds: NDArray[np.uint64],
-    draws: NDArray[np.int32],
-) -> Trees:
-    """Grow one tree per seed, each on its row of `draws` (how often it takes each unit)."""
-    n_features, n_rows = bins.codes.shape
-    room = len(seeds) * 2 * min(max(1, n_rows // rules.min_leaf), 2 ** min(rules.max_depth, 31))
-    work = (
-        np.empty(n_rows + 1, np.uint32),  # rows
-        np.empty(n_rows + 1, np.uint32),  # spare
-        np.empty(n_rows, np.int64),  # tally
-        np.zeros(MAX_BINS * n_classes, np.int64),  # histogram
-        np.zeros(MAX_BINS // 64, np.uint64),  # present
-        np.empty(n_classes, np.int64),  # total
-        np.empty(n_classes, np.int64),  # left
-        np.arange(n_features, dtype=np.uint32),  # order
-        np.empty(n_features, np.int64),  # swaps
-        np.empty((n_rows + 1, 2), np.int64),  # stack
-        np.empty(n_rows + 1, np.uint64),  # stack_seed
-    )
-    out = Trees(
-        np.empty(len(seeds), np.int32),
-        np.empty(room, np.int32),
-        np.empty(room, np.float64),
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-        np.empty(room, np.float32),
-        np.empty((room, n_classes), np.float64),
-    )
-    n_nodes = kernels.grow_trees(
-        tuple(bins), tuple(sample), tuple(rules), seeds, draws, work, tuple(out)
-    )
-    return Trees._make(array[:n_nodes].copy() for array in out)
+class Plan(NamedTuple):
+    """All that growing needs. Of the seeds, tree i depends on `seeds[i]` alone."""
+
+    bins: Bins
+    sample: Sample
+    n_classes: int
+    rules: Rules
+    seeds: NDArray[np.uint64]
+    bootstrap: bool
+
+    def draws(self, trees: slice) -> NDArray[np.int32]:
+        """How often each of these trees takes each unit."""
+        seeds = self.seeds[trees]
+        draws = np.full((len(seeds), self.sample.unit.max() + 1), not self.bootstrap, np.int32)
+        if self.bootstrap:
+            growing.draw_units(seeds, draws)
+        return draws
+
+    def grow(self, trees: slice) -> Trees:
+        """Grow these trees."""
+        bins, sample, n_classes, rules = self[:4]
+        seeds, draws = self.seeds[trees], self.draws(trees)
+        n_features, n_rows = bins.codes.shape
+        room = len(seeds) * 2 * min(max(1, n_rows // rules.min_leaf), 2 ** min(rules.max_depth, 31))
+        work = (
+            np.empty((n_rows, 2), np.int64),  # here
+            np.empty(n_classes, np.int64),  # total
+            np.empty(n_classes, np.int64),  # left
+            np.empty(n_rows, np.uint8),  # local
+            np.zeros((MAX_BINS, n_classes), np.int64),  # histogram
+            np.zeros(MAX_BINS // 64, np.uint64),  # present
+            np.arange(n_features, dtype=np.uint32),  # order
+            np.empty(n_features, np.uint64),  # swaps
+            np.empty(n_features, np.int64),  # constant_until
+        )
+        space = (
+            np.empty(n_rows + 1, np.uint32),  # rows
+            np.empty(n_rows + 1, np.uint32),  # spare
+            np.empty(n_rows, np.int64),  # tally
+            np.empty((n_rows + 1, 2), np.int64),  # stack
+            np.empty(n_rows + 1, np.uint64),  # stack_seed
+            work,
+        )
+        out = Trees(
+            np.empty(len(seeds), np.int32),
+            np.empty(room, np.int32),
+            np.empty(room, np.float64),
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.empty(room, np.float32),
+            np.empty((room, n_classes), np.float64),
+        )
+        n_nodes = growing.grow_trees(
+            tuple(bins), tuple(sample), tuple(rules), seeds, draws, space, tuple(out)
+        )
+        return Trees._make(array[:n_nodes].copy() for array in out)
 
 
 def join(parts: Sequence[Trees]) -> Trees:

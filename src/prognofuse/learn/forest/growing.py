@@ -1,0 +1,281 @@
+"""The compiled loops that grow trees.
+
+A *tally* packs a number of rows (high bits) and their whole-number weight (low bits) into one
+integer. One addition updates both, and sums are exact whatever the order of the rows.
+A difference shifted right by 63 is its sign: a comparison that cannot be mispredicted.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import boolean, uint64
+from numba.extending import intrinsic
+
+from prognofuse.learn.forest.kernels import Array, helper, kernel
+
+_WEIGHT_BITS = 40
+_ONE_ROW = 1 << _WEIGHT_BITS
+_WEIGHT = _ONE_ROW - 1
+_ONE = np.uint64(1)
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+_LEFT = np.uint64(0xD1B54A32D192ED03)
+_RIGHT = np.uint64(0x8CB92BA72F3D8DD7)
+
+
+@intrinsic
+def _lowest_bit(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, True))
+
+    return word(word), emit
+
+
+@helper
+def _mix(state: Any) -> Any:
+    """SplitMix64's output function (Steele, Lea and Flood, 2014)."""
+    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state ^ (state >> uint64(31))
+
+
+@helper
+def _below(state: Any, limit: Any) -> Any:
+    return ((_mix(state) >> uint64(32)) * uint64(limit)) >> uint64(32)
+
+
+@kernel
+def draw_units(seeds: Array, draws: Array) -> None:
+    """Count, in zeroed `draws` (trees x units), how often each tree's bootstrap takes each unit."""
+    n_units = draws.shape[1]
+    for tree in range(len(seeds)):
+        state = _mix(~seeds[tree])
+        for _ in range(n_units):
+            state += _STEP
+            draws[tree, _below(state, n_units)] += 1
+
+
+@helper
+def _tally_classes(rows: Array, tally: Array, y: Array, here: Array, total: Array) -> int:
+    """Copy a node's tallies and classes to `here`, weigh each class, and return the sum."""
+    for k in range(len(total)):
+        total[k] = 0
+    mass = 0
+    for i in range(len(rows)):
+        amount, label = tally[rows[i]], y[rows[i]]
+        here[i, 0], here[i, 1] = amount, label
+        total[label] += amount & _WEIGHT
+        mass += amount & _WEIGHT
+    return mass
+
+
+@helper
+def _fill_histogram(
+    codes: Array, n_bins: int, rows: Array, here: Array, histogram: Array, present: Array
+) -> None:
+    """Tally a node's rows by bin and class, and set a bit for each bin that they occupy."""
+    if n_bins <= 64:
+        word = uint64(0)
+        for i in range(len(rows)):
+            code = uint64(codes[rows[i]])
+            histogram[code, uint64(here[i, 1])] += here[i, 0]
+            word |= _ONE << code
+        present[0] = word
+    else:
+        for i in range(len(rows)):
+            code = uint64(codes[rows[i]])
+            histogram[code, uint64(here[i, 1])] += here[i, 0]
+            present[code >> uint64(6)] |= _ONE << (code & uint64(63))
+
+
+@helper
+def _draw_cut(
+    codes: Array, lowest: Array, rows: Array, local: Array, state: Any
+) -> tuple[float, int]:
+    """A uniform threshold within a node's values, and the last bin that it sends left."""
+    low, high = 255, 0
+    for i in range(len(rows)):
+        code = local[i] = codes[rows[i]]
+        low, high = min(low, code), max(high, code)
+    if low == high:
+        return 0.0, low
+    share = (_mix(~state) >> uint64(11)) / 2.0**53
+    cut = (1 - share) * lowest[low] + share * lowest[high]
+    last = low
+    for later in range(uint64(low + 1), uint64(high)):
+        last += lowest[later] <= cut
+    return cut, last
+
+
+@helper
+def _fill_sides(local: Array, last: int, here: Array, histogram: Array, present: Array) -> None:
+    """Tally a node's rows into bins 0 and 1: up to bin `last`, and beyond it."""
+    word = uint64(0)
+    for i in range(len(local)):
+        side = uint64(last - local[i]) >> uint64(63)
+        histogram[side, uint64(here[i, 1])] += here[i, 0]
+        word |= side + _ONE
+    present[0] = word
+
+
+@helper
+def _best_cut(
+    histogram: Array, present: Array, total: Array, left: Array, mass: int, sizes: Any
+) -> tuple[float, int, int]:
+    """The best gain and the bins on either side of it; clears `histogram` and `present`.
+
+    The gain is proportional to the fall in Gini impurity. It is -1 if no cut leaves between
+    `sizes[0]` and `sizes[1]` rows on the left, and -2 if all rows share a bin.
+    """
+    n_classes = len(total)
+    best, below, above, previous = -1.0, 0, 0, 0
+    passed = events = n_left = 0
+    for k in range(n_classes):
+        left[k] = 0
+    for block in range(len(present)):
+        word, present[block] = present[block], 0
+        while word:
+            code = uint64(block * 64) + _lowest_bit(word)
+            word &= word - _ONE
+            n_left = passed >> _WEIGHT_BITS
+            if sizes[0] <= n_left <= sizes[1]:
+                mass_left = float(passed & _WEIGHT)
+                if n_classes == 2:
+                    gap = float(events & _WEIGHT) * mass - mass_left * total[1]
+                    spread = gap * gap
+                else:
+                    spread = 0.0
+                    for k in range(n_classes):
+                        gap = float(left[k] & _WEIGHT) * mass - mass_left * total[k]
+                        spread += gap * gap
+                gain = spread / (mass_left * (mass - mass_left))
+                if gain > best:
+                    best, below, above = gain, previous, np.int64(code)
+            if n_classes == 2:
+                passed += histogram[code, 0] + histogram[code, 1]
+                events += histogram[code, 1]
+                histogram[code, 0] = histogram[code, 1] = 0
+            else:
+                for k in range(n_classes):
+                    passed += histogram[code, k]
+                    left[k] += histogram[code, k]
+                    histogram[code, k] = 0
+            previous = np.int64(code)
+    return (best if n_left else -2.0), below, above
+
+
+@helper
+def _partition(codes: Array, last: int, rows: Array, spare: Array) -> int:
+    """Move the rows up to bin `last` to the front, and return their number."""
+    n_left = n_right = uint64(0)
+    for i in range(len(rows)):
+        row = rows[i]
+        goes_right = uint64(last - codes[row]) >> uint64(63)
+        rows[n_left] = spare[n_right] = row
+        n_left += _ONE - goes_right
+        n_right += goes_right
+    for i in range(n_right):
+        rows[n_left + i] = spare[i]
+    return np.int64(n_left)
+
+
+@helper
+def _find_split(
+    bins: Any, rules: Any, rows: Array, start: int, mass: int, state: Any, work: Any
+) -> tuple[int, int, float]:
+    """A node's column (-1 if it has none), last bin on the left, and threshold."""
+    codes, lowest, highest, n_bins = bins
+    n_tried, _, _, min_leaf, random_cuts = rules
+    here, total, left, local, histogram, present, order, swaps, constant_until = work
+    best, best_column, best_below, best_above, best_cut = -1.0, -1, 0, 0, 0.0
+    tried, any_varies, cut, last = 0, False, 0.0, 0
+    while tried < len(order) and (tried < n_tried or not any_varies):
+        state += _STEP
+        pick = uint64(tried) + _below(state, len(order) - tried)
+        column = order[pick]
+        order[pick], order[tried], swaps[tried] = order[tried], column, pick
+        tried += 1
+        if start < constant_until[column]:  # Nodes come left to right, so an ancestor found this.
+            continue
+
+        if random_cuts:
+            cut, last = _draw_cut(codes[column], lowest[column], rows, local, state)
+            _fill_sides(local[: len(rows)], last, here, histogram, present)
+        else:
+            _fill_histogram(codes[column], n_bins[column], rows, here, histogram, present)
+        blocks = present[: (n_bins[column] + 63) >> 6]
+        sizes = (min_leaf, len(rows) - min_leaf)
+        gain, below, above = _best_cut(histogram, blocks, total, left, mass, sizes)
+        if gain < -1:
+            constant_until[column] = start + len(rows)
+        any_varies |= gain >= -1
+        if gain > best:
+            best, best_column, best_cut = gain, np.int64(column), cut
+            best_below, best_above = (last, last + 1) if random_cuts else (below, above)
+
+    while tried:  # Undo the shuffle, which would otherwise carry over to other nodes.
+        tried -= 1
+        pick = swaps[tried]
+        order[pick], order[tried] = order[tried], order[pick]
+    if best_column < 0:
+        return -1, 0, 0.0
+
+    low, high = highest[best_column, best_below], lowest[best_column, best_above]
+    cut = best_cut if random_cuts else low / 2 + high / 2
+    # Neither rounding nor a random cut inside a bin may move a row across.
+    return best_column, best_below, cut if low <= cut < high else low
+
+
+@kernel
+def grow_trees(
+    bins: Any, sample: Any, rules: Any, seeds: Array, draws: Array, space: Any, out: Any
+) -> int:
+    """Grow one tree per seed into `out`, and return the number of nodes.
+
+    A node's random numbers come from its path alone, so that stopping early elsewhere in the
+    tree changes nothing about it.
+    """
+    y, row_weight, unit = sample
+    _, max_depth, min_split, min_leaf, _ = rules
+    rows, spare, tally, stack, stack_seed, work = space
+    here, total, constant_until = work[0], work[1], work[-1]
+    root, feature, threshold, child, depth, size, weight, value = out
+
+    n_nodes = 0
+    for tree in range(len(seeds)):
+        n_rows = uint64(0)
+        for row in range(len(y)):
+            drawn = draws[tree, unit[row]] * row_weight[row]
+            tally[row], rows[n_rows] = _ONE_ROW + drawn, row
+            n_rows += uint64(-drawn) >> uint64(63)
+        for column in range(len(constant_until)):
+            constant_until[column] = 0
+        root[tree], depth[n_nodes], size[n_nodes] = n_nodes, 0, n_rows
+        stack[0, 0], stack[0, 1], stack_seed[0] = n_nodes, 0, seeds[tree]
+        n_nodes += 1
+        pending = 1
+        while pending:
+            pending -= 1
+            node, start, seed = stack[pending, 0], stack[pending, 1], stack_seed[pending]
+            inside = rows[start : start + size[node]]
+            mass = _tally_classes(inside, tally, y, here, total)
+            stop = depth[node] >= max_depth or size[node] < max(min_split, 2 * min_leaf)
+            for k in range(len(total)):
+                value[node, k] = total[k] / mass
+                stop |= total[k] == mass
+            weight[node], feature[node], threshold[node], child[node] = mass, -1, 0.0, -1
+            if stop:
+                continue
+            column, last, cut = _find_split(bins, rules, inside, start, mass, seed, work)
+            if column < 0:
+                continue
+
+            n_left = _partition(bins[0][column], last, inside, spare)
+            feature[node], threshold[node], child[node] = column, cut, n_nodes
+            depth[n_nodes] = depth[n_nodes + 1] = depth[node] + 1
+            size[n_nodes], size[n_nodes + 1] = n_left, size[node] - n_left
+            stack[pending, 0], stack[pending, 1] = n_nodes + 1, start + n_left
+            stack[pending + 1, 0], stack[pending + 1, 1] = n_nodes, start
+            stack_seed[pending], stack_seed[pending + 1] = _mix(seed ^ _RIGHT), _mix(seed ^ _LEFT)
+            pending += 2
+            n_nodes += 2
+    return n_nodes

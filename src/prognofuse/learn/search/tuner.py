@@ -1,0 +1,173 @@
+"""One estimator that tunes any classifier with any optimiser."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from prognofuse.learn.candidates import CandidatePredictor, PreparedFold, Settings
+from prognofuse.learn.classifier import RiskClassifier
+from prognofuse.learn.data import Floats, Integers
+from prognofuse.learn.export import to_node
+from prognofuse.learn.folds import Rows, Steps, fresh
+from prognofuse.learn.search.fitness import SCORINGS, Fitness
+from prognofuse.learn.search.simple import Grid
+from prognofuse.learn.search.space import Dimension, Space
+from prognofuse.learn.search.trials import Optimiser, Trials
+from prognofuse.learn.splits import fit_with_groups, inner_splits
+from prognofuse.predictor.nodes import Node
+
+
+class Tuner(RiskClassifier):
+    """Choose a classifier's settings in inner folds that keep each group together, then refit.
+
+    If only the last step of a pipeline is tuned, the steps before it are fitted once per fold.
+    A classifier with a `candidate_predictor` method shares work between candidates. If no row
+    can be held out, all candidates are equally fit and the first one wins.
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`
+    space : mapping of parameter names to `Integers`, `Reals`, `Layers` or lists of values
+    optimiser : Optimiser, default=Grid()
+    scoring : {"auc", "kappa", "accuracy", "log_loss"}, default="auc"
+    n_splits : int, default=5
+    n_scored : int, default=None
+        Score only this many of the folds; 1 is a single held-out part.
+    max_rows : int, default=None
+        Search on a stratified sample of about this many rows. The refit uses all.
+    refit : bool, default=True
+    random_state : int, default=None
+        Seeds the folds, the optimiser, and every part that has no seed of its own.
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_estimator_
+    n_trials_ : int
+        Candidates proposed, repeats included.
+    scored_ : list of (settings, fitness)
+        The distinct candidates. None is scored twice.
+    progress_ : list of float
+        The best fitness after each round.
+    n_search_rows_ : int
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        space: Mapping[str, Dimension],
+        optimiser: Optimiser | None = None,
+        *,
+        scoring: str = "auc",
+        n_splits: int = 5,
+        n_scored: int | None = None,
+        max_rows: int | None = None,
+        refit: bool = True,
+        random_state: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.space = space
+        self.optimiser = optimiser
+        self.scoring = scoring
+        self.n_splits = n_splits
+        self.n_scored = n_scored
+        self.max_rows = max_rows
+        self.refit = refit
+        self.random_state = random_state
+
+    def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
+        if self.scoring not in SCORINGS:
+            raise ValueError(f"scoring must be one of {', '.join(SCORINGS)}; got {self.scoring!r}.")
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        estimator = fresh(self.estimator, seed)
+        steps, tuned, prefix = _fixed_and_tuned(estimator, self.space)
+        space = Space({name.removeprefix(prefix): values for name, values in self.space.items()})
+
+        rows = Rows(X, y, groups).take(sample_rows(y, groups, self.max_rows, seed))
+        splits = inner_splits(rows.y, rows.groups, self.n_splits, seed)[: self.n_scored]
+        folds = [_prepare(steps, rows.take(train), rows.take(test), seed) for train, test in splits]
+        if folds:
+            predict, fitness = _predictor(tuned, folds), Fitness(self.scoring, folds)
+            trials = Trials(space, lambda candidates: map(fitness, predict(candidates)))
+        else:
+            trials = Trials(space, lambda candidates: [0.0] * len(candidates))
+        trials.run(self.optimiser or Grid(), seed)
+
+        def named(settings: Settings) -> Settings:
+            return {prefix + name: value for name, value in settings.items()}
+
+        self.best_params_, self.best_score_ = named(trials.best), trials.best_fitness
+        self.scored_ = [(named(settings), score) for settings, score in trials.scored]
+        self.n_trials_, self.progress_ = trials.n_proposed, trials.progress
+        self.n_search_rows_ = len(rows.y)
+        if self.refit:
+            best = _with(estimator, self.best_params_)
+            self.best_estimator_ = fit_with_groups(best, X, y, groups)
+
+    def _risks(self, X: Floats) -> Floats:
+        check_is_fitted(self, "best_estimator_", msg="A Tuner with refit=False cannot predict.")
+        return self.best_estimator_.predict_proba(X)
+
+    def _needs_finite(self) -> bool:
+        return False
+
+    def to_node(self) -> Node:
+        return to_node(self.best_estimator_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        first = self.estimator[0] if isinstance(self.estimator, Pipeline) else self.estimator
+        tags.input_tags.allow_nan = get_tags(first).input_tags.allow_nan
+        return tags
+
+
+def sample_rows(y: Integers, groups: Integers | None, max_rows: int | None, seed: int) -> Integers:
+    """About `max_rows` rows in whole groups: of each class its share, and at least 50 groups."""
+    rows = np.arange(len(y))
+    if max_rows is None or len(y) <= max_rows:
+        return rows
+    unit = rows if groups is None else np.unique(groups, return_inverse=True)[1]
+    counts = np.bincount(y)
+    rarest = np.full(unit.max() + 1, len(counts))  # Each group goes with its rarest class.
+    np.minimum.at(rarest, unit, counts.argsort().argsort()[y])
+    rng = np.random.default_rng(seed)
+    strata = (rng.permutation(np.flatnonzero(rarest == rank)) for rank in range(len(counts)))
+    chosen = [units[: max(50, round(len(units) * max_rows / len(y)))] for units in strata]
+    return rows[np.isin(unit, np.concatenate(chosen))]
+
+
+def _fixed_and_tuned(estimator: Any, names: Iterable[str]) -> tuple[list[Any], Any, str]:
+    """The steps that no candidate changes, the rest, and the prefix of its parameters."""
+    if isinstance(estimator, Pipeline):
+        *earlier, (name, last) = estimator.steps
+        steps = [step for _, step in earlier if step not in (None, "passthrough")]
+        samples = [hasattr(step, "fit_resample") for step in steps]
+        if samples == sorted(samples) and all(each.startswith(f"{name}__") for each in names):
+            return steps, last, f"{name}__"
+    return [], estimator, ""
+
+
+def _prepare(steps: list[Any], training: Rows, held_out: Rows, seed: int) -> PreparedFold:
+    fitted = Steps.fit(steps, training, seed)
+    return PreparedFold(*fitted.training(training), fitted.transform(held_out.X), held_out.y)
+
+
+def _with(estimator: Any, settings: Settings) -> Any:
+    return clone(estimator).set_params(**clone(settings, safe=False))
+
+
+def _predictor(estimator: Any, folds: Sequence[PreparedFold]) -> CandidatePredictor:
+    if hasattr(estimator, "candidate_predictor"):
+        return estimator.candidate_predictor(folds)
+
+    def fit_each(candidates: Sequence[Settings]) -> Iterator[Floats]:
+        for settings in candidates:
+            models = (fit_with_groups(_with(estimator, settings), *fold[:3]) for fold in folds)
+            pairs = zip(models, folds, strict=True)
+            yield np.vstack([model.predict_proba(fold.held_out) for model, fold in pairs])
+
+    return fit_each
