@@ -49,9 +49,9 @@ def run_batch(
 ) -> Batch:
     """Write the table `out` from `extract(settings, patient)`, a module-level function.
 
-    `settings` is a dataclass or a pydantic model. A patient is skipped if an earlier run finished it
-    with the same files and settings. One who fails is listed, and the others are written. `kind`
-    names the command in the settings record.
+    `settings` is a dataclass or a pydantic model, and `kind` names the command in its record.
+    A patient is skipped if an earlier run finished it with the same files and settings. One who
+    fails is listed, and the others are written.
     """
     check_workers(jobs, scheduler)
     outputs = Outputs(out, kind)
@@ -90,7 +90,13 @@ def run_batch(
     batch.failures = {name: batch.failures[name] for name in order if name in batch.failures}
     _note_shared_files(manifest, batch)
     reasons = {name: failure.cause for name, failure in batch.failures.items()}
-    outputs.finish(batch.done, reasons, recorded)
+    try:
+        outputs.finish(batch.done, reasons, recorded)
+    except PermissionError:
+        raise InputError(
+            f'Cannot replace "{out}" or the lists in "{outputs.details}".\n'
+            "Close them in Excel and run again. Finished patients are not redone."
+        ) from None
     return batch
 
 

@@ -14,6 +14,7 @@ from prognofuse.errors import InputError
 from prognofuse.extract import dicom
 
 ROLE = "The structure file"
+THICKEST_SLICE_MM = 5.01
 _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
 
 
@@ -29,7 +30,8 @@ class Structure:
     frame_of_reference : str
         The UID of those coordinates; empty if the file has none. Never to be written out.
     slice_spacing : float or None
-        For a structure drawn on one axial slice, the spacing of the file's other structures.
+        The usual spacing of all the file's contours, where this structure's own axial contours
+        are too few or too far apart to tell how thick a slice is.
     """
 
     name: str
@@ -77,12 +79,11 @@ def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
         others = [names[index] for index in closed if closed[index] and index != chosen]
         notes = [f'Used "{names[chosen]}"; the file also has {_quoted(others)}.'] if others else []
         contours = _points(closed[chosen])
-        flat = np.ptp(np.concatenate(contours)[:, 2]) < 0.01
         return Structure(
             name=names[chosen],
             contours=contours,
             frame_of_reference=_frame_of_reference(dataset, rois[chosen]),
-            slice_spacing=_slice_spacing(list(drawings.values())) if flat else None,
+            slice_spacing=_slice_spacing(list(drawings.values())) if _sparse(contours) else None,
             notes=tuple(notes),
         )
 
@@ -154,9 +155,16 @@ def _frame_of_reference(dataset: Dataset, roi: Dataset) -> str:
     return str(own or frames[0].get("FrameOfReferenceUID") or "")
 
 
+def _steps(contours: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    return np.diff(np.unique(np.round([contour[0, 2] for contour in contours], 2)))
+
+
+def _sparse(contours: list[NDArray[np.float64]]) -> bool:
+    axial = all(np.ptp(contour[:, 2]) < 0.01 for contour in contours)
+    steps = _steps(contours)
+    return axial and bool(2 * (steps > THICKEST_SLICE_MM).sum() >= len(steps))
+
+
 def _slice_spacing(drawings: list[Dataset]) -> float | None:
-    steps: list[float] = []
-    for drawing in drawings:
-        heights = [contour[0, 2] for contour in _points(_closed_items(drawing))]
-        steps.extend(np.diff(np.unique(np.round(heights, 2))))
-    return float(np.median(steps)) if steps else None
+    steps = np.concatenate([_steps(_points(_closed_items(drawing))) for drawing in drawings])
+    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else None

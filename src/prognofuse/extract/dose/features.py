@@ -57,7 +57,7 @@ def analyse_dose(
     features |= {name: histogram.metric(name) for name in settings.metric_names()}
     if np.isnan(list(features.values())).any():
         notes.append(
-            f'"{solid.name}" is only {histogram.volume:.2f} cc, so the doses to larger volumes '
+            f'"{solid.name}" is only {histogram.volume:.3g} cc, so the doses to larger volumes '
             "are empty."
         )
     if not 0 < mean < _IMPLAUSIBLE_MEAN_GY:

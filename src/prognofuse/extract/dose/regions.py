@@ -54,7 +54,7 @@ def map_features(surface: SurfaceMap, levels: Sequence[float]) -> dict[str, floa
 
 
 def _edges(points: Floats, offsets: np.ndarray) -> tuple[Floats, Floats]:
-    """Starts and ends of a part's edges. Its outline runs anticlockwise, and its holes clockwise."""
+    """Starts and ends of a part's edges. Its outline runs anticlockwise, its holes clockwise."""
     joined = np.ones(len(points) - 1, dtype=bool)
     joined[offsets[1:-1] - 1] = False
     return points[:-1][joined], points[1:][joined]

@@ -9,11 +9,11 @@ import shapely
 
 from prognofuse.errors import InputError
 from prognofuse.extract.dose.grid import Floats
-from prognofuse.extract.structures import Structure
+from prognofuse.extract.structures import THICKEST_SLICE_MM, Structure
 
 _SAME_PLANE_MM = 0.05
 _FLAT_MM = 0.25
-_THICKEST_SLICE_MM = 5.01
+_ALWAYS_A_GAP_MM = 20.01
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
@@ -136,18 +136,17 @@ def build_solid(structure: Structure) -> Solid:
     regions, heights = regions[drawn], np.array([levels[plane].mean() for plane in planes])[drawn]
 
     steps = np.diff(heights)
-    usual = (
-        float(np.quantile(steps, 0.5, method="lower")) if len(steps) else structure.slice_spacing
-    )
-    if usual is None:
+    usual = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else np.inf
+    thickness = min(usual, structure.slice_spacing or np.inf)
+    if thickness > _ALWAYS_A_GAP_MM:
         raise InputError(
-            f'"{structure.name}" is drawn on one slice, and nothing in the file tells how thick '
-            "that is.\nExport it together with the other structures."
+            f'"{structure.name}" is drawn on single slices, and nothing in the file tells how thick '
+            "they are.\nExport it together with the other structures."
         )
-    gaps = _gaps(steps, usual, regions)
+    gaps = _gaps(steps, usual, thickness, regions)
     joints = np.r_[np.nan, np.where(gaps, np.nan, heights[:-1] + steps / 2), np.nan]
     below, above = heights - joints[:-1], joints[1:] - heights
-    cap = np.nan_to_num(np.fmax(below, above), nan=usual / 2)
+    cap = np.nan_to_num(np.fmax(below, above), nan=thickness / 2)
     bottoms = np.where(np.isnan(below), heights - cap, joints[:-1])
     tops = np.where(np.isnan(above), heights + cap, joints[1:])
 
@@ -195,12 +194,12 @@ def _areas(shape: shapely.Geometry) -> shapely.Geometry:
     return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon)])
 
 
-def _gaps(steps: Floats, usual: float, regions: np.ndarray) -> np.ndarray:
+def _gaps(steps: Floats, usual: float, thickness: float, regions: np.ndarray) -> np.ndarray:
     """Which steps part two pieces of the structure, unlike a thicker or a skipped slice."""
     padded = np.r_[0, steps, 0]
     regular = np.isclose(steps, padded[:-2], atol=0.1) | np.isclose(steps, padded[2:], atol=0.1)
-    long = steps > max(3.5 * usual, _THICKEST_SLICE_MM)
-    gaps = long & ~(regular & (steps <= 2 * _THICKEST_SLICE_MM)) | (steps > 4 * _THICKEST_SLICE_MM)
-    wide = np.flatnonzero(steps > 1.5 * usual)
+    long = steps > max(3.5 * usual, THICKEST_SLICE_MM)
+    gaps = long & ~(regular & (steps <= 2 * THICKEST_SLICE_MM)) | (steps > _ALWAYS_A_GAP_MM)
+    wide = np.flatnonzero(steps > 1.5 * thickness)
     gaps[wide] |= shapely.disjoint(regions[wide], regions[wide + 1])
     return gaps

@@ -95,7 +95,11 @@ def read_total(
     courses: dict[object, list[DoseFile]] = {}
     for file in files:
         if file.fractions is None and (alpha_beta is not None or file.scope.per_fraction):
-            need = "holds the dose of one fraction" if file.scope.per_fraction else "is to be EQD2"
+            need = (
+                "holds the dose of one fraction"
+                if file.scope.per_fraction
+                else "is to be converted to EQD2"
+            )
             raise InputError(
                 f"{file.role} {need}, so its number of fractions is needed.\n"
                 'Give it in a "fractions" column of the manifest, or with --fractions.'
@@ -176,8 +180,8 @@ def _check_overlaps(files: list[DoseFile]) -> list[str]:
                 f"{pair} are a whole plan and a part of it, which would count twice.\n"
                 "List either the whole or its parts."
             )
-        if first.scope == second.scope and first.scope.plans and first.scope.kind in _WHOLE_PLANS:
-            notes.append(f"{pair} belong to the same plan. Check that both were delivered.")
+        if first.scope == second.scope and first.scope.plans:
+            notes.append(f"{pair} cover the same plan or beam. Check that both were delivered.")
     return notes
 
 

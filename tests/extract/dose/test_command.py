@@ -1,0 +1,107 @@
+"""`prognofuse extract dose`, and the manual's way from plans to a report."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+from typer.testing import CliRunner
+
+from prognofuse.cli.main import app
+from tests.extract.plans import (
+    FRAME,
+    NAME,
+    NUMBER,
+    circle,
+    stack,
+    write_dose,
+    write_structures,
+)
+from tests.support import run_doc_examples
+
+COARSE = {"spacing": (10.0, 10.0), "frames": range(-30, 31, 10)}
+
+
+@pytest.fixture
+def extract(tmp_path):
+    """Runs the command on rows of a manifest whose files lie in a folder named after a patient."""
+    folder = tmp_path / NAME
+    write_dose(folder / f"RD.{FRAME}.dcm", lambda x, y, z: 45, **COARSE)
+    write_dose(folder / "boost", lambda x, y, z: 28, plan="1.2.3", **COARSE)
+    write_dose(folder / "relative", lambda x, y, z: 1, DoseUnits="RELATIVE", **COARSE)
+    write_structures(folder / "RS", {"RECTUM": stack()})
+    write_structures(folder / "odd", {"[red]\x1b[2JBody": stack()})
+
+    def run(rows, *options):
+        text = "patient_id,dose,structures,fractions\n" + "\n".join(rows).replace("@", f"{NAME}/")
+        (tmp_path / "plans.csv").write_text(text.replace("RD", f"RD.{FRAME}.dcm"))
+        files = [str(tmp_path / "plans.csv"), "--out", str(tmp_path / "out" / "dose.csv")]
+        return CliRunner().invoke(app, ["extract", "dose", *files, "--structure=rectum", *options])
+
+    return run
+
+
+def test_a_batch_with_bad_patients_keeps_the_good_and_names_nobody(tmp_path, extract):
+    rows = ["001,@RD,@RS,25", "002,@relative,@RS,25", "003,@RD,@odd,25", "001,@boost,,4"]
+    rows += ["004,@RD,@RS,many", "005,@absent,@RS,", "006,@RD,@RS,", "006,@boost,@odd,"]
+    result = extract(rows, "--eqd2", "3", "--jobs", "1")
+    assert result.exit_code == 2
+    out = tmp_path / "out"
+    table = pd.read_csv(out / "dose.csv", dtype={"patient_id": str})
+    assert table[["patient_id", "D2.0cc"]].to_numpy().tolist() == [["001", 99.2]]
+    failures = pd.read_csv(out / "dose.details" / "_failures.csv")["reason"]
+    starts = ["The dose file is in relative", "No structure is named", 'Column "fractions" must']
+    starts += ['The path in column "dose"', "The patient's rows name different structure files"]
+    for reason, start in zip(failures, starts, strict=True):
+        assert reason.startswith(start)
+        assert start in result.stderr
+    assert "[red] [2JBody" in result.stderr
+
+    assert imread(out / "dose.details" / "001.png").std() > 0.1
+    curve = pd.read_csv(out / "dose.details" / "001.dvh.csv", index_col="dose_gy")
+    assert curve["volume_cc"][[0, 99.2, 99.3]].tolist() == [8, 8, 0]
+    assert json.loads((out / "dose.settings.json").read_text())["settings"]["alpha_beta"] == 3
+    written = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
+    for identifier in (NAME, NUMBER, FRAME):
+        assert identifier.encode() not in written + result.output.encode()
+
+
+def test_parallel_jobs_give_the_same_table_and_a_rerun_skips(tmp_path, extract):
+    rows, table = ["A,@RD,@RS,", "B,@boost,@RS,"], tmp_path / "out" / "dose.csv"
+    assert extract(rows, "--jobs=2", "--no-pictures").exit_code == 0
+    parallel = table.read_bytes()
+    again = extract(rows, "--jobs=1", "--no-pictures")
+    assert "2 patients (2 already done, skipped), 1,171 features" in again.stdout
+    assert "skipped" not in extract(rows, "--jobs=1", "--no-pictures", "--fractions=5").stdout
+    assert table.read_bytes() == parallel
+
+
+def test_no_table_is_written_if_everyone_fails(tmp_path, extract):
+    result = extract(["A,@RS,@RS,"])
+    assert result.exit_code == 2
+    assert "1 of 1 failed and no table was written" in result.stderr
+    assert not (tmp_path / "out" / "dose.csv").exists()
+
+
+def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path):
+    rng = np.random.default_rng(0)
+    ids, toxic = [f"P{number:02}" for number in range(1, 25)], np.arange(24) % 2
+    for patient, peak in zip(ids, 55 + 15 * toxic + rng.normal(0, 3, 24), strict=True):
+        folder = tmp_path / "plans" / patient
+        write_dose(folder / "RD.dcm", lambda x, y, z, peak=peak: peak - y - z**2 / 30, **COARSE)
+        rectum = stack(circle, range(-18, 19, 6), radius=rng.uniform(9, 14), points=24)
+        write_structures(folder / "RS.dcm", {"直肠" if patient == "P03" else "RECTUM": rectum})
+    files = {"dose": "RD.dcm", "structures": "RS.dcm"}
+    plans = {column: [f"plans/{one}/{name}" for one in ids] for column, name in files.items()}
+    pd.DataFrame({"patient_id": ids} | plans).to_csv(tmp_path / "plans.csv", index=False)
+    clinical = {"patient_id": ids, "age": rng.integers(55, 80, 24), "toxicity": toxic}
+    clinical["diabetes"] = rng.choice(["yes", "no"], 24)
+    pd.DataFrame(clinical).to_csv(tmp_path / "clinical.csv", index=False)
+
+    run_doc_examples("docs/dose.md", tmp_path)
+
+    assert len(list(tmp_path.glob("dose.details/*.png"))) == 24
+    assert (tmp_path / "rectum" / "report.html").stat().st_size > 10_000
+    results = json.loads((tmp_path / "rectum" / "results.json").read_text(encoding="utf-8"))
+    assert results["models"]["h-mcf"]["auc"]["estimate"] > 0.8  # Only the dose tells.

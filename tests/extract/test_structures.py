@@ -1,0 +1,89 @@
+"""Finding a structure by name, and refusing files that cannot be trusted."""
+
+import pydicom
+import pytest
+
+from prognofuse.errors import InputError
+from prognofuse.extract.structures import read_structure
+from tests.extract.plans import rectangle, stack, write_dose, write_structures
+
+DRAWN = stack(heights=[0, 2])
+
+
+@pytest.fixture
+def plan(tmp_path):
+    names = ["RECTUM", "Rectum_Wall", "直肠", "PTV", "ptv", "Femur L"]
+    return write_structures(tmp_path / "RS", dict.fromkeys(names, DRAWN) | {"Bladder": []})
+
+
+@pytest.mark.parametrize(
+    ("spellings", "name"),
+    [
+        (["rectum"], "RECTUM"),
+        (["Ｒｅｃｔｕｍ "], "RECTUM"),
+        (["rectum wall"], "Rectum_Wall"),
+        (["Rektum", "直肠"], "直肠"),
+        (["ptv"], "ptv"),
+        (["Bladder", "femur_l"], "Femur L"),
+    ],
+)
+def test_names_match_in_any_case_and_in_order_of_preference(plan, spellings, name):
+    assert read_structure(plan, spellings).name == name
+
+
+def test_a_second_spelling_that_also_fits_is_noted(plan):
+    notes = read_structure(plan, ["直肠", "rectum"]).notes
+    assert notes == ('Used "直肠"; the file also has "RECTUM".',)
+
+
+def test_the_names_present_are_listed_when_none_matches(plan):
+    with pytest.raises(InputError) as refusal:
+        read_structure(plan, ["Rect", "Rektum"])
+    assert str(refusal.value) == (
+        'No structure is named "Rect" or "Rektum". The file has: "RECTUM", "Rectum_Wall", "直肠", '
+        '"PTV", "ptv", "Femur L", "Bladder".\nAdd its spelling with another --structure.'
+    )
+
+
+def test_an_ambiguous_name_is_refused(plan):
+    with pytest.raises(InputError, match='Several structures fit: "PTV", "ptv"'):
+        read_structure(plan, ["Ptv"])
+
+
+def test_without_a_name_the_only_drawn_structure_is_read_even_from_a_folder(tmp_path):
+    write_structures(tmp_path / "deep" / "RS", {"Empty": [], "GTV": DRAWN})
+    write_dose(tmp_path / "RD", lambda x, y, z: 1)
+    assert read_structure(tmp_path).name == "GTV"
+    write_structures(tmp_path / "RS2", {"GTV": DRAWN})
+    with pytest.raises(InputError, match="holds 2 RTSTRUCT files"):
+        read_structure(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["POINT", "OPEN_PLANAR"])
+def test_points_and_open_lines_are_no_structure(tmp_path, kind):
+    with pytest.raises(InputError, match="is empty"):
+        read_structure(write_structures(tmp_path / "RS", {"Iso": [rectangle(0)]}, kind=kind))
+
+
+@pytest.mark.parametrize("undefined_lengths", [False, True])
+def test_a_file_cut_short_anywhere_is_refused(tmp_path, undefined_lengths):
+    path = write_structures(tmp_path / "RS", {"GTV": stack()})
+    dataset = pydicom.dcmread(path)
+    for element in dataset.iterall():
+        if element.VR == "SQ":
+            element.is_undefined_length = undefined_lengths
+    dataset.save_as(path)
+    whole = path.read_bytes()
+    assert len(read_structure(path).contours) == 10
+    for length in range(0, len(whole) - 8, 13):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError):
+            read_structure(path)
+
+
+def test_other_files_are_named_for_what_they_are(tmp_path):
+    (tmp_path / "text").write_text("patient_id,dose\n")
+    with pytest.raises(InputError, match="The structure file is not a DICOM file"):
+        read_structure(tmp_path / "text")
+    with pytest.raises(InputError, match="must be an RTSTRUCT file, but its modality is RTDOSE"):
+        read_structure(write_dose(tmp_path / "RD", lambda x, y, z: 1))
