@@ -1,0 +1,64 @@
+"""AdaBoost by resampling (SAMME; Zhu, Zou, Rosset and Hastie, Stat Interface 2009)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state, check_scalar
+
+from prognofuse.learn.classifier import RiskClassifier
+from prognofuse.learn.folds import fresh
+
+
+class Boosted(RiskClassifier):
+    """Fit a classifier repeatedly, to rows drawn more often the more they were misjudged.
+
+    Fully grown trees make no error on the rows that they saw, so boosting by row weights would end
+    after one round. Here each round is judged on all rows, drawn or not. The risk is the mean of
+    the rounds' risks, weighted by their say.
+
+    Parameters
+    ----------
+    estimator : classifier
+    n_rounds : int, default=10
+        The most rounds. Boosting ends early if a round is perfect, or no better than chance.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    estimators_ : list of classifiers
+    says_ : ndarray of shape (len(estimators_),)
+    """
+
+    def __init__(
+        self, estimator: Any, *, n_rounds: int = 10, random_state: int | None = None
+    ) -> None:
+        self.estimator = estimator
+        self.n_rounds = n_rounds
+        self.random_state = random_state
+
+    def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
+        check_scalar(self.n_rounds, "n_rounds", int, min_val=1)
+        random = check_random_state(self.random_state)
+        one_of_each_class = np.unique(y, return_index=True)[1]
+        chances = np.full(len(y), 1 / len(y))
+        self.estimators_: list[Any] = []
+        says = []
+        for _ in range(self.n_rounds):
+            drawn = np.append(random.choice(len(y), len(y), p=chances), one_of_each_class)
+            model = fresh(self.estimator, random.randint(2**30)).fit(X[drawn], y[drawn])
+            wrong = model.predict(X) != y
+            error = np.clip(chances @ wrong, 1e-10, 1 - 1e-10)
+            say = np.log((1 - error) / error * (len(self.classes_) - 1))
+            if say > 0 or not says:
+                self.estimators_.append(model)
+                says.append(max(say, 1e-10))
+            if say <= 0 or not wrong.any():
+                break
+            chances *= np.exp(say * wrong)
+            chances /= chances.sum()
+        self.says_ = np.array(says)
+
+    def _risks(self, X: NDArray) -> NDArray:
+        risks = [model.predict_proba(X) for model in self.estimators_]
+        return np.average(risks, axis=0, weights=self.says_)

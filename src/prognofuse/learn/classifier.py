@@ -1,0 +1,71 @@
+"""Input checks and class labels, shared by the estimators that fuse, stack and select."""
+
+from abc import ABCMeta, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+def read_training(
+    estimator: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, *, finite: bool = True
+) -> tuple[NDArray, NDArray[np.intp], NDArray | None]:
+    """Check training data, set ``classes_``, and return arrays with classes coded from 0."""
+    rows, labels = validate_data(
+        estimator, X, y, dtype=np.float64, ensure_all_finite=finite or "allow-nan"
+    )
+    check_classification_targets(labels)
+    estimator.classes_, codes = np.unique(labels, return_inverse=True)
+    if len(estimator.classes_) < 2:
+        raise ValueError(f"{type(estimator).__name__} needs two or more classes; got one class.")
+    if groups is None:
+        return rows, codes, None
+    if np.shape(groups) != codes.shape:
+        raise ValueError(f"groups must have one entry for each of the {len(codes)} rows.")
+    return rows, codes, np.asarray(groups)
+
+
+def against_the_rest(y: NDArray) -> NDArray[np.bool_]:
+    """One row of yes-or-no outcomes for each class; two classes need only the second's."""
+    outcomes = y == np.arange(y.max() + 1)[:, None]
+    return outcomes[1:] if len(outcomes) == 2 else outcomes
+
+
+class RiskClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """A classifier that takes groups; a subclass implements ``_fit`` and ``_risks``."""
+
+    classes_: NDArray
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from the training rows; inner splits keep each group together."""
+        self._fit(*read_training(self, X, y, groups, finite=self._needs_finite()))
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray:
+        """Each row's risk of each class."""
+        return self._risks(self._read(X))
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Each row's most probable class."""
+        risks = self.predict_proba(X)
+        return self.classes_[risks.argmax(axis=1)]
+
+    def _read(self, X: ArrayLike) -> NDArray:
+        check_is_fitted(self)
+        finite = self._needs_finite() or "allow-nan"
+        return validate_data(self, X, dtype=np.float64, ensure_all_finite=finite, reset=False)
+
+    def _needs_finite(self) -> bool:
+        """False where a step of the classifier's own may fill in missing values."""
+        return True
+
+    @abstractmethod
+    def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
+        """Learn from checked arrays; ``y`` holds codes from 0."""
+
+    @abstractmethod
+    def _risks(self, X: NDArray) -> NDArray:
+        """Risks of checked rows."""

@@ -1,0 +1,33 @@
+"""Nearest neighbours that predict exactly as the model file does."""
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
+
+from prognofuse.learn.classifier import RiskClassifier
+from prognofuse.predictor.nodes import Neighbours, Node
+
+
+class NearestNeighbours(RiskClassifier):
+    """The class shares among the nearest training rows; rows tied for last place share it.
+
+    Parameters
+    ----------
+    n_neighbors : int, optional
+        By default the square root of the number of rows.
+    """
+
+    def __init__(self, n_neighbors: int | None = None) -> None:
+        self.n_neighbors = n_neighbors
+
+    def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
+        k = round(len(y) ** 0.5) if self.n_neighbors is None else self.n_neighbors
+        check_scalar(k, "n_neighbors", int, min_val=1)
+        self.node_ = Neighbours(rows=X, values=np.eye(y.max() + 1)[y], k=min(k, len(y)))
+
+    def _risks(self, X: NDArray) -> NDArray:
+        return self.node_(X)
+
+    def to_node(self) -> Node:
+        """The fitted model as plain arrays, which hold the training rows."""
+        return self.node_

@@ -1,0 +1,102 @@
+"""Hard and soft voting."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognofuse.learn.folds import Folds, Rows, Steps
+from prognofuse.learn.panel import Named, Panel, SteppedClassifier
+from prognofuse.predictor.nodes import Linear, Node, WeightedSum, chain
+
+
+class Average(NamedTuple):
+    """The weighted mean of a fitted panel's risks. The weights sum to 1."""
+
+    panel: Panel
+    weights: NDArray
+
+    @classmethod
+    def equal(cls, panel: Panel) -> "Average":
+        return cls(panel, np.full(len(panel.models), 1 / len(panel.models)))
+
+    @property
+    def held_out(self) -> NDArray:
+        return np.tensordot(self.weights, self.panel.held_out, axes=1)
+
+    @property
+    def named_weights(self) -> dict[str, float]:
+        return dict(zip(self.panel.models, self.weights.tolist(), strict=True))
+
+    def predict_proba(self, X: NDArray) -> NDArray:
+        return np.tensordot(self.weights, self.panel.risks(X), axes=1)
+
+    def to_node(self) -> Node:
+        total = WeightedSum.model_validate({"parts": self.panel.nodes(), "weights": self.weights})
+        return self.panel.steps.before(total)
+
+
+class Plurality(NamedTuple):
+    """Each member of a fitted panel votes for the class with the largest ``risk / cut-off``.
+
+    The result is the share of the votes times the cut-offs, normalised, so that the same
+    cut-offs applied to it name the class with most votes.
+    """
+
+    panel: Panel
+    cutoffs: NDArray
+
+    def predict_proba(self, X: NDArray) -> NDArray:
+        choices = np.argmax(self.panel.risks(X) / self.cutoffs, axis=2)
+        votes = np.eye(len(self.cutoffs))[choices].sum(axis=0) * self.cutoffs
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def to_node(self) -> Node:
+        zeros = np.zeros(len(self.cutoffs))
+        choose = Linear(weights=np.diag(1 / self.cutoffs), intercept=zeros, link="vote")
+        ballots = [chain(node, choose) for node in self.panel.nodes()]
+        votes = WeightedSum(parts=tuple(ballots), weights=np.ones(len(ballots)))
+        share = Linear(weights=np.diag(self.cutoffs), intercept=zeros, link="normalise")
+        return self.panel.steps.before(chain(votes, share))
+
+
+class Voter(SteppedClassifier):
+    """Let several classifiers vote.
+
+    Parameters
+    ----------
+    estimators : list of (str, classifier)
+    voting : {"soft", "hard"}, default="soft"
+        Average the risks, or give each class's share of the votes.
+    steps : sequence of transformers, then samplers
+        Fitted once, and shared by the classifiers.
+    random_state : int, optional
+        Seeds every part that has no seed of its own.
+
+    Attributes
+    ----------
+    panel_ : Panel
+    """
+
+    def __init__(
+        self,
+        estimators: Named,
+        *,
+        voting: Literal["soft", "hard"] = "soft",
+        steps: Sequence[Any] = (),
+        random_state: int | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.voting = voting
+        self.steps = steps
+        self.random_state = random_state
+
+    def _build(self, rows: Rows, seed: int) -> Average | Plurality:
+        if self.voting not in ("soft", "hard"):
+            raise ValueError(f"voting must be soft or hard; got {self.voting!r}.")
+        no_folds = Folds(Steps.fit(self.steps, rows, seed), inner=(), scored=np.arange(0))
+        self.panel_ = Panel.fit(self.estimators, no_folds, rows, seed)
+        if self.voting == "soft":
+            return Average.equal(self.panel_)
+        return Plurality(self.panel_, np.ones_like(self.panel_.shares))
