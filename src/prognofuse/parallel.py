@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -46,7 +46,7 @@ def run_tasks(
     jobs: int | None = None,
     scheduler: str | None = None,
     wanted: Callable[[Task], bool] = lambda task: True,
-) -> Iterator[tuple[Task, Result | Failure]]:
+) -> Generator[tuple[Task, Result | Failure], None, None]:
     """Yield each task with `function(shared, task)`, in the order in which they finish.
 
     Every task runs on one thread, so its result does not depend on where it ran. `jobs` defaults

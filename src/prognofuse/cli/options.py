@@ -6,7 +6,6 @@ naming a parameter of type `DataOptions` or `StudyOptions` and wearing `@with_op
 
 import functools
 import inspect
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
@@ -156,8 +155,6 @@ class StudyOptions:
     def given(self) -> dict[str, Any]:
         """The options that the user set, under the names of `study.toml`."""
         given = _given(self)
-        if self.models is not None:
-            given["models"] = unicodedata.normalize("NFKC", self.models).replace(",", " ").split()
         if self.language:
             given["language"] = self.language.value
         return given

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,8 @@ from prognofuse.errors import InputError
 from prognofuse.files import atomic_path
 
 WORK = ".prognofuse"
+RESULTS = "results.json"
+LEDGER = "ledger.json"
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _CURE = "Choose a new folder with --out."
 
@@ -32,7 +34,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.work = path / WORK
-        self._ledger_path = self.work / "ledger.json"
+        self._ledger_path = self.work / LEDGER
         self.ledger = _Ledger()
         if self._ledger_path.exists():
             try:
@@ -57,6 +59,7 @@ class Folder:
             files = sorted(path for path in scratch.rglob("*") if path.is_file())
             names = [path.relative_to(scratch).as_posix() for path in files]
             self.require_untouched(names)
+            replaced = self._files_under(name.partition("/")[0] for name in names)
             # Recorded before the moves, so that a file is known as ours wherever a kill falls.
             for name, path in zip(names, files, strict=True):
                 known = self.ledger.files.setdefault(name, [])
@@ -69,24 +72,36 @@ class Folder:
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 with atomic_path(self.path / name) as moved:
                     path.replace(moved)
+            for name in set(replaced).difference(names):  # Such as a figure that is gone.
+                if not self.is_foreign(name):
+                    (self.path / name).unlink(missing_ok=True)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
-    def require_untouched(self, names: Iterable[str]) -> None:
-        """Refuse if writing these files would destroy something that we did not write."""
-        for name in names:
-            path = self.path / name
-            if path.exists() and _digest(path) not in self.ledger.files.get(name, []):
+    def require_untouched(self, names: Sequence[str]) -> None:
+        """Refuse if writing these files or folders would destroy something not ours."""
+        for name in [*names, *self._files_under(names)]:
+            if self.is_foreign(name):
                 raise InputError(
-                    f'"{path}" has been edited, or was not written by Prognofuse, so it will not '
-                    "be overwritten.\nRename or move that file, or choose a new folder with --out."
+                    f'"{self.path / name}" has been edited, or was not written by Prognofuse, so '
+                    "it will not be overwritten.\n"
+                    "Rename or move that file, or choose a new folder with --out."
                 )
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether there is such a file, and it is not as we wrote it."""
+        path = self.path / name
+        return path.is_file() and _digest(path) not in self.ledger.files.get(name, [])
+
+    def _files_under(self, folders: Iterable[str]) -> list[str]:
+        prefixes = tuple(f"{folder}/" for folder in folders)
+        return [name for name in self.ledger.files if name.startswith(prefixes)]
 
 
 @contextmanager
 def claim_folder(path: Path, key: str) -> Iterator[Folder]:
     """Lock a folder for the job named by `key`, unless it holds other files or other results."""
-    if path.is_dir() and not (path / WORK).is_dir():
+    if path.is_dir() and not (path / WORK / LEDGER).exists():
         others = sorted({entry.name for entry in path.iterdir()} - _SYSTEM_FILES - {WORK})
         if others:
             raise InputError(
@@ -94,8 +109,9 @@ def claim_folder(path: Path, key: str) -> Iterator[Folder]:
                 f"left as it is.\n{_CURE}"
             )
     with lock_folder(path) as folder:
-        holds_results = any((path / name).exists() for name in folder.ledger.files)
-        if holds_results and folder.ledger.key not in (None, key):
+        if not any((path / name).exists() for name in folder.ledger.files):
+            folder.ledger.key = None  # The user has emptied the folder.
+        if folder.ledger.key not in (None, key):
             raise InputError(
                 f'The folder "{path}" holds results from other data, other settings or another '
                 f"version of Prognofuse, and is left as it is.\n{_CURE}"

@@ -28,7 +28,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = list(choices)
     if nearest := get_close_matches(word.lower(), known, n=1, cutoff=0.7):
         return f'Did you mean "{nearest[0]}"?'
-    return f"Choose from: {', '.join(known)}."
+    return f"Choose from: {', '.join(known)}." if known else "Leave it out."
 
 
 def _explain(problem: Mapping[str, Any], model: type[BaseModel], source: str) -> str:
@@ -39,9 +39,7 @@ def _explain(problem: Mapping[str, Any], model: type[BaseModel], source: str) ->
     if problem["type"] == "extra_forbidden":
         return f'There is no setting "{key}". {suggest(key, model.model_fields)}'
     if problem["type"] == "missing":
-        cure = "Add that line." if source else f"Add {name} and the column's name."
+        cure = "Add it." if source else f"Add {name} and the column's name."
         return f"{name} is required. {cure}"
-    if problem["type"] in ("list_type", "tuple_type"):
-        return f'{name} takes a list. Write it in square brackets: ["{problem["input"]}"]'
     expected = problem["msg"].removeprefix("Input ").partition(", unable")[0]
     return f"{name} cannot be {problem['input']!r}: it {expected[0].lower()}{expected[1:]}."

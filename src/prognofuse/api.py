@@ -1,0 +1,86 @@
+"""Running a whole study from Python."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from prognofuse.errors import InputError
+from prognofuse.study.execute import Workers
+from prognofuse.study.prepare import prepare
+from prognofuse.study.result import Study
+from prognofuse.study.run import run_into
+from prognofuse.study.settings import gather_settings
+from prognofuse.study.validate import validate
+
+PathLike = str | os.PathLike[str]
+
+log = logging.getLogger(__name__)
+
+
+def run_study(
+    data: PathLike | Iterable[PathLike] | pd.DataFrame | Mapping[str, pd.DataFrame],
+    *,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Study:
+    """Check the data, validate the recipes, and fit the first of them on everyone.
+
+    Parameters
+    ----------
+    data : path, list of paths, DataFrame, or mapping of str to DataFrame
+        Tables with one row per patient; each is a view, named by its file or its key.
+        A path may also be a study.toml, whose settings then apply.
+    out : path, default=None
+        A folder for the files of `prognofuse run`; a stopped study carries on from it.
+        By default nothing is written.
+    jobs : int, default=None
+        Processor cores to use. By default, all.
+    scheduler : str, default=None
+        The address of a Dask cluster to run on. Patient data goes to its workers.
+    progress : bool, default=True
+    **settings
+        Any setting of study.toml, such as `outcome`, `site`, `models` or `parameters`.
+
+    Examples
+    --------
+    >>> study = run_study({"clinical": clinical, "dose": dose}, outcome="toxicity")
+    >>> study.measures.loc["auto", "auc"]
+    >>> study.model.predict_proba(new_patients)
+    """
+    workers = Workers(jobs, scheduler, quiet=not progress)
+    files, frames = _sort_tables(data)
+    prepared = prepare(gather_settings(files, settings, from_options=False), frames)
+    for finding in prepared.findings:
+        if finding.severity == "warning":
+            log.warning("%s [%s]", finding.message, finding.code)
+    study = (
+        validate(prepared, None, workers) if out is None else run_into(Path(out), prepared, workers)
+    )
+    for failure in study.results.failures:
+        log.warning("%s failed and is left out. %s", failure.recipe, failure.cause)
+    return study
+
+
+def _sort_tables(data: Any) -> tuple[list[Path], dict[str, pd.DataFrame] | None]:
+    if isinstance(data, pd.DataFrame):
+        data = {"data": data}
+    elif isinstance(data, str | os.PathLike):
+        data = [data]
+    if isinstance(data, Mapping):
+        if all(isinstance(frame, pd.DataFrame) for frame in data.values()):
+            return [], {str(name): frame for name, frame in data.items()}
+    elif isinstance(data, Iterable):
+        paths = list(data)
+        if all(isinstance(path, str | os.PathLike) for path in paths):
+            return [Path(path) for path in paths], None
+    raise InputError(
+        "run_study takes paths, one DataFrame, or DataFrames by name.\n"
+        'Name each view like this: {"clinical": clinical, "dose": dose}'
+    )

@@ -1,0 +1,66 @@
+"""Everything that can refuse a study, done before any model is fitted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort, require_sound
+from prognofuse.recipes.base import Recipe
+from prognofuse.results.strata import subgroup_keys
+from prognofuse.study.keys import cohort_digest, digest, software_digest
+from prognofuse.study.parameters import describe_recipe, make_recipe
+from prognofuse.study.settings import Settings
+from prognofuse.study.splits import Plan, plan_splits
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A study that is ready to run. Its settings have every default filled in."""
+
+    settings: Settings
+    cohort: Cohort
+    findings: list[Finding]
+    recipes: dict[str, Recipe]
+    plan: Plan
+
+    @cached_property
+    def data_key(self) -> str:
+        """Changes with the data and with the software."""
+        return digest(cohort_digest(self.cohort), software_digest())
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that changes a number in the results."""
+        settings = self.settings.without_files() | {"language": None}
+        return digest(self.data_key, settings, repr(self.cohort.flow))
+
+
+def prepare(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None) -> Prepared:
+    """Read and check the data, make the folds, and ask each recipe whether it can cope."""
+    recipes = {
+        name: make_recipe(name, settings.parameters.get(name, {})) for name in settings.models
+    }
+    cohort = load_cohort(settings, frames)
+    findings = check_cohort(cohort)
+    require_sound(findings)
+    subgroup_keys(cohort, settings.subgroups)
+    plan = plan_splits(cohort, settings)
+
+    trainings = [cohort.y, *(cohort.y[fold.train] for fold in plan.folds + plan.site_folds)]
+    for counts in dict.fromkeys(tuple(np.bincount(y).tolist()) for y in trainings):
+        for recipe in recipes.values():
+            recipe.check_size(sum(counts), len(cohort.columns), counts)
+    return Prepared(complete(settings, len(cohort.y)), cohort, findings, recipes, plan)
+
+
+def complete(settings: Settings, n_rows: int) -> Settings:
+    """The settings with today's defaults written out, so that a later release keeps them."""
+    tables = {
+        name: describe_recipe(make_recipe(name, settings.parameters.get(name, {}))).parameters
+        for name in settings.models
+    }
+    parameters = {name: table for name, table in tables.items() if table}
+    return settings.for_cohort_of(n_rows).model_copy(update={"parameters": parameters})

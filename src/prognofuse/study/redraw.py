@@ -1,0 +1,31 @@
+"""Drawing a report again from results.json."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from prognofuse.report import write_report
+from prognofuse.results.audit import Audit
+from prognofuse.results.schema import Results
+from prognofuse.study.folder import RESULTS, claim_folder, lock_folder
+from prognofuse.study.keys import digest
+
+
+def redraw(source: Path, language: str | None = None, out: Path | None = None) -> Path:
+    """Write the report beside the results, or into `out`, and return the page's path."""
+    path = source if source.is_file() else source / RESULTS
+    results = _load(path)
+    language = language or ("zh" if results.settings.get("language") == "zh" else "en")
+    if out is None or out.resolve() == path.parent.resolve():
+        key, guard = None, lock_folder(path.parent)
+    else:
+        key = digest("report", results.model_dump_json())
+        guard = claim_folder(out, key)
+    with guard as folder, folder.publishing(key) as scratch:
+        write_report(results, scratch, language)
+    return folder.path / "report.html"
+
+
+def _load(path: Path) -> Results | Audit:
+    with suppress(OSError, ValueError):  # If it is neither, `Results.load` says why.
+        return Audit.model_validate_json(path.read_bytes())
+    return Results.load(path)

@@ -1,0 +1,59 @@
+"""A finished study, as Python and notebooks see it."""
+
+import html
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from prognofuse.predictor import Model
+from prognofuse.results.schema import Results
+from prognofuse.study.settings import Settings
+from prognofuse.study.wording import describe_results
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """What a study found. In a notebook it shows as the full report.
+
+    Attributes
+    ----------
+    results : Results
+        Every number of the report, as in results.json.
+    predictions : DataFrame
+        Out-of-fold risks, as in predictions.csv.
+    model : Model or None
+        The first named recipe, fitted on everyone. None if that recipe failed.
+    settings : Settings
+        The settings, with every default filled in.
+    folder : Path or None
+        Where the files were written, if anywhere.
+    """
+
+    results: Results
+    predictions: pd.DataFrame
+    model: Model | None
+    settings: Settings
+    folder: Path | None = None
+
+    @property
+    def measures(self) -> pd.DataFrame:
+        """Each recipe's measures, with the columns `estimate`, `low` and `high`."""
+        rows = {
+            (recipe, metric): estimate.model_dump()
+            for recipe, measures in self.results.models.items()
+            for metric, estimate in measures.items()
+        }
+        table = pd.DataFrame.from_dict(rows, orient="index", dtype=float)
+        return table.rename_axis(["model", "measure"])
+
+    def __repr__(self) -> str:
+        return describe_results(self.results)
+
+    def _repr_html_(self) -> str:
+        from prognofuse.report import render_html
+
+        # A frame keeps the report's styles and the notebook's apart.
+        page = html.escape(render_html(self.results, self.settings.language))
+        style = "width: 100%; height: 48rem; border: 1px solid #ccc; resize: vertical"
+        return f'<div><iframe title="Study report" style="{style}" srcdoc="{page}"></iframe></div>'

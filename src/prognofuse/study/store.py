@@ -1,0 +1,73 @@
+"""Finished work, kept so that a run can carry on after it is stopped. Nothing is pickled."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prognofuse.files import atomic_path
+from prognofuse.predictor import Model, load_model
+from prognofuse.results.folds import FoldResult, FoldVariant
+
+# What reading a missing, cut or altered file raises. Zip files carry checksums.
+_UNREADABLE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.error, zlib.error)
+
+
+@dataclass(frozen=True)
+class FinalFit:
+    """A recipe fitted on everyone."""
+
+    model: Model
+    diagnostics: dict[str, Any]
+
+
+class Store:
+    """Results by key. What cannot be read back counts as not done."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.used: set[str] = set()
+        folder.mkdir(exist_ok=True)
+
+    def save(self, key: str, result: FoldResult | FinalFit) -> None:
+        if isinstance(result, FinalFit):
+            carrier = result.model.model_copy(update={"info": result.diagnostics})
+            carrier.save(self.folder / f"{key}.prognofuse")
+            return
+        arrays: dict[str, Any] = {"test": result.test, "risks": result.risks}
+        arrays["shares"] = result.shares
+        notes = {name: value for name, value in vars(result).items() if name not in arrays}
+        notes["comparisons"] = [vars(variant) | {"risks": None} for variant in result.comparisons]
+        arrays["variants"] = np.array([variant.risks for variant in result.comparisons])
+        arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), dtype=np.uint8)
+        with atomic_path(self.folder / f"{key}.npz") as scratch:
+            np.savez(scratch, allow_pickle=False, **arrays)
+
+    def load(self, key: str) -> FoldResult | FinalFit | None:
+        self.used.add(key)
+        try:
+            if (path := self.folder / f"{key}.prognofuse").exists():
+                model = load_model(path)
+                return FinalFit(model.model_copy(update={"info": {}}), model.info)
+            with (self.folder / f"{key}.npz").open("rb") as file:
+                arrays = dict(np.load(file, allow_pickle=False))
+            notes = json.loads(arrays.pop("notes").tobytes())
+            variants = zip(notes.pop("comparisons"), arrays.pop("variants"), strict=True)
+            comparisons = [FoldVariant(**labels | {"risks": risks}) for labels, risks in variants]
+            return FoldResult(**notes, **arrays, comparisons=comparisons)
+        except _UNREADABLE:
+            return None
+
+    def save_trace(self, recipe: str, trace: str) -> None:
+        """Keep a failure's traceback, for a bug report."""
+        self.folder.with_name(f"failure-{recipe}.txt").write_text(trace, encoding="utf-8")
+
+    def delete_unused(self) -> None:
+        """Delete what this run never asked for: stale work, and files that a kill cut short."""
+        for path in self.folder.iterdir():
+            if path.stem not in self.used:
+                path.unlink()
