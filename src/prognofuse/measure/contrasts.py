@@ -42,7 +42,7 @@ def compare_counts(table: NDArray) -> tuple[Test | None, float]:
     if table.shape == (2, 2):
         return "fisher", float(stats.fisher_exact(table).pvalue)
     rng = np.random.default_rng(0)
-    method = stats.MonteCarloMethod(n_resamples=_FISHER_DRAWS, batch=1_000, rng=rng)
+    method = stats.MonteCarloMethod(n_resamples=_FISHER_DRAWS, rng=rng)
     return "fisher", float(stats.fisher_exact(table, method=method).pvalue)
 
 

@@ -1,1 +1,19 @@
 """The content of results.json, and everything that computes it."""
+
+from prognofuse.measure import class_shares
+from prognofuse.results.censoring import row_weights
+from prognofuse.results.importance import fold_importance
+from prognofuse.results.model_card import model_info
+from prognofuse.results.scoring import fold_auc_estimate
+from prognofuse.results.strata import subgroup_keys
+from prognofuse.results.summary import summarise
+
+__all__ = [
+    "class_shares",
+    "fold_auc_estimate",
+    "fold_importance",
+    "model_info",
+    "row_weights",
+    "subgroup_keys",
+    "summarise",
+]

@@ -7,18 +7,21 @@ from pydantic import JsonValue
 from prognofuse.results.schema.base import Measures, Number, Part
 from prognofuse.results.schema.patients import Description
 
+ShiftCode = Literal["coding", "scale", "new_levels", "missing", "constant", "shifted"]
+
 
 class Shift(Part):
     """A column that differs from the development cohort's.
 
-    coding: 0/1 flags in one cohort and amounts in the other. scale: probably another unit.
+    coding: a few codes in one cohort, and other codes or amounts in the other.
+    scale: probably another unit.
     new_levels: categories that the model never saw. missing: empty much more or less often.
     constant: one value for everyone in just one cohort. shifted: a large standardised difference.
     """
 
     column: str
     view: str
-    code: Literal["coding", "scale", "new_levels", "missing", "constant", "shifted"]
+    code: ShiftCode
     message: str  # English
     details: dict[str, JsonValue]
     smd: Number
@@ -46,6 +49,8 @@ class Evaluation(Part):
     development_patients: int | None
     development_class_counts: list[int]
     development_measures: Measures  # as validated when the model was built
+    development_horizon: float | None = None  # differs from the cohort's if units of time do
     shifts: list[Shift]  # miscodings first; at most 100
     n_shifted: int
     recalibration: Recalibration | None
+    same_patients: bool = False  # the summaries equal the development cohort's: not external

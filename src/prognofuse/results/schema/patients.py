@@ -116,7 +116,7 @@ class SampleSize(Part):
     for_mean_risk: int
     required: int
     required_events: int
-    available: int
+    available: int  # patients, or groups if rows are grouped
     events: int  # patients in the event class, or in the smallest of more than two
     events_per_parameter: float
     enough: bool

@@ -1,0 +1,73 @@
+"""What a model file records of its study: validated performance and cohort summaries."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from prognofuse.cohort import Cohort
+from prognofuse.results import schema
+from prognofuse.results.columns import column_levels, column_values, describe, is_skewed
+
+
+class ColumnSummary(schema.Part):
+    """One predictor in the development cohort."""
+
+    description: schema.Description
+    levels: list[str]  # a category's, or a number's if it takes only a few whole values
+    skewed: bool
+
+    @model_validator(mode="after")
+    def _counts_suit_levels(self) -> Self:
+        counts = self.description.counts
+        if len(counts) != len(self.levels) or min(counts, default=0) < 0:
+            raise ValueError("counts must match levels")
+        return self
+
+
+class Recalibrated(schema.Part):
+    method: Literal["intercept", "slope"]
+    n_patients: int
+
+
+class ModelCard(schema.Part):
+    """The content of `Model.info`. It holds no id and no patient's row."""
+
+    outcome: str
+    time: str | None = None  # the follow-up column, if the outcome is the event by `horizon`
+    horizon: float | None = None
+    recipe: schema.RecipeInfo
+    n_patients: int = Field(gt=0)
+    class_counts: list[int]
+    class_shares: list[float]  # the cut-offs
+    scheme: schema.Scheme
+    performance: schema.Measures
+    columns: dict[str, ColumnSummary]
+    # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
+    recalibrated: Recalibrated | None = None
+
+
+def model_info(cohort: Cohort, results: schema.Results) -> dict[str, Any]:
+    """The primary model's card, as JSON values for `Model.info`."""
+    follow_up = cohort.follow_up
+    return ModelCard(
+        outcome=cohort.outcome,
+        time=follow_up.column if follow_up else None,
+        horizon=follow_up.horizon if follow_up else None,
+        recipe=results.recipes[results.primary],
+        n_patients=results.cohort.n_patients,
+        class_counts=results.cohort.class_counts,
+        class_shares=results.cohort.class_shares,
+        scheme=results.design.scheme,
+        performance=results.models[results.primary],
+        columns={key: summarise_column(cohort, key) for key in cohort.columns},
+    ).model_dump(mode="json")
+
+
+def summarise_column(cohort: Cohort, key: str) -> ColumnSummary:
+    values, levels = column_values(cohort, key), column_levels(cohort, key)
+    numeric = cohort.columns[key].rule.kind == "number"
+    return ColumnSummary(
+        description=describe(values, levels, numeric=numeric),
+        levels=list(levels.values()),
+        skewed=numeric and is_skewed(values),
+    )

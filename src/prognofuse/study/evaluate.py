@@ -1,0 +1,152 @@
+"""External validation: a saved model scored on new patients, without refitting."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from prognofuse import report
+from prognofuse.cohort import Cohort, CohortSpec, load_cohort, require_sound
+from prognofuse.errors import InputError
+from prognofuse.measure.statistic import Floats
+from prognofuse.predictor import Model, load_model
+from prognofuse.results import schema, shift, subgroup_keys, summarise
+from prognofuse.results.folds import FoldResult, RecipeRun
+from prognofuse.results.model_card import ModelCard
+from prognofuse.study.folder import claim_folder
+from prognofuse.study.keys import cohort_digest, digest, software_digest
+from prognofuse.study.problems import validated
+from prognofuse.study.recalibrate import FILE, Method, recalibrate
+from prognofuse.tables import write_csv
+from prognofuse.tables.text import argument, fold
+
+_MOST_SHIFTS = 100
+
+
+def evaluate(
+    model_path: Path,
+    data: Mapping[str, Any],
+    out: Path,
+    *,
+    subgroups: Sequence[str] = (),
+    recalibration: Method | None = None,
+    language: Literal["en", "zh"] = "en",
+    seed: int = 0,
+) -> schema.Results:
+    """Write a report on the model's performance in a new cohort.
+
+    `data` holds the fields of `CohortSpec`. The horizon defaults to the model's own.
+    """
+    model = load_model(model_path)
+    card = _read_card(model, model_path)
+    spec = validated(CohortSpec, _with_horizon(data, card))
+    cohort = load_cohort(spec, columns=model.columns, classes=model.classes)
+    require_sound(cohort.findings)
+    subgroups = subgroup_keys(cohort, subgroups)
+    risks = model.predict_proba(cohort.frame)
+
+    settings = spec.model_dump(mode="json", exclude_defaults=True) | {
+        "files": [file.name for file in spec.files],
+        "subgroups": subgroups,
+        "language": language,
+    }
+    key = digest("evaluate", software_digest(), cohort_digest(cohort), risks, subgroups, seed)
+    with claim_folder(out, key) as folder:
+        copy, gain = None, None
+        if recalibration:
+            copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
+        run = _as_run(model, card, risks)
+        results = summarise(
+            cohort, [run], scheme="external", settings=settings, seed=seed, subgroups=subgroups
+        )
+        results = _against_development(results, cohort, card, model_path.name, gain)
+        with folder.publishing(key) as scratch:
+            results.save(scratch / "results.json")
+            write_csv(_predictions(cohort, model.recipe, risks), scratch / "predictions.csv")
+            report.write_report(results, scratch, language)
+            if copy is not None:
+                copy.save(scratch / FILE)
+    return results
+
+
+def _read_card(model: Model, path: Path) -> ModelCard | None:
+    """A model that was saved outside a study has no card."""
+    if not model.info:
+        return None
+    problem = InputError(
+        f'Cannot evaluate "{path}": its record of the development cohort is damaged.\n'
+        "Use the model.prognofuse that `prognofuse run` wrote."
+    )
+    try:
+        card = ModelCard.model_validate(model.info)
+    except ValidationError:
+        raise problem from None
+    if card.columns.keys() != model.columns.keys() or len(card.class_shares) != len(model.classes):
+        raise problem
+    return card
+
+
+def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[str, Any]:
+    """Hold the new outcome to the period that the model predicts."""
+    if card is None or card.horizon is None:
+        return data
+    predicts = f"The model predicts the event by {card.time} = {card.horizon:g}"
+    if data.get("time") is not None:
+        return {"horizon": card.horizon, **data}
+    if fold(data.get("outcome") or "") == fold(card.outcome):
+        raise InputError(
+            f'{predicts}, but "{card.outcome}" alone does not say when it happened.\n'
+            f"Add the follow-up time, as in --time {argument(card.time or 'COL')}. If the column "
+            "already means the event by then, give it another name."
+        )
+    return data
+
+
+def _as_run(model: Model, card: ModelCard | None, risks: Floats) -> RecipeRun:
+    """Without a card, the mean risks stand in for the cut-offs; they need no outcome either."""
+    shares = np.array(card.class_shares) if card else risks.mean(axis=0)
+    test = FoldResult(0, 0, np.arange(len(risks)), risks, shares, card.n_patients if card else 0)
+    info = card.recipe if card else schema.RecipeInfo(title=model.recipe)
+    return RecipeRun(model.recipe, info, [test])
+
+
+def _against_development(
+    results: schema.Results,
+    cohort: Cohort,
+    card: ModelCard | None,
+    model_file: str,
+    gain: schema.Recalibration | None,
+) -> schema.Results:
+    pairs = shift.pair_columns(cohort, card) if card else {}
+    shifts = shift.shifts(cohort, pairs)
+    tables = [shift.cohort_table(cohort, card, pairs)] if card else []
+    evaluation = schema.Evaluation(
+        model_file=model_file,
+        development_patients=card.n_patients if card else None,
+        development_class_counts=card.class_counts if card else [],
+        development_measures=card.performance if card else {},
+        development_horizon=card.horizon if card else None,
+        shifts=shifts[:_MOST_SHIFTS],
+        n_shifted=len(shifts),
+        recalibration=gain,
+        same_patients=bool(pairs) and all(pair.is_identical for pair in pairs.values()),
+    )
+    baseline = tables + results.baseline
+    return results.model_copy(update={"evaluation": evaluation, "baseline": baseline})
+
+
+def _predictions(cohort: Cohort, recipe: str, risks: Floats) -> pd.DataFrame:
+    outcome = np.array(cohort.classes)[cohort.y]
+    columns = {
+        "patient_id": cohort.ids,
+        "model": recipe,
+        "repeat": 0,
+        "fold": 0,
+        "outcome": outcome,
+    }
+    return pd.DataFrame(
+        columns | {f"p_{name}": risks[:, k] for k, name in enumerate(cohort.classes)}
+    )

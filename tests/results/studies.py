@@ -1,0 +1,47 @@
+"""Small studies, run without the study package."""
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from prognofuse import make_model
+from prognofuse.cohort import CohortSpec, load_cohort
+from prognofuse.results import class_shares, fold_importance, row_weights
+from prognofuse.results.folds import FoldResult, RecipeRun
+from prognofuse.results.schema import RecipeInfo
+from tests.support import simulate_patients
+
+
+def patient_table(n=300, seed=0, n_classes=2):
+    frame, y, _ = simulate_patients(n, seed, n_classes)
+    ids = [f"case-{seed}-{i:05}" for i in range(n)]
+    return pd.concat([pd.Series(ids, name="patient_id"), frame], axis=1).assign(outcome=y)
+
+
+def cohort_of(table, **spec):
+    spec = {"outcome": "outcome", "views": {"dose": ["dose_*"]}, **spec}
+    return load_cohort(CohortSpec(**spec), {"clinical": table})
+
+
+def fit(cohort, rows):
+    recipe = make_model("logistic", views=cohort.views, random_state=0, penalty=3.0)
+    recipe.fit(cohort.frame.iloc[rows], cohort.y[rows], censoring_weight=row_weights(cohort, rows))
+    return recipe.to_model(columns=cohort.columns, classes=cohort.classes)
+
+
+def fit_fold(cohort, train, test, repeat=0, fold=0, importance=False):
+    model = fit(cohort, train)
+    shares = class_shares(cohort.y[train], len(cohort.classes), row_weights(cohort, train))
+    costs = fold_importance(model, cohort, train, test, 0) if importance else {}
+    risks = model.predict_proba(cohort.frame.iloc[test])
+    return FoldResult(repeat, fold, test, risks, shares, len(train), 0.1, importance=costs)
+
+
+def cross_validate(cohort, repeats=2):
+    splits = RepeatedStratifiedKFold(n_splits=3, n_repeats=repeats, random_state=0)
+    folds = [
+        fit_fold(cohort, train, test, *divmod(index, 3), importance=index < 3)
+        for index, (train, test) in enumerate(splits.split(cohort.y, cohort.y))
+    ]
+    model = fit(cohort, np.arange(len(cohort.y)))
+    return RecipeRun("logistic", RecipeInfo(title="Logistic regression"), folds, model=model)
