@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from prognofuse.errors import InputError
 from prognofuse.learn.candidates import PreparedFold
 from prognofuse.learn.forest import kernels
-from prognofuse.learn.forest.binning import bin_columns
+from prognofuse.learn.forest.binning import Bins, bin_columns
 from prognofuse.learn.forest.cutting import LIMITS, CutForests
 from prognofuse.learn.forest.trees import NO_LIMIT, Plan, Rules, Sample, batches, join
 from prognofuse.predictor import nodes
@@ -132,8 +132,9 @@ class Forest(ClassifierMixin, BaseEstimator):
         n_classes: int,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        bins: Bins | None = None,
     ) -> Plan:
-        """Check the settings and prepare to grow on finite `X` and class codes `y`."""
+        """Check the settings and prepare to grow on finite `X` (or its `bins`) and codes `y`."""
         if self.mode not in _MODES:
             raise ValueError(f"mode must be one of {', '.join(_MODES)}; got {self.mode!r}.")
         if len(X) > MAX_ROWS:
@@ -160,7 +161,7 @@ class Forest(ClassifierMixin, BaseEstimator):
         sample = Sample(y[used].astype(np.uint32), weight[used], unit.astype(np.uint32))
         entropy = check_random_state(self.random_state).randint(2**31 - 1)
         seeds = np.random.SeedSequence(entropy).generate_state(n_trees, np.uint64)
-        return Plan(bin_columns(X[used]), sample, n_classes, rules, seeds, bootstrap)
+        return Plan(bins or bin_columns(X[used]), sample, n_classes, rules, seeds, bootstrap)
 
     def limits(self) -> tuple[int, int, int]:
         """The settings that `cut` can tighten: trees, depth and split size."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from prognofuse.learn.candidates import PreparedFold, Settings
 from prognofuse.learn.data import Floats
 from prognofuse.learn.forest import kernels
+from prognofuse.learn.forest.binning import Bins, bin_columns
 from prognofuse.learn.forest.trees import batches, join
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class CutForests:
         self._grown: OrderedDict[str, _Grown] = OrderedDict()
         self._limits = forest.limits()
         self._n_classes = int(folds[0].y.max()) + 1
+        self._bins = [bin_columns(fold.X) for fold in folds]
         self._ends = np.cumsum([len(fold.held_out) for fold in folds]).tolist()
         self._stop = np.empty(2 * max(len(fold.y) for fold in folds), np.uint32)
 
@@ -66,7 +68,7 @@ class CutForests:
         grown = self._grown.pop(key, None)
         if grown is None or _loosest(grown.limits, limits) != grown.limits:
             forest.set_params(**dict(zip(LIMITS, self._limits, strict=True)))
-            paths = [self._grow(forest, fold) for fold in self.folds]
+            paths = [self._grow(forest, *pair) for pair in zip(self.folds, self._bins, strict=True)]
             n_bytes = sum(array.nbytes for fold in paths for array in fold)
             grown = _Grown(self._limits, paths, n_bytes)
             self.n_grown += 1
@@ -76,8 +78,8 @@ class CutForests:
         self._grown[key] = grown
         return grown.paths
 
-    def _grow(self, forest: Forest, fold: PreparedFold) -> tuple[NDArray[Any], ...]:
-        plan = forest.plan(fold.X, fold.y, self._n_classes, groups=fold.groups)
+    def _grow(self, forest: Forest, fold: PreparedFold, bins: Bins) -> tuple[NDArray[Any], ...]:
+        plan = forest.plan(fold.X, fold.y, self._n_classes, groups=fold.groups, bins=bins)
         trees = join([plan.grow(run) for run in batches(len(plan.seeds), len(fold.y))])
         root = np.append(trees.root, len(trees.child))
         child = np.maximum(trees.child - np.repeat(trees.root, np.diff(root)), 0)

@@ -34,9 +34,9 @@ class Network(RiskClassifier):
     cell : {"dense", "lstm", "gru"}, default="dense"
     layers : sequence of int, default=(10, 10)
         The widths of the hidden layers.
-    steps : int or None, default=4
+    steps : int, default=4
         A recurrent network reads a row in this many equal pieces, the last padded with zeros.
-        None is one step for each column. A row of fewer columns is read one column a step.
+        Any number as large as the row is wide reads it one column a step.
     learning_rate : float, default=0.01
     anneal : bool, default=True
         Whether the rate falls evenly to zero during training.
@@ -56,7 +56,7 @@ class Network(RiskClassifier):
         cell: str = "dense",
         layers: Sequence[int] = (10, 10),
         *,
-        steps: int | None = 4,
+        steps: int = 4,
         learning_rate: float = 0.01,
         anneal: bool = True,
         batch_size: int = 32,
@@ -114,14 +114,16 @@ class Network(RiskClassifier):
         check_scalar(
             self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
         )
-        for name in ("batch_size", "steps", "epochs"):
-            if getattr(self, name) is not None or name == "batch_size":
-                check_scalar(getattr(self, name), name, Integral, min_val=1)
+        check_scalar(self.steps, "steps", Integral, min_val=1)
+        check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
+        epochs = _AUTO_EPOCHS if self.epochs is None else self.epochs
+        check_scalar(epochs, "epochs", Integral, min_val=1)
 
         n_rows, n_columns = X.shape
-        steps = 1 if self.cell == "dense" else min(int(self.steps or n_columns), n_columns)
+        # Very narrow rows keep the usual four steps, and so need no program of their own.
+        steps = 1 if self.cell == "dense" else min(int(self.steps), max(n_columns, 4))
         network = Architecture(self.cell, steps, -(-n_columns // steps), widths, int(y.max()) + 1)
-        n_updates = -(-n_rows // self.batch_size) * (self.epochs or _AUTO_EPOCHS)
+        n_updates = -(-n_rows // self.batch_size) * epochs
         if self.epochs is None:
             n_updates = int(np.clip(n_updates, *_AUTO_UPDATES))
         last = 0 if self.anneal else self.learning_rate

@@ -32,7 +32,7 @@ def tuned_baseline(kind: Kind, seed: int, steps: Sequence[Any] = ()) -> Tuner:
     `steps` (preparation, selection, resampling) come before it, inside each fold. None of these
     models needs the extra `deep`.
     """
-    model, grid = _model_and_grid(kind, seed)
+    model, grid = model_and_grid(kind, seed)
     named = [(f"step{number}", step) for number, step in enumerate(steps)]
     return Tuner(
         Pipeline([*named, ("model", model)]),
@@ -43,7 +43,8 @@ def tuned_baseline(kind: Kind, seed: int, steps: Sequence[Any] = ()) -> Tuner:
     )
 
 
-def _model_and_grid(kind: Kind, seed: int) -> tuple[Any, dict[str, list[Any]]]:
+def model_and_grid(kind: Kind, seed: int) -> tuple[Any, dict[str, list[Any]]]:
+    """An unfitted classifier, and the values to try for its settings."""
     match kind:
         case "logistic":
             return LogisticRegression(max_iter=1000), {"C": [0.01, 0.1, 1.0, 10.0]}

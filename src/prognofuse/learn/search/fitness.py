@@ -1,6 +1,7 @@
 """How fit a candidate is: a score of held-out risks, averaged over the folds."""
 
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from prognofuse.learn.candidates import PreparedFold
 from prognofuse.learn.data import Floats
 from prognofuse.measure import auc
 
-SCORINGS = ("auc", "kappa", "accuracy", "log_loss")
+Scoring = Literal["auc", "kappa", "accuracy", "log_loss"]
+SCORINGS = get_args(Scoring)
 _RISK_FLOOR = 1e-4
 
 

@@ -4,14 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import exp, log
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator, PositiveInt
 
 from prognofuse.learn.candidates import Settings
 from prognofuse.learn.data import Floats
 
 _Axis = tuple[float, float, bool]  # Lowest, highest, and whether only whole numbers count.
+
+
+def rising(bounds: tuple[int, int]) -> tuple[int, int]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound must come first")
+    return bounds
+
+
+Bounds = Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(rising)]  # For recipes.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """One estimator that tunes any classifier with any optimiser."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -7,13 +8,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state, get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from prognofuse.learn.candidates import CandidatePredictor, PreparedFold, Settings
 from prognofuse.learn.classifier import RiskClassifier
 from prognofuse.learn.data import Floats, Integers
 from prognofuse.learn.export import to_node
-from prognofuse.learn.folds import Rows, Steps, fresh
+from prognofuse.learn.folds import Folds, Rows, Steps, fresh
 from prognofuse.learn.search.fitness import SCORINGS, Fitness
 from prognofuse.learn.search.simple import Grid
 from prognofuse.learn.search.space import Dimension, Space
@@ -36,11 +36,8 @@ class Tuner(RiskClassifier):
     optimiser : Optimiser, default=Grid()
     scoring : {"auc", "kappa", "accuracy", "log_loss"}, default="auc"
     n_splits : int, default=5
-    n_scored : int, default=None
-        Score only this many of the folds; 1 is a single held-out part.
     max_rows : int, default=None
         Search on a stratified sample of about this many rows. The refit uses all.
-    refit : bool, default=True
     random_state : int, default=None
         Seeds the folds, the optimiser, and every part that has no seed of its own.
 
@@ -54,6 +51,8 @@ class Tuner(RiskClassifier):
     progress_ : list of float
         The best fitness after each round.
     n_search_rows_ : int
+    search_seconds_ : float
+        CPU time of the search.
     """
 
     def __init__(
@@ -64,9 +63,7 @@ class Tuner(RiskClassifier):
         *,
         scoring: str = "auc",
         n_splits: int = 5,
-        n_scored: int | None = None,
         max_rows: int | None = None,
-        refit: bool = True,
         random_state: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -74,22 +71,42 @@ class Tuner(RiskClassifier):
         self.optimiser = optimiser
         self.scoring = scoring
         self.n_splits = n_splits
-        self.n_scored = n_scored
         self.max_rows = max_rows
-        self.refit = refit
         self.random_state = random_state
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
-        if self.scoring not in SCORINGS:
-            raise ValueError(f"scoring must be one of {', '.join(SCORINGS)}; got {self.scoring!r}.")
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = self._seed()
         estimator = fresh(self.estimator, seed)
         steps, tuned, prefix = _fixed_and_tuned(estimator, self.space)
-        space = Space({name.removeprefix(prefix): values for name, values in self.space.items()})
-
         rows = Rows(X, y, groups).take(sample_rows(y, groups, self.max_rows, seed))
-        splits = inner_splits(rows.y, rows.groups, self.n_splits, seed)[: self.n_scored]
+        splits = inner_splits(rows.y, rows.groups, self.n_splits, seed)
         folds = [_prepare(steps, rows.take(train), rows.take(test), seed) for train, test in splits]
+        self._search(tuned, prefix, folds, seed)
+        self.n_search_rows_ = len(rows.y)
+        self.best_estimator_ = fit_with_groups(_with(estimator, self.best_params_), X, y, groups)
+
+    def choose(self, folds: Folds, rows: Rows) -> Any:
+        """Search in folds whose steps are fitted already; return the best estimator, unfitted.
+
+        This lets several searches, and whatever follows them, share a costly selection.
+        """
+        seed = self._seed()
+        prepared = [
+            PreparedFold(*training, held_out, rows.y[fold.test])
+            for fold, training, held_out in folds.each(rows)
+        ]
+        estimator = fresh(self.estimator, seed)
+        self._search(estimator, "", prepared, seed)
+        return _with(estimator, self.best_params_)
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _search(self, tuned: Any, prefix: str, folds: list[PreparedFold], seed: int) -> None:
+        if self.scoring not in SCORINGS:
+            raise ValueError(f"scoring must be one of {', '.join(SCORINGS)}; got {self.scoring!r}.")
+        start = time.process_time()
+        space = Space({name.removeprefix(prefix): values for name, values in self.space.items()})
         if folds:
             predict, fitness = _predictor(tuned, folds), Fitness(self.scoring, folds)
             trials = Trials(space, lambda candidates: map(fitness, predict(candidates)))
@@ -103,13 +120,9 @@ class Tuner(RiskClassifier):
         self.best_params_, self.best_score_ = named(trials.best), trials.best_fitness
         self.scored_ = [(named(settings), score) for settings, score in trials.scored]
         self.n_trials_, self.progress_ = trials.n_proposed, trials.progress
-        self.n_search_rows_ = len(rows.y)
-        if self.refit:
-            best = _with(estimator, self.best_params_)
-            self.best_estimator_ = fit_with_groups(best, X, y, groups)
+        self.search_seconds_ = time.process_time() - start
 
     def _risks(self, X: Floats) -> Floats:
-        check_is_fitted(self, "best_estimator_", msg="A Tuner with refit=False cannot predict.")
         return self.best_estimator_.predict_proba(X)
 
     def _needs_finite(self) -> bool:
@@ -125,7 +138,9 @@ class Tuner(RiskClassifier):
         return tags
 
 
-def sample_rows(y: Integers, groups: Integers | None, max_rows: int | None, seed: int) -> Integers:
+def sample_rows(
+    y: Integers, groups: Integers | None, max_rows: int | None, seed: int | None
+) -> Integers:
     """About `max_rows` rows in whole groups: of each class its share, and at least 50 groups."""
     rows = np.arange(len(y))
     if max_rows is None or len(y) <= max_rows:

@@ -1,0 +1,36 @@
+"""Three ways to join a panel of networks. Each is recalibrated on real, held-out rows."""
+
+from typing import Literal
+
+import numpy as np
+
+from prognofuse.learn.calibrated import Recalibrated
+from prognofuse.learn.calibration import Recalibration
+from prognofuse.learn.folds import Folds, Rows, class_shares
+from prognofuse.learn.forest import Forest
+from prognofuse.learn.panel import Panel
+from prognofuse.learn.stacking import Stack
+from prognofuse.learn.voting import Average, Plurality
+
+Ensemble = Literal["stack", "soft-vote", "hard-vote"]
+_LEAF_SHARE = 0.05  # The stack's inputs are risks already; small leaves would only add noise.
+
+
+def join_panel(panel: Panel, how: Ensemble, folds: Folds, rows: Rows, seed: int) -> Recalibrated:
+    """Join a panel that was fitted to these rows and folds."""
+    model: Stack | Average | Plurality
+    if how == "stack":
+        scored = rows.take(folds.scored)
+        leaf = max(1, round(_LEAF_SHARE * len(scored.y)))
+        forest = Forest(300, min_samples_leaf=leaf, oob_risks=True, random_state=seed)
+        forest.fit(np.hstack(list(panel.held_out)), scored.y, groups=scored.groups)
+        model, held_out = Stack(panel, forest), forest.oob_risks_
+    elif how == "soft-vote":
+        model = Average.equal(panel)
+        held_out = model.held_out
+    else:
+        model = Plurality(panel, class_shares(folds.whole.training(rows).y))
+        choices = np.argmax(panel.held_out / model.cutoffs, axis=2)
+        votes = np.eye(len(model.cutoffs))[choices].sum(axis=0) * model.cutoffs
+        held_out = votes / votes.sum(axis=1, keepdims=True)
+    return Recalibrated(model, Recalibration().fit(held_out, panel.y))
