@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from prognofuse.files import atomic_path
-from prognofuse.report.contents import study_document
+from prognofuse.report.contents import compose
 from prognofuse.report.figures.canvas import render
 from prognofuse.report.writers.page import to_html
 from prognofuse.report.writers.word import to_word
 from prognofuse.report.writers.workbook import to_workbook
+from prognofuse.results.audit import Audit
 from prognofuse.results.schema import Results
 
 __all__ = ["OUTPUTS", "render_html", "write_report"]
@@ -15,15 +16,15 @@ __all__ = ["OUTPUTS", "render_html", "write_report"]
 OUTPUTS = ("report.html", "manuscript.docx", "tables.xlsx", "figures")
 
 
-def render_html(results: Results, language: str = "en") -> str:
+def render_html(results: Results | Audit, language: str = "en") -> str:
     """The report as one self-contained page."""
-    document = study_document(results, language)
+    document = compose(results, language)
     return to_html(document, [render(figure.draw, png=False) for figure in document.figures])
 
 
-def write_report(results: Results, folder: Path, language: str = "en") -> None:
+def write_report(results: Results | Audit, folder: Path, language: str = "en") -> None:
     """Write `OUTPUTS` into `folder`. Nothing is written until everything has been drawn."""
-    document = study_document(results, language)
+    document = compose(results, language)
     pictures = [render(figure.draw, png=True) for figure in document.figures]
     page, manuscript, workbook, figures = (Path(folder) / name for name in OUTPUTS)
     contents = {

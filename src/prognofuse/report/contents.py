@@ -1,9 +1,10 @@
-"""The order of a study's or an external evaluation's report."""
+"""What each kind of report holds, and in what order."""
 
 from prognofuse.report.document import Document
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count
 from prognofuse.report.sections import (
+    audit,
     cautions,
     checklist,
     comparisons,
@@ -19,32 +20,62 @@ from prognofuse.report.sections import (
     verdict,
 )
 from prognofuse.report.sections.context import Context
+from prognofuse.results.audit import Audit
 from prognofuse.results.schema import Results
 
 
-def _facts(context: Context) -> list[tuple[str, str]]:
-    cohort = context.results.cohort
+def _facts(
+    say: Language, class_counts: list[int], n_groups: int | None, **others: int | None
+) -> list[tuple[str, str]]:
     facts = {
-        "records" if cohort.n_groups else "patients": cohort.n_patients,
-        "groups": cohort.n_groups,
-        "events": cohort.class_counts[1] if context.binary else None,
-        "classes": None if context.binary else len(cohort.classes),
-        "predictors": sum(view.n_numbers + view.n_categories for view in cohort.views),
-        "views": len(cohort.views),
-        "sites": cohort.n_sites,
+        "records" if n_groups else "patients": sum(class_counts),
+        "groups": n_groups,
+        **(
+            {"events": class_counts[1]}
+            if len(class_counts) == 2
+            else {"classes": len(class_counts)}
+        ),
+        **others,
     }
-    return [(count(n), context.say(f"facts.{name}")) for name, n in facts.items() if n is not None]
+    return [(count(n), say(f"facts.{name}")) for name, n in facts.items() if n is not None]
 
 
-def study_document(results: Results, language: str) -> Document:
-    say = Language(language, names=[view.name for view in results.cohort.views])
+def compose(results: Results | Audit, language: str) -> Document:
+    return _audit(results, language) if isinstance(results, Audit) else _study(results, language)
+
+
+def _audit(results: Audit, language: str) -> Document:
+    say = Language(language)
+    document = Document(
+        say,
+        title=say("audit.title", outcome=results.outcome),
+        subtitle=say("audit.subtitle", model=say.term(results.info.title)),
+        facts=_facts(say, results.class_counts, results.n_groups, predictors=results.n_features),
+        footer=say("front.footer"),
+    )
+    document.add("verdict", audit.verdict(say, results))
+    document.add("results", audit.scores(say, results))
+    document.add("methods", audit.methods(say, results))
+    return document
+
+
+def _study(results: Results, language: str) -> Document:
+    cohort = results.cohort
+    say = Language(language, names=[view.name for view in cohort.views])
     context = Context(results, say)
     kind = "external" if results.evaluation else "study"
     document = Document(
         say,
-        title=say(f"front.{kind}", outcome=results.cohort.outcome),
+        title=say(f"front.{kind}", outcome=cohort.outcome),
         subtitle=say("front.subtitle", target=context.target, scheme=context.scheme),
-        facts=_facts(context),
+        facts=_facts(
+            say,
+            cohort.class_counts,
+            cohort.n_groups,
+            predictors=sum(view.n_numbers + view.n_categories for view in cohort.views),
+            views=len(cohort.views) if len(cohort.views) > 1 else None,
+            sites=cohort.n_sites,
+        ),
         footer=say("front.footer"),
     )
     document.add("verdict", verdict.blocks(context), leads_manuscript=True)

@@ -4,14 +4,15 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from string import Formatter
 from typing import Any
 
 from prognofuse.errors import InputError
+from prognofuse.results.schema import Finding
 
 LANGUAGES = ("en", "zh")
-GLOSSARY = "glossary.toml"
+_TEXT = Path(__file__).parent / "text"
 
 # Control characters, direction overrides, and what XML cannot hold.
 _UNPRINTABLE = re.compile(
@@ -32,21 +33,27 @@ def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict
             yield from _flatten(branch, f"{prefix}{name}.")
 
 
-def _read(name: str) -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / "text" / name).read_text(encoding="utf-8"))
+def _read(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
 @cache
 def catalogue() -> dict[str, dict[str, str]]:
     """Every entry by its dotted key, then by language."""
-    names = sorted(file.name for file in (files(__package__) / "text").iterdir())
-    return {key: entry for n in names if n != GLOSSARY for key, entry in _flatten(_read(n))}
+    return {key: entry for path in _TEXT.glob("*.toml") for key, entry in _flatten(_read(path))}
 
 
 @cache
 def glossary() -> dict[str, str]:
     """Chinese for the recipes' own English labels. `{}` stands for a name or a number."""
-    return {english: zh for topic in _read(GLOSSARY).values() for english, zh in topic.items()}
+    topics = _read(_TEXT / "zh" / "glossary.toml").values()
+    return {english: chinese for topic in topics for english, chinese in topic.items()}
+
+
+@cache
+def findings() -> dict[str, str]:
+    """Chinese for the data checks' messages, by code."""
+    return _read(_TEXT / "zh" / "findings.toml")
 
 
 @cache
@@ -97,18 +104,29 @@ class Language:
                 return chinese.format(*map(self.term, match.groups()))
         return english
 
-    def listing(self, items: Iterable[str], most: int = 8) -> str:
+    def finding(self, found: Finding) -> str:
+        """A data check's message. One that the catalogue lacks stays in English."""
+        if self.code == "en" or found.code not in findings():
+            return found.message
+        values: dict[str, Any] = dict(found.details)
+        for name in values.keys() & {"columns", "sites"}:
+            values[name] = self.quoted(values[name], total=values.get(f"n_{name}"))
+        values["rows"] = self("layout.comma").join(map(str, values.get("rows", ())))
+        values["value"] = str(values.get("value"))  # To be typed as it stands, without commas.
+        return _Wording().format(findings()[found.code], **values)
+
+    def listing(self, items: Iterable[str], most: int = 8, total: int | None = None) -> str:
         """'a, b and c', or the first few and how many more."""
         items = list(items)
         if len(items) > most:
             first = self("layout.comma").join(items[:most])
-            return self("layout.more", first=first, n=len(items) - most)
+            return self("layout.more", first=first, n=(total or len(items)) - most)
         if len(items) < 2:
             return "".join(items)
         return self("layout.pair", first=self("layout.comma").join(items[:-1]), last=items[-1])
 
-    def quoted(self, names: Iterable[str], most: int = 8) -> str:
-        return self.listing((self("layout.quote", text=name) for name in names), most)
+    def quoted(self, names: Iterable[str], total: int | None = None) -> str:
+        return self.listing((self("layout.quote", text=name) for name in names), total=total)
 
     def sentences(self, *parts: str) -> str:
         return self("layout.space").join(part for part in parts if part)

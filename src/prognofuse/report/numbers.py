@@ -39,6 +39,12 @@ def fixed(value: float | None, digits: int = 3) -> str:
     return ABSENT if value is None else Number(f"{value:z.{digits}f}", value, _zeros(digits))
 
 
+def signed(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return ABSENT
+    return Number(f"{value:+z.{digits}f}", value, f"+{_zeros(digits)};-{_zeros(digits)}")
+
+
 def percent(value: float | None, digits: int = 1) -> str:
     return ABSENT if value is None else Number(f"{value:z.{digits}%}", value, _zeros(digits) + "%")
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from prognofuse.report.figures.canvas import COLOURS, GREY, INK, legend_below, panels, stroke, wrap
 from prognofuse.report.language import Language
-from prognofuse.results.schema import Calibration, Decision, Distribution, FollowUp, Roc, Stratum
+from prognofuse.results.schema import Calibration, Decision, Distribution, FollowUp, Roc
 
 _GUIDE = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 _PERCENT = "{x:.0%}"
@@ -71,7 +71,9 @@ def decision(say: Language, curves: Mapping[str, Mapping[str, Decision]]) -> Fig
         legend[say("decision.all")] = ax.plot(first.thresholds, first.treat_all, **_GUIDE)[0]
         legend[say("decision.none")] = ax.axhline(0, color=INK, linewidth=0.7, linestyle=":")
         top = max(0.005, *first.treat_all, *first.net_benefit)
-        ax.set(xlim=(0, first.thresholds[-1]), ylim=(-0.25 * top, 1.08 * top))
+        best = np.max([curve.net_benefit for curve in lines.values()], axis=0)
+        useful = np.compress(best > 0.03 * top, first.thresholds).max(initial=top)
+        ax.set(xlim=(0, min(first.thresholds[-1], useful + 0.15)), ylim=(-0.25 * top, 1.08 * top))
         ax.set(xlabel=say("decision.x"), ylabel=say("metric.net_benefit"))
         ax.xaxis.set_major_formatter(_PERCENT)
         ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
@@ -114,16 +116,4 @@ def kaplan_meier(say: Language, follow_up: FollowUp, time: str) -> Figure:
     ax.yaxis.set_major_formatter(_PERCENT)
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     ax.grid(axis="y")
-    return figure
-
-
-def funnel(say: Language, sites: Sequence[Stratum], overall: float | None) -> Figure:
-    """Every site's AUC against its size, for when the sites are too many to name."""
-    figure, (ax,) = panels([""])
-    aucs = [site.measures["auc"].estimate for site in sites]
-    ax.scatter([site.n for site in sites], np.array(aucs, float), s=12, alpha=0.55, linewidths=0)
-    ax.axhline(0.5, **_GUIDE)
-    if overall is not None:
-        ax.axhline(overall, color=COLOURS[1], linewidth=0.8, linestyle="--")
-    ax.set(xlabel=say("funnel.x"), ylabel=say("metric.auc"))
     return figure

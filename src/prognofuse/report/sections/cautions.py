@@ -3,9 +3,23 @@
 from collections.abc import Iterator
 
 from prognofuse.report.document import Block, Notice
+from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
+from prognofuse.results.schema import Evaluation
 
 SUSPICIOUS_AUC = 0.95
+
+
+def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
+    say, follow_up = context.say, context.results.cohort.follow_up
+    if evaluation.same_patients:
+        yield Notice(say("cautions.same_patients"), serious=True)
+    then = evaluation.development_horizon
+    if follow_up and then is not None and then != follow_up.horizon:
+        text = say("cautions.other_horizon", then=exact(then), now=exact(follow_up.horizon))
+        yield Notice(text, serious=True)
+    if miscoded := [s.column for s in evaluation.shifts if s.code in ("coding", "scale")]:
+        yield Notice(say("cautions.miscoded", columns=say.quoted(miscoded)), serious=True)
 
 
 def blocks(context: Context) -> Iterator[Block]:
@@ -16,10 +30,9 @@ def blocks(context: Context) -> Iterator[Block]:
         yield Notice(say.sentences(stand_in if failure.named_first else "", text), serious=True)
     if (results.models[results.primary]["auc"].estimate or 0) >= SUSPICIOUS_AUC:
         yield Notice(say("cautions.too_good"), serious=True)
-    shifts = results.evaluation.shifts if results.evaluation else []
-    if miscoded := [shift.column for shift in shifts if shift.code in ("coding", "scale")]:
-        yield Notice(say("cautions.miscoded", columns=say.quoted(miscoded)), serious=True)
+    if results.evaluation:
+        yield from _external(context, results.evaluation)
     for finding in sorted(results.cohort.findings, key=lambda finding: finding.severity == "note"):
-        yield Notice(finding.message, finding.severity != "note", finding.code)
+        yield Notice(say.finding(finding), finding.severity != "note", finding.code)
     if results.model_file and results.model_file.holds_patient_rows:
         yield Notice(say("cautions.patient_rows"), serious=True)

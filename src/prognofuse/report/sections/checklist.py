@@ -56,7 +56,7 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
         "21": cite("flow", "confusion"),
         "22": model_file + cite("coefficients", "nomogram") * (results.primary == "logistic"),
         "23a": cite("measures", "roc", "calibration", "decision", "subgroups"),
-        "23b": cite("sites", "funnel") + unseen,
+        "23b": cite("sites") + unseen,
         "24": updated,
         "27a": models,
     }

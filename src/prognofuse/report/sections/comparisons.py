@@ -19,6 +19,7 @@ _IN_PAPER = {
 }
 _AS_MEAN_AND_SD = ("etdtb-s",)
 _TIMED = ("pso-rf",)
+_WITH_ROC = ("Fusion strategies", "Classifiers")  # Otherwise the first table is drawn.
 MOST_CURVES = 10
 
 
@@ -101,4 +102,5 @@ def blocks(context: Context) -> Iterator[Block]:
             if len(table.columns) > 1:
                 yield _grid(context, table)
             yield _listing(context, table)
-        yield _roc(context, tables[0])
+        drawn = [table for table in tables if table.title in _WITH_ROC] or tables[:1]
+        yield _roc(context, drawn[0])

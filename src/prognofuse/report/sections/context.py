@@ -9,6 +9,25 @@ from prognofuse.results.schema import Estimate, Measures, Results
 CALIBRATION = ("calibration_intercept", "calibration_slope")
 
 
+def stated(say: Language, measure: Estimate, digits: int = 3) -> str:
+    """'0.712 (95% CI 0.615–0.803)', for a sentence."""
+    if measure.estimate is None:
+        return say("layout.unknown")
+    value, limits = fixed(measure.estimate, digits), bounds(measure, digits)
+    return value if limits == ABSENT else say("layout.stated", value=value, limits=limits)
+
+
+def validation_phrase(say: Language, scheme: str, folds: int, repeats: int) -> str:
+    return say(
+        "scheme.repeated" if repeats > 1 else f"scheme.{scheme}", folds=folds, repeats=repeats
+    )
+
+
+def software_sentence(say: Language, versions: dict[str, str], seed: int) -> str:
+    listed = say.listing((f"{name} {version}" for name, version in versions.items()), 30)
+    return say("methods.software", versions=listed, seed=str(seed))
+
+
 @dataclass(frozen=True)
 class Context:
     results: Results
@@ -30,10 +49,8 @@ class Context:
 
     @property
     def scheme(self) -> str:
-        """How the models were validated, as a phrase."""
         design = self.results.design
-        key = "repeated" if design.repeats > 1 else design.scheme
-        return self.say(f"scheme.{key}", folds=design.folds, repeats=design.repeats)
+        return validation_phrase(self.say, design.scheme, design.folds, design.repeats)
 
     @property
     def target(self) -> str:
@@ -76,8 +93,4 @@ class Context:
         return per_class or {self.classes[0]: self.results.models[recipe]}
 
     def stated(self, measure: Estimate, digits: int = 3) -> str:
-        """'0.712 (95% CI 0.615–0.803)', for a sentence."""
-        if measure.estimate is None:
-            return self.say("layout.unknown")
-        value, limits = fixed(measure.estimate, digits), bounds(measure, digits)
-        return value if limits == ABSENT else self.say("layout.stated", value=value, limits=limits)
+        return stated(self.say, measure, digits)

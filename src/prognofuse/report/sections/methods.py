@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prognofuse.report.document import Block, Paragraph
-from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.context import Context, software_sentence
 from prognofuse.report.sections.fitting import setting_text
 
 
@@ -99,11 +99,7 @@ def _statistics(context: Context) -> Iterator[str]:
 
 
 def _software(context: Context) -> Iterator[str]:
-    results = context.results
-    versions = [f"{name} {version}" for name, version in results.versions.items()]
-    yield context.say(
-        "methods.software", versions=context.say.listing(versions, 30), seed=str(results.seed)
-    )
+    yield software_sentence(context.say, context.results.versions, context.results.seed)
 
 
 def blocks(context: Context) -> Iterator[Block]:

@@ -90,7 +90,7 @@ def _left_out(context: Context) -> Table:
 
 
 def describe_number(summary: str, values: Description) -> str:
-    if not values.n:
+    if values.mean is None:
         return ABSENT
     if summary == "mean_sd":
         return f"{significant(values.mean)} ± {significant(values.sd)}"
@@ -120,8 +120,10 @@ def baseline(context: Context, table: BaselineTable) -> Table:
     say = context.say
     if table.by == "outcome":
         names = [context.event(name) for name in table.groups]
+    elif table.by == "site":
+        names = [name or say("sites.unnamed") for name in table.groups]
     else:
-        names = [n if table.by == "site" else say(f"baseline.group.{n}") for n in table.groups]
+        names = [say(f"baseline.group.{name}") for name in table.groups]
     if table.n_pooled_sites:
         names[-1] = say("sites.pooled", n=table.n_pooled_sites)
     groups = list(zip(names, table.sizes, strict=True))
@@ -141,6 +143,7 @@ def baseline(context: Context, table: BaselineTable) -> Table:
     omitted = [say("baseline.of_view", n=n, view=view) for view, n in table.omitted.items() if n]
     note = say.sentences(
         say("baseline.note"),
+        say("baseline.untested") if context.results.design.grouped and not marks else "",
         *(say("baseline.marked", mark=marks[t], test=say(f"test.{t}")) for t in marks),
         say("baseline.omitted", columns=say.listing(omitted)) if omitted else "",
     )

@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Row, Table
-from prognofuse.report.figures.curves import funnel
 from prognofuse.report.figures.rows import Entry, forest
 from prognofuse.report.numbers import count, interval
 from prognofuse.report.sections.context import CALIBRATION, Context
 from prognofuse.report.sections.performance import auc_entry
 from prognofuse.results.schema import Measures, Stratum
 
-NAMED_SITES = 15
 MOST_PLOTTED = 36
 _METRICS = ("auc", "brier", *CALIBRATION)
 
@@ -20,14 +18,16 @@ Groups = Sequence[tuple[str, Sequence[Stratum]]]  # Under each heading, which ma
 
 def _label(context: Context, stratum: Stratum) -> str:
     n_pooled = stratum.n_pooled_sites
-    return context.say("sites.pooled", n=n_pooled) if n_pooled else stratum.label
+    if n_pooled:
+        return context.say("sites.pooled", n=n_pooled)
+    return stratum.label or context.say("sites.unnamed")
 
 
 def _cells(measures: Measures) -> list[str]:
     return [interval(measures.get(metric), 3 if metric == "brier" else 2) for metric in _METRICS]
 
 
-def _table(context: Context, key: str, groups: Groups, limit: int = 60) -> Table:
+def _table(context: Context, key: str, groups: Groups) -> Table:
     say, rows = context.say, []
     for heading, strata in groups:
         rows += [Row([heading], "band")] * bool(heading)
@@ -45,7 +45,7 @@ def _table(context: Context, key: str, groups: Groups, limit: int = 60) -> Table
         say("strata.note"),
         "" if context.binary else say("strata.order", classes=" / ".join(context.classes)),
     )
-    return Table(key, title, header, rows, note, limit=limit)
+    return Table(key, title, header, rows, note)
 
 
 def _forest(context: Context, key: str, groups: Groups, overall: Measures) -> Iterator[Figure]:
@@ -86,20 +86,13 @@ def _unseen_sites(context: Context) -> Iterator[Block]:
 
 
 def blocks(context: Context) -> Iterator[Block]:
-    say, results = context.say, context.results
+    results = context.results
     overall = results.models[results.primary]
     if results.subgroups:
         groups = [(subgroups.column, subgroups.strata) for subgroups in results.subgroups]
         yield from _forest(context, "subgroups", groups, overall)
         yield _table(context, "subgroups", groups)
     if results.sites:
-        scored = _scored(results.sites)
-        many = len(scored) > NAMED_SITES
-        heading = say("sites.largest") if many else ""
-        yield from _forest(context, "sites", [(heading, scored[:NAMED_SITES])], overall)
-        if many:
-            single = [site for site in scored if not site.n_pooled_sites]
-            draw = partial(funnel, say, single, overall["auc"].estimate)
-            yield Figure("funnel", say("funnel.title"), say("funnel.reading"), draw)
-        yield _table(context, "sites", [("", results.sites)], NAMED_SITES)
+        yield from _forest(context, "sites", [("", results.sites)], overall)
+        yield _table(context, "sites", [("", results.sites)])
     yield from _unseen_sites(context)

@@ -1,0 +1,69 @@
+import xml.etree.ElementTree as ET
+from io import BytesIO
+
+import matplotlib
+import pytest
+from fontTools.ttLib import TTFont
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from prognofuse.report import font
+from prognofuse.report.figures.canvas import FULL, render, text_width, wrap
+from prognofuse.report.figures.rows import Entry, bars
+from prognofuse.report.language import catalogue, glossary
+
+
+def picture(label, png=False):
+    return render(lambda: bars([Entry(label, 1.0)], "x"), png=png)
+
+
+@pytest.mark.filterwarnings("error")
+def test_chinese_names_draw_from_the_bundled_font():
+    svg = picture("白蛋白[g/dL] 腘窝 劑量 ≥ μ² ①").svg.decode()
+    assert "PrognofuseSans" in svg
+    assert "LastResort" not in svg
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_missing_letter_would_be_noticed():
+    assert b"LastResort" in picture("ก").svg
+
+
+def test_the_font_has_every_chinese_character_of_the_report():
+    text = "".join([*(entry["zh"] for entry in catalogue().values()), *glossary().values()])
+    with TTFont(font.PATH) as face:
+        covered = face.getBestCmap()
+    assert {c for c in text if c >= font.FIRST_CJK and ord(c) not in covered} == set()
+
+
+def test_the_page_gets_only_the_characters_that_it_needs():
+    assert font.web_font("Plain English – with ± signs") == b""
+    assert set(TTFont(BytesIO(font.web_font("AUC 校准"))).getBestCmap()) == set(map(ord, "校准"))
+
+
+def test_names_stay_text_whatever_the_users_matplotlib_settings():
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 40}):
+        svg = picture("$\\frac{a$ --> <b> \x00\x1b").svg
+        assert matplotlib.rcParams["font.size"] == 40
+    assert ET.fromstring(svg).tag.endswith("svg")
+    assert svg == picture("$\\frac{a$ --> <b>").svg
+
+
+def test_png_is_300_dpi_at_a_journals_page_width():
+    image = Image.open(BytesIO(picture("age", png=True).png))
+    assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
+    assert image.width == round(300 * FULL)
+
+
+@given(st.text(max_size=200), st.integers(6, 50), st.integers(1, 3))
+def test_any_label_fits_its_space(text, width, lines):
+    label = wrap(text, width, lines)
+    assert text_width(label) <= width
+    assert label.count("\n") < lines
+
+
+def test_long_names_that_differ_at_the_end_stay_distinct():
+    stem = "log-sigma-3-0-mm-3D_wavelet-LLH_glszm_LargeAreaHighGrayLevelEmphasis_in_tumour_"
+    assert wrap(stem + "core") != wrap(stem + "rim")
+    assert wrap("original_glcm_Imc1") == "original_glcm_Imc1"
