@@ -21,7 +21,7 @@ from prognofuse.measure.held_out import HeldOut
 
 FOLDS, FEATURES, PENALTY = 5, 20, 20.0
 MEASURES = ("AUC", "Brier", "AUC difference")
-METHODS = ("folds", "patients", "Nadeau-Bengio", "ours")
+METHODS = ("folds", "patients", "Nadeau-Bengio", "ours", "1.3 x Nadeau-Bengio")
 
 
 def fit_ridge(X, y):
@@ -76,7 +76,8 @@ def intervals(X, y, repeats, rng):
         np.array(our_intervals(full, small, sampling))[:, 1:]
         for sampling in (replace(full.sampling, n_folds=1), full.sampling)
     )
-    return np.array([plain, patients, corrected, ours])
+    widened = mean[:, None] + 1.3 * (corrected - mean[:, None])
+    return np.array([plain, patients, corrected, ours, widened])
 
 
 def truth(X, y, population, true_risk):
@@ -112,7 +113,7 @@ def main():
     options = parser.parse_args()
 
     print("| Base risk | n | Signal | Measure |", " | ".join(METHODS), "| Width ratio |")
-    print("| --- " * 9 + "|")
+    print("| --- " * 10 + "|")
     coverages, ratios = [], []
     for rate, n, signal in product((0.5, 0.3), (100, 500), (0, 1)):
         coverage, width = simulate(n, signal, rate, options.cohorts, options.repeats)

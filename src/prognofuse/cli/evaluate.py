@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prognofuse.cli import options
+from prognofuse.cli.run import NO_FOLDER
 from prognofuse.errors import InputError
 
 if TYPE_CHECKING:
-    from prognofuse.results.schema import Estimate, Results
+    from prognofuse.results.schema import Results
 
 _LISTED_SHIFTS = 10
 
@@ -49,7 +50,7 @@ def evaluate(
 ) -> None:
     """Score a saved model on new patients with known outcomes, without refitting it."""
     if out is None:
-        raise InputError("--out is required. Add --out and the name of a new folder.")
+        raise InputError(NO_FOLDER)
     if seed is not None and seed < 0:
         raise InputError(f"--seed cannot be {seed}. Give a whole number from 0 upwards.")
     from prognofuse.study.evaluate import evaluate as evaluate_model
@@ -83,6 +84,8 @@ def register(app: typer.Typer) -> None:
 
 
 def _summary(results: "Results", out: Path) -> list[str]:
+    from prognofuse.study.wording import interval
+
     cohort, measures, evaluation = (
         results.cohort,
         results.models[results.primary],
@@ -103,8 +106,8 @@ def _summary(results: "Results", out: Path) -> list[str]:
         lines.append(f"Warning: the model's horizon is {horizon:g}. Yours must be the same period.")
 
     developed = evaluation.development_measures.get("auc")
-    lines.append(f"\nAUC: {_shown(measures['auc'])}")
-    lines += [f"AUC when developed: {_shown(developed)}"] if developed else []
+    lines.append(f"\nAUC (95% interval): {interval(measures['auc'])}")
+    lines += [f"AUC when developed: {interval(developed)}"] if developed else []
     for name, curves in results.performance[results.primary].curves.items():
         risk, rate = curves.calibration.mean_risk, curves.calibration.observed_rate
         lines.append(f'Risk of "{name}": {risk:.1%} predicted, {rate:.1%} observed')
@@ -114,14 +117,6 @@ def _summary(results: "Results", out: Path) -> list[str]:
         lines += [f"  {each.message}" for each in evaluation.shifts[:_LISTED_SHIFTS]]
     if gain := evaluation.recalibration:
         lines.append(f"\nRecalibrated copy: {out / gain.file}")
-        change = _shown(gain.change["brier"])
+        change = interval(gain.change["brier"], "+.4f")
         lines.append(f"Cross-validated change in Brier score (below 0 is a gain): {change}")
     return [*lines, f"\nReport: {out / 'report.html'}"]
-
-
-def _shown(value: "Estimate") -> str:
-    if value.estimate is None:
-        return "not estimable"
-    if value.low is None:
-        return f"{value.estimate:.3f}"
-    return f"{value.estimate:.3f} (95% CI {value.low:.3f} to {value.high:.3f})"

@@ -59,7 +59,7 @@ def _last_coefficient(design: Floats, offset: Floats, event: Flags, weights: Flo
 
     def loss(coefficients: Floats) -> float:
         linear = offset + coefficients @ design
-        return weights @ (np.logaddexp(0, linear) - event * linear)
+        return float(weights @ (np.logaddexp(0, linear) - event * linear))
 
     coefficients = np.zeros(len(design))
     current = loss(coefficients)

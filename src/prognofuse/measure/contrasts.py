@@ -48,7 +48,7 @@ def compare_counts(table: NDArray) -> tuple[Test | None, float]:
 
 def smd_of_numbers(means: Sequence[float], sds: Sequence[float]) -> float:
     """The unsigned standardised difference of two means. Infinite for two unequal constants."""
-    gap, spread = abs(means[0] - means[1]), np.hypot(*sds) / np.sqrt(2)
+    gap, spread = abs(means[0] - means[1]), np.hypot(sds[0], sds[1]) / np.sqrt(2)
     if spread == 0:
         return np.inf if gap else 0.0
     return float(gap / spread)

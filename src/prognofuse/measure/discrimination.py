@@ -50,7 +50,7 @@ def roc_curve(event: Flags, score: Floats, weights: Floats, folds: Codes, at: Fl
     return sensitivity
 
 
-def _by_score(event: Flags, score: Floats, weights: Floats) -> tuple[Codes, Floats, Floats]:
+def _by_score(event: Flags, score: Floats, weights: Floats) -> tuple[np.ndarray, ...]:
     """Each row's rank among distinct scores, and the weight of cases and controls at each."""
     rank = np.unique(score, return_inverse=True)[1]
     return rank, np.bincount(rank, weights * event), np.bincount(rank, weights * ~event)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from prognofuse.measure.statistic import Codes, Floats, as_weights
+from prognofuse.measure.statistic import Codes, Flags, Floats, as_weights
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,7 @@ def censoring_weights(
     return np.divide(1, chance, out=np.zeros(len(times)), where=known & (chance > 0))
 
 
-def _life_table(
-    times: Floats, events: np.ndarray, weights: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
+def _life_table(times: Floats, events: Flags, weights: Floats) -> tuple[np.ndarray, ...]:
     """Distinct times, and at each the events, the censorings and the patients at risk."""
     distinct, rank = np.unique(times, return_inverse=True)
     died, lost = np.bincount(rank, weights * events), np.bincount(rank, weights * ~events)

@@ -42,6 +42,7 @@ class ModelCard(schema.Part):
     scheme: schema.Scheme
     performance: schema.Measures
     columns: dict[str, ColumnSummary]
+    constant_columns: list[schema.LeftOut]  # left out for having one value
     # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
     recalibrated: Recalibrated | None = None
 
@@ -60,6 +61,7 @@ def model_info(cohort: Cohort, results: schema.Results) -> dict[str, Any]:
         scheme=results.design.scheme,
         performance=results.models[results.primary],
         columns={key: summarise_column(cohort, key) for key in cohort.columns},
+        constant_columns=[each for each in results.cohort.left_out if each.code == "constant"],
     ).model_dump(mode="json")
 
 

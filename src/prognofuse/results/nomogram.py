@@ -91,8 +91,13 @@ def _axis(effect: Effect) -> schema.Axis:
         ticks = [schema.Tick(label=level, value=None, points=value) for level, value in pairs]
     else:
         ticks = _number_ticks(effect.values, effect.coefficients[0])
-    kind = "category" if effect.levels else "number"
-    return schema.Axis(name=effect.column, view=effect.view, kind=kind, n_columns=1, ticks=ticks)
+    return schema.Axis(
+        name=effect.column,
+        view=effect.view,
+        kind="category" if effect.levels else "number",
+        n_columns=1,
+        ticks=ticks,
+    )
 
 
 def _number_ticks(values: Floats, slope: float) -> list[schema.Tick]:

@@ -1,6 +1,7 @@
 """How a new cohort differs from the one that a model was developed on."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -16,6 +17,7 @@ from prognofuse.results.schema.evaluation import ShiftCode
 from prognofuse.tables.text import quoted
 
 LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
+_FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
 _CHANCE = 3.3  # Standard errors: about one innocent column in a thousand goes further.
 
 
@@ -80,9 +82,11 @@ def cohort_table(cohort: Cohort, card: ModelCard, pairs: dict[str, Pair]) -> sch
     )
 
 
-def shifts(cohort: Cohort, pairs: dict[str, Pair]) -> list[schema.Shift]:
+def shifts(
+    cohort: Cohort, pairs: dict[str, Pair], ignored: Iterable[schema.Shift]
+) -> list[schema.Shift]:
     """The columns that differ: likely miscodings first, and larger differences first."""
-    found = []
+    found = list(ignored)
     for key, pair in pairs.items():
         if verdict := _judge(pair, cohort.unseen.get(key, [])):
             code, text, details = verdict
@@ -100,7 +104,7 @@ def shifts(cohort: Cohort, pairs: dict[str, Pair]) -> list[schema.Shift]:
                 )
             )
     order = get_args(ShiftCode)
-    return sorted(found, key=lambda each: (order.index(each.code), -(each.smd or 0)))
+    return sorted(found, key=lambda each: (order.index(each.code), -(each.smd or math.inf)))
 
 
 def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, str, dict[str, Any]] | None:
@@ -134,31 +138,28 @@ def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, str, dict[str, Any
 
 
 def _is_recoded(pair: Pair) -> bool:
-    """Whether a number is a few codes in one cohort and something else in the other."""
-    if pair.old.description.mean is None or pair.new.description.mean is None:
-        return False
+    """Whether a number is a few small codes in one cohort and something else in the other."""
     for codes, other in ((pair.old, pair.new), (pair.new, pair.old)):
-        if len(codes.levels) < 2 or codes.description.n < 20:
+        own, mean = codes.description, other.description.mean
+        if own.mean is None or mean is None or own.n < _FEWEST_FOR_CODES or not codes.levels:
+            continue
+        # One value alone is a code only if it is the 1 of a flag, against larger amounts.
+        lone = len(codes.levels) == 1 and not (own.mean == 1 and mean > _LARGEST_CODE)
+        if lone or any(len(level.lstrip("-")) > 1 for level in codes.levels):
             continue
         if other.levels:
-            pairs = zip(other.levels, other.description.counts, strict=True)
-            strange = sum(count for level, count in pairs if level not in codes.levels)
-            if strange / other.description.n >= STRANGE_SHARE:
+            counts = zip(other.levels, other.description.counts, strict=True)
+            strange = sum(count for level, count in counts if level not in codes.levels)
+            if strange >= STRANGE_SHARE * other.description.n:
                 return True
-        elif (
-            len(codes.levels) == 2 or standardised_difference(*_moments(codes, other)) >= LARGE_SMD
-        ):
+        elif len(codes.levels) <= 2 or pair.smd >= LARGE_SMD:
             return True
     return False
 
 
-def _moments(*summaries: ColumnSummary) -> list[schema.Description]:
-    return [_over([], summary) for summary in summaries]
-
-
 def _values(summary: ColumnSummary) -> str:
     if summary.levels:
-        return f"the values {', '.join(summary.levels)}"
+        return f"the value{'s' * (len(summary.levels) > 1)} {', '.join(summary.levels)}"
     return f"amounts (mean {summary.description.mean:.3g})"
 
 

@@ -79,7 +79,8 @@ def sites(cohort: Cohort, held: HeldOut, tested: Codes) -> list[Stratum]:
         part, weights = held.subset(rows), row_weights(cohort, tested[rows])
         return _stratum(label, part if weights is None else replace(part, weights=weights))
 
-    strata, small = [], {}
+    strata: list[Stratum] = []
+    small: dict[str, Codes] = {}
     for name, rows in sites_by_size(cohort.sites[tested]).items():
         if len(strata) < _MOST_SITES and _can_score(held.y[rows], held.n_classes):
             strata.append(stratum(name, rows))

@@ -64,7 +64,7 @@ def summarise(
     results = schema.Results(
         settings=dict(settings),
         seed=seed,
-        versions=_versions(),
+        versions=library_versions(),
         design=schema.Design(
             scheme=scheme,
             folds=primary.n_folds,
@@ -113,7 +113,7 @@ def _what_was_learnt(
     return parts
 
 
-def _versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     versions = {"prognofuse": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):

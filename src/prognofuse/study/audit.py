@@ -16,7 +16,7 @@ from prognofuse.report import OUTPUTS, write_report
 from prognofuse.results.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.scoring import fold_auc_estimate
-from prognofuse.results.summary import _versions as library_versions
+from prognofuse.results.summary import library_versions
 from prognofuse.study import shortcuts
 from prognofuse.study.execute import Workers, execute
 from prognofuse.study.fitting import derive_seed

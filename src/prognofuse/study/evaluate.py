@@ -10,11 +10,13 @@ from pydantic import ValidationError
 
 from prognofuse import report
 from prognofuse.cohort import Cohort, CohortSpec, load_cohort, require_sound
+from prognofuse.cohort.sources import open_tables
 from prognofuse.errors import InputError
 from prognofuse.measure.statistic import Floats
 from prognofuse.predictor import Model, load_model
 from prognofuse.results import schema, shift, subgroup_keys, summarise
 from prognofuse.results.folds import FoldResult, RecipeRun
+from prognofuse.results.ignored import ignored_shifts
 from prognofuse.results.model_card import ModelCard
 from prognofuse.study.folder import claim_folder
 from prognofuse.study.keys import cohort_digest, digest, software_digest
@@ -62,7 +64,7 @@ def evaluate(
         results = summarise(
             cohort, [run], scheme="external", settings=settings, seed=seed, subgroups=subgroups
         )
-        results = _against_development(results, cohort, card, model_path.name, gain)
+        results = _against_development(results, spec, cohort, card, model_path.name, gain)
         with folder.publishing(key) as scratch:
             results.save(scratch / "results.json")
             write_csv(_predictions(cohort, model.recipe, risks), scratch / "predictions.csv")
@@ -115,13 +117,17 @@ def _as_run(model: Model, card: ModelCard | None, risks: Floats) -> RecipeRun:
 
 def _against_development(
     results: schema.Results,
+    spec: CohortSpec,
     cohort: Cohort,
     card: ModelCard | None,
     model_file: str,
     gain: schema.Recalibration | None,
 ) -> schema.Results:
     pairs = shift.pair_columns(cohort, card) if card else {}
-    shifts = shift.shifts(cohort, pairs)
+    ignored: list[schema.Shift] = []
+    if card and card.constant_columns:
+        ignored += ignored_shifts(card, open_tables(spec.files, None, spec.encoding, spec.decimal))
+    shifts = shift.shifts(cohort, pairs, ignored)
     tables = [shift.cohort_table(cohort, card, pairs)] if card else []
     evaluation = schema.Evaluation(
         model_file=model_file,

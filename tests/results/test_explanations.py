@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from prognofuse.predictor import Model
+from prognofuse.predictor.nodes import Linear
+from prognofuse.results import fold_importance
+from prognofuse.results.effects import explain, shapley_values
+from prognofuse.results.equation import logistic
+from prognofuse.results.nomogram import Effect, nomogram
+from prognofuse.tables import Column, ColumnRule
+from tests.results.studies import cohort_of, cross_validate, fit, patient_table
+
+
+def with_noise(table, count):
+    noise = np.random.default_rng(1).normal(size=(len(table), count))
+    return table.join(pd.DataFrame(noise).add_prefix("dose_noise_"))
+
+
+def by_hand(terms, rows):
+    """The sum of an equation's terms, as a reader would compute it."""
+    return sum(
+        term.coefficient * (rows[term.column] == term.level if term.level else rows[term.column])
+        for term in terms
+    ).to_numpy(dtype=float)
+
+
+def points(axis, terms, rows):
+    """Points read off an axis."""
+    if axis.kind == "category":
+        return rows[axis.name].map({tick.label: tick.points for tick in axis.ticks}).to_numpy()
+    if axis.kind == "score":
+        values = by_hand([term for term in terms if term.view == axis.view], rows)
+    else:
+        values = rows[axis.name].to_numpy()
+    line = np.polyfit(*zip(*[(tick.value, tick.points) for tick in axis.ticks], strict=True), 1)
+    return np.polyval(line, values)
+
+
+@pytest.mark.parametrize(("n_classes", "n_noise"), [(2, 0), (2, 40), (3, 0)])
+def test_equation_and_nomogram_reproduce_the_models_risks(n_classes, n_noise):
+    table = with_noise(patient_table(n_classes=n_classes), n_noise)
+    cohort = cohort_of(table)
+    model = fit(cohort, np.arange(300))
+    written, risks = logistic(cohort, model), model.predict_proba(table)
+    rows = table.fillna(written.fill)
+    for code, equation in enumerate(written.equations, 1):
+        want, chart = risks[:, code] / (risks[:, 0] + risks[:, code]), equation.nomogram
+        assert expit(equation.intercept + by_hand(equation.terms, rows)) == pytest.approx(want)
+        total = sum(points(axis, equation.terms, rows) for axis in chart.axes)
+        assert expit(chart.logit_at_zero + chart.logit_per_point * total) == pytest.approx(want)
+        for tick in chart.risk_ticks:
+            logit = chart.logit_at_zero + chart.logit_per_point * tick.points
+            assert expit(logit) == pytest.approx(tick.risk)
+        scores = [axis.name for axis in chart.axes if axis.kind == "score"]
+        assert scores == (["dose"] if n_noise else [])
+        (age,) = [term for term in equation.terms if term.column == "age"]
+        assert age.odds_ratio_per_sd == pytest.approx(age.odds_ratio ** table.age.std())
+
+
+@given(size=st.integers(-12, 12), centre=st.floats(-50, 50), slope=st.floats(0.01, 5))
+def test_a_nomogram_axis_has_a_few_round_ticks_at_any_scale(size, centre, slope):
+    values = (centre + np.linspace(-1, 1, 51)) * 10.0**size
+    chart = nomogram(
+        [Effect("x", "v", (), np.array([-slope / 10.0**size]), values)], slope * centre
+    )
+    ticks = chart.axes[0].ticks
+    assert 3 <= len(ticks) <= 11
+    assert (ticks[0].points, ticks[-1].points) == pytest.approx((100, 0))
+    assert all(float(tick.label) == tick.value for tick in ticks)
+    assert len(chart.risk_ticks) >= 2
+
+
+def test_explanations_find_the_features_that_made_the_outcome():
+    cohort = cohort_of(with_noise(patient_table(600), 10))
+    run = cross_validate(cohort, repeats=1)
+    found = explain(cohort, run.folds, run.model, 0)
+    assert {feature.name for feature in found.features[:3]} == {"age", "dose_0", "stage"}
+    assert all(abs(feature.auc_drop.mean) < 0.02 for feature in found.features[3:])
+    assert all(view.auc_drop.mean > 0.05 for view in found.views)
+    curves = {curve.column: curve for curve in found.risk_curves}
+    older = cohort.frame.assign(age=curves["age"].values[-1])
+    mean_risk = run.model.predict_proba(older)[:, 1].mean()
+    assert curves["age"].risks["1"][-1] == pytest.approx(mean_risk, abs=0.04)
+    assert curves["stage"].levels[np.argmax(curves["stage"].risks["1"])] == "III"
+    leading = found.shap["1"].features[0]
+    assert leading.column in ("age", "dose_0")
+    assert leading.bands[0].mean < 0 < leading.bands[-1].mean
+    assert min(band.n for each in found.shap["1"].features for band in each.bands) >= 5
+
+
+def test_importance_in_wide_data_keeps_to_its_budget(monkeypatch):
+    cohort = cohort_of(with_noise(patient_table(), 1300))
+    train, test = np.arange(200), np.arange(200, 300)
+    model, cells, predict = fit(cohort, train), [], Model.predict_encoded
+    monkeypatch.setattr(
+        Model, "predict_encoded", lambda m, X: cells.append(X.size) or predict(m, X)
+    )
+    costs = fold_importance(model, cohort, train, test, 0)["features"]
+    assert {"age", "dose_0", "stage"} <= costs.keys()
+    assert sum(cells) <= 30_000_000
+
+
+def test_shapley_values_of_an_additive_risk_are_its_centred_terms():
+    X, slopes = np.random.default_rng(0).uniform(size=(40, 3)), np.array([0.5, 0.3, -0.1])
+    root = Linear(weights=np.column_stack([-slopes, slopes]), intercept=np.array([0.9, 0.1]))
+    columns = {name: Column(view="v", name=name, rule=ColumnRule(kind="number")) for name in "abc"}
+    model = Model(recipe="sum", columns=columns, classes=("0", "1"), ranges={}, root=root)
+    values = shapley_values(model, X, [[0], [1], [2]], np.random.default_rng(0))
+    assert values[:, :, 1] == pytest.approx((X - X.mean(axis=0)) * slopes)
+    assert logistic(None, model) is None
