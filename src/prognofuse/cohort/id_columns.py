@@ -12,7 +12,7 @@ from prognofuse.tables import Table, read_ids
 from prognofuse.tables.cells import Cells
 from prognofuse.tables.names import names_patient, names_record, names_row_number
 from prognofuse.tables.table import UNNAMED
-from prognofuse.tables.text import fold, quoted
+from prognofuse.tables.text import argument, fold, quoted
 
 _CODE = r"^\s*[A-Za-z][A-Za-z_-]*\d[\w-]*\s*$"
 _FRACTION = r"\.\d*[1-9]"
@@ -27,7 +27,7 @@ def find_id_columns(
         select(tables, named, "--id")
     chosen = (lead.find(named) if named else None) or _evident(lead, others, reserved)
     if chosen is None:
-        if others and not all(_is_sheet(t) and not _candidates(t, reserved) for t in others):
+        if others and not all(_is_aside(table, lead, reserved) for table in others):
             raise _no_id_error(lead)
         return {lead.name: None}
     columns: dict[str, str | None] = {lead.name: chosen}
@@ -35,7 +35,7 @@ def find_id_columns(
         header = table.find(named or chosen) or _counterpart(table, lead.cells(chosen), reserved)
         if header:
             columns[table.name] = header
-        elif not _is_sheet(table) or _candidates(table, reserved):
+        elif not _is_aside(table, lead, reserved):
             raise _no_id_error(table, chosen)
     return columns
 
@@ -80,7 +80,9 @@ def _candidates(table: Table, reserved: Collection[Place]) -> dict[str, int]:
         if (table.name, header) in reserved or not (j == 0 or names_record(header)):
             continue
         cells = table.cells(header)
-        if names_patient(header) and _distinct_share(cells) > 0.02:
+        # Rounding can make all ids equal, and they must still be found in order to be refused.
+        rounded = names_record(header) and _share(cells, r"[eE]\+1\d$|^\d{15}0+$") > 0.5
+        if rounded or (names_patient(header) and _distinct_share(cells) > 0.02):
             ranks[header] = 3
         elif names_record(header) and not _names_contact(header) and not holds_measurements(cells):
             if _distinct_share(cells) > (
@@ -115,10 +117,12 @@ def _counterpart(table: Table, ids: Cells, reserved: Collection[Place]) -> str |
     return None
 
 
-def _is_sheet(table: Table) -> bool:
-    """Whether this may be a workbook's code book or notes, which hold words and hardly numbers."""
+def _is_aside(table: Table, lead: Table, reserved: Collection[Place]) -> bool:
+    """Whether this is a workbook's code book or summary: no ids, and few rows or few numbers."""
+    if ', sheet "' not in table.source or max(_candidates(table, reserved).values(), default=0) > 1:
+        return False
     numeric = [_share(table.cells(header), r"^-?[\d.]+$") > 0.9 for header in table.columns[:20]]
-    return ', sheet "' in table.source and bool(np.mean(numeric) < 0.5)
+    return 2 * len(table.rows) < len(lead.rows) or bool(np.mean(numeric) < 0.5)
 
 
 def _no_id_error(table: Table, expected: str | None = None) -> InputError:
@@ -126,5 +130,10 @@ def _no_id_error(table: Table, expected: str | None = None) -> InputError:
     return InputError(
         f"Cannot join the tables: {table.source} has {what}. Its columns are "
         f"{quoted(table.columns, 8)}.\nEvery table needs one row for each patient, and the "
-        "patient's id under the same header. Name that column with --id."
+        "patient's id under the same header. Name that column with --id"
+        + (
+            f", or leave this table out: --exclude {argument(table.name + ':*')}"
+            if expected
+            else "."
+        )
     )

@@ -124,8 +124,8 @@ def _require_unique(table: Table, header: str, keys: Ids, written: Ids) -> None:
         raise InputError(
             f'Cannot join {table.source}: ids in its column "{header}" repeat '
             f"({len(set(keys[repeated])):,} of them), such as {quoted([written[first]])} in rows "
-            f"{rows}.\nRemove the extra rows. If a patient rightly has several, give each row an id "
-            "of its own in every table (--id), and name the patient's column with --group."
+            f"{rows}.\nRemove the extra rows. If a patient rightly has several, give each row an "
+            "id of its own in every table (--id), and name the patient's column with --group."
         )
 
 

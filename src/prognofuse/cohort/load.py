@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.join import Joined, Rows, join
-from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, Source, Texts
+from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut, Source, Texts
 from prognofuse.cohort.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.outcome import define_classes
 from prognofuse.cohort.predictors import Choices, learn_predictors
@@ -37,7 +37,10 @@ def load_cohort(
     roles = find_roles(spec, tables)
     choices = Choices(spec, tables)
     lead = _leading_table(tables, roles)
-    tables = [lead, *(table for table in tables if table is not lead)]
+    needed = {name for where in roles.values() for name, _ in where}
+    others = [t for t in tables if t is not lead and (t.name in needed or not choices.drops(t))]
+    dropped = [t for t in tables if t.name not in needed and choices.drops(t)]
+    tables = [lead, *others]
     places = locate_columns(tables, columns) if columns else {}
     not_ids = {place for role in roles if role != "group" for place in roles[role]}
     joined = join(tables, spec.id, not_ids | set(places.values()))
@@ -110,7 +113,10 @@ def load_cohort(
         sites=texts("site", included),
         split=texts("split", included),
         follow_up=follow_up,
-        left_out=predictors.left_out,
+        left_out=(
+            *predictors.left_out,
+            *(LeftOut(t.name, header, "excluded") for t in dropped for header in t.columns),
+        ),
         findings=[
             *repeated_patients(joined, included, values.get("group"), settled),
             *layout_findings(list(joined.tables.values())),
@@ -162,8 +168,8 @@ def _require_each_class(
     if horizon is not None and time is not None and not np.isnan(time).all():
         lack = "is followed that long without the event" if counts[1] else "has the event by then"
         raise InputError(
-            f"Cannot predict for --horizon {horizon:g}: no patient {lack}. Follow-up times run from "
-            f"{np.nanmin(time):g} to {np.nanmax(time):g}.\n"
+            f"Cannot predict for --horizon {horizon:g}: no patient {lack}. Follow-up times run "
+            f"from {np.nanmin(time):g} to {np.nanmax(time):g}.\n"
             "Choose a horizon within them, in the same units."
         )
     raise InputError(

@@ -31,7 +31,21 @@ _EVENT |= {
 }
 _NO_EVENT = _NO | {"-", "negative", "neg", "absent", "censored", "control", "alive", "living"}
 _NO_EVENT |= {"0:living", "survived", "benign", "阴性", "陰性", "存活", "生存", "删失", "良性"}
-_NEGATION = re.compile(r"(?:no[nt]?[-_]?|without|未|无|非|不|没有)(.+)")
+_NEGATIONS = (
+    "no",
+    "no_",
+    "no-",
+    "non",
+    "non-",
+    "not",
+    "not_",
+    "without",
+    "未",
+    "无",
+    "非",
+    "不",
+    "没",
+)
 _NAMES_CENSORING = re.compile(r"cens|cnsr|alive|surviv(?:ed|or)|删失|截尾|存活|是否生存")
 
 
@@ -114,10 +128,9 @@ def _require_classes(
 def _evident_event(pair: list[str]) -> str | None:
     for event, other in (pair, pair[::-1]):
         key, other_key = level_key(event), level_key(other)
-        negated = _NEGATION.fullmatch(other_key)
         if (key in _EVENT and other_key in _NO_EVENT) or (key, other_key) == ("1", "-1"):
             return event
-        if negated and negated[1] == key.removeprefix("有"):
+        if any(other_key in (no + key, no + key.removeprefix("有")) for no in _NEGATIONS):
             return event
     return None
 

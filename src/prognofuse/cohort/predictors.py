@@ -63,6 +63,10 @@ class Choices:
             for place in select(tables, entry[:cut], "--missing"):
                 self._specific[place] += (clean(entry[cut + 1 :]),)
 
+    def drops(self, table: Table) -> bool:
+        """Whether a whole table is excluded, so that it need not even join."""
+        return all((table.name, header) in self.excluded for header in table.columns)
+
     def missing(self, place: Place) -> tuple[str, ...]:
         """The extra codes for "no value" in one column."""
         return self._general + self._specific.get(place, ())

@@ -70,7 +70,8 @@ def read_role(joined: Joined, places: list[Place], role: str, missing: tuple[str
         if role == "time":
             values = joined.spread(name, _read_times(cells, missing), np.nan)
         else:
-            texts = read_ids(cells) if role == "group" else read_labels(cells, missing)
+            codes = missing if role == "outcome" else ()  # There may well be a site 99.
+            texts = read_ids(cells) if role == "group" else read_labels(cells, codes)
             values = joined.spread(name, texts, "")
         merged = values if merged is None else _merge(joined, merged, values, cells, name, role)
     if merged is None:

@@ -44,7 +44,7 @@ def open_tables(
                 "Give only one of them, or rename one."
             )
         if decimal:
-            origin = replace(origin, decimal=decimal, doubt_points=decimal == ",")
+            origin = origin.using(decimal)
         tables[name] = replace(table, name=name, origin=origin)
     return list(tables.values())
 

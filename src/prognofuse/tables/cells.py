@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,19 +13,27 @@ from numpy.typing import NDArray
 from prognofuse.tables.rules import Mark
 from prognofuse.tables.text import cell_text
 
+Meaning = Literal["decimal", "thousands", "doubtful"]
+
 
 @dataclass(frozen=True)
 class Origin:
     """What the columns of one table share.
 
-    `rows` are row numbers as a spreadsheet shows them. `decimal` is the decimal mark that the
-    table as a whole uses, if it shows one. Where `doubt_points` is set, `1.234` may be 1234.
+    `rows` are row numbers as a spreadsheet shows them. Where a column's own cells do not show
+    it, `comma` says what the mark in `1,234` is, and `point` what the mark in `1.234` is.
     """
 
     source: str
     rows: NDArray[np.int64]
-    decimal: Mark | None = None
-    doubt_points: bool = False
+    comma: Meaning = "doubtful"
+    point: Meaning = "decimal"
+
+    def using(self, decimal: Mark) -> "Origin":
+        """The same table, known to use this decimal mark."""
+        if decimal == ",":
+            return replace(self, comma="decimal", point="thousands")
+        return replace(self, comma="thousands", point="decimal")
 
 
 class Distinct(NamedTuple):

@@ -37,7 +37,9 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
         columns, widths = stack_rows(path.name, _split_strictly(path.name, data, separator))
 
     rows = np.arange(1, len(columns[0]) + 1 if columns else 1)
-    origin = Origin(path.name, rows, "." if separator == "," else None, separator == ";")
+    origin = Origin(path.name, rows, point="doubtful" if separator == ";" else "decimal")
+    if separator == ",":
+        origin = origin.using(".")
     if separator != "," or b'"' in data:  # Otherwise no cell can hold a comma.
         origin = with_evident_mark(origin, columns)
     return Grid(origin, columns, widths)
@@ -54,7 +56,7 @@ def _as_utf8(path: Path, encoding: str | None) -> bytes:
         raise InputError(f'There is no encoding "{encoding}".\n{cure}') from None
     except UnicodeError:
         raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}") from None
-    if "\0" in text:
+    if text[:1000].count("\0") > len(text[:1000]) / 4:  # Every other byte of UTF-16 is zero.
         raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}")
     return text.lstrip("\ufeff").rstrip("\r\n\x1a").encode()
 

@@ -49,7 +49,7 @@ def _tidied(text: str) -> str:
 def _spelt_out(text: str) -> str:
     """R writes the id 100000 as 1e+05. A long id with an exponent has lost digits."""
     value = float(text.replace(",", "."))
-    return f"{value:.0f}" if value < 1e8 and text[1] == "e" else ""
+    return f"{value:.0f}" if value < 1e8 and value.is_integer() else ""
 
 
 def _refuse(cells: Cells, position: int, text: str) -> str:

@@ -99,16 +99,24 @@ def _holds_dates(reading: Reading) -> bool:
 def _holds_numbers(reading: Reading) -> bool:
     """Whether the column is one of numbers, so that any words in it are mistakes."""
     numbers, words, keys = reading.numbers, reading.words, reading.keys
-    if not numbers:
+    if not numbers or _are_choices(reading):
         return False
     share = reading.count(numbers) / reading.count(keys)
     if len(numbers) > FEW_VALUES:
-        return share >= 0.5 or len(numbers) > len(words)
+        return share >= 0.25 or len(numbers) > len(words)
     if any(w.point % 1 > 0 and not w.bound for w in numbers.values()):
         return share >= 0.5 or len(numbers) > len(words)
     if _are_bands(reading) or (words and all(_GRADE.fullmatch(keys[i]) for i in words)):
         return False
     return share >= 0.8 or (share > 0.5 and reading.count(keys) - reading.count(numbers) <= 3)
+
+
+def _are_choices(reading: Reading) -> bool:
+    """Whether cells such as `1,3` list ticked boxes, each of which also occurs alone."""
+    texts = [reading.cells.distinct.texts[i].strip() for i in reading.keys]
+    lists = [text.split(",") for text in texts if "," in text]
+    alone = set(texts) & set("123456789")
+    return bool(lists) and all(each == sorted(alone.intersection(each)) for each in lists)
 
 
 def _are_bands(reading: Reading) -> bool:

@@ -9,7 +9,8 @@ _NO = r"(?:id|ids|no|nr|num|number|code|identifier|key)"
 _PATIENT = re.compile(
     rf"(?:patient|pat|pt|subject|subj|participant|person) ?{_NO}|patient|subject|participant"
     r"|pid|mrn|usubjid|eid|(?:hospital|medical record|nhs) ?(?:id|no|number)"
-    r"|(?:患者|病人|病患|受试者) ?(?:id|编号|编码|号|編號)|患者|病人|病案号|病历号|病歷號|身份证号?码?"
+    r"|(?:患者|病人|病患|受试者) ?(?:id|编号|编码|号|編號)|患者|病人"
+    r"|病案号|病历号|病歷號|身份证号?码?"
 )
 _RECORD = re.compile(
     rf"id|(?:case|study|record|sample|admission|inpatient|accession|visit|lesion) ?{_NO}"

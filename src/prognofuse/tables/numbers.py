@@ -29,7 +29,7 @@ from prognofuse.tables.text import (
 UNIT = (
     r"%|‰|周?岁|歲|天|周|个?月|年|小时|分钟|次(?:/分)?|分|个|枚|公斤|厘米|毫米|°c|℃|bpm|mmhg|kpa"
     r"|years?|yrs?|months?|weeks?|days?|hours?|min|c?gy|[kmµμn]g|[cm]m[23²³]?|m[2²]|ml|cc|fl"
-    r"|[a-zµμ]{1,5}/[a-zµμ]{1,3}[23²³]?"
+    r"|[a-zµμ]{1,5}/[a-zµμ]{1,3}[23²³]?|[×x*] ?10(?:\^?\d\d?|[⁹¹²³⁶]+)/[mµμu]?l"
 )
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥⩽⩾≦≧~≈约]|[大小]于)? ?(?P<sign>[-+−–]?)"
@@ -78,14 +78,13 @@ def with_evident_mark(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
     texts = [a[:2000].cast(pa.string()) for a in arrays if a.type in (pa.string(), pa.large_utf8())]
     sample = pa.chunked_array(texts, pa.string()).combine_chunks()
     commas, points = (
-        pc.any(pc.match_substring_regex(sample, _SHOWS_MARK.format(*marks))).as_py()
-        for marks in ((",", r"\."), (r"\.", ","))
+        _any_match(sample, _SHOWS_MARK.format(*marks)) for marks in ((",", r"\."), (r"\.", ","))
     )
-    if commas and points:
-        return replace(origin, decimal=None, doubt_points=False)
-    if commas:
-        return replace(origin, decimal=",")
-    return replace(origin, decimal=".", doubt_points=False) if points else origin
+    if not commas:
+        return origin.using(".") if points else origin
+    if not points and origin.point == "doubtful":
+        return origin.using(",")
+    return replace(origin, comma="doubtful" if points else "decimal", point="doubtful")
 
 
 def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] | None:
@@ -94,11 +93,9 @@ def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] |
     if cells.is_labelled:
         return None
     if not cells.is_numeric:
-        if origin.doubt_points and pc.any(pc.match_substring(array, ".")).as_py():
-            doubtful = pc.match_substring_regex(array, _MAYBE_THOUSANDS)
-            if pc.any(doubtful).as_py() or origin.decimal == ",":
-                return None
-        elif origin.decimal == "," and not pc.any(pc.match_substring(array, ".")).as_py():
+        if origin.point != "decimal" and _any_match(array, _MAYBE_THOUSANDS):
+            return None
+        if origin.point == "thousands" and not _any_match(array, r"\d\.|\.\d"):
             array = pc.replace_substring(array, ",", ".")
     numbers = _cast(array)
     if numbers is None:
@@ -106,6 +103,10 @@ def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] |
     if numbers is None:
         return None
     return without_codes(numbers.to_numpy(zero_copy_only=False), missing)
+
+
+def _any_match(array: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(array, pattern)).as_py())
 
 
 def _cast(array: pa.Array) -> pa.Array | None:
@@ -168,13 +169,20 @@ class Reading:
         mark = self._mark(None)
         bare = [w.comma if mark == "," else w.point for w in self.numbers.values() if not w.unit]
         fraction = are_shares(np.array(bare))
-        unit = max(units, key=lambda name: (units[name], name), default="")
+        unit = max(units, key=lambda name: (units[name], not name, name), default="")
+        if fraction and unit == "%":
+            first = next(i for i, w in self.numbers.items() if not w.unit and w.point != 0)
+            raise InputError(
+                f"{self.cells.place_of(first)}: {quoted([self.cells.distinct.texts[first]])} stands "
+                "among percentages, and could be a share or a percentage.\n"
+                "Write every cell of the column in the same way."
+            )
         has_comma = any("," in self.cells.distinct.texts[i] for i in self.numbers)
         return ColumnRule(
             kind="number",
             missing=self.missing,
             decimal=mark if has_comma else None,
-            unit="" if fraction and unit == "%" else unit,
+            unit=unit,
             fraction=fraction,
         )
 
@@ -204,10 +212,13 @@ class Reading:
             return "." if points >= commas else ","
         doubtful = [i for i, w in self.numbers.items() if w.point != w.comma]
         with_comma = [i for i in doubtful if "," in texts[i]]
-        if not with_comma and not (doubtful and origin.doubt_points):
+        meaning = origin.comma if with_comma else origin.point
+        if not doubtful:
             return "."
-        if mark := origin.decimal or (learnt if with_comma else None):
-            return mark
+        if meaning != "doubtful":
+            return "," if (meaning == "decimal") == bool(with_comma) else "."
+        if with_comma and learnt:
+            return learnt
         first = (with_comma or doubtful)[0]
         low, high = sorted(self.numbers[first][:2], key=abs)
         raise InputError(
@@ -228,6 +239,6 @@ class Reading:
         lines.append(
             f'Correct or empty the cell. When training, you can also declare it as "no value" '
             f"(--missing {code}), or the column as categories "
-            f"(--type {argument(f'{name}=category')})."
+            f"(--type {argument(f'{name}=category')}), or --exclude it."
         )
         return InputError("\n".join(lines))

@@ -1,5 +1,6 @@
 """Reading any supported file into tables."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from prognofuse.tables.limits import MAX_BYTES
 from prognofuse.tables.table import Table
 from prognofuse.tables.text import clean
 
+_DEFAULT_SHEET = re.compile(r"(?:Sheet|工作表|Tabelle|Feuil|Hoja) ?\d")
 _NO_TABLES = (".doc", ".docx", ".pdf", ".zip", ".gz", ".rar", ".7z", ".json", ".xml", ".html")
 _NO_TABLES += (".rds", ".rdata", ".mat", ".numbers", ".et", ".xlsb", ".toml", ".prognofuse")
 
@@ -67,12 +69,12 @@ def _read_sheets(path: Path) -> list[Table]:
     grids = workbook.read_workbook(path)
     if not grids:
         raise InputError(f"{path.name} has only empty or hidden sheets.\nCheck the file.")
-    if len(grids) == 1:
-        return [find_table(path.stem, *grids.values())]
     # A cover sheet has a line or a column of text. Anything more must be a sound table.
     tables = {
         name: grid
         for name, grid in grids.items()
         if len(grid.filled_rows()) > 1 and sum(c.null_count < len(c) for c in grid.columns) > 1
     }
-    return [find_table(name, grid) for name, grid in (tables or grids).items()]
+    tables = tables or grids
+    unnamed = [name for name in tables if len(tables) == 1 or _DEFAULT_SHEET.fullmatch(name)]
+    return [find_table(path.stem if [name] == unnamed else name, tables[name]) for name in tables]

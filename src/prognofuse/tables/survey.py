@@ -92,7 +92,7 @@ def continues_header(row: Row, header: Row, below: list[Row]) -> bool:
     own = {j for j in row.filled if row.texts[j] != header.texts[j]}
     familiar, labels = row.familiar & own, own.intersection(row.labels)
     if not (labels and below):
-        return False
+        return bool(below) and all(fold(row.texts[j]) in ("-", "/") for j in own)
     first = min(j for other in below for j in other.filled)
     over_numbers = any(
         2 * sum(other.forms[j] in (NUMBER, DATED) for other in below)
@@ -114,7 +114,7 @@ def is_footer(row: Row, others: list[Row], *, set_apart: bool) -> bool:
     if _TOTAL.fullmatch(fold(text)):
         return True
     if len(row.filled) == 1:
-        return set_apart or bool(re.search(r"[ :,。]|^[*#注]", text))
+        return set_apart or bool(re.search(r"[ :,。]|^[*#注`]", text))
     coded = sum(first in other.familiar for other in others) > len(others) / 2
     return (set_apart and coded and len(row.filled) <= 4 and not _DIGITS.search(text)) or (
         text.endswith(":")

@@ -15,12 +15,12 @@ _TIDY |= dict.fromkeys([*range(9), *range(14, 28), *range(0x7F, 0xA0), 0xAD, 0x2
 _TIDY |= dict.fromkeys([0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F)])
 _DASHES = str.maketrans("‐‑‒–—―−", "-------")
 _PROTECTED = re.compile(r"""^(?:="(.*)"|'([=+\-@\d].*))$""")  # Ways to keep Excel off a cell.
-_DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?")
-_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
+_DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?(?:e[-+]0\d)?")
+_WHOLE = re.compile(r"(-?\d+)(?:[.,]00?|\.0{4,}|(?:\.0*)?[eE]\+00)")
 
 # Both sets hold keys, as `fold` makes them.
 MISSING_MARKS = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "<na>", "\\n", "inf", "-inf"}
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)", "<na>", "\\n", "inf", "-inf"}
     | {".", "..", "...", "-", "--", "---", "/", "\\", "?", "??", "infinity", "-infinity"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
     | {"unknown", "missing", "notdone", "notavailable"}
@@ -49,8 +49,9 @@ def fold(text: str) -> str:
 
 
 def level_key(text: str) -> str:
-    """`fold`, under which `2`, `02` and `2.0` are also one category."""
+    """`fold`, under which `2`, `02` and `2.0` also agree, as do `yes` and `yes.`"""
     key = fold(text)
+    key = key.rstrip(".。") or key
     return cell_text(float(key.replace(",", "."))) if _DECIMAL.fullmatch(key) else key
 
 

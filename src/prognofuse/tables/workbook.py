@@ -42,15 +42,16 @@ def read_workbook(path: Path) -> dict[str, Grid]:
                 and sheet.visible == SheetVisibleEnum.Visible
             ]
             grids = {}
+            merges = path.suffix.lower() != ".ods"  # The library cannot list those of an .ods file.
             for name in names:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
                 if sheet.start is not None:
                     grids[name] = _grid(sheet, f'{path.name}, sheet "{clean(name)}"')
             return grids
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
-            f"Cannot open {path.name} as a workbook ({clean(str(error))[:120]}). It may be damaged, "
-            "locked with a password, or a web page or text under a workbook's name.\n"
+            f"Cannot open {path.name} as a workbook ({clean(str(error))[:120]}). It may be "
+            "damaged, locked with a password, or a web page or text under a workbook's name.\n"
             "Open it in Excel and save it again as .xlsx, without a password."
         ) from None
 
@@ -88,7 +89,7 @@ def _require_extent(source: str, xml: IO[bytes]) -> None:
 def _grid(sheet: CalamineSheet, source: str) -> Grid:
     require_size(source, sheet.height, sheet.width)
     columns, widths = stack_rows(source, _rows(sheet))
-    origin = with_evident_mark(Origin(source, np.arange(1, len(widths) + 1), "."), columns)
+    origin = with_evident_mark(Origin(source, np.arange(1, len(widths) + 1)).using("."), columns)
     return Grid(origin, columns)
 
 

@@ -37,7 +37,8 @@ _BASELINE_NAME = re.compile(
     r"|hpv|p16|egfr|kras|idh|mgmt|msi|receptor|mutation\w*|methylation|margin|mental|functional"
     r"|nutrition\w*|insurance|prothrombin|thromboplastin|clotting|bleeding|doubling|onset|door"
     r"|operati\w*|surgery|age|family|father|mother|history|prior|previous|baseline|cervical)\b"
-    r"|凝血|手术|发病|体能|体力|功能|营养|吸烟|婚姻|月经|绝经|意识|精神|淋巴结|突变|受体|家族|既往|生存质量"
+    r"|凝血|手术|发病|体能|体力|功能|营养|吸烟|婚姻|月经|绝经|意识|精神|淋巴结|突变|受体|家族|既往"
+    r"|生存质量"
 )
 
 
