@@ -24,10 +24,10 @@ Metrics = Annotated[list[str] | None, typer.Option(
     help="One more measure, such as D0.03cc, D33%, V47.5Gy or V47.5Gy_cc. Repeatable.")]
 Levels = Annotated[str, typer.Option(
     "--levels", metavar="FIRST:LAST:STEP", help="The map's dose levels in Gy.")]
-SurfaceMap = Annotated[bool, typer.Option(
-    "--map/--no-map", help="Measure the dose-surface map, which suits hollow organs.")]
-Pictures = Annotated[bool, typer.Option(
-    "--pictures/--no-pictures", help="Save each patient's histogram and map as a picture.")]
+NoMap = Annotated[bool, typer.Option(
+    "--no-map", help="Leave out the dose-surface map, which suits hollow organs.")]
+NoPictures = Annotated[bool, typer.Option(
+    "--no-pictures", help="Do not save a picture of each patient's histogram and map.")]
 # fmt: on
 
 
@@ -47,8 +47,8 @@ def dose(
     fractions: Fractions = None,
     metrics: Metrics = None,
     levels: Levels = "1:100:1",
-    surface_map: SurfaceMap = True,
-    pictures: Pictures = True,
+    no_map: NoMap = False,
+    no_pictures: NoPictures = False,
     encoding: Encoding = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -69,8 +69,8 @@ def dose(
         fractions=fractions,
         metrics=tuple(metrics or ()),
         levels=levels,
-        surface_map=surface_map,
-        pictures=pictures,
+        surface_map=not no_map,
+        pictures=not no_pictures,
     )
     patients = read_manifest(
         manifest, ["dose", "structures"], optional=["fractions"], repeats=True, encoding=encoding

@@ -6,6 +6,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ellipe
+from skimage.measure import regionprops
 
 from prognofuse.extract.dose.regions import MEASURES, map_features
 from prognofuse.extract.dose.surface import SurfaceMap, _wall
@@ -135,3 +136,13 @@ def test_any_outline_unrolls_in_order_to_its_own_length(seed, on_pixels):
     assert (np.diff(wall[:, 2]) > 0).all()
     assert np.ptp(wall[:, 2]) == pytest.approx(outline.length)
     assert shapely.distance(outline.exterior, shapely.points(wall[:, :2])).max() < 1e-9
+
+
+def test_a_lopsided_region_agrees_with_scikit_image():
+    x, y = np.meshgrid(np.linspace(-20, 20, 401), np.linspace(0, 40, 401))
+    dose = 30 - np.hypot(x + (y - 18) ** 2 / 20 - y / 3, (y - 18) / 1.5)
+    features = map_features(SurfaceMap(x, y[:, 0], dose), [22])
+    (pixels,) = regionprops((dose >= 22).astype(int), spacing=0.1)
+    ours = [features[f"map_{name}_22Gy"] for name in ("area", "major_axis", "minor_axis", "DLR")]
+    theirs = [pixels.area, pixels.axis_major_length, pixels.axis_minor_length, pixels.centroid[1]]
+    assert ours == pytest.approx(theirs, rel=2e-3)

@@ -103,7 +103,9 @@ def _require_covered(solid: Solid, file: DoseFile) -> None:
     points = np.concatenate([points for _, points in solid.sample(2**17)]) @ solid.axes
     outside = [mm > 0 for mm in file.grid.overshoot(points).values()]
     share = np.any(outside, axis=0).mean()
-    sides = " and ".join(f"{mm.max():.3g} mm on the {side} side" for side, mm in beyond.items())
+    sides = " and ".join(
+        f"{round(mm.max(), 2):g} mm on the {side} side" for side, mm in beyond.items()
+    )
     raise InputError(
         f'"{solid.name}" leaves the grid of {file.role.lower()} by {sides}: '
         f"{share * solid.volume / 1000:.2f} cc ({share:.1%} of it) has no dose.\n"

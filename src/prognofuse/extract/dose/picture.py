@@ -10,8 +10,8 @@ from prognofuse.extract.dose.surface import RAYS, SurfaceMap
 
 def tabulate(histogram: Histogram) -> bytes:
     """The cumulative histogram as CSV, in steps of 0.1 Gy, or coarser above 1,000 Gy."""
-    step = 0.1 * max(1, np.ceil(histogram.greatest / 1000))
-    doses = np.arange(int(histogram.greatest / step) + 2) * step
+    step = 0.1 * max(1, int(np.ceil(histogram.greatest / 1000)))
+    doses = np.arange(int(histogram.greatest / step) + 2, dtype=np.float64) * step
     lines = ["dose_gy,volume_cc,volume_percent"]
     for dose, share in zip(doses, histogram.share_at(doses), strict=True):
         lines.append(f"{dose:.1f},{share * histogram.volume:.4f},{100 * share:.3f}")

@@ -39,8 +39,7 @@ def map_features(surface: SurfaceMap, levels: Sequence[float]) -> dict[str, floa
     for row, level in zip(table, levels, strict=True):
         if level - ROUNDING_GY >= greatest:
             continue
-        outlines, offsets = tracer.filled(level - ROUNDING_GY, greatest + 1)
-        parts = list(map(_edges, outlines, offsets))
+        parts = list(map(_edges, *tracer.filled(level - ROUNDING_GY, greatest + 1)))
         areas = [_cross(*part).sum() / 2 for part in parts]
         if max(areas, default=0) > 1e-9:
             row[:2] = sum(areas), round(100 * sum(areas) / whole, 9)

@@ -1,7 +1,6 @@
 """The choices that shape a table of dose features."""
 
 import math
-import re
 import unicodedata
 from dataclasses import dataclass
 
@@ -85,13 +84,16 @@ class DoseSettings:
 
 def read_fractions(text: str, source: str) -> int:
     """A number of fractions from its text; `source` says where that was found."""
-    whole = re.fullmatch(r"(\d+)(?:[.,]0*)?", unicodedata.normalize("NFKC", text))
-    if not whole or not 1 <= int(whole[1]) <= MOST_FRACTIONS:
+    try:
+        count = float(unicodedata.normalize("NFKC", text).replace(",", "."))
+    except ValueError:
+        count = math.nan
+    if count not in range(1, MOST_FRACTIONS + 1):
         raise InputError(
             f'{source} must be a whole number from 1 to {MOST_FRACTIONS}, not "{text}".\n'
             "Give the number of fractions in which that dose was delivered."
         )
-    return int(whole[1])
+    return int(count)
 
 
 def _metric_name(text: str) -> str:

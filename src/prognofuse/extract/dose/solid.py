@@ -140,8 +140,8 @@ def build_solid(structure: Structure) -> Solid:
     thickness = min(usual, structure.slice_spacing or np.inf)
     if thickness > _ALWAYS_A_GAP_MM:
         raise InputError(
-            f'"{structure.name}" is drawn on single slices, and nothing in the file tells how thick '
-            "they are.\nExport it together with the other structures."
+            f'"{structure.name}" is drawn on single slices, and nothing in the file tells how '
+            "thick they are.\nExport it together with the other structures."
         )
     gaps = _gaps(steps, usual, thickness, regions)
     joints = np.r_[np.nan, np.where(gaps, np.nan, heights[:-1] + steps / 2), np.nan]

@@ -68,12 +68,11 @@ class TotalDose:
         total = np.zeros(len(points))
         for course in self.courses:
             fractions = course[0].fractions or 1
-            dose = sum(
-                file.grid.at(points) * (fractions if file.scope.per_fraction else 1)
-                for file in course
-            )
+            dose = np.zeros(len(points))
+            for file in course:
+                dose += file.grid.at(points) * (fractions if file.scope.per_fraction else 1)
             if self.alpha_beta is not None:
-                dose = dose * (dose / fractions + self.alpha_beta) / (2 + self.alpha_beta)
+                dose *= (dose / fractions + self.alpha_beta) / (2 + self.alpha_beta)
             total += dose
         return total
 
