@@ -117,7 +117,8 @@ def _on_cores(
             yield from run(list(waiting))
         except TerminatedWorkerError:
             # One death takes down the whole pool. Running each suspect alone finds the culprit,
-            # and gives it all the memory.
+            # and gives it all the memory. The rest go on with fewer workers.
+            jobs = max(2, jobs // 2)
             for index in sorted(started.intersection(waiting)):
                 try:
                     yield from run([index])

@@ -1,6 +1,7 @@
 """A results folder: one writer at a time, and nothing in it is lost."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -62,6 +63,8 @@ class Folder:
             replaced = self._files_under(name.partition("/")[0] for name in names)
             # Recorded before the moves, so that a file is known as ours wherever a kill falls.
             for name, path in zip(names, files, strict=True):
+                with path.open("rb+") as written:
+                    os.fsync(written.fileno())
                 known = self.ledger.files.setdefault(name, [])
                 if (digest := _digest(path)) not in known:
                     known.append(digest)
@@ -70,8 +73,7 @@ class Folder:
                 ledger.write_text(self.ledger.model_dump_json(), encoding="utf-8")
             for name, path in zip(names, files, strict=True):
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                with atomic_path(self.path / name) as moved:
-                    path.replace(moved)
+                path.replace(self.path / name)
             for name in set(replaced).difference(names):  # Such as a figure that is gone.
                 if not self.is_foreign(name):
                     (self.path / name).unlink(missing_ok=True)

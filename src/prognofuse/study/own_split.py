@@ -27,7 +27,9 @@ def read_split(labels: NDArray, column: str) -> NDArray[np.intp]:
     words = [unicodedata.normalize("NFKC", label).strip().casefold() for label in distinct]
     if "" in words:
         empty = np.count_nonzero(label_of_row == words.index(""))
-        raise InputError(f'The split column "{column}" is empty for {empty} patients.\n{_CURE}')
+        raise InputError(
+            f'The split column "{column}" is empty for {empty} of the patients.\n{_CURE}'
+        )
 
     numbers = [int(match[1]) for word in words if (match := _FOLD.fullmatch(word))]
     if len(numbers) == len(words) and 2 <= len(set(numbers)) <= MAX_FOLDS:

@@ -28,6 +28,7 @@ _DESIGNS = (("folds", "repeats"), ("holdout",), ("split",))
 _HEADER = """\
 # The settings of a Prognofuse study. To repeat it:  prognofuse run study.toml
 # To try other settings, edit a copy and run that.
+# Tables are sought from this file's folder, and then from the folder it was written in.
 
 """
 
@@ -203,7 +204,7 @@ def _parse(path: Path) -> dict[str, Any]:
 def _relative(file: Path, folder: Path) -> str:
     # Only the folder is resolved: a view is named after the file as given, even if it is a link.
     full = file.parent.resolve() / file.name
-    if full.anchor != folder.anchor:  # Another drive.
+    if full.parts[:2] != folder.parts[:2]:  # Too far apart to be moved together.
         return full.as_posix()
     return Path(os.path.relpath(full, folder)).as_posix()
 

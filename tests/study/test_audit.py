@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prognofuse.study.audit import audit
+from prognofuse.study.execute import Workers
+from prognofuse.study.prepare import prepare
+from prognofuse.study.shortcuts import Table, shuffle_outcomes
+from prognofuse.study.splits import Outcomes
+from tests.study.studies import QUICK, patients, quick, settings
+
+
+def audited(table, shuffles=1, **changes):
+    prepared = prepare(settings(**QUICK | changes), {"data": table})
+    return audit(prepared, shuffles, None, Workers(1, quiet=True))
+
+
+def noise(n, width):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n, width))).add_prefix("x")
+
+
+def test_shortcuts_find_signal_in_imbalanced_noise_and_the_proper_run_does_not():
+    found = audited(noise(200, 150).assign(relapse=np.arange(200) % 8 == 0), shuffles=3)
+    assert found.proper.auc.low < 0.5 < found.proper.auc.high
+    assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.08)
+    resampled = found.shortcuts["resample_first"]
+    assert min(resampled.auc, *resampled.shuffled_aucs) >= 0.9
+    assert found.n_synthetic == 175 - 25
+    assert found.shortcuts["select_first"].shuffled_auc > 0.75
+    assert found.shortcuts["tune_on_test"].shuffled_inflation > 0.03
+    assert found.skipped == {"ignore_groups": "no_groups"}
+
+
+def test_ignoring_groups_rewards_recognising_the_patient():
+    people = noise(60, 60).assign(person=range(60), relapse=np.arange(60) % 2)
+    rows = people.loc[people.index.repeat(3)].reset_index(drop=True)
+    rows.iloc[:, :60] += 0.1 * np.random.default_rng(1).normal(size=(180, 60))
+    found = audited(rows, shuffles=4, group="person")
+    assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.12)
+    ignored = found.shortcuts["ignore_groups"]
+    assert min(ignored.auc, ignored.shuffled_auc) > 0.85
+    assert found.skipped == {"resample_first": "balanced_classes"}
+
+
+def test_shuffling_keeps_a_groups_outcomes_alike():
+    groups = np.repeat(np.arange(30), np.arange(30) % 4 + 1)
+    y = (groups < 12).astype(int)
+    shuffled = shuffle_outcomes(Table(None, {}, Outcomes(y, groups, ())), 0).outcomes.y
+    assert len(set(zip(groups, shuffled, strict=True))) == 30
+    assert len(set(groups[shuffled == 1])) == 12
+    assert not np.array_equal(shuffled, y)
+
+
+def test_a_users_split_lends_its_shape():
+    table = patients(part=np.resize(["train", "train", "test"], 90))
+    found = audited(table, split="part", folds=None, repeats=None)
+    assert (found.folds, found.repeats, found.n_features) == (1, 1, 2)
+
+
+def test_the_command_labels_shortcuts_invalid_and_writes_no_model(table, prognofuse, undrawn):
+    words = "--outcome relapse --models logistic --folds 3 --shuffles 1 --jobs 1 --out audit"
+    status, printed, _ = prognofuse("audit", table, *words.split())
+    assert status == 0
+    assert printed.count("INVALID") == 3
+    assert {path.name for path in Path("audit").glob("[!.]*")} == {"results.json", "report.html"}
+    assert not list(Path("audit").rglob("*?.prognofuse"))
+    proper = json.loads(Path("audit/results.json").read_bytes())["proper"]["auc"]
+    study = quick(table, parameters={})
+    assert proper == study.results.models["logistic"]["auc"].model_dump()
+    prognofuse("report", "audit", "--language", "zh")
+    assert Path("audit/report.html").read_text() == "zh prognofuse-audit"

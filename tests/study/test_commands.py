@@ -1,0 +1,125 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from prognofuse import __version__, load_model
+from prognofuse.cli.options import DataOptions
+from prognofuse.recipes.logistic import Logistic
+
+RUN = shlex.split(
+    "run patients.csv --outcome relapse --models logistic --folds 3 --repeats 1 --jobs 1"
+)
+
+
+def test_the_demo_writes_a_whole_study(prognofuse, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, printed, _ = prognofuse("demo", "--models", "logistic", "--repeats", 1, "--jobs", 1)
+    assert status == 0
+    assert "159 patients; left out: 39 (censored before the horizon)" in printed
+    assert 'the event is recurrence = "1" by months = 24, in 29' in printed
+    assert "clinical (2), nuclei_mean (10), nuclei_spread (10), nuclei_worst (10)" in printed
+    out = Path("prognofuse-demo")
+    assert {path.name for path in out.glob("[!.]*")} == {
+        *("report.html", "manuscript.docx", "tables.xlsx", "figures", "data"),
+        *("results.json", "predictions.csv", "model.prognofuse", "study.toml"),
+    }
+    auc = json.loads((out / "results.json").read_bytes())["models"]["logistic"]["auc"]
+    assert auc["low"] < auc["estimate"] < auc["high"]
+    assert load_model(out / "model.prognofuse").info["horizon"] == 24
+    assert '"data/clinical.csv"' in (out / "study.toml").read_text()
+    assert "CC BY 4.0" in (out / "data/README.md").read_text()
+
+
+def test_study_toml_gives_the_same_predictions_from_anywhere(
+    table, prognofuse, undrawn, monkeypatch
+):
+    assert prognofuse(*RUN, "--seed", 4, "--exclude", "volume", "--out", "first")[0] == 0
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert prognofuse("run", "../first/study.toml", "--out", "second", "--jobs", 1)[0] == 0
+    first = Path("../first/predictions.csv").read_bytes()
+    assert Path("second/predictions.csv").read_bytes() == first
+    assert (
+        prognofuse("run", "second/study.toml", "--seed", 5, "--out", "third", "--jobs", 1)[0] == 0
+    )
+    assert Path("third/predictions.csv").read_bytes() != first
+
+
+def test_a_hand_written_file_gets_a_folder_and_keeps_its_comments(table, prognofuse, undrawn):
+    text = (
+        '# Mine\nfiles = ["patients.csv"]\noutcome = "relapse"\nmodels = "logistic"\nholdout = 0.3'
+    )
+    Path("plan.toml").write_text(text)
+    assert prognofuse("run", "plan.toml", "--jobs", 1)[0] == 0
+    assert len(pd.read_csv("plan-results/predictions.csv")) == 27
+    saved = Path("plan-results/study.toml")
+    saved.write_text("# A note\n" + saved.read_text())
+    assert prognofuse("run", saved)[0] == 0
+    assert saved.read_text().startswith("# A note")
+    status, _, errors = prognofuse("run", saved, "--seed", 1)
+    assert status == 2
+    assert "holds results from other data, other settings" in errors
+
+
+def test_a_report_is_redrawn_without_refitting(table, prognofuse, undrawn, monkeypatch):
+    prognofuse(*RUN, "--out", "study")
+    table.unlink()
+    monkeypatch.setattr(Logistic, "_fit", None)
+    assert prognofuse("report", "study", "--language", "zh", "--out", "中文")[0] == 0
+    assert Path("中文/report.html").read_text().startswith("zh")
+    assert Path("study/report.html").read_text().startswith("en")
+    assert prognofuse("report", "study", "--language", "zh")[0] == 0
+    assert Path("study/report.html").read_text().startswith("zh")
+    assert prognofuse("report", "nowhere")[0] == 2
+    assert not Path("nowhere").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "--out is required. Add it with a new folder for the results, as in --out study"),
+        ("--out o --jobs 0", "--jobs must be at least 1, not 0. Leave it out to use every core."),
+        ("--out o --seed -1", "--seed cannot be -1: it should be greater than or equal to 0."),
+        ("--out o --view dose", '--view takes NAME=PATTERN, but got "dose".'),
+        ("--out o --type a=text", "--type cannot be 'text': it should be 'number' or 'category'."),
+        ("--out o --models logistic，rf", 'There is no recipe "rf". Choose from: auto, logistic,'),
+        ("--out o --subgroup doze", 'There is no predictor "doze". Did you mean "dose"?'),
+        ("--out patients.csv/o", "Cannot write to the folder"),
+    ],
+)
+def test_bad_input_exits_2_with_a_message(words, message, table, prognofuse):
+    status, _, errors = prognofuse(*RUN, *words.split())
+    assert status == 2
+    assert errors.startswith(message)
+    assert not Path("o").exists()
+
+
+def test_the_outcome_is_asked_for(table, prognofuse):
+    status, _, errors = prognofuse("run", table, "--out", "o")
+    assert (status, errors) == (2, "--outcome is required. Add --outcome and the column's name.\n")
+
+
+def test_pairs_are_cut_where_the_name_ends():
+    options = DataOptions(views=["dose=D*", "dose＝V=5"], types=["sex (1=male)=Category"])
+    assert options.given() == {
+        "views": {"dose": ["D*", "V=5"]},
+        "types": {"sex (1=male)": "category"},
+    }
+
+
+def test_version(prognofuse):
+    assert prognofuse("--version") == (0, f"prognofuse {__version__}\n", "")
+
+
+def test_help_loads_no_scientific_library():
+    program = (
+        "import sys; from prognofuse.cli.main import app; app(['--help'], standalone_mode=False);"
+        "sys.exit(str({'numpy', 'pandas', 'pydantic'} & set(sys.modules)))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert done.stderr.strip() == b"set()"

@@ -1,0 +1,180 @@
+"""Stopping, resuming, failing, and running in parallel."""
+
+import errno
+import multiprocessing
+import shlex
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from prognofuse import load_model
+from prognofuse.parallel import WORKER_DIED, run_tasks
+from prognofuse.recipes.auto import RECIPE as Auto
+from prognofuse.recipes.logistic import Logistic
+from prognofuse.study import validate
+from prognofuse.study.progress import TimeLeft
+from tests.study.cluster import wait_for
+from tests.study.studies import patients, quick, run_undrawn, stored_fits
+from tests.study.tasks import multiply
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+RUN = shlex.split("run patients.csv --outcome relapse --folds 3 --repeats 1 --jobs 1 --out study")
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The fits that were started. Setting `.stop_at` presses Ctrl-C during that one."""
+
+    class Started(list):
+        stop_at = None
+
+    started, run_fit = Started(), validate.run_fit
+
+    def counted(cohort, fit):
+        started.append(fit)
+        if len(started) == started.stop_at:
+            raise KeyboardInterrupt
+        return run_fit(cohort, fit)
+
+    monkeypatch.setattr(validate, "run_fit", counted)
+    return started
+
+
+def predictions(folder):
+    return Path(folder, "predictions.csv").read_bytes()
+
+
+def test_runs_killed_at_random_moments_end_as_an_undisturbed_one(table, fits):
+    methods = multiprocessing.get_all_start_methods()
+    context = multiprocessing.get_context("forkserver" if "forkserver" in methods else "spawn")
+    context.set_forkserver_preload(["prognofuse.api"])
+    out = table.parent / "killed"
+    for delay in np.random.default_rng(0).uniform(0, 0.03, 5):
+        done = len(stored_fits(out))
+        run = context.Process(target=run_undrawn, args=(table, out, {"repeats": 12}))
+        run.start()
+        wait_for(lambda: len(stored_fits(out)) > min(done, 36))  # noqa: B023
+        time.sleep(delay)
+        run.kill()
+        run.join()
+    survived = len(stored_fits(out))
+    quick(table, out=out, repeats=12)
+    assert len(fits) == 37 - survived
+    quick(table, out="calm", repeats=12)
+    assert predictions(out) == predictions("calm")
+    assert (out / "model.prognofuse").read_bytes() == Path("calm/model.prognofuse").read_bytes()
+    assert not list(out.rglob(".partial-*"))
+
+
+def test_ctrl_c_says_how_to_carry_on(table, fits, prognofuse):
+    fits.stop_at = 3
+    status, _, errors = prognofuse(*RUN, "--models", "logistic")
+    assert (status, errors) == (
+        1,
+        "Stopped. The same command carries on from the fits that are done.\n",
+    )
+    status, _, errors = prognofuse("run", "study/study.toml", "--jobs", "1")
+    assert (status, errors) == (0, "Carrying on: 2 of 4 fits are already done.\n")
+    assert len(fits) == 5
+
+
+def test_a_full_disk_loses_no_finished_fit(table, prognofuse, monkeypatch):
+    savez = np.savez
+
+    def fill(path, **arrays):
+        savez(path, **arrays)
+        if len(stored_fits("study")) == 2:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "savez", fill)
+    status, _, errors = prognofuse(*RUN, "--models", "logistic")
+    assert status == 1
+    assert errors == "The disk is full.\nFree some space, then run the same command again."
+    monkeypatch.setattr(np, "savez", savez)
+    assert "2 of 4 fits are already done" in prognofuse(*RUN, "--models", "logistic")[2]
+    quick(table, out="calm", parameters={})
+    assert predictions("study") == predictions("calm")
+
+
+@pytest.mark.parametrize("change", ["cell", "parameter", "software"])
+def test_stale_work_is_never_reused(change, table, fits, monkeypatch):
+    fits.stop_at = 4
+    with pytest.raises(KeyboardInterrupt):
+        quick(table, out="study")
+    changes = {"parameters": {"logistic": {"penalty": 2}}} if change == "parameter" else {}
+    if change == "cell":
+        patients().replace({"volume": {patients()["volume"][5]: 0.5}}).to_csv(table, index=False)
+    if change == "software":
+        monkeypatch.setattr("prognofuse.study.prepare.software_digest", lambda: "newer")
+    quick(table, out="study", **changes)
+    assert len(fits) == 8
+    assert len(stored_fits("study")) == 4
+
+
+def test_damaged_fits_are_done_again(table, fits):
+    first = quick(table, out="study")
+    for path, keep in zip(stored_fits("study"), (0, 0.1, 0.5, 0.99), strict=True):
+        path.write_bytes(path.read_bytes()[: int(keep * path.stat().st_size)])
+    assert quick(table, out="study").predictions.equals(first.predictions)
+    assert len(fits) == 8
+
+
+@pytest.mark.parametrize("models", ["auto,logistic", "logistic,auto"])
+def test_a_failed_recipe_is_reported_and_spares_the_others(models, table, prognofuse, monkeypatch):
+    calls = []
+
+    def fail_later(self, training):
+        calls.append(1)
+        if len(calls) == 3:
+            raise np.linalg.LinAlgError("Singular matrix")
+        return Logistic()._fit(training)
+
+    monkeypatch.setattr(Auto, "_fit", fail_later)
+    monkeypatch.setattr(Auto, "diagnostics", Logistic.diagnostics)
+    status, printed, _ = prognofuse(*RUN, "--models", models)
+    assert status == 1
+    assert "auto failed and is left out." in printed
+    assert "LinAlgError: Singular matrix" in printed
+    assert len(calls) == 3  # Its last fold was not even started.
+    assert "fail_later" in Path("study/.prognofuse/failure-auto.txt").read_text()
+    quick(table, out="alone", parameters={})
+    assert predictions("study") == predictions("alone")
+    if models.startswith("auto"):
+        assert not Path("study/model.prognofuse").exists()
+    else:
+        assert load_model("study/model.prognofuse").recipe == "logistic"
+
+
+def test_when_every_recipe_fails_no_results_are_written(table, prognofuse, monkeypatch):
+    monkeypatch.setattr(Logistic, "_fit", lambda *_: 1 / 0)
+    status, _, errors = prognofuse(*RUN, "--models", "logistic")
+    assert status == 1
+    assert errors == (
+        "No model could be fitted.\nlogistic failed. ZeroDivisionError: division by zero\n"
+    )
+    assert not Path("study/results.json").exists()
+
+
+def test_a_task_that_kills_its_worker_fails_alone():
+    results = dict(run_tasks(multiply, 2, [1, "die", 2, "refuse", "divide", 3], jobs=2))
+    assert [results[task] for task in (1, 2, 3)] == [2, 4, 6]
+    assert results["die"].cause == WORKER_DIED
+    assert (results["refuse"].cause, results["refuse"].bad_input) == ("Not this one.", True)
+    assert results["divide"].cause == "ZeroDivisionError: division by zero"
+
+
+def test_jobs_do_not_change_results():
+    one, two = (quick(patients(), parameters={}, repeats=2, jobs=jobs) for jobs in (1, 2))
+    assert one.predictions.equals(two.predictions)
+    assert one.results.models == two.results.models
+    assert one.results.explanation == two.results.explanation
+
+
+def test_time_left_follows_each_recipes_pace():
+    left = TimeLeft(["slow"] * 3 + ["quick"] * 2)
+    assert left.estimate(1) is None
+    left.record("slow", 100)
+    left.record("quick", 2)
+    assert left.estimate(51) == pytest.approx((2 * 100 + 2) / 2)  # Two workers share the rest.

@@ -1,0 +1,87 @@
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prognofuse import InputError
+from prognofuse.recipes import RECIPES, make_model
+from prognofuse.study.parameters import make_recipe
+from prognofuse.study.prepare import complete
+from prognofuse.study.settings import gather_settings, read_settings
+from tests.study.studies import settings
+
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.toml"
+
+
+def test_format_1_is_read_in_full():
+    read = read_settings(FORMAT_1)
+    written = tomllib.loads(FORMAT_1.read_text(encoding="utf-8"))
+    tables = Path(__file__).resolve().parent / "tables"
+    assert read.files == [tables / "临床.xlsx", tables / "dose.csv"]
+    for key in written.keys() - {"format_version", "written_in", "files"}:
+        assert getattr(read, key) == written[key]
+    assert make_recipe("logistic", read.parameters["logistic"]).penalty == 2.5
+
+
+@given(st.text(), st.lists(st.text(), max_size=3), st.integers(0, 2**31 - 1))
+def test_any_names_survive_the_file(tmp_path_factory, name, patterns, seed):
+    folder = tmp_path_factory.mktemp("settings")
+    written = settings(outcome=name, views={name: patterns}, exclude=patterns, seed=seed)
+    (folder / "study.toml").write_text(written.to_toml(folder), encoding="utf-8")
+    assert read_settings(folder / "study.toml") == written
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_recipes_parameters_survive_the_file(name, tmp_path):
+    (tmp_path / "s.toml").write_text(complete(settings(models=name), 100).to_toml(tmp_path))
+    stored = read_settings(tmp_path / "s.toml").parameters.get(name, {})
+    defaults = make_model(name).get_params()
+    assert stored.keys() >= {k for k, v in defaults.items() if v is not None} - {"n_jobs"}
+    assert make_recipe(name, stored).get_params() == defaults
+
+
+def test_tables_are_found_after_moving_the_project_or_copying_the_file(tmp_path, monkeypatch):
+    project, moved = tmp_path / "project", tmp_path / "moved"
+    (project / "study").mkdir(parents=True)
+    (project / "a.csv").touch()
+    monkeypatch.chdir(project)
+    Path("study/study.toml").write_text(settings(files=["a.csv"]).to_toml(Path("study")))
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(project / "study/study.toml", "copy.toml")
+    assert read_settings(Path("copy.toml")).files == [project / "a.csv"]
+    shutil.copytree(project, moved)
+    assert read_settings(Path("moved/study/study.toml")).files == [moved / "a.csv"]
+
+
+def test_options_replace_the_files_way_of_splitting(tmp_path):
+    path = tmp_path / "s.toml"
+    path.write_text('files = "a.csv"\noutcome = "y"\nsplit = "set"')
+    changed = gather_settings([path], {"holdout": 0.3})
+    assert (changed.split, changed.holdout, changed.exclude) == (None, 0.3, ["set"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("repeat = 3", 'There is no setting "repeat". Did you mean "repeats"?'),
+        ('models = ["hmcf"]', 'There is no recipe "hmcf". Did you mean "h-mcf"?'),
+        ('folds = "five"', "\"folds\" cannot be 'five': it should be a valid integer."),
+        ("folds = 1", '"folds" cannot be 1: it should be greater than or equal to 2.'),
+        ("holdout = 30", "Give a number between 0 and 1, such as 0.3 for 30%."),
+        ("holdout = 0.3\nfolds = 5", "--folds and --holdout ask for different ways to split"),
+        ("format_version = 2", "but this Prognofuse reads up to 1.\nUpdate Prognofuse."),
+        ("site = “hospital”", "(at line 3, column 8).\nPut text"),
+        ("[parameters.logistic]\npenality = 1", 'no setting "penality". Did you mean "penalty"?'),
+        ('[parameters.logistic]\npenalty = "x"', "\"penalty\" cannot be 'x': it should be a valid"),
+        ("[parameters.logistik]", 'There is no recipe "logistik". Did you mean "logistic"?'),
+    ],
+)
+def test_mistakes_are_named(tmp_path, line, message):
+    path = tmp_path / "s.toml"
+    path.write_text(f'files = ["a.csv"]\noutcome = "y"\n{line}', encoding="utf-8-sig")
+    with pytest.raises(InputError) as error:
+        complete(read_settings(path), 100)
+    assert message in str(error.value)
