@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,7 @@ from prognofuse.results import model_info, summarise
 from prognofuse.results.schema import Results
 from prognofuse.study.evaluate import evaluate
 from tests.results.studies import cohort_of, cross_validate, patient_table
+from tests.support import ROOT
 
 
 def save_model(cohort, path):
@@ -146,10 +149,15 @@ def test_a_reversed_outcome_is_not_recalibrated_away(score):
 def test_a_model_with_a_horizon_needs_times_and_brings_its_horizon(score, tmp_path):
     months = np.random.default_rng(0).uniform(1, 60, 300)
     cohort = cohort_of(hospital(0).assign(months=months), time="months", horizon=24)
-    path, table = save_model(cohort, tmp_path / "timed.prognofuse"), hospital(1).assign(t=months)
+    path, table = (
+        save_model(cohort, tmp_path / "timed.prognofuse"),
+        hospital(1).assign(Months=months),
+    )
     with pytest.raises(InputError, match=r"by months = 24, but .* does not say when"):
         score(table, path)
-    results = score(table, path, {"time": "t"})
+    with pytest.raises(InputError, match='"days" may be in other units'):
+        score(table.assign(days=30 * months), path, {"time": "days"})
+    results = score(table, path, {"time": "Months"})
     assert results.cohort.follow_up.horizon == 24
     assert results.design.weighted
 
@@ -193,3 +201,16 @@ def test_a_column_that_was_constant_in_development_is_flagged_if_it_varies(score
     (shift,) = score(hospital(1).assign(ward=3), path).evaluation.shifts
     assert (shift.column, shift.code) == ("cycles", "constant")
     assert shift.external.mean == pytest.approx(hospital(1).cycles.mean())
+
+
+def test_the_manual_runs(model_path, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "write_report", lambda *_: None)
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(model_path.parent, "study")
+    hospital(1).to_csv("other_hospital.csv", index=False)
+    hospital(2).to_csv("later_patients.csv", index=False)
+    for line in (ROOT / "docs/evaluate.md").read_text(encoding="utf-8").splitlines():
+        if line.startswith("prognofuse "):
+            assert CliRunner().invoke(app, line.split()[1:], catch_exceptions=False).exit_code == 0
+    later = Results.load(tmp_path / "later/results.json")
+    assert later.evaluation.model_file == "recalibrated.prognofuse"

@@ -1,3 +1,4 @@
+import gzip
 import json
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from prognofuse.results import fold_auc_estimate, model_info, row_weights, subgr
 from prognofuse.results.folds import FoldResult, FoldVariant, RecipeRun
 from prognofuse.results.schema import METRICS, Failure, RecipeInfo, Results
 from tests.results.studies import cohort_of, cross_validate, fit_fold, patient_table
+from tests.support import ROOT, run_doc_examples
 
 
 def summary(cohort, *runs, scheme="cross_validation", **more):
@@ -244,3 +246,12 @@ def test_censoring_is_estimated_without_the_other_rows(followed):
     changed = replace(followed, follow_up=replace(followed.follow_up, time=time))
     assert row_weights(changed, train) == pytest.approx(row_weights(followed, train))
     assert row_weights(changed)[train] != pytest.approx(row_weights(followed)[train])  # Control.
+
+
+def test_format_1_opens_as_the_manual_says(tmp_path, capsys):
+    path = tmp_path / "study/results.json"
+    path.parent.mkdir()
+    path.write_bytes(gzip.decompress((ROOT / "tests/results/format_1.json.gz").read_bytes()))
+    auc = Results.load(path).models["logistic"]["auc"]
+    run_doc_examples("docs/results.md", tmp_path)
+    assert capsys.readouterr().out == f"AUC {auc.estimate:.2f} ({auc.low:.2f} to {auc.high:.2f})\n"

@@ -66,15 +66,14 @@ def _axes(effects: list[Effect]) -> list[schema.Axis]:
     views: dict[str, list[Effect]] = {}
     for effect in effects:
         views.setdefault(effect.view, []).append(effect)
-    count, collapsed = len(effects), set()
-    for view in sorted(views, key=lambda name: -len(views[name])):
-        if count > _MOST_AXES and len(views[view]) > 1:
-            collapsed.add(view)
-            count -= len(views[view]) - 1
+    widths = [len(members) for members in views.values()]
+    widest = max(widths)  # Views of equal width are treated alike.
+    while widest > 1 and sum(width if width <= widest else 1 for width in widths) > _MOST_AXES:
+        widest = max((width for width in widths if width < widest), default=1)
 
     axes = []
     for view, members in views.items():
-        if view in collapsed:
+        if len(members) > widest:
             ticks = _number_ticks(np.sum([each.contributions for each in members], axis=0), 1)
             size = len(members)
             axes.append(

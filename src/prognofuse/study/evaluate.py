@@ -40,7 +40,8 @@ def evaluate(
 ) -> schema.Results:
     """Write a report on the model's performance in a new cohort.
 
-    `data` holds the fields of `CohortSpec`. The horizon defaults to the model's own.
+    `data` holds the fields of `CohortSpec`. If the time column has the name that it had in
+    development, the horizon defaults to the model's.
     """
     model = load_model(model_path)
     card = _read_card(model, model_path)
@@ -96,8 +97,14 @@ def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[st
     if card is None or card.horizon is None:
         return data
     predicts = f"The model predicts the event by {card.time} = {card.horizon:g}"
-    if data.get("time") is not None:
-        return {"horizon": card.horizon, **data}
+    if (time := data.get("time")) is not None:
+        if data.get("horizon") is None and fold(time) != fold(card.time or ""):
+            raise InputError(
+                f'{predicts}, and "{time}" may be in other units.\n'
+                f"Add --horizon {card.horizon:g} if the units are the same, or else the same "
+                "period in this column's units."
+            )
+        return {**data, "horizon": data.get("horizon", card.horizon)}
     if fold(data.get("outcome") or "") == fold(card.outcome):
         raise InputError(
             f'{predicts}, but "{card.outcome}" alone does not say when it happened.\n'
