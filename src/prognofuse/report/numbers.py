@@ -49,6 +49,10 @@ def percent(value: float | None, digits: int = 1) -> str:
     return ABSENT if value is None else Number(f"{value:z.{digits}%}", value, _zeros(digits) + "%")
 
 
+def decimals_for(value: float, figures: int) -> int:
+    return max(0, figures - 1 - math.floor(math.log10(abs(value))))
+
+
 def significant(value: float | None, figures: int = 3) -> str:
     """For quantities in the user's units, whose size is anyone's guess."""
     if value is None:
@@ -57,7 +61,7 @@ def significant(value: float | None, figures: int = 3) -> str:
         return fixed(value, 0)
     if not 1e-4 <= abs(value) < 1e7:
         return Number(f"{value:.{figures - 1}e}", value, _zeros(figures - 1) + "E+00")
-    return fixed(value, max(0, figures - 1 - math.floor(math.log10(abs(value)))))
+    return fixed(value, decimals_for(value, figures))
 
 
 def exact(value: float) -> str:

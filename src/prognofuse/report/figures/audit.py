@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from prognofuse.report.figures.canvas import COLOURS, FULL, GREY, INK, wrap
+from prognofuse.report.figures.canvas import COLOURS, FAINT, FULL, GREY, INK, wrap
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed
 from prognofuse.results.audit import Audit
@@ -21,7 +21,7 @@ def inflation(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:
     least = np.nanmin([0.45, *np.array(real, dtype=float), *dots.ravel(), *limits]) - 0.03
 
     figure = Figure(figsize=(FULL, 0.9 + 0.42 * len(labels)))
-    left, right = figure.subplots(1, 2, sharey=True)
+    left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.05})
     rows = np.arange(len(labels))
     for ax, scores, title in (
         (left, real, "real_outcomes"),
@@ -33,8 +33,11 @@ def inflation(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:
         ax.axvline(0.5, color=GREY, linewidth=0.8)
         ax.axvline(0.5 + lengths[0], color=COLOURS[0], linewidth=0.9, linestyle="--")
         for row, score in zip(rows, scores, strict=True):
-            ax.text(1.02, row, fixed(score, 2), va="center", transform=ax.get_yaxis_transform())
-        ax.set(xlim=(least, 1), ylim=(len(labels) - 0.5, -0.5), xlabel=say("metric.auc"))
+            ax.text(1.015, row, fixed(score, 2), va="center")
+        ax.set(xlim=(least, 1.13), ylim=(len(labels) - 0.5, -0.5), xlabel=say("metric.auc"))
+        ax.set_xticks([tick / 10 for tick in range(11) if tick / 10 >= least])
+        ax.spines["bottom"].set_bounds(least, 1)
+        ax.hlines(rows, least, 1, colors=FAINT, linewidth=0.6, zorder=0)
         ax.set_title(say(f"audit.{title}"), loc="left")
         ax.spines["left"].set_visible(False)
         ax.tick_params(left=False)

@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.textpath import text_to_path
 
 from prognofuse.report import font
 from prognofuse.report.language import printable
@@ -154,16 +155,20 @@ def panels(titles: Sequence[str], *, height: float = 2.9) -> tuple[Figure, list[
     return figure, axes
 
 
-def legend_columns(labels: Sequence[str], width: float) -> int:
-    inches_each = 0.6 + 0.058 * max(map(text_width, labels), default=0)
-    return max(1, min(len(labels), int(width / inches_each)))
+def points_wide(text: str, size: float = 8) -> float:
+    face, measure = (
+        font_manager.FontProperties(size=size),
+        text_to_path.get_text_width_height_descent,
+    )
+    return max((measure(line, face, False)[0] for line in text.split("\n") if line), default=0)
 
 
 def legend_below(figure: Figure, entries: dict[str, Artist]) -> None:
     """Put the legend under the panels, where it hides no data, and grow the figure to hold it."""
     width, height = figure.get_size_inches()
     labels = [wrap(label, 52) for label in entries]
-    columns = legend_columns(labels, width)
+    widest = max(points_wide(label, 7.5) for label in labels)
+    columns = max(1, min(len(labels), int(72 * width / (widest + 32))))
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_size_inches(width, height + 0.1 + 0.17 * math.ceil(lines / columns))
     figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns)

@@ -7,7 +7,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prognofuse.report.figures.canvas import COLOURS, GREY, INK, legend_below, panels, stroke, wrap
+from prognofuse.report.figures.canvas import (
+    COLOURS,
+    FULL,
+    GREY,
+    INK,
+    legend_below,
+    panels,
+    stroke,
+    wrap,
+)
 from prognofuse.report.language import Language
 from prognofuse.results.schema import Calibration, Decision, Distribution, FollowUp, Roc
 
@@ -52,7 +61,13 @@ def calibration(say: Language, curves: Mapping[str, Mapping[str, Calibration]]) 
         ).T
         ax.vlines(risk, low, high, colors=COLOURS[0], linewidth=0.7, alpha=0.6)
         ax.scatter(risk, rate, s=14, c="white", edgecolors=COLOURS[0], zorder=4, clip_on=False)
-        top = min(1, 1.08 * np.nanmax([0.05, *risk, *rate, *high, *primary.smooth_risk]))
+        top = min(
+            1,
+            1.08
+            * np.nanmax(
+                [0.05, *risk, *rate, *high, *primary.smooth_risk, *primary.smooth_observed]
+            ),
+        )
         ax.set(xlim=(0, top), ylim=(0, top), xlabel=say("axis.risk"), ylabel=say("calibration.y"))
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(_PERCENT)
@@ -103,7 +118,8 @@ def distribution(say: Language, histograms: Mapping[str, Distribution]) -> Figur
 
 
 def kaplan_meier(say: Language, follow_up: FollowUp, time: str) -> Figure:
-    figure, (ax,) = panels([""], height=3.1)
+    figure = Figure(figsize=(FULL, 2.7))
+    ax = figure.add_subplot()
     rate, low, high = np.array([(r.estimate, r.low, r.high) for r in follow_up.rates], float).T
     ax.fill_between(follow_up.times, low, high, step="post", color=COLOURS[0], alpha=0.15, lw=0)
     ax.step(follow_up.times, rate, where="post", color=COLOURS[0])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -21,7 +22,7 @@ from prognofuse.report.figures.canvas import (
 )
 from prognofuse.report.figures.rows import Entry, labelled_rows
 from prognofuse.report.language import Language
-from prognofuse.results.schema import LassoPath, RiskCurve, Search, ShapFeature
+from prognofuse.results.schema import LassoPath, RiskCurve, Search, ShapBand, ShapFeature
 
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", [COLOURS[0], "#d9cfc4", COLOURS[1]])
 _MARKERS = "os^Dv"
@@ -64,6 +65,22 @@ def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str
     return figure
 
 
+def _name_extreme_levels(ax: Axes, levels: Sequence[tuple[ShapBand, float]]) -> None:
+    """Of a category, the levels that lower and raise the risk most."""
+    ranked = sorted(levels, key=lambda level: level[0].mean)
+    for (band, y), side in zip(ranked[:1] + ranked[1:][-1:], (-1, 1), strict=False):
+        ends = [band.mean, *band.quantiles]
+        ax.annotate(
+            wrap(band.level or "", 14, 1),
+            (min(ends) if side < 0 else max(ends), y),
+            xytext=(5 * side, 0),
+            textcoords="offset points",
+            ha="right" if side < 0 else "left",
+            va="center",
+            fontsize=6.5,
+        )
+
+
 def shap_summary(say: Language, features: Sequence[ShapFeature], texts: Sequence[str]) -> Figure:
     """Each mark is a band of patients with similar values, never one patient."""
     entries = [Entry(f.column, text=text) for f, text in zip(features, texts, strict=True)]
@@ -71,29 +88,16 @@ def shap_summary(say: Language, features: Sequence[ShapFeature], texts: Sequence
     ax.axvline(0, color=GREY, linewidth=0.8)
     kinds, marks = set(), []
     for feature, middle in zip(features, places, strict=True):
-        offsets = np.linspace(0.1, -0.1, len(feature.bands) + 2)[1:-1]
-        for band, offset in zip(feature.bands, offsets, strict=True):
+        bands = feature.bands
+        heights = middle + np.linspace(0.1, -0.1, len(bands) + 2)[1:-1]
+        for band, y in zip(bands, heights, strict=True):
             if band.position is not None:
                 kind, shade = "number", _LOW_TO_HIGH(band.position)
             else:
-                kind = "empty" if band.level is None else "level"
-                shade = to_rgba(GREY)
+                kind, shade = "empty" if band.level is None else "level", to_rgba(GREY)
             kinds.add(kind)
-            marks.append((kind, band.mean, middle + offset, band.quantiles, shade))
-        levels = [band for band in feature.bands if band.level is not None]
-        if len(levels) > 1:
-            ends = min(levels, key=lambda b: b.mean), max(levels, key=lambda b: b.mean)
-            for band, side in zip(ends, (-1, 1), strict=True):
-                ax.annotate(
-                    wrap(band.level or "", 14, 1),
-                    (band.quantiles[0 if side < 0 else -1], middle),
-                    xytext=(5 * side, 0),
-                    textcoords="offset points",
-                    ha="right" if side < 0 else "left",
-                    va="center",
-                    fontsize=6.5,
-                    color=GREY,
-                )
+            marks.append((kind, band.mean, y, band.quantiles, shade))
+        _name_extreme_levels(ax, [(b, y) for b, y in zip(bands, heights, strict=True) if b.level])
     shapes = {"number": "o", "level": "s", "empty": "x"}
     for kind in sorted(kinds):
         _, mean, y, quantiles, shades = zip(*(m for m in marks if m[0] == kind), strict=True)

@@ -12,9 +12,9 @@ _STEP = 0.3  # Inches between boxes.
 
 
 def flow(
-    read: str, excluded: Sequence[str], included: Sequence[str], uses: Sequence[str]
+    read: str, excluded: Sequence[str], included: Sequence[str], uses: Sequence[Sequence[str]]
 ) -> Figure:
-    """`excluded` and `included` are the lines of a box; each of `uses` gets a box of its own."""
+    """`excluded`, `included` and each of `uses` hold the lines of one box."""
     figure = Figure(figsize=(FULL, 1))
     ax = figure.add_subplot()
     ax.set_axis_off()
@@ -46,7 +46,7 @@ def flow(
     for position, use in enumerate(uses):
         x = middle + (position - (len(uses) - 1) / 2) * (width + 0.2)
         arrow((middle, start), (x, start + _STEP))
-        bottom = max(bottom, box([use], x, start + _STEP, width))
+        bottom = max(bottom, box(use, x, start + _STEP, width))
     ax.set(xlim=(0, FULL), ylim=(bottom + 0.05, 0))
     figure.set_size_inches(FULL, bottom + 0.17)
     return figure

@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from prognofuse.report.figures.canvas import COLOURS, FULL, INK, wrap
-from prognofuse.report.figures.rows import beside, points_wide
+from prognofuse.report.figures.canvas import COLOURS, FULL, INK, points_wide, wrap
+from prognofuse.report.figures.rows import beside
 from prognofuse.report.language import Language
 
 _ROW = 0.4  # Inches.
+_SHORT = 40  # A number's axis of fewer printer's points than this is labelled at its ends only.
 _TICK, _SIZE = 0.04, 6.5  # A tick's length in inches, and its label's size in points.
 
 
@@ -19,18 +20,21 @@ _TICK, _SIZE = 0.04, 6.5  # A tick's length in inches, and its label's size in p
 class Scale:
     name: str
     ticks: Sequence[tuple[float, str]]  # Points, label.
+    continuous: bool = True
 
 
 def _draw_scale(ax: Axes, scale: Scale, y: float, per_point: float, shade: str) -> None:
     """Label the ends first, above the line where there is room, else below, else not at all."""
     ticks = sorted(scale.ticks)
+    if (ticks[-1][0] - ticks[0][0]) * per_point < _SHORT and scale.continuous:
+        ticks = [ticks[0], ticks[-1]]
     taken: dict[int, list[tuple[float, float]]] = {-1: [], 1: []}
     marks = []
     for place, text in dict.fromkeys([ticks[0], ticks[-1], *ticks[1:-1]]):
         label = wrap(text, 18, 1)
         half = (points_wide(label, _SIZE) / 2 + 1.5) / per_point
         free = (s for s in taken if all(abs(place - x) > half + other for x, other in taken[s]))
-        side = next(free, 0)
+        side = next(free, 0) if label else 0
         marks.append((place, y + _TICK * (side or -0.5)))
         if side:
             taken[side].append((place, half))

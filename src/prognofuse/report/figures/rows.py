@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-from prognofuse.report.figures.canvas import COLOURS, FULL, GREY, INK, wrap
+from prognofuse.report.figures.canvas import COLOURS, FULL, GREY, INK, points_wide, wrap
 
 LINE = 0.135  # Inches for a line of text.
 
@@ -24,12 +22,6 @@ class Entry:
     text: str = ""  # Printed at the right.
     band: bool = False  # A heading for the rows below.
     marked: bool = False
-
-
-def points_wide(text: str, size: float = 8) -> float:
-    face = FontProperties(size=size)
-    measure = text_to_path.get_text_width_height_descent
-    return max((measure(line, face, False)[0] for line in text.split("\n") if line), default=0)
 
 
 def beside(ax: Axes, text: str, y: float, offset: float, colour: str = INK) -> None:

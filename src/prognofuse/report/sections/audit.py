@@ -19,6 +19,8 @@ from prognofuse.report.numbers import count, fixed, interval, signed
 from prognofuse.report.sections.context import software_sentence, stated, validation_phrase
 from prognofuse.results.audit import Audit
 
+LARGE = 0.05  # An inflation of the AUC.
+
 
 def verdict(say: Language, audit: Audit) -> list[Block]:
     proper, runs = audit.proper, audit.shortcuts
@@ -49,7 +51,10 @@ def verdict(say: Language, audit: Audit) -> list[Block]:
                 say(f"audit.{outcomes}.{part}", **values)
                 for part in ("question", "answer", "reason")
             )
-            answers.append(Answer(question, answer, reason, "poor"))
+            gain = runs[name].inflation if outcomes == "real" else runs[name].shuffled_inflation
+            answers.append(
+                Answer(question, answer, reason, "poor" if (gain or 0) >= LARGE else "fair")
+            )
     return [Verdict(answers), Notice(say("audit.warning"), serious=True)]
 
 

@@ -8,12 +8,15 @@ from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Evaluation
 
 SUSPICIOUS_AUC = 0.95
+ENOUGH_TO_VALIDATE = 100  # Patients in each class: the usual rule of thumb.
 
 
 def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
     say, follow_up = context.say, context.results.cohort.follow_up
     if evaluation.same_patients:
         yield Notice(say("cautions.same_patients"), serious=True)
+    if (fewest := min(context.results.cohort.class_counts)) < ENOUGH_TO_VALIDATE:
+        yield Notice(say("cautions.few_events", n=fewest, enough=ENOUGH_TO_VALIDATE), serious=True)
     then = evaluation.development_horizon
     if follow_up and then is not None and then != follow_up.horizon:
         text = say("cautions.other_horizon", then=exact(then), now=exact(follow_up.horizon))

@@ -33,10 +33,15 @@ def _title(context: Context, table: ComparisonTable) -> str:
     return context.say("compare.title", model=context.title(table.recipe), topic=topic)
 
 
+def _is_recipe(recipe: str, variant: Variant) -> bool:
+    """Papers list their own method among its rivals."""
+    return variant.row.lower() == recipe
+
+
 def _cells(context: Context, recipe: str, variant: Variant) -> Iterator[str]:
     yield context.say.term(variant.row)
     yield interval(variant.measures["auc"])
-    yield interval(variant.difference.get("auc"))
+    yield ABSENT if _is_recipe(recipe, variant) else interval(variant.difference.get("auc"))
     for metric in _IN_PAPER.get(recipe, _USUAL):
         if recipe in _AS_MEAN_AND_SD:
             yield mean_and_sd(variant.over_folds[metric])
@@ -51,7 +56,9 @@ def _listing(context: Context, table: ComparisonTable) -> Table:
     for column in table.columns:
         rows += [Row([say.term(column)], "band")] * (len(table.columns) > 1)
         rows += [
-            Row(list(_cells(context, recipe, v))) for v in table.variants if v.column == column
+            Row(list(_cells(context, recipe, v)), "strong" if _is_recipe(recipe, v) else "plain")
+            for v in table.variants
+            if v.column == column
         ]
     header = say.each("compare", "variant", "auc", "difference")
     header += map(context.metric, _IN_PAPER.get(recipe, _USUAL))
@@ -76,7 +83,9 @@ def _grid(context: Context, table: ComparisonTable) -> Table:
 
 def _roc(context: Context, table: ComparisonTable) -> Figure:
     say, lines = context.say, {}
-    for variant in table.variants[:MOST_CURVES]:
+    for variant in sorted(table.variants, key=lambda v: not _is_recipe(table.recipe, v))[
+        :MOST_CURVES
+    ]:
         label = say.term(variant.row)
         if len(table.columns) > 1:
             label = context.aside(label, say.term(variant.column))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
 from prognofuse.report.figures.drivers import risk_curves, shap_summary
 from prognofuse.report.figures.rows import Entry, bars
@@ -14,6 +16,7 @@ from prognofuse.results.schema import Explanation, Importance, Spread
 MOST_BARS = 15
 MOST_CURVES = 6
 MOST_SHAP = 10
+NIL = 1e-9
 
 
 def spread_entry(label: str, spread: Spread, digits: int = 3) -> Entry:
@@ -54,12 +57,14 @@ def blocks(context: Context) -> Iterator[Block]:
         return
     yield Paragraph(say("importance.introduction", model=context.title(context.results.primary)))
     yield from _importance(context, explanation)
-    if explanation.risk_curves:
+    # A model that selects features leaves the others with no effect to draw.
+    curves = [c for c in explanation.risk_curves if any(np.ptp(r) > NIL for r in c.risks.values())]
+    if curves:
         labels = {name: context.event(name) for name in context.classes}
-        draw = partial(risk_curves, say, explanation.risk_curves[:MOST_CURVES], labels)
+        draw = partial(risk_curves, say, curves[:MOST_CURVES], labels)
         yield Figure("risk-curves", say("risk_curves.title"), say("risk_curves.reading"), draw)
     for name, shap in explanation.shap.items():
-        if features := shap.features[:MOST_SHAP]:
+        if features := [f for f in shap.features if f.mean_absolute > NIL][:MOST_SHAP]:
             sizes = [fixed(feature.mean_absolute) for feature in features]
             yield Figure(
                 "shap",

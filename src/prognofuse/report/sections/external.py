@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prognofuse.report.document import Block, Paragraph, Row, Table
 from prognofuse.report.numbers import fixed, interval, percent, significant
 from prognofuse.report.sections.context import Context
-from prognofuse.report.sections.patients import describe_number
+from prognofuse.report.sections.patients import decimals, describe_number
 from prognofuse.report.sections.performance import measure_tables
 from prognofuse.report.sections.verdict import side
 from prognofuse.results.schema import Description, Evaluation, Recalibration, Shift
@@ -17,9 +17,11 @@ def _describe(context: Context, shift: Shift, values: Description) -> str:
     say = context.say
     if shift.code == "missing" or not values.n:
         return say("shifts.empty", share=percent(values.missing / (values.n + values.missing)))
+    if values.sd == 0 and values.mean is None:
+        return say("shifts.constant")
     if not shift.levels:
-        centre = describe_number("median_iqr", values)
-        return say("shifts.number", median=centre, mean=significant(values.mean))
+        median = describe_number("median_iqr", values, decimals(values))
+        return say("shifts.number", median=median, mean=significant(values.mean))
     common = sorted(zip(values.shares, shift.levels, strict=False), key=lambda x: -(x[0] or 0))
     texts = [context.aside(level, percent(share, 0)) for share, level in common if share]
     return say.listing(texts, NAMED_LEVELS)

@@ -134,10 +134,11 @@ def _times(context: Context) -> Iterator[Figure]:
         if seconds := results.performance[recipe].seconds:
             entries.append(entry(context.title(recipe), seconds, False))
             steps = results.diagnostics[recipe].seconds if recipe in results.diagnostics else {}
-            entries += [entry(f"· {say.term(step)}", s, True) for step, s in steps.items()]
+            entries += [entry(f"– {say.term(step)}", s, True) for step, s in steps.items()]
     if entries:
         draw = partial(bars, entries, say("times.x"))
-        yield Figure("times", say("times.title"), say("times.reading"), draw)
+        stages = say("times.stages") if any(entry.marked for entry in entries) else ""
+        yield Figure("times", say("times.title"), say.sentences(say("times.reading"), stages), draw)
 
 
 def blocks(context: Context) -> Iterator[Block]:

@@ -18,14 +18,14 @@ def _term_name(term: Term) -> str:
 
 
 def _formula(context: Context, equation: Equation) -> str:
-    lines = [f"z = {significant(equation.intercept, FIGURES + 1)}"]
-    lines += [
-        f"    {'−' if t.coefficient < 0 else '+'} {significant(abs(t.coefficient), FIGURES)}"
+    terms = [
+        f" {'−' if t.coefficient < 0 else '+'} {significant(abs(t.coefficient), FIGURES)}"
         f" × {_term_name(t)}"
         for t in equation.terms
         if t.coefficient
     ]
-    return "\n".join([*lines, context.say("logistic.link")] if context.binary else lines)
+    score = f"z = {significant(equation.intercept, FIGURES + 1)}{''.join(terms)}"
+    return f"{score}\n{context.say('logistic.link')}" if context.binary else score
 
 
 def _table(context: Context, model: Logistic, equation: Equation, versus: str) -> Table:
@@ -60,13 +60,12 @@ def _nomogram(context: Context, chart: Nomogram, versus: str) -> Iterator[Block]
     say = context.say
     axes = [
         Scale(
-            say("nomogram.score", view=axis.view, n=axis.n_columns)
-            if axis.kind == "score"
-            else axis.name,
+            say("nomogram.score", view=axis.view) if axis.kind == "score" else axis.name,
             [
                 (tick.points, tick.label.replace("-", "−") if tick.value else tick.label)
                 for tick in axis.ticks
             ],
+            continuous=axis.kind != "category",
         )
         for axis in chart.axes
     ]

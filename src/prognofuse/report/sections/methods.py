@@ -1,10 +1,13 @@
 """A Methods section, put together from what the results say was run."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from prognofuse.report.document import Block, Paragraph
 from prognofuse.report.sections.context import Context, software_sentence
 from prognofuse.report.sections.fitting import setting_text
+
+BREAK = "\n"  # Among sentences, starts a new paragraph.
 
 
 def _data(context: Context) -> Iterator[str]:
@@ -20,7 +23,7 @@ def _data(context: Context) -> Iterator[str]:
     if context.results.design.weighted:
         yield say("methods.censoring")
         yield "" if context.results.evaluation else say("methods.censoring_fit")
-    yield say("methods.checks")
+    yield "" if context.results.evaluation else say("methods.checks")
     if context.results.sample_size:
         yield say("methods.sample_size")
 
@@ -35,6 +38,7 @@ def _models(context: Context) -> Iterator[str]:
         info = results.recipes.get(recipe)
         if info is None:
             continue
+        yield BREAK
         yield say(
             "methods.model",
             title=context.title(recipe),
@@ -48,6 +52,7 @@ def _models(context: Context) -> Iterator[str]:
         ]
         if chosen:
             yield say("methods.parameters", values=say("layout.semicolon").join(chosen))
+    yield BREAK
     if results.failures:
         yield say("methods.failed", models=say.listing(f.recipe for f in results.failures))
     replaced = any(failure.named_first for failure in results.failures)
@@ -89,6 +94,7 @@ def _statistics(context: Context) -> Iterator[str]:
     yield say(f"methods.intervals.{results.design.intervals}")
     if any(performance.delong for performance in results.performance.values()):
         yield say("methods.delong")
+    yield BREAK
     if tests := dict.fromkeys(r.test for table in results.baseline for r in table.rows if r.test):
         yield say("methods.baseline", tests=say.listing(say(f"test.{test}") for test in tests))
     if results.subgroups:
@@ -112,4 +118,6 @@ def blocks(context: Context) -> Iterator[Block]:
     }
     for name, sentences in parts.items():
         yield Paragraph(context.say(f"methods.heading.{name}"), "heading")
-        yield Paragraph(context.say.sentences(*sentences(context)))
+        for broken, run in groupby(sentences(context), key=lambda sentence: sentence == BREAK):
+            if not broken:
+                yield Paragraph(context.say.sentences(*run))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
+from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures.curves import kaplan_meier
 from prognofuse.report.figures.flow import flow
-from prognofuse.report.numbers import ABSENT, count, fixed, p_value, percent, significant, span
+from prognofuse.report.numbers import ABSENT, count, decimals_for, fixed, p_value, percent, span
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import BaselineRow, BaselineTable, Description, FollowUp, SampleSize
 
@@ -15,13 +15,13 @@ BASELINE_ROWS = 45
 
 def exclusions(context: Context) -> list[str]:
     return [
-        context.say("flow.exclusion", reason=context.say(f"excluded.{step.code}"), n=step.count)
+        context.say("flow.count", label=context.say(f"excluded.{step.code}"), n=step.count)
         for step in context.results.cohort.flow.exclusions
         if step.count
     ]
 
 
-def _flow(context: Context) -> Figure:
+def flow_chart(context: Context) -> Figure:
     say, cohort, design = context.say, context.results.cohort, context.results.design
     included = [say("flow.included", n=cohort.flow.included)]
     included += [
@@ -29,11 +29,11 @@ def _flow(context: Context) -> Figure:
         for name, n in zip(cohort.classes, cohort.class_counts, strict=True)
     ]
     if design.scheme == "external":
-        uses = [say("flow.scored")]
+        uses = [[say("flow.scored")]]
     elif design.folds == 1:
-        uses = [say("flow.training", n=design.n_train), say("flow.test", n=design.n_tested)]
+        uses = [[say("flow.training", n=design.n_train)], [say("flow.test", n=design.n_tested)]]
     else:
-        uses = [say("flow.validation", scheme=context.scheme, n=design.n_train)]
+        uses = [[context.scheme, say("flow.each_fit", n=design.n_train)]]
     excluded = exclusions(context)
     box = [say("flow.excluded"), *excluded] if excluded else []
     read = say("flow.read", n=cohort.flow.read)
@@ -89,12 +89,19 @@ def _left_out(context: Context) -> Table:
     return Table("left-out", say("left_out.title"), header, rows, text_columns=3, limit=15)
 
 
-def describe_number(summary: str, values: Description) -> str:
+def describe_number(summary: str, values: Description, digits: int) -> str:
     if values.mean is None:
         return ABSENT
     if summary == "mean_sd":
-        return f"{significant(values.mean)} ± {significant(values.sd)}"
-    return f"{significant(values.median)} [{significant(values.q1)}, {significant(values.q3)}]"
+        return f"{fixed(values.mean, digits)} ± {fixed(values.sd, digits)}"
+    median, q1, q3 = (fixed(value, digits) for value in (values.median, values.q1, values.q3))
+    return f"{median} [{q1}, {q3}]"
+
+
+def decimals(values: Description) -> int:
+    """Enough to give the spread to two figures, and the middle to three."""
+    spread = (values.q3 or 0) - (values.q1 or 0) or values.sd or 1
+    return min(12, max(decimals_for(spread, 2), decimals_for(abs(values.median or 0) + spread, 3)))
 
 
 def _describe_level(values: Description, level: int) -> str:
@@ -109,7 +116,8 @@ def _baseline_rows(row: BaselineRow, marks: dict[str, str]) -> Iterator[Row]:
     p = f"{p_value(row.p)}{marks[row.test]}" if row.test and row.p is not None else ABSENT
     tail = [missing, p, fixed(row.smd, 2)]
     if row.summary != "counts":
-        yield Row([row.column, *(describe_number(row.summary, s) for s in sets), *tail])
+        digits = decimals(sets[0])
+        yield Row([row.column, *(describe_number(row.summary, s, digits) for s in sets), *tail])
         return
     yield Row([row.column, *[""] * len(sets), *tail])
     for index, level in enumerate(row.levels):
@@ -174,6 +182,7 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
     ]
     rows.append(Row([say("sample_size.per_parameter"), fixed(size.events_per_parameter, 1)]))
     note = say.sentences(
+        sample_size_sentence(context, size),
         say("sample_size.note", rate=percent(size.prevalence), r2=fixed(size.cox_snell)),
         "" if context.binary else say("sample_size.pairs"),
     )
@@ -183,16 +192,11 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
 
 def blocks(context: Context) -> Iterator[Block]:
     results, cohort = context.results, context.results.cohort
-    yield _flow(context)
+    yield from (baseline(context, table) for table in results.baseline if table.rows)
     if cohort.follow_up:
         yield _follow_up(context, cohort.follow_up)
     yield _views(context)
     if cohort.left_out:
         yield _left_out(context)
     if results.sample_size:
-        yield Paragraph(sample_size_sentence(context, results.sample_size))
         yield _sample_size(context, results.sample_size)
-
-
-def baseline_blocks(context: Context) -> list[Block]:
-    return [baseline(context, table) for table in context.results.baseline if table.rows]

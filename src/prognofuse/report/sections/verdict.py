@@ -15,6 +15,7 @@ INTERCEPT_LIMITS = (-0.25, 0.25)
 SLOPE_LIMITS = (0.8, 1.25)
 MOST_MEAN_ERROR = 0.05
 
+NOTABLE_FALL = 0.05  # In AUC. It is mentioned even when the intervals overlap.
 BASELINE = "logistic"
 
 
@@ -23,13 +24,6 @@ def side(measure: Estimate, value: float) -> int:
     if measure.low is None or measure.high is None:
         return 0
     return (measure.low > value) - (measure.high < value)
-
-
-def opposite(difference: Estimate) -> Estimate:
-    estimate, low, high = (
-        None if x is None else -x for x in (difference.estimate, difference.high, difference.low)
-    )
-    return Estimate(estimate=estimate, low=low, high=high)
 
 
 def separation(context: Context) -> Answer:
@@ -100,17 +94,17 @@ def against_logistic(context: Context) -> Answer:
         state = "itself" if results.primary == BASELINE else "absent"
         answer, reason = (say(f"verdict.baseline.{state}.{part}") for part in ("answer", "reason"))
         return Answer(question, answer, reason, "neutral")
-    gain = opposite(results.performance[BASELINE].difference["auc"])
+    difference = results.performance[BASELINE].difference["auc"]
     states: dict[int, tuple[str, Tone]] = {
-        1: ("better", "good"),
+        -1: ("better", "good"),
         0: ("unclear", "neutral"),
-        -1: ("worse", "poor"),
+        1: ("worse", "poor"),
     }
-    state, tone = states[side(gain, 0)]
+    state, tone = states[side(difference, 0)]
     numbers = say(
         "verdict.baseline.numbers",
         auc=fixed(results.models[BASELINE]["auc"].estimate, 2),
-        gain=context.stated(gain),
+        difference=context.stated(difference),
     )
     reason = say.sentences(numbers, say(f"verdict.baseline.{state}.reason"))
     return Answer(question, say(f"verdict.baseline.{state}.answer"), reason, tone)
@@ -125,6 +119,8 @@ def against_development(context: Context, evaluation: Evaluation) -> Answer:
         state = "unknown"
     elif side(now, then.low) < 0:
         state, tone = "lower", "poor"
+    elif (then.estimate or 0) - (now.estimate or 0) >= NOTABLE_FALL:
+        state, tone = "maybe_lower", "fair"
     else:
         state = "higher" if side(now, then.high) > 0 else "unclear"
     reason = say.sentences(

@@ -1,5 +1,6 @@
 """The document as one HTML page that needs no other file."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,9 @@ def to_html(document: Document, pictures: Sequence[Picture]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["data_uri"] = _data_uri
+    # Where a narrow cell may break: a name after an underscore, a number before its interval.
+    environment.filters["name_parts"] = re.compile("(?<=_)").split
+    environment.filters["number_parts"] = re.compile(r" (?=[(\[±])").split
     environment.filters["kind"] = lambda block: type(block).__name__
     page = environment.get_template("page.html").render(
         document=document, say=document.language, pictures=pictures, half=HALF
