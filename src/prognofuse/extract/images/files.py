@@ -1,9 +1,14 @@
 """Reading an image from NIfTI, NRRD, MetaImage or DICOM, and writing one as NIfTI."""
 
+import gzip
 import math
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
 from prognofuse.extract import dicom
@@ -12,6 +17,8 @@ from prognofuse.extract.images.volume import Volume, require_size
 from prognofuse.files import atomic_path
 
 _FORMATS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+_NIFTI_HEADER_SIZE = 348
+_NIFTI_FLOATS = {"16": "f4", "64": "f8"}
 
 
 def is_volume_file(path: Path) -> bool:
@@ -48,8 +55,10 @@ def read_volume(path: Path, role: str) -> Volume:
                 "layers of segments.\nSave the one to use as a file of its own."
             )
         require_size(math.prod(size), role)
+        is_nifti = reader.HasMetaDataKey("vox_offset")
+        gaps = _check_nifti(path, reader) if is_nifti else {}
         image = reader.Execute()
-    except RuntimeError as error:
+    except (RuntimeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         if "orthonormal" in str(error):
             raise InputError(
                 f"{role} has a sheared grid, as a tilted gantry gives.\n"
@@ -60,7 +69,32 @@ def read_volume(path: Path, role: str) -> Volume:
         image = sitk.JoinSeries([image])
     elif image.GetDimension() > 3:
         image = image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
-    return Volume.from_sitk(image)
+    volume = Volume.from_sitk(image)
+    if gaps:
+        volume = replace(volume, array=volume.array.copy())
+        for index, missing in gaps.items():
+            volume.array[index].flat[missing] = np.nan
+    return volume
+
+
+def _check_nifti(path: Path, header: sitk.ImageFileReader) -> dict[int, NDArray[np.bool_]]:
+    """Raise EOFError if voxels are missing, and return where each slice holds no number.
+
+    ITK silently reads both as 0, which would pass for an intensity.
+    """
+    size, kind = header.GetSize(), _NIFTI_FLOATS.get(header.GetMetaData("datatype"))
+    length = size[0] * size[1] * int(header.GetMetaData("bitpix")) // 8
+    gaps = {}
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        order = "<" if int.from_bytes(file.read(4), "little") == _NIFTI_HEADER_SIZE else ">"
+        file.seek(int(float(header.GetMetaData("vox_offset"))))
+        for index in range(math.prod(size[2:])):
+            if len(data := file.read(length)) < length:
+                raise EOFError
+            if kind and (missing := ~np.isfinite(np.frombuffer(data, order + kind))).any():
+                gaps[index] = missing
+        file.read(1)  # Reaching the end makes gzip test its checksum.
+    return gaps
 
 
 def require_new(*paths: Path) -> None:

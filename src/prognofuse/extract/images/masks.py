@@ -48,7 +48,7 @@ def read_case(
 
 def choose_labels(mask: Volume, labels: Sequence[int]) -> Region:
     """The voxels that carry one of `labels`, or else the mask's only label."""
-    marked = mask.array != 0
+    marked = (mask.array > 0) | (mask.array < 0)  # Some programs leave the background NaN.
     if not marked.any():
         raise InputError("The mask is empty: all its voxels are 0.\nOutline the region in it.")
     box = bounding_box(marked)

@@ -18,9 +18,12 @@ _SIDES = (("right", "left"), ("anterior", "posterior"), ("inferior", "superior")
 
 
 def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
-    """Up to twelve of the region's slices, with its outline and `box`; ticks are voxel indices."""
-    first, last = region.box[0].start, region.box[0].stop - 1
+    """Up to twelve slices with the region's outline and `box`; ticks are voxel indices."""
+    # One slice more at each end shows whether the region stops too early.
+    span = widen(region.box, 1, image.grid.shape)[0]
+    first, last = max(span.start, box[0].start), min(span.stop, box[0].stop) - 1
     shown = np.unique(np.linspace(first, last, _MOST_SLICES).round().astype(int))
+    mask = region.volume().array
     _, rows, columns = box
     height, width = rows.stop - rows.start, columns.stop - columns.start
     _, y, x = widen(box, max(height, width) // 4 + 2, image.grid.shape)
@@ -46,7 +49,7 @@ def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
             interpolation="nearest",
             extent=(x.start - 0.5, x.stop - 0.5, y.stop - 0.5, y.start - 0.5),
         )
-        edges = _edges(region.mask[index - first]) + [region.box[2].start, region.box[1].start]
+        edges = _edges(mask[index])
         outline = LineCollection(list(edges), colors=_MASK_COLOUR, linewidths=1.1, zorder=3)
         axes.add_collection(outline, autolim=False)
         corner = columns.start - 0.5, rows.start - 0.5

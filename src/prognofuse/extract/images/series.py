@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 from numpy.typing import NDArray
 from pydicom import Dataset
 
@@ -117,8 +118,7 @@ def _slices(path: Path, header: Dataset) -> list[_Slice]:
                 dicom.numbers(measures, "PixelSpacing", ROLE).reshape(2),
                 (int(header.Rows), int(header.Columns)),
                 float(measures.get("SliceThickness") or 1),
-                float(scaling.get("RescaleSlope") or 1),
-                float(scaling.get("RescaleIntercept") or 0),
+                *_scaling(scaling),
             )
         )
     return slices
@@ -135,10 +135,26 @@ def _group(header: Dataset, frame: int, keyword: str) -> Dataset:
     return header
 
 
+def _stored_values(path: Path) -> NDArray[Any]:
+    dataset = dicom.read_dicom(path, ROLE)
+    plain = dataset.get("PhotometricInterpretation") == "MONOCHROME2"
+    enhanced = "PerFrameFunctionalGroupsSequence" in dataset
+    with dicom.parsing(ROLE):
+        if enhanced or not plain or not dataset.file_meta.TransferSyntaxUID.is_compressed:
+            return dicom.pixel_array(dataset, ROLE)
+        # Archives often store lossless JPEG, which ITK decodes and pydicom alone does not.
+        rescaled = sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
+        slope, intercept = _scaling(dataset)
+        kind = f"{'ui'[dataset.PixelRepresentation]}{dataset.BitsAllocated // 8}"
+        return np.rint((rescaled - intercept) / slope).astype(kind)
+
+
+def _scaling(dataset: Dataset) -> tuple[float, float]:
+    return float(dataset.get("RescaleSlope") or 1), float(dataset.get("RescaleIntercept") or 0)
+
+
 def _reader() -> _Reader:
-    @lru_cache(maxsize=1)
-    def stored(path: Path) -> NDArray[Any]:
-        return dicom.pixel_array(dicom.read_dicom(path, ROLE), ROLE)
+    stored = lru_cache(maxsize=1)(_stored_values)
 
     def read(part: _Slice) -> NDArray[Any]:
         pixels = stored(part.path).reshape(-1, *part.shape)[part.frame]

@@ -1,6 +1,5 @@
 """All features of one image and region."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -109,7 +108,7 @@ def _check_bin_width(scan: Scan, region: Region, settings: RadiomicsSettings) ->
         f"The region's intensities, {low:.4g} to {high:.4g}, span less than one bin of width "
         f"{width:g}, so its texture features say next to nothing."
     )
-    cure = f"Use --bin-width {_round((high - low) / _USUAL_BINS)} or --bin-count {_USUAL_BINS}."
+    cure = _better_binning(high - low)
     # If the whole image is that narrow, the default width was made for other units.
     if settings.refuse_one_bin and np.ptp(scan.extremes) < 4 * width:
         raise InputError(f"{problem}\n{cure}")
@@ -122,9 +121,10 @@ def _require_few_bins(prefix: str, values: Values, width: float) -> None:
         raise InputError(
             f'Bin width {width:g} cuts the "{prefix}" image of the region into {span / width:,.0f} '
             f"grey levels; the limit is {MAX_BINS:,}.\n"
-            f"Use a --bin-width of about {_round(span / _USUAL_BINS)}, or --bin-count {_USUAL_BINS}."
+            f"{_better_binning(span)}"
         )
 
 
-def _round(width: float) -> str:
-    return f"{round(width, -math.floor(math.log10(width))):g}"
+def _better_binning(span: float) -> str:
+    width = float(f"{span / _USUAL_BINS:.1g}")
+    return f"Use --bin-width {width:g} or --bin-count {_USUAL_BINS}."

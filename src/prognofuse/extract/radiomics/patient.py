@@ -45,10 +45,11 @@ def extract_patient(settings: RadiomicsSettings, patient: Patient) -> Extracted:
 
 
 def _labels(cell: str) -> tuple[int, ...]:
-    try:
-        return tuple(int(part.removesuffix(".0")) for part in re.split(r"[\s,;+，；、＋]+", cell))
-    except ValueError:
+    parts = [part.removesuffix(".0") for part in re.split(r"[\s,;+，；、＋]+", cell)]
+    if not all(part.isdecimal() and int(part) for part in parts):
         raise InputError(
             f'The manifest\'s column "label" holds "{cell}".\n'
-            "Give the label's number in the mask, or several as in 1+2."
-        ) from None
+            "Give the region's number in the mask, or several as in 1+2. If the column holds the "
+            "outcome, rename it."
+        )
+    return tuple(map(int, parts))

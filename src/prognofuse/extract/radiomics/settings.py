@@ -51,11 +51,11 @@ class RadiomicsSettings(BaseModel):
     normalize: bool = False
     normalize_scale: Positive = 1.0
     remove_outliers: Positive | None = None
-    resample: tuple[Spacing, Spacing, Spacing] | None = None
+    resample: tuple[Spacing, ...] | None = None
     interpolator: str = "sitkBSpline"
     pad_distance: int = Field(default=5, ge=0)
     pre_crop: bool = False
-    resegment_range: Annotated[tuple[float, ...], Field(min_length=1, max_length=2)] | None = None
+    resegment_range: tuple[float, ...] | None = None
     resegment_mode: Literal["absolute", "relative", "sigma"] = "absolute"
     resegment_shape: bool = False
 
@@ -79,8 +79,10 @@ class RadiomicsSettings(BaseModel):
             first = error.errors()[0]
             field = str(first["loc"][0])
             problem = first["msg"].removeprefix("Value error, ").replace("Input should", "It must")
+            given = first["input"]
+            shown = ", ".join(map(str, given)) if isinstance(given, dict) else repr(given)
             raise InputError(
-                f"{spelling.get(field, field)} cannot be {first['input']!r}.\n{problem}."
+                f"{spelling.get(field, field)} cannot be {shown}.\n{problem}."
             ) from None
 
     @property
@@ -127,6 +129,20 @@ class RadiomicsSettings(BaseModel):
         if not all(math.isfinite(sigma) and 0.1 <= sigma <= 100 for sigma in sigmas):
             raise ValueError("Each must be between 0.1 and 100 mm")
         return tuple(dict.fromkeys(sigmas))
+
+    @field_validator("resample")
+    @classmethod
+    def _three_sizes(cls, sizes: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if sizes is not None and len(sizes) != 3:
+            raise ValueError("Give three sizes in mm, for x, y and z")
+        return sizes
+
+    @field_validator("resegment_range")
+    @classmethod
+    def _one_or_two_limits(cls, limits: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if limits is not None and len(limits) not in (1, 2):
+            raise ValueError("Give a lower limit, or a lower and an upper one")
+        return limits
 
     @field_validator("wavelet")
     @classmethod

@@ -1,0 +1,81 @@
+"""Small generated scans, as DICOM series and as image files."""
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+from pydicom import uid
+from pydicom.dataset import FileMetaDataset
+
+from tests.extract.plans import FRAME, HEAD_FIRST, NAME, NUMBER, item
+
+SPACING = (2.0, 1.0, 0.5)  # Between slices, rows and columns.
+ORIGIN = (-5.0, -8.0, 10.0)
+
+
+def tumour(seed=0, shape=(8, 16, 20), roughness=60):
+    """A noisy scan with a bright ellipsoid, and the ellipsoid's mask."""
+    radius = sum(a**2 for a in np.meshgrid(*(np.linspace(-1, 1, n) for n in shape), indexing="ij"))
+    mask = radius < 0.5
+    noise = np.random.default_rng(seed).normal(size=shape)
+    return (100 + 400 * mask + noise * np.where(mask, roughness, 10)).astype(np.int16), mask
+
+
+def write_image(path, array, spacing=SPACING, origin=ORIGIN, direction=None):
+    image = sitk.GetImageFromArray(array.astype(np.uint8) if array.dtype == bool else array, False)
+    if array.ndim == 3:
+        image.SetSpacing(spacing[::-1])
+        image.SetOrigin(origin)
+    if direction:
+        image.SetDirection(direction)
+    sitk.WriteImage(image, str(path))
+    return path
+
+
+def write_series(folder, array, positions=None, orientation=HEAD_FIRST, series=1, **attributes):
+    """One file a slice. Neither file names nor instance numbers follow the slices' order."""
+    normal = np.cross(orientation[:3], orientation[3:])
+    if positions is None:
+        positions = ORIGIN + np.outer(np.arange(len(array)) * SPACING[0], normal)
+    numbers = np.random.default_rng(0).permutation(len(array))
+    paths = []
+    for pixels, position, number in zip(array, positions, numbers, strict=True):
+        dataset = scan_dataset(pixels, series)
+        dataset.InstanceNumber = int(number)
+        dataset.ImagePositionPatient = np.round(position, 4).tolist()
+        dataset.ImageOrientationPatient = np.round(orientation, 6).tolist()
+        dataset.PixelSpacing = list(SPACING[1:])
+        dataset.update(attributes)
+        paths.append(save(dataset, folder / f"IM{series}_{number}"))
+    return paths
+
+
+def scan_dataset(pixels, series=1):
+    dataset = item(
+        SOPClassUID=uid.MRImageStorage,
+        SOPInstanceUID=uid.generate_uid(),
+        SeriesInstanceUID=f"{FRAME}.{series}",
+        SeriesNumber=series,
+        SeriesDescription=NAME,
+        FrameOfReferenceUID=FRAME,
+        Modality="MR",
+        PatientName=NAME,
+        PatientID=NUMBER,
+        SliceThickness=SPACING[0],
+        Rows=pixels.shape[-2],
+        Columns=pixels.shape[-1],
+        SamplesPerPixel=1,
+        PhotometricInterpretation="MONOCHROME2",
+        BitsAllocated=16,
+        BitsStored=16,
+        HighBit=15,
+        PixelRepresentation=1,
+    )
+    dataset.add_new("PixelData", "OW", pixels.astype("<i2").tobytes())
+    return dataset
+
+
+def save(dataset, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dataset.file_meta = FileMetaDataset(item(TransferSyntaxUID=uid.ExplicitVRLittleEndian))
+    pydicom.dcmwrite(path, dataset, enforce_file_format=True)
+    return path
