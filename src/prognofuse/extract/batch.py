@@ -110,6 +110,11 @@ def _attempt(job: tuple[Callable[[Any, Patient], Extracted], Any], patient: Pati
             raise InputError(
                 "A file cannot be opened.\nClose it in other programs, and check its permissions."
             ) from None
+        except FileNotFoundError:
+            raise InputError(
+                "A file was not found when its turn came.\n"
+                "With --scheduler, every worker must see the files at the same paths as here."
+            ) from None
 
 
 def _require_files(patient: Patient, columns: tuple[str, ...]) -> None:

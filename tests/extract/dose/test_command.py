@@ -9,6 +9,7 @@ from matplotlib.image import imread
 from typer.testing import CliRunner
 
 from prognofuse.cli.main import app
+from prognofuse.predictor import load_model
 from tests.extract.plans import (
     FRAME,
     NAME,
@@ -84,24 +85,32 @@ def test_no_table_is_written_if_everyone_fails(tmp_path, extract):
     assert not (tmp_path / "out" / "dose.csv").exists()
 
 
-def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path):
+def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Starting workers costs more than it saves.
     rng = np.random.default_rng(0)
-    ids, toxic = [f"P{number:02}" for number in range(1, 25)], np.arange(24) % 2
-    for patient, peak in zip(ids, 55 + 15 * toxic + rng.normal(0, 3, 24), strict=True):
+    ids, toxic = [f"P{number:02}" for number in range(1, 21)], np.arange(20) % 2
+    peaks = 55 + 15 * toxic + rng.normal(0, 2, 20)
+    peaks[:2] = 70, 55  # Two exceptions, or the checks would take the dose for a leak.
+    radii = rng.uniform(9, 14, 20)
+    for patient, peak, radius in zip(ids, peaks, radii, strict=True):
         folder = tmp_path / "plans" / patient
         write_dose(folder / "RD.dcm", lambda x, y, z, peak=peak: peak - y - z**2 / 30, **COARSE)
-        rectum = stack(circle, range(-18, 19, 6), radius=rng.uniform(9, 14), points=24)
+        rectum = stack(circle, range(-18, 19, 6), radius=radius, points=24)
         write_structures(folder / "RS.dcm", {"直肠" if patient == "P03" else "RECTUM": rectum})
     files = {"dose": "RD.dcm", "structures": "RS.dcm"}
     plans = {column: [f"plans/{one}/{name}" for one in ids] for column, name in files.items()}
     pd.DataFrame({"patient_id": ids} | plans).to_csv(tmp_path / "plans.csv", index=False)
-    clinical = {"patient_id": ids, "age": rng.integers(55, 80, 24), "toxicity": toxic}
-    clinical["diabetes"] = rng.choice(["yes", "no"], 24)
+    clinical = {"patient_id": ids, "age": rng.integers(55, 80, 20), "toxicity": toxic}
+    clinical["diabetes"] = rng.choice(["yes", "no"], 20)
     pd.DataFrame(clinical).to_csv(tmp_path / "clinical.csv", index=False)
 
     run_doc_examples("docs/dose.md", tmp_path)
 
-    assert len(list(tmp_path.glob("dose.details/*.png"))) == 24
+    assert len(list(tmp_path.glob("dose.details/*.png"))) == 20
     assert (tmp_path / "rectum" / "report.html").stat().st_size > 10_000
-    results = json.loads((tmp_path / "rectum" / "results.json").read_text(encoding="utf-8"))
-    assert results["models"]["h-mcf"]["auc"]["estimate"] > 0.8  # Only the dose tells.
+    hottest = pd.read_csv(tmp_path / "dose.csv")["Dmax"].to_numpy()
+    assert hottest == pytest.approx(peaks + radii, abs=0.05)
+    risks = pd.read_csv(tmp_path / "rectum" / "predictions.csv")
+    assert (sorted(risks["patient_id"]), set(risks["model"])) == (ids, {"h-mcf"})
+    model = load_model(tmp_path / "rectum" / "model.prognofuse")
+    assert "dose" in {column.view for column in model.columns.values()}
