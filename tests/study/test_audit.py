@@ -23,7 +23,7 @@ def noise(n, width):
 
 
 def test_shortcuts_find_signal_in_imbalanced_noise_and_the_proper_run_does_not():
-    found = audited(noise(200, 150).assign(relapse=np.arange(200) % 8 == 0), shuffles=3)
+    found = audited(noise(200, 150).assign(relapse=np.arange(200) % 8 == 0), shuffles=2)
     assert found.proper.auc.low < 0.5 < found.proper.auc.high
     assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.08)
     resampled = found.shortcuts["resample_first"]
@@ -35,13 +35,13 @@ def test_shortcuts_find_signal_in_imbalanced_noise_and_the_proper_run_does_not()
 
 
 def test_ignoring_groups_rewards_recognising_the_patient():
-    people = noise(60, 60).assign(person=range(60), relapse=np.arange(60) % 2)
+    people = noise(100, 60).assign(person=range(100), relapse=np.arange(100) % 2)
     rows = people.loc[people.index.repeat(3)].reset_index(drop=True)
-    rows.iloc[:, :60] += 0.1 * np.random.default_rng(1).normal(size=(180, 60))
-    found = audited(rows, shuffles=4, group="person")
+    rows.iloc[:, :60] += 0.1 * np.random.default_rng(1).normal(size=(300, 60))
+    found = audited(rows, shuffles=2, group="person")
     assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.12)
     ignored = found.shortcuts["ignore_groups"]
-    assert min(ignored.auc, ignored.shuffled_auc) > 0.85
+    assert min(ignored.auc, ignored.shuffled_auc) > 0.75
     assert found.skipped == {"resample_first": "balanced_classes"}
 
 

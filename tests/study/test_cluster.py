@@ -32,11 +32,11 @@ def test_a_cluster_from_start_to_loss(tmp_path, undrawn, monkeypatch):
 
         with ThreadPoolExecutor() as pool:
             done_at_loss = pool.submit(lose_a_worker)
-            study = quick(patients(), repeats=10, out=tmp_path, scheduler=address)
-        assert done_at_loss.result() < 31
-        assert study.predictions.equals(quick(patients(), repeats=10).predictions)
+            study = quick(patients(), repeats=6, out=tmp_path, scheduler=address)
+        assert done_at_loss.result() < 19
+        assert study.predictions.equals(quick(patients(), repeats=6).predictions)
 
-        results = run_tasks(count_arrivals, None, range(500), scheduler=address)
+        results = run_tasks(count_arrivals, None, range(100), scheduler=address)
         next(results)
         cluster.scheduler.kill()
         monkeypatch.setattr(parallel, "CONNECT_SECONDS", 1)

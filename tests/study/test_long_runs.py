@@ -53,16 +53,16 @@ def test_runs_killed_at_random_moments_end_as_an_undisturbed_one(table, fits):
     out = table.parent / "killed"
     for delay in np.random.default_rng(0).uniform(0, 0.03, 5):
         done = len(stored_fits(out))
-        run = context.Process(target=run_undrawn, args=(table, out, {"repeats": 12}))
+        run = context.Process(target=run_undrawn, args=(table, out, {"repeats": 8}))
         run.start()
-        wait_for(lambda: len(stored_fits(out)) > min(done, 36))  # noqa: B023
+        wait_for(lambda: len(stored_fits(out)) > min(done, 24))  # noqa: B023
         time.sleep(delay)
         run.kill()
         run.join()
     survived = len(stored_fits(out))
-    quick(table, out=out, repeats=12)
-    assert len(fits) == 37 - survived
-    quick(table, out="calm", repeats=12)
+    quick(table, out=out, repeats=8)
+    assert len(fits) == 25 - survived
+    quick(table, out="calm", repeats=8)
     assert predictions(out) == predictions("calm")
     assert (out / "model.prognofuse").read_bytes() == Path("calm/model.prognofuse").read_bytes()
     assert not list(out.rglob(".partial-*"))

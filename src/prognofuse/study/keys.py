@@ -3,7 +3,6 @@
 import hashlib
 import json
 from functools import cache
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,7 @@ import numpy as np
 
 import prognofuse
 from prognofuse.cohort import Cohort
-
-_LEARNING_LIBRARIES = (
-    *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba"),
-    *("xgboost", "xgboost-cpu", "jax", "optax"),
-)
+from prognofuse.results.summary import library_versions
 
 
 def digest(*parts: Any) -> str:
@@ -45,13 +40,10 @@ def software_digest() -> str:
     The code itself counts because an install from git can change without a new version number.
     """
     sources = sorted(Path(prognofuse.__file__).parent.rglob("*.py"))
-    return digest(
-        [source.read_text(encoding="utf-8") for source in sources],
-        [[found.version for found in distributions(name=name)] for name in _LEARNING_LIBRARIES],
-    )
+    return digest([source.read_text(encoding="utf-8") for source in sources], library_versions())
 
 
 def _array_digest(array: np.ndarray) -> Any:
     if array.dtype.kind in "OUT":
         return array.tolist()
-    return [array.shape, hashlib.sha256(np.ascontiguousarray(array)).hexdigest()]
+    return [array.shape, hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()]
