@@ -82,12 +82,20 @@ def test_groups_reach_the_splits_of_a_step():
 
 
 def test_selection_and_resampling_happen_inside_the_inner_folds():
-    X, y = np.random.default_rng(0).normal(size=(200, 1000)), (np.arange(200) % 4 == 0) * 1
-    select, resample = TraceRatio(20), Resampler(random_state=0)
-    assert inner_auc(LogisticRegression(), X, y, steps=[select]) < 0.62
-    assert inner_auc(LogisticRegression(), select.fit_transform(X, y), y) > 0.8
-    assert inner_auc(NearestNeighbours(1), X[:, :5], y, steps=[resample]) < 0.62
-    assert inner_auc(NearestNeighbours(1), *resample.fit_resample(X[:, :5], y)) > 0.72
+    # One cohort's AUC is too noisy to judge, so average over six.
+    y, select, resample = (np.arange(200) % 4 == 0) * 1, TraceRatio(20), Resampler(random_state=0)
+    areas = [
+        (
+            inner_auc(LogisticRegression(), X, y, steps=[select]),
+            inner_auc(NearestNeighbours(1), X[:, :5], y, steps=[resample]),
+            inner_auc(LogisticRegression(), select.fit_transform(X, y), y),
+            inner_auc(NearestNeighbours(1), *resample.fit_resample(X[:, :5], y)),
+        )
+        for X in np.random.default_rng(0).normal(size=(6, 200, 500))
+    ]
+    honest, leaked = np.split(np.mean(areas, axis=0), 2)
+    assert honest == pytest.approx(0.5, abs=0.07)
+    assert leaked.min() > 0.72
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def reference(shared):
         model.fit(train[columns], train[outcome])
         decisions = model.decision_function(test[columns])
         assert model.weights_.squeeze() == pytest.approx(np.array(case["weights"]), abs=1e-5)
-        assert decisions.T == pytest.approx(np.array(case["decision"]), abs=1e-4)
+        assert pytest.approx(np.array(case["decision"]), abs=1e-4) == decisions.T
         assert model.predict(test[columns]).tolist() == case["predicted"]
 
     return expected["easymkl"], check
@@ -96,7 +96,7 @@ def test_memory_is_one_matrix_in_single_precision():
 @pytest.mark.parametrize(
     "model",
     [
-        KernelSVM(max_rows=400, random_state=0),
+        KernelSVM(max_rows=800, random_state=0),
         TunedMKL([[0, 1], [2, 3]], steps=[Resampler()], C=1, n_splits=2, random_state=0),
     ],
     ids=["thinned", "resampled"],

@@ -43,7 +43,7 @@ class Boosted(RiskClassifier):
         one_of_each_class = np.unique(y, return_index=True)[1]
         chances = np.full(len(y), 1 / len(y))
         self.estimators_: list[Any] = []
-        says = []
+        says: list[float] = []
         for _ in range(self.n_rounds):
             drawn = np.append(random.choice(len(y), len(y), p=chances), one_of_each_class)
             model = fresh(self.estimator, random.randint(2**30)).fit(X[drawn], y[drawn])

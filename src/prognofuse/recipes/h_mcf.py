@@ -42,7 +42,7 @@ class HMCF(Recipe):
     criterion_weights : four floats, default=None
         How much accuracy, AUC, specificity and sensitivity count; equally by default.
     n_trees : int, default=100
-        Trees of the random forest, and rounds of XGBoost.
+        Trees of the random forest. XGBoost gets half as many rounds.
     n_splits : int, default=5
         Inner folds.
     """
@@ -115,9 +115,9 @@ class HMCF(Recipe):
             "Nearest neighbours": NearestNeighbours(),
             "Random forest": Forest(self.n_trees, min_samples_leaf=leaf, random_state=seed),
             "XGBoost": XGBClassifier(
-                n_estimators=self.n_trees,
+                n_estimators=max(1, self.n_trees // 2),
                 max_depth=2,
-                learning_rate=0.05,
+                learning_rate=0.1,
                 max_bin=64,
                 n_jobs=1,
                 random_state=seed,

@@ -30,7 +30,7 @@ class Kernels(NamedTuple):
     def matrix(self, X: NDArray, weights: NDArray) -> NDArray[np.float32]:
         """The weighted sum of the kernels between all rows."""
         total = np.zeros((len(X), len(X)), dtype=np.float32)
-        for r in np.flatnonzero(weights):
+        for r in np.flatnonzero(weights).tolist():
             for rows, band in self._bands(X, r):
                 band *= np.float32(weights[r])
                 total[rows] += band
