@@ -7,14 +7,15 @@ from pydantic import Field
 
 from prognofuse.predictor.arrays import Floats, Vector, require
 from prognofuse.predictor.base import Node
+from prognofuse.predictor.basis import Curves, Products
 from prognofuse.predictor.linear import Linear, Link, Prepare, Select
 from prognofuse.predictor.recurrent import Recurrent
 from prognofuse.predictor.similarity import Kernel, Neighbours
 from prognofuse.predictor.trees import Trees
 
 __all__ = [
-    *("AnyNode", "Chain", "Concat", "Kernel", "Linear", "Link", "Neighbours", "Node"),
-    *("Prepare", "Recurrent", "Select", "Trees", "WeightedSum", "chain", "shift_odds"),
+    *("AnyNode", "Chain", "Concat", "Curves", "Kernel", "Linear", "Link", "Neighbours", "Node"),
+    *("Prepare", "Products", "Recurrent", "Select", "Trees", "WeightedSum", "chain", "shift_odds"),
 ]
 MAX_WIDTH = 2_000_000
 
@@ -77,6 +78,8 @@ AnyNode = Annotated[
     | WeightedSum
     | Prepare
     | Select
+    | Curves
+    | Products
     | Linear
     | Link
     | Trees

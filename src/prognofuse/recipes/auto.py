@@ -2,27 +2,50 @@
 
 import time
 from dataclasses import replace
-from typing import Any
 
-from sklearn.pipeline import make_pipeline
+from pydantic import PositiveFloat
 
-from prognofuse.learn.blend import Blend
+from prognofuse.learn.bayes import Blend
 from prognofuse.learn.data import Training
-from prognofuse.learn.preparation import Preparation
-from prognofuse.learn.splits import fit_with_groups
+from prognofuse.learn.diagnostics import Diagnostics
+from prognofuse.learn.encoding import Views
 from prognofuse.recipes.base import Recipe, Variant
 
 
 class Auto(Recipe):
-    """Penalised regressions and trees, averaged."""
+    """A Bayesian regression that learns each view's worth, blended with a random forest.
+
+    Parameters
+    ----------
+    effort : float, default=1.0
+        Multiplies the sampler's sweeps and the forest's trees. More only lessens their noise.
+    """
 
     name = "auto"
-    title = "Automatic ensemble"
-    summary = "A weighted average of penalised regressions and tree ensembles."
+    title = "Bayesian regression with a forest"
+    summary = (
+        "A Bayesian logistic regression that learns how much each view, feature, curve and "
+        "interaction matters, blended with a random forest. The two are weighted by their "
+        "held-out predictions for the training patients."
+    )
 
-    def _fit(self, training: Training) -> Any:
-        model = make_pipeline(Preparation(training.layout), Blend(random_state=training.seed))
-        return fit_with_groups(model, training.X, training.y, training.groups)
+    def __init__(
+        self,
+        *,
+        views: Views | None = None,
+        effort: PositiveFloat = 1.0,
+        random_state: int | None = None,
+    ) -> None:
+        super().__init__(views=views, random_state=random_state)
+        self.effort = effort
+
+    def _fit(self, training: Training) -> Blend:
+        blend = Blend(training.layout, effort=self.effort, random_state=training.seed)
+        return blend.fit(training.X, training.y, training.groups)
+
+    def diagnostics(self) -> Diagnostics:
+        weights = dict(zip(("Regression", "Random forest"), self.model_.weights_, strict=True))
+        return Diagnostics(weights={"Model weights": weights})
 
     def _fit_variants(self, training: Training) -> list[Variant]:
         views = list(training.layout.views)

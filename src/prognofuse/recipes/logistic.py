@@ -1,5 +1,6 @@
 """`logistic`: the plain model that every other recipe has to beat."""
 
+from pydantic import PositiveFloat
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from prognofuse.learn.data import Training
@@ -31,7 +32,7 @@ class Logistic(Recipe):
         self,
         *,
         views: Views | None = None,
-        penalty: float | None = None,
+        penalty: PositiveFloat | None = None,
         random_state: int | None = None,
     ) -> None:
         super().__init__(views=views, random_state=random_state)

@@ -1,0 +1,102 @@
+"""Prepared columns as `auto` sees them: evened out, sorted into views, and ranked."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from prognofuse.learn.classifier import against_the_rest
+from prognofuse.learn.data import Floats, Integers
+from prognofuse.learn.penalised import principal_axes
+from prognofuse.predictor.nodes import Curves
+
+WIDE = 50  # A view with more columns is summarised, and only its outstanding columns lead.
+_KNOTS, _LEAST_KNOTS = 17, 5
+_REPEAT = 0.9
+
+
+@dataclass(frozen=True)
+class View:
+    """Some columns, and their principal axes with the variance along each."""
+
+    columns: Integers
+    axes: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, values: Floats, columns: Integers) -> Self:
+        scores, axes = principal_axes(values[:, columns])
+        return cls(columns, axes, scores.var(axis=0))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The training rows after `curves`, centred.
+
+    `leading` lists the columns that may interact and that the forest sees, strongest first.
+    """
+
+    curves: Curves
+    values: Floats
+    continuous: np.ndarray
+    views: list[View]
+    leading: Integers
+
+    @classmethod
+    def learn(cls, X: Floats, y: Integers, views: list[Integers], n_patients: float) -> Self:
+        curves, values, continuous = _even_out(X)
+        spread = np.maximum(values.std(axis=0), 1e-9)
+        outcomes = against_the_rest(y)
+        correlation = outcomes @ values / np.outer(outcomes.std(axis=1), spread) / len(y)
+        strength = np.abs(correlation).max(axis=0) * np.sqrt(n_patients)
+        leading = np.unique(
+            [
+                column
+                for view in views
+                for column in (view if len(view) <= WIDE else _outstanding(values, strength, view))
+            ]
+        ).astype(np.int64)
+        leading = leading[np.argsort(-strength[leading], kind="stable")]
+        return cls(curves, values, continuous, [View.of(values, v) for v in views], leading)
+
+
+def _even_out(X: Floats) -> tuple[Curves, Floats, np.ndarray]:
+    """Move measurements halfway to their normal scores, which tames skew and outliers.
+
+    Measurements get a standard deviation of 1. Columns of few values keep their shape and get a
+    range of 2, so that a rare finding weighs less than a common one.
+    """
+    tail = ndtri(np.clip(5 / len(X), 0.002, 0.01))
+    scores = np.linspace(tail, -tail, _KNOTS)
+    knots = np.quantile(X, ndtr(scores), axis=0)
+    tied = knots[:, None] == knots
+    normal = np.einsum("k,jkc->jc", scores, tied) / tied.sum(axis=1)
+    steps = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
+    distinct = 1 + np.minimum(steps, np.count_nonzero(np.diff(knots, axis=0), axis=0))
+    continuous = distinct >= _LEAST_KNOTS
+
+    knots = np.where(continuous, knots, np.linspace(X.min(axis=0), X.max(axis=0), _KNOTS))
+    heights = np.where(continuous, knots + normal, knots)
+    values = Curves(knots=knots, values=heights)(X)
+    centre = values.mean(axis=0)
+    scale = np.maximum(np.where(continuous, values.std(axis=0), np.ptp(heights, axis=0) / 2), 1e-9)
+    values -= centre
+    values /= scale
+    return Curves(knots=knots, values=(heights - centre) / scale), values, continuous
+
+
+def _outstanding(values: Floats, strength: Floats, view: Integers) -> list[int]:
+    """Columns tied to the outcome beyond chance for a view of this size, without near repeats."""
+    most = np.clip(len(values) // 50, 5, WIDE)
+    passing = view[strength[view] > -ndtri(0.05 / len(view))]
+    kept: list[int] = []
+    directions = np.empty((0, len(values)))
+    for column in passing[np.argsort(-strength[passing], kind="stable")]:
+        direction = values[:, column] / np.linalg.norm(values[:, column])
+        if (np.abs(directions @ direction) < _REPEAT).all():
+            kept.append(column)
+            directions = np.vstack([directions, direction])
+        if len(kept) == most:
+            break
+    return kept

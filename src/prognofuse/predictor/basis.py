@@ -1,0 +1,54 @@
+"""Nodes that let a regression bend."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from prognofuse.predictor.arrays import Floats, Indices, Matrix, require, require_within
+from prognofuse.predictor.base import Node, in_chunks
+
+
+class Curves(Node):
+    """Pass column j through the broken line `(knots[:, j], values[:, j])`, flat past its ends."""
+
+    kind: Literal["curves"] = "curves"
+    knots: Matrix
+    values: Matrix
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        rise, run = np.diff(self.values, axis=0), np.diff(self.knots, axis=0)
+        return np.divide(rise, run, out=np.zeros_like(rise), where=run > 0)
+
+    def __call__(self, X: Floats) -> Floats:
+        return in_chunks(self._climb, X, X.shape[1])
+
+    def _climb(self, X: Floats) -> Floats:
+        height = np.tile(self.values[0], (len(X), 1))
+        for low, high, slope in zip(self.knots, self.knots[1:], self._slopes, strict=False):
+            height += slope * (np.minimum(np.maximum(X, low), high) - low)
+        return height
+
+    def output_width(self, width: int) -> int:
+        require(self.knots.shape == self.values.shape, "knots and values differ in shape")
+        require(len(self.knots) >= 2 and self.knots.shape[1] == width, "curves are too few")
+        require((np.diff(self.knots, axis=0) >= 0).all(), "knots are out of order")
+        return width
+
+
+class Products(Node):
+    """The input columns, followed by the product of columns `first[j]` and `second[j]`."""
+
+    kind: Literal["products"] = "products"
+    first: Indices
+    second: Indices
+
+    def __call__(self, X: Floats) -> Floats:
+        return np.hstack([X, X.take(self.first, axis=1) * X.take(self.second, axis=1)])
+
+    def output_width(self, width: int) -> int:
+        require(len(self.first) == len(self.second), "a product lacks a factor")
+        require_within(self.first, width)
+        require_within(self.second, width)
+        return width + len(self.first)
