@@ -13,7 +13,7 @@ from prognofuse.errors import InputError, require_extra
 REGION, FEATURES, PREPARATION = "Region", "Features", "Preparing the image"
 
 
-def _option(flag: str, metavar: str | None, panel: str | None, text: str) -> Any:
+def _option(flag: str, metavar: str, panel: str | None, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
@@ -44,10 +44,10 @@ BinWidth = Annotated[float | None, _option(
 BinCount = Annotated[int | None, _option(
     "--bin-count", "N", FEATURES, "A fixed number of grey levels instead.")]
 Force2D = Annotated[bool, _option(
-    "--force-2d", None, FEATURES, "Measure texture within slices only, as for thick slices.")]
+    "--force-2d", "", FEATURES, "Measure texture within slices only, as for thick slices.")]
 
 Normalize = Annotated[bool, _option(
-    "--normalize", None, PREPARATION, "Turn the whole image into z-scores, as for MR.")]
+    "--normalize", "", PREPARATION, "Turn the whole image into z-scores, as for MR.")]
 NormalizeScale = Annotated[float | None, _option(
     "--normalize-scale", "S", PREPARATION, "Normalise, and multiply the z-scores by this, such as "
     "100.")]
@@ -165,10 +165,10 @@ def draft_mask(
     ],
     out: NiftiFile,
     dark: Annotated[
-        bool, _option("--dark", None, REGION, "The lesion is darker than its surroundings.")
+        bool, _option("--dark", "", REGION, "The lesion is darker than its surroundings.")
     ] = False,
     all_parts: Annotated[
-        bool, _option("--all-parts", None, REGION, "Keep every part, not only the largest.")
+        bool, _option("--all-parts", "", REGION, "Keep every part, not only the largest.")
     ] = False,
     series: Series = None,
 ) -> None:

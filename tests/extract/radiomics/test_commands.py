@@ -189,6 +189,7 @@ def test_the_manual_leads_from_dicom_to_an_iabc_del_report(tmp_path):
     paths = {"image": [f"scans/{n}" for n in ids], "mask": [f"masks/{n}.nii.gz" for n in ids]}
     pd.DataFrame({"patient_id": ids, **paths}).to_csv("manifest.csv", index=False)
     age = np.random.default_rng(0).integers(45, 85, len(ids))
+    grades[:6] = 2, 2, 0, 1, 0, 1  # A perfect predictor would be stopped as a leak.
     outcome = np.array(["good", "moderate", "poor"])[grades]
     clinical = pd.DataFrame({"patient_id": ids, "age": age, "recovery": outcome})
     clinical.to_csv("clinical.csv", index=False)
@@ -198,4 +199,4 @@ def test_the_manual_leads_from_dicom_to_an_iabc_del_report(tmp_path):
     assert pd.read_csv("radiomics.csv").shape == (36, 1782)
     assert "iabc-del" in Path("results/report.html").read_text(encoding="utf-8")
     results = json.loads(Path("results/results.json").read_bytes())
-    assert results["models"]["iabc-del"]["auc"]["estimate"] > 0.75
+    assert results["models"]["iabc-del"]["auc"]["estimate"] > 0.65

@@ -97,7 +97,7 @@ def place(region: Region, grid: Grid) -> Region:
     outside = 0
     for index, plane in enumerate(region.mask):
         voxels = np.insert(np.argwhere(plane), 0, index, axis=1)
-        outside += np.count_nonzero(grid.overhang(grid.indices(part.positions(voxels))) > 1e-3)
+        outside += int((grid.overhang(grid.indices(part.positions(voxels))) > 1e-3).sum())
     if outside:
         raise InputError(
             f"{outside:,} of the mask's {np.count_nonzero(region.mask):,} voxels lie outside the "

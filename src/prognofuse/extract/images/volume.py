@@ -88,15 +88,13 @@ class Volume:
 
     def resample(self, grid: Grid, interpolator: str = "sitkNearestNeighbor") -> "Volume":
         """The image on another grid, in its own data type; zero where it has no voxels."""
-        resampled = sitk.Resample(
-            self.to_sitk(),
-            size=grid.shape[::-1],
-            interpolator=getattr(sitk, interpolator),
-            outputOrigin=grid.origin.tolist(),
-            outputSpacing=grid.spacing[::-1].tolist(),
-            outputDirection=grid.axes[::-1].T.ravel().tolist(),
-        )
-        return Volume.from_sitk(resampled)
+        resampler = sitk.ResampleImageFilter()
+        resampler.SetInterpolator(getattr(sitk, interpolator))
+        resampler.SetSize(grid.shape[::-1])
+        resampler.SetOutputOrigin(grid.origin.tolist())
+        resampler.SetOutputSpacing(grid.spacing[::-1].tolist())
+        resampler.SetOutputDirection(grid.axes[::-1].T.ravel().tolist())
+        return Volume.from_sitk(resampler.Execute(self.to_sitk()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +129,7 @@ class Region:
 
 def bounding_box(mask: NDArray[np.bool_]) -> Box:
     """The smallest box that holds every marked voxel."""
-    plan = mask.any(axis=0)
+    plan = np.asarray(mask.any(axis=0))
     profiles = mask.any(axis=(1, 2)), plan.any(axis=1), plan.any(axis=0)
     return tuple(slice(int(used[0]), int(used[-1]) + 1) for used in map(np.flatnonzero, profiles))
 

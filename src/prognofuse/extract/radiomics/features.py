@@ -68,7 +68,8 @@ def _families(
         yield "firstorder", statistics | intensity.histogram_features(binned.counts)
     if "glcm" in wanted:
         yield "glcm", glcm(binned)
-    gldm = ngtdm = {}
+    gldm: dict[str, float] = {}
+    ngtdm: dict[str, float] = {}
     if "gldm" in wanted or "ngtdm" in wanted:
         gldm, ngtdm = texture.neighbourhoods(binned, settings.gldm_a)
     yield "gldm", gldm

@@ -81,7 +81,8 @@ def _translate(document: dict[str, Any]) -> dict[str, Any]:
     if strangers or not document:
         problem = f'The section "{strangers[0]}" is not implemented' if strangers else "It is empty"
         raise InputError(f"{problem}.\nA parameter file has the sections {', '.join(sections)}.")
-    values = {"bin_width": 25.0} | _settings(_mapping(document.get("setting"), "setting"))
+    values = _settings(_mapping(document.get("setting"), "setting"))
+    values.setdefault("bin_width", 25.0)  # The file's author has chosen it, if only by silence.
     types = _mapping(document.get("imageType"), "imageType") or {"Original": {}}
     values["image_types"] = list(types)
     for image_type, section in types.items():

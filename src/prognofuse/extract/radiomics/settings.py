@@ -46,7 +46,7 @@ class RadiomicsSettings(BaseModel):
     bin_count: BinCount | None = None
     bin_width_by_type: dict[str, Positive] = {}
     bin_count_by_type: dict[str, BinCount] = {}
-    refuse_one_bin: bool = True
+    refuse_one_bin: bool = True  # Unless a bin width is given.
 
     normalize: bool = False
     normalize_scale: Positive = 1.0

@@ -61,8 +61,8 @@ def _cube_triangles() -> Floats:
 
 
 def _area_and_volume(padded: NDArray[np.bool_], spacing: Floats) -> tuple[float, float]:
-    codes = np.zeros(np.subtract(padded.shape, 1), np.uint8)
-    depth, height, width = codes.shape
+    depth, height, width = (size - 1 for size in padded.shape)
+    codes = np.zeros((depth, height, width), np.uint8)
     for bit, (z, y, x) in enumerate(_CORNERS):
         codes |= padded[z : z + depth, y : y + height, x : x + width].view(np.uint8) << bit
     cubes = np.nonzero((codes > 0) & (codes < 255))
