@@ -6,7 +6,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from prognofuse import make_model
 from prognofuse.cohort import CohortSpec, load_cohort
-from prognofuse.results import class_shares, fold_importance, row_weights
+from prognofuse.measure import class_shares
+from prognofuse.results import fold_importance, row_weights
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.schema import RecipeInfo
 from tests.support import simulate_patients

@@ -112,3 +112,10 @@ def test_shapley_values_of_an_additive_risk_are_its_centred_terms():
     values = shapley_values(model, X, [[0], [1], [2]], np.random.default_rng(0))
     assert values[:, :, 1] == pytest.approx((X - X.mean(axis=0)) * slopes)
     assert logistic(None, model) is None
+
+
+def test_a_small_cohort_gets_fewer_shap_bands_rather_than_none():
+    cohort = cohort_of(patient_table(20))
+    run = cross_validate(cohort, repeats=1)
+    features = {f.column: f for f in explain(cohort, run.folds, run.model, 0).shap["1"].features}
+    assert [band.n for band in features["dose_0"].bands] == [5, 5, 5, 5]

@@ -1,6 +1,5 @@
 """The content of results.json, and everything that computes it."""
 
-from prognofuse.measure import class_shares
 from prognofuse.results.censoring import row_weights
 from prognofuse.results.importance import fold_importance
 from prognofuse.results.model_card import model_info
@@ -9,7 +8,6 @@ from prognofuse.results.strata import subgroup_keys
 from prognofuse.results.summary import summarise
 
 __all__ = [
-    "class_shares",
     "fold_auc_estimate",
     "fold_importance",
     "model_info",

@@ -125,11 +125,12 @@ def _shap(
 
 
 def _bands(values: Floats, contributions: Floats, levels: Sequence[str]) -> list[schema.ShapBand]:
-    """Contributions by level or by fifth of the values. Bands of few patients are not shown."""
+    """Contributions by level or by quantile of the values. Bands of few patients are not shown."""
     present = known(values)
     bands, distinct = values, np.unique(present)
-    if not levels and len(distinct) > _BANDS:
-        edges = np.quantile(present, np.arange(1, _BANDS) / _BANDS)
+    count = int(np.clip(len(present) // FEWEST_PATIENTS, 2, _BANDS))
+    if not levels and len(distinct) > count:
+        edges = np.quantile(present, np.arange(1, count) / count)
         bands = np.where(np.isnan(values), np.nan, np.searchsorted(edges, values))
         distinct = np.unique(known(bands))
     parts: list[tuple[str | None, float | None, Floats]] = [
