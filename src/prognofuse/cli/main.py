@@ -59,6 +59,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app()
+    except SystemExit as stop:
+        sys.exit(1 if stop.code == 130 else stop.code)  # Typer's own status for Ctrl-C.
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

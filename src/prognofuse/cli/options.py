@@ -27,13 +27,13 @@ class LanguageCode(StrEnum):
     zh = "zh"
 
 
-def _option(flag: str, metavar: str | None, panel: str, text: str) -> Any:
+def _option(flag: str, metavar: str, panel: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
 # fmt: off
 Files = Annotated[list[Path], typer.Argument(
-    metavar="FILE...", show_default=False,
+    metavar="FILE", show_default=False,
     help="Tables with one row per patient. Each file or sheet is one view.")]
 Outcome = Annotated[str | None, _option(
     "--outcome", "COL", DATA, "The column to predict. With --time, the status column.")]
@@ -73,7 +73,7 @@ Models = Annotated[str | None, _option(
     "--models", "A,B", VALIDATION, "Recipes; the first is the primary model. Choose from auto, "
     "logistic, h-mcf, mvmkl, iabc-del, etdtb-s, pso-rf. Default: auto,logistic.")]
 Compare = Annotated[bool, _option(
-    "--compare", None, VALIDATION, "Add each recipe's published comparisons.")]
+    "--compare", " ", VALIDATION, "Add each recipe's published comparisons.")]
 Folds = Annotated[int | None, _option(
     "--folds", "N", VALIDATION, "Folds of cross-validation. Default: 5.")]
 Repeats = Annotated[int | None, _option(
