@@ -171,7 +171,7 @@ class IabcDel(Recipe):
     def _shape(self, name: str, network: Network, rows: Rows, seed: int) -> Network:
         if self.colony == "none":
             return network
-        bees = ImprovedColony if self.colony == "improved" else Colony
+        bees = {"improved": ImprovedColony, "plain": Colony}[self.colony]
         space = {"layers": Layers(Integers(*self.depth), Integers(*self.width))}
         self.colonies_[name] = Tuner(
             network, space, bees(self.n_sources, self.n_rounds, self.limit)

@@ -16,7 +16,7 @@ class Bins(NamedTuple):
     codes: NDArray[np.uint8]  # Each value's bin.
     lowest: NDArray[np.float64]  # The least value in each bin.
     highest: NDArray[np.float64]  # The greatest.
-    count: NDArray[np.int64]  # Bins in use.
+    n_used: NDArray[np.int64]
 
 
 def bin_columns(X: NDArray[np.float64]) -> Bins:

@@ -160,7 +160,7 @@ class Forest(ClassifierMixin, BaseEstimator):
         unit = np.unique(names[used], return_inverse=True)[1]
         sample = Sample(y[used].astype(np.uint32), weight[used], unit.astype(np.uint32))
         entropy = check_random_state(self.random_state).randint(2**31 - 1)
-        seeds = np.random.SeedSequence(entropy).generate_state(n_trees, np.uint64)
+        seeds: NDArray[Any] = np.random.SeedSequence(entropy).generate_state(n_trees, np.uint64)
         return Plan(bins or bin_columns(X[used]), sample, n_classes, rules, seeds, bootstrap)
 
     def limits(self) -> tuple[int, int, int]:

@@ -54,7 +54,7 @@ class CutForests:
             forest = copy(self.forest)
             if not settings.keys() <= vars(forest).keys():
                 forest.set_params(**settings)  # Raises, and lists the valid names.
-            vars(forest).update(settings)
+            forest.__dict__.update(settings)  # Thousands of times, so not by `set_params`.
             limits = forest.limits()
             key = repr([item for item in settings.items() if item[0] not in LIMITS])
             paths = self._paths(key, forest, limits)

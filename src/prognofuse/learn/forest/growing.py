@@ -8,7 +8,7 @@ A difference shifted right by 63 is its sign: a comparison that cannot be mispre
 from typing import Any
 
 import numpy as np
-from numba import boolean, uint64
+from numba import boolean, int64, uint64
 from numba.extending import intrinsic
 
 from prognofuse.learn.forest.kernels import Array, helper, kernel
@@ -134,7 +134,7 @@ def _best_cut(
     for block in range(len(present)):
         word, present[block] = present[block], 0
         while word:
-            code = uint64(block * 64) + _lowest_bit(word)
+            code = uint64(block * 64) + _lowest_bit(word)  # type: ignore[call-arg]
             word &= word - _ONE
             n_left = passed >> _WEIGHT_BITS
             if sizes[0] <= n_left <= sizes[1]:
@@ -149,7 +149,7 @@ def _best_cut(
                         spread += gap * gap
                 gain = spread / (mass_left * (mass - mass_left))
                 if gain > best:
-                    best, below, above = gain, previous, np.int64(code)
+                    best, below, above = gain, previous, int64(code)
             if n_classes == 2:
                 passed += histogram[code, 0] + histogram[code, 1]
                 events += histogram[code, 1]
@@ -159,12 +159,12 @@ def _best_cut(
                     passed += histogram[code, k]
                     left[k] += histogram[code, k]
                     histogram[code, k] = 0
-            previous = np.int64(code)
+            previous = int64(code)
     return (best if n_left else -2.0), below, above
 
 
 @helper
-def _partition(codes: Array, last: int, rows: Array, spare: Array) -> int:
+def _partition(codes: Array, last: int, rows: Array, spare: Array) -> Any:
     """Move the rows up to bin `last` to the front, and return their number."""
     n_left = n_right = uint64(0)
     for i in range(len(rows)):
@@ -175,7 +175,7 @@ def _partition(codes: Array, last: int, rows: Array, spare: Array) -> int:
         n_right += goes_right
     for i in range(n_right):
         rows[n_left + i] = spare[i]
-    return np.int64(n_left)
+    return int64(n_left)
 
 
 @helper
@@ -209,7 +209,7 @@ def _find_split(
             constant_until[column] = start + len(rows)
         any_varies |= gain >= -1
         if gain > best:
-            best, best_column, best_cut = gain, np.int64(column), cut
+            best, best_column, best_cut = gain, int64(column), cut
             best_below, best_above = (last, last + 1) if random_cuts else (below, above)
 
     while tried:  # Undo the shuffle, which would otherwise carry over to other nodes.

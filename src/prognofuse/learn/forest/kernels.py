@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # Nothing compiled here allocates, so reference counting (`_nrt`) would only cost time.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-kernel = njit(cache=True, nogil=True, **_OPTIONS)
-helper = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+_COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
+kernel = njit(cache=True, nogil=True, **_COMMON)
+helper: Any = njit(**_INLINED, **_COMMON)
 
 
 @kernel

@@ -21,7 +21,7 @@ from prognofuse.predictor.nodes import Node
 if TYPE_CHECKING:
     from prognofuse.learn.network.training import Task
 
-_AUTO_EPOCHS, _AUTO_UPDATES = 10, (60, 400)
+_AUTO_EPOCHS, _AUTO_UPDATES = 5, (50, 400)
 
 
 class Network(RiskClassifier):
@@ -42,7 +42,7 @@ class Network(RiskClassifier):
         Whether the rate falls evenly to zero during training.
     batch_size : int, default=32
     epochs : int or None, default=None
-        None is 10 epochs, but at least 60 and at most 400 updates.
+        None is 5 epochs, but at least 50 and at most 400 updates.
     random_state : int, default=None
 
     Attributes

@@ -74,7 +74,7 @@ def _train_together(shape: Shape, tasks: list[Task]) -> list[Node]:
     weights = jax.tree.map(lambda *lanes: np.stack(lanes), *starts, *idle)
     state = State(weights, *jax.tree.map(np.zeros_like, (weights, weights)))
 
-    length = max(1, _LESSON_CELLS // (shape.steps * shape.batch_size * shape.inputs))
+    length = _lesson_length(shape)
     for n_done in range(0, max(len(task.rates) for task in tasks), length):
         lessons = _blank_lessons(shape, length, n_done)
         for lane, (task, order) in enumerate(zip(tasks, orders, strict=True)):
@@ -86,6 +86,11 @@ def _train_together(shape: Shape, tasks: list[Task]) -> list[Node]:
         as_node(task.network, jax.tree.map(lambda lanes, lane=lane: lanes[lane], trained))
         for lane, task in enumerate(tasks)
     ]
+
+
+def _lesson_length(shape: Shape) -> int:
+    """Updates in one call. A fixed number keeps the rows and epochs out of the program's shape."""
+    return max(1, _LESSON_CELLS // (shape.steps * shape.batch_size * shape.inputs))
 
 
 def _blank_lessons(shape: Shape, length: int, n_done: int) -> Lesson:

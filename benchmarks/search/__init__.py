@@ -1,0 +1,1 @@
+"""Benchmarks of the forest, the swarm search, the networks and the optimisers."""
