@@ -59,7 +59,8 @@ def define_classes(
     known: Sequence[str] | None = None,
 ) -> tuple[tuple[str, ...], NDArray[np.intp]]:
     """The classes, and each label's index (-1 if empty). `known` are a fitted model's classes."""
-    counts = Counter(label for label in labels.tolist() if label)
+    counts = Counter(labels.tolist())
+    del counts[""]
     same = _synonyms(counts)
     found = sorted(set(same.values()), key=natural_order)
     if known is None:

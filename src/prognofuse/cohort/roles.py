@@ -143,7 +143,8 @@ def repeated_patients(
             texts = joined.ids if is_id else joined.spread(name, read_labels(cells), "")
             people = texts[included]
             n_people, n_known = len(set(people) - {""}), np.count_nonzero(people != "")
-            if not is_id and (n_people <= max(10, n_known / 20) or holds_measurements(cells)):
+            few = n_people <= max(10, n_known / 20)
+            if n_people == n_known or (not is_id and (few or holds_measurements(cells))):
                 continue
             units = included if groups is None else groups[included]
             pairs = pd.DataFrame({"person": people, "unit": units})[people != ""].drop_duplicates()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.tables.rules import Mark
-from prognofuse.tables.text import cell_text
+from prognofuse.tables.text import cell_text, level_key
 
 Meaning = Literal["decimal", "thousands", "doubtful"]
 
@@ -75,6 +75,11 @@ class Cells:
             texts.append("")
         codes = indices.to_numpy()
         return Distinct(texts, np.bincount(codes, minlength=len(texts)), codes)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Each distinct text in the form in which categories are compared."""
+        return [level_key(text) for text in self.distinct.texts]
 
     def take(self, rows: NDArray[np.intp]) -> "Cells":
         """Some of the rows."""

@@ -153,11 +153,11 @@ def _as_category(cells: Cells, missing: tuple[str, ...]) -> Typed:
 def find_levels(cells: Cells, missing: tuple[str, ...] = ()) -> tuple[tuple[str, ...], bool]:
     """The categories, each in its commonest spelling, and whether any spellings were merged."""
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for text, count in zip(cells.distinct.texts, cells.distinct.counts.tolist(), strict=True):
+    texts, counts, _ = cells.distinct
+    for key, text, count in zip(cells.keys, texts, counts.tolist(), strict=True):
         if count:
-            spellings[level_key(text)][level_label(text)] += count
-    marks = missing_marks(map(level_key, cells.distinct.texts))
-    for key in marks | {level_key(code) for code in missing}:
+            spellings[key][level_label(text)] += count
+    for key in missing_marks(cells.keys) | {level_key(code) for code in missing}:
         spellings.pop(key, None)
     if len(spellings) == 1:
         ((key, forms),) = spellings.items()

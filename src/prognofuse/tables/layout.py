@@ -17,7 +17,7 @@ from prognofuse.tables.survey import Row, continues_header, header_position, is_
 from prognofuse.tables.table import Table
 from prognofuse.tables.text import MISSING_MARKS, clean, fold, quoted
 
-_HEAD, _TAIL, _SAMPLED_COLUMNS = 60, 15, 24
+_HEAD, _TAIL, _SAMPLED_COLUMNS = 50, 15, 24
 _UNIT_CELL = re.compile(rf"{UNIT}|[a-z]|units?|单位|[(\[].*[)\]]|.*[/=^×].*|score|text|number")
 _SUBTOTALS = pa.array(["小计", "合计", "总计"])
 
@@ -75,7 +75,8 @@ def _survey(columns: list[pa.Array], filled: NDArray[np.intp]) -> list[Row]:
 def _lines(columns: list[pa.Array], positions: NDArray[np.intp]) -> list[list[str]]:
     """Some rows, cleaned."""
     cells = [array.to_pylist() for array in _take(columns, positions)]
-    return [[clean(cell or "") for cell in line] for line in zip(*cells, strict=True)]
+    cleaned = {cell: clean(cell or "") for cell in set().union(*cells)}
+    return [[cleaned[cell] for cell in line] for line in zip(*cells, strict=True)]
 
 
 def _take(columns: list[pa.Array], positions: NDArray[np.intp]) -> list[pa.Array]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -43,6 +44,7 @@ _WITH_COMMA = re.compile(_GROUPED.format(mark=",", other="."))
 _NO_GROUPS = str.maketrans("", "", ", '’")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _COMMON_MARKS = pa.array(["", " ", "NA", "N/A", "#N/A", "NULL", ".", "-", "/", "?"])
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _SHOWS_MARK = r"^\s*[-+<>]?(\d*{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+{1}\d{{3}}){0}\d+)\s*%?\s*$"
 
@@ -97,9 +99,9 @@ def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] |
             return None
         if origin.point == "thousands" and not _any_match(array, r"\d\.|\.\d"):
             array = pc.replace_substring(array, ",", ".")
+    if len(array) > 2000 and _cast(array[:50]) is None:  # A failing cast is slow, so probe first.
+        return None
     numbers = _cast(array)
-    if numbers is None:
-        numbers = _cast(pc.if_else(pc.is_in(array, _COMMON_MARKS), None, array))
     if numbers is None:
         return None
     return without_codes(numbers.to_numpy(zero_copy_only=False), missing)
@@ -110,12 +112,12 @@ def _any_match(array: pa.Array, pattern: str) -> bool:
 
 
 def _cast(array: pa.Array) -> pa.Array | None:
-    try:
-        if len(array) > 2000:  # A failing cast is slow, so a few cells go first.
-            array[:50].cast(pa.float64(), safe=False)
-        return array.cast(pa.float64(), safe=False)
-    except pa.ArrowInvalid:
-        return None
+    with suppress(pa.ArrowInvalid):
+        return pc.call_function("cast", [array], _TO_FLOAT)
+    with suppress(pa.ArrowInvalid):
+        unmarked = pc.if_else(pc.is_in(array, _COMMON_MARKS), None, array)
+        return pc.call_function("cast", [unmarked], _TO_FLOAT)
+    return None
 
 
 def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArray[np.float64]:
@@ -141,10 +143,9 @@ class Reading:
     @cached_property
     def keys(self) -> dict[int, str]:
         """The cells that hold something."""
-        texts, counts, _ = self.cells.distinct
+        counts = self.cells.distinct.counts.tolist()
         empty = MISSING_MARKS | {level_key(code) for code in self.missing}
-        keys = ((i, level_key(text)) for i, text in enumerate(texts) if counts[i])
-        return {i: key for i, key in keys if key not in empty}
+        return {i: key for i, key in enumerate(self.cells.keys) if counts[i] and key not in empty}
 
     @cached_property
     def numbers(self) -> dict[int, Written]:

@@ -64,7 +64,8 @@ class Row:
 
 def survey(texts: list[tuple[str, ...]], after_gap: list[bool]) -> list[Row]:
     """Describe rows, given their cleaned cells and whether an empty row comes before each."""
-    forms = [tuple(map(form, row)) for row in texts]
+    form_of = {text: form(text) for text in set().union(*texts)}
+    forms = [tuple(form_of[text] for text in row) for row in texts]
     different = dict(zip(texts, forms, strict=True))  # A repeated header vouches for nothing.
     counts = [Counter(column) for column in zip(*different.values(), strict=True)]
     rows = []

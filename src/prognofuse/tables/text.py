@@ -32,6 +32,8 @@ _POSITIVE_RESULT = re.compile(r"^\(?\d?\++\)?$|±|\+/?-|阳性|陽性|^pos(itive
 
 def clean(text: str) -> str:
     """Text as it is shown: ordinary width, single spaces, no invisible characters."""
+    if text.isascii() and text.isalnum():
+        return text
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text).translate(_TIDY)
     text = " ".join(text.split())

@@ -34,7 +34,8 @@ def read_workbook(path: Path) -> dict[str, Grid]:
     try:
         if zipfile.is_zipfile(path):
             _require_modest(path)
-        with CalamineWorkbook.from_path(path) as book:
+        # From an open file, the library goes by content: exports often have the wrong suffix.
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [
                 sheet.name
                 for sheet in book.sheets_metadata

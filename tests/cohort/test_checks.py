@@ -1,0 +1,199 @@
+"""Misleading studies are stopped, and sound ones are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prognofuse.cohort import check_cohort, require_sound
+from prognofuse.errors import InputError
+from tests.cohort.patients import findings, load, patients, stops
+
+N = 300
+CLEAN = patients(N)
+Y = CLEAN["outcome"].to_numpy()
+NOISE = np.random.default_rng(1).normal(size=N)
+SITES = np.where(np.arange(N) < 160, "north", "south")
+
+
+def test_a_sound_study_has_only_its_size_remarked():
+    assert set(findings(CLEAN.assign(site=SITES), site="site")) == {"small_sample"}
+    assert not findings(patients(1500))
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        Y ^ (np.arange(N) % 50 == 0),
+        -5 * Y + NOISE,
+        np.where(Y, 2, np.where(NOISE > 0, 1, 3)),
+        np.where(Y, "mortuary", np.where(NOISE > 0, "home", "ward")),
+        np.where(Y, NOISE, np.nan),
+        np.where(Y, "sepsis", None),
+    ],
+    ids=["noisy copy", "number", "code", "category", "filled for events", "one word"],
+)
+def test_a_column_that_gives_the_outcome_away(leak):
+    frame = CLEAN.assign(x=leak)
+    assert stops(frame) == {"predicts_outcome"}
+    assert stops(frame, exclude=["x"]) == stops(frame, keep=["x"]) == set()
+    assert "kept_suspect" in findings(frame, keep=["x"])
+
+
+def test_a_column_that_gives_one_of_three_classes_away():
+    frame = CLEAN.assign(outcome=np.arange(N) % 3, x=np.arange(N) % 3 == 1)
+    assert stops(frame) == {"predicts_outcome"}
+
+
+def test_the_stop_names_cause_and_cure():
+    with pytest.raises(InputError) as caught:
+        require_sound(check_cohort(load(CLEAN.assign(**{"ICU days": Y * 3}))))
+    assert str(caught.value) == (
+        "[follow_up_column] By its name and its tie to the outcome (AUC up to 1.00), follow-up time "
+        'or status is among the predictors: "ICU days". It is not known when the prediction is '
+        'made.\nAdd --exclude "ICU days". To predict the event by a set time, give the time as '
+        "--time COL --horizon T and the status as --outcome. If it is known at the start, add "
+        '--keep "ICU days".'
+    )
+
+
+def test_perfect_columns_by_chance_do_not_stop_a_small_wide_table():
+    y = np.arange(12) % 2
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 1500))).add_prefix("x")
+    assert (frame[y == 1].min() > frame[y == 0].max()).any()  # Control: some do separate.
+    assert stops(frame.assign(outcome=y)) == set()
+
+
+@pytest.mark.parametrize(
+    "name", ["FollowUpTime", "OS_MONTHS", "survival (d)", "time", "随访时间(月)", "生存状态", "PFS"]
+)
+def test_follow_up_is_known_by_name_and_effect_size(name):
+    assert stops(CLEAN.assign(**{name: NOISE - Y})) == {"follow_up_column"}
+    loose = findings(CLEAN.assign(**{name: NOISE}))
+    assert [found.severity for found in loose.values()] == ["warning"] * 2
+
+
+@pytest.mark.parametrize(
+    "name", ["ECOG Performance Status", "凝血酶原时间", "osmolality", "marker"]
+)
+def test_strong_baseline_predictors_pass(name):
+    assert stops(CLEAN.assign(**{name: NOISE + 1.3 * Y})) == set()
+
+
+def test_a_significant_but_weak_tie_passes():
+    frame = patients(5000)
+    frame["TIME_B_S"] = np.random.default_rng(1).normal(size=5000) + 0.4 * frame["outcome"]
+    assert stops(frame) == set()
+
+
+def test_a_copy_of_the_status_is_found_although_the_outcome_is_by_the_horizon():
+    frame = CLEAN.assign(t=np.where(np.arange(N) % 4, 40, 10), outcome=NOISE > -0.5, x=NOISE > -0.5)
+    assert stops(frame, time="t", horizon=24) == {"predicts_outcome"}
+
+
+def test_a_patient_under_two_ids():
+    frame = pd.concat([CLEAN, CLEAN[:1].assign(patient_id="Q1")])
+    frame["dose"] = np.r_[NOISE, NOISE[0]]
+    found = findings(frame)["duplicated_patients"]
+    assert found.details == {"n_rows": 1, "ids": [CLEAN["patient_id"][0], "Q1"]}
+    assert stops(frame.assign(person=[*range(N), 0]), group="person") == set()
+
+
+def test_a_coarse_table_pasted_twice():
+    rng = np.random.default_rng(0)
+    frame = CLEAN[["age", "sex", "stage", "outcome"]].assign(
+        pulse=rng.integers(50, 110, N), weight=rng.integers(50, 100, N)
+    )
+    assert stops(frame) == set()
+    assert stops(pd.concat([frame, frame])) == {"duplicated_patients"}
+
+
+@pytest.mark.parametrize("n_columns", [6, 15, 25, 60])
+@pytest.mark.parametrize("healthy_share", [0, 0.1])
+def test_yes_no_tables_have_innocent_twins(n_columns, healthy_share):
+    rng = np.random.default_rng(n_columns)
+    frailty = rng.normal(-1, 1.5, (2000, 1)) - 9 * (rng.random((2000, 1)) < healthy_share)
+    frame = pd.DataFrame(rng.logistic(frailty, size=(2000, n_columns)) > 0).add_prefix("x")
+    assert frame.duplicated().any()
+    assert stops(frame.assign(outcome=rng.integers(0, 2, 2000))) == set()
+
+
+def test_derived_columns_and_absent_views_are_no_evidence_of_twins():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"kg": rng.integers(45, 100, 2000), "cm": rng.integers(150, 195, 2000)})
+    frame = frame.assign(bmi=frame.kg / frame.cm**2, bsa=np.sqrt(frame.kg * frame.cm / 3600))
+    for j in range(8):
+        frame[f"scan{j}"] = np.where(np.arange(2000) % 2, rng.normal(size=2000), np.nan)
+    assert frame.duplicated().any()
+    assert stops(frame.assign(outcome=rng.integers(0, 2, 2000))) == set()
+
+
+def test_empty_cells_that_predict_the_outcome():
+    frame = CLEAN.assign(x=np.where((Y == 1) & (np.arange(N) % 2 == 0), np.nan, NOISE))
+    found = findings(frame.assign(z=np.where(np.arange(N) % 2, np.nan, NOISE)))
+    assert found["informative_missing"].details["columns"] == ["x"]
+
+
+def test_a_site_that_predicts_the_outcome():
+    frame = CLEAN.assign(site=SITES, outcome=np.arange(N) % np.where(SITES == "north", 2, 10) == 0)
+    details = findings(frame, site="site")["site_predicts_outcome"].details
+    assert details == {"outcome": "TRUE", "lowest": 0.1, "highest": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("north", "south", "flagged"),
+    [
+        (NOISE > 0, (NOISE > 0) * 240.0, True),
+        (NOISE > 0, (NOISE > 0) + 1, True),
+        (1 + NOISE / 5, 88.4 * (1 + NOISE / 5), True),
+        (np.where(NOISE > 0, "M", "F"), np.where(NOISE > 0, "男", "女"), True),
+        (60 + 10 * NOISE, 75 + 10 * NOISE, False),
+        (NOISE > 0, NOISE.round().clip(0, 2), False),
+    ],
+)
+def test_a_column_coded_differently_between_sites(north, south, flagged):
+    frame = CLEAN.assign(site=SITES, x=np.where(SITES == "north", north, south))
+    assert ("site_coding" in findings(frame, site="site")) == flagged
+
+
+def test_an_undeclared_missing_code():
+    frame = CLEAN.assign(weight=np.where(np.arange(N) < 5, 999, 70 + NOISE))
+    assert findings(frame)["possible_missing_code"].details["value"] == 999
+    assert "possible_missing_code" not in findings(frame, missing=["999"])
+
+
+def test_categories_count_as_several_parameters():
+    assert findings(CLEAN)["small_sample"].details["n_parameters"] == 6
+
+
+SHARED_COHORTS = {
+    "dlbcl": {"possible_missing_code"},
+    "fracture": set(),
+    "head_neck": set(),
+    "heart_attack": {"informative_missing"},
+    "hypothyroidism": {"site_coding"},
+    "light_chain": set(),
+    "lung": {"site_predicts_outcome"},
+    "rectal_toxicity": set(),
+    "retinopathy": set(),
+    "stroke": set(),
+}
+
+
+@pytest.mark.parametrize("name", SHARED_COHORTS)
+def test_real_cohorts_read_as_pandas_reads_them_and_are_not_stopped(shared, name):
+    files = sorted((shared / "cohorts" / name).glob("*.csv"))
+    outcome = pd.read_csv(files[0].with_name("outcome.csv"))
+    roles = {role: role for role in ("site", "group") if role in outcome}
+    cohort = load(*files, exclude=[c for c in ("country", "physician") if c in outcome], **roles)
+    found = {each.code: each for each in check_cohort(cohort)}
+    assert [code for code in found if found[code].severity == "stop"] == []
+    assert SHARED_COHORTS[name] <= set(found)
+    assert {column.code for column in cohort.left_out} <= {"excluded", "constant"}
+    for view, keys in cohort.views.items():
+        table = pd.read_csv(files[0].with_name(f"{view}.csv"), index_col=0).loc[cohort.ids, keys]
+        numbers = table.select_dtypes("number")
+        np.testing.assert_allclose(cohort.frame[numbers.columns], numbers, rtol=1e-9)
+    if name == "hypothyroidism":
+        assert found["site_coding"].details["columns"] == ["Induction", "Concurrent"]
+    if name == "retinopathy":
+        assert stops(*files) == {"repeated_patients"}
