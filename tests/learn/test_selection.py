@@ -107,9 +107,20 @@ def test_elimination_matches_scikit_learn(shape):
     X, y = patients(*shape)
     y[:8] = 0
     X -= X.mean(axis=0)
-    svm = LinearSVC(class_weight="balanced", dual=False, tol=1e-10)
+    svm = LinearSVC(C=0.1, class_weight="balanced", dual=False, tol=1e-10)
     peer = RFE(svm, n_features_to_select=5).fit(X, y)
     assert kept(RecursiveElimination(5, step=0).fit(X, y)) == kept(peer)
+
+
+def test_cautious_elimination_drops_only_the_columns_that_clearly_hurt():
+    X, y = patients(80, 150)
+    best = RecursiveElimination(cautious=False, random_state=0).fit(X, y)
+    cautious = RecursiveElimination(random_state=0).fit(X, y)
+    scores = pd.DataFrame(best.held_out_auc_, columns=best.sizes_)
+    means, top = scores.mean(), scores.mean().idxmax()
+    assert len(kept(best)) == top
+    assert len(kept(cautious)) == means.index[means >= means[top] - scores[top].sem()].max()
+    assert top < len(kept(cautious)) < 150
 
 
 @given(seed=st.integers(0, 999), size=st.integers(1, 5), n_classes=st.integers(2, 4))

@@ -41,6 +41,8 @@ class MVMKL(Recipe):
     ----------
     n_features : int, default=None
         Columns to keep. By default the number is chosen by inner cross-validation.
+    cautious : bool, default=True
+        Drop columns only on evidence; see `RecursiveElimination`. Published: False.
     resampling : str, default="smote"
         See `Resampler`.
     k_neighbors : int, default=5
@@ -69,6 +71,7 @@ class MVMKL(Recipe):
         *,
         views: Views | None = None,
         n_features: PositiveInt | None = None,
+        cautious: bool = True,
         resampling: Method = "smote",
         k_neighbors: PositiveInt = 5,
         gammas: list[PositiveFloat] | None = None,
@@ -79,6 +82,7 @@ class MVMKL(Recipe):
     ) -> None:
         super().__init__(views=views, random_state=random_state)
         self.n_features = n_features
+        self.cautious = cautious
         self.resampling = resampling
         self.k_neighbors = k_neighbors
         self.gammas = gammas
@@ -110,7 +114,9 @@ class MVMKL(Recipe):
         return TunedMKL(
             steps=[
                 Preparation(training.layout, scaling="minmax"),
-                RecursiveElimination(self.n_features, n_splits=self.n_splits),
+                RecursiveElimination(
+                    self.n_features, cautious=self.cautious, n_splits=self.n_splits
+                ),
                 Resampler(
                     self.resampling, k_neighbors=self.k_neighbors, max_rows=MAX_RESAMPLED_ROWS
                 ),

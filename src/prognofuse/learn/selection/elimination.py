@@ -21,11 +21,14 @@ class RecursiveElimination(Selector):
     Parameters
     ----------
     n_features : int, optional
-        How many columns to keep. By default, the number with the best held-out AUC, the whole
+        How many columns to keep. By default the number is chosen by held-out AUC, the whole
         elimination being repeated in each inner fold.
+    cautious : bool, default=True
+        Keep the most columns whose AUC is within one standard error of the best, so that columns
+        go only on evidence. If False, keep the number with the best AUC.
     step : float, default=0.2
         The share of the remaining columns that a round drops; always at least one column.
-    C : float, default=1
+    C : float, default=0.1
         The SVM's cost of errors.
     n_splits : int, default=5
     random_state : int, optional
@@ -42,12 +45,14 @@ class RecursiveElimination(Selector):
         self,
         n_features: int | None = None,
         *,
+        cautious: bool = True,
         step: float = 0.2,
-        C: float = 1.0,
+        C: float = 0.1,
         n_splits: int = 5,
         random_state: int | None = None,
     ) -> None:
         self.n_features = n_features
+        self.cautious = cautious
         self.step = step
         self.C = C
         self.n_splits = n_splits
@@ -70,9 +75,16 @@ class RecursiveElimination(Selector):
         splits = inner_splits(y, groups, self.n_splits, self.random_state) if searching else []
         scores = [self._held_out_auc(X, outcomes, train, test) for train, test in splits]
         self.held_out_auc_ = np.reshape(scores, (len(splits), len(sizes)))
-        # Of equally good sizes, the smallest is taken.
-        size = sizes[::-1][self.held_out_auc_.sum(axis=0)[::-1].argmax()]
+        size = self._chosen_size() if searching else sizes[-1]
         return next(kept for kept, _ in self._rounds(X, outcomes) if len(kept) == size)
+
+    def _chosen_size(self) -> int:
+        n_folds = len(self.held_out_auc_)
+        if n_folds == 0:
+            return self.sizes_[0]
+        means = self.held_out_auc_.mean(axis=0)
+        error = self.held_out_auc_[:, means.argmax()].std() / np.sqrt(max(n_folds - 1, 1))
+        return self.sizes_[np.argmax(means >= means.max() - self.cautious * error)]
 
     def _held_out_auc(
         self, X: NDArray, outcomes: NDArray, train: NDArray, test: NDArray
