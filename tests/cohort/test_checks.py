@@ -48,9 +48,9 @@ def test_the_stop_names_cause_and_cure():
     with pytest.raises(InputError) as caught:
         require_sound(check_cohort(load(CLEAN.assign(**{"ICU days": Y * 3}))))
     assert str(caught.value) == (
-        "[follow_up_column] By its name and its tie to the outcome (AUC up to 1.00), follow-up time "
-        'or status is among the predictors: "ICU days". It is not known when the prediction is '
-        'made.\nAdd --exclude "ICU days". To predict the event by a set time, give the time as '
+        "[follow_up_column] By its name and its tie to the outcome (AUC up to 1.00), follow-up "
+        'time or status is among the predictors: "ICU days". It is not known when the prediction '
+        'is made.\nAdd --exclude "ICU days". To predict the event by a set time, give the time as '
         "--time COL --horizon T and the status as --outcome. If it is known at the start, add "
         '--keep "ICU days".'
     )

@@ -227,6 +227,12 @@ def test_value_labels_and_missing_codes(tmp_path, suffix):
     assert_holds(load(path, outcome="Toxicity"), clean)
 
 
+def test_sas_transport_file(tmp_path):
+    clean = CLEAN.rename(columns={"白蛋白[g/dL]": "albumin"})
+    pyreadstat.write_xport(clean, tmp_path / "t.xpt")
+    assert_holds(load(tmp_path / "t.xpt"), clean)
+
+
 def test_parquet(tmp_path):
     stored = CLEAN.astype({"白蛋白[g/dL]": np.float32, "age": "Int64", "sex": "category"})
     stored.set_index("patient_id").to_parquet(tmp_path / "t.parquet")
@@ -267,6 +273,12 @@ def test_outcome_of_one_and_two_needs_positive(tmp_path):
     cohort = load(path, positive="1.0")
     assert_holds(cohort, CLEAN)
     assert cohort.classes == ("2", "1")
+
+
+def test_the_decimal_option_settles_a_doubtful_file(tmp_path):
+    path = save(tmp_path / "t.csv", [["x", "outcome"], ["1.234", 0], ["850", 1]], ";")
+    assert "--decimal" in refusal(path)
+    assert [load(path, decimal=mark).frame["x"][0] for mark in ".,"] == [1.234, 1234]
 
 
 def test_outcome_typed_by_several_hands(tmp_path):

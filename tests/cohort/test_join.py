@@ -151,6 +151,15 @@ def test_copies_of_the_outcome_must_agree(wrong):
     assert_holds(load(FIRST, second, outcome="a:outcome"), CLEAN)
 
 
+def test_a_tumour_site_is_not_the_hospital():
+    a, b = (
+        FIRST.assign(site=["north", "south"] * 30),
+        SECOND.assign(site=["lip", "gum", "jaw"] * 20),
+    )
+    assert "choose one table's column" in refusal(a, b, site="site")
+    assert load(a, b, site="a:site").columns["site"].view == "b"
+
+
 def test_views_may_share_a_header():
     cohort = load(FIRST, SECOND.assign(age=CLEAN["volume"]))
     assert cohort.views["a"] == ["a:age", "sex"]
@@ -190,6 +199,17 @@ def test_a_misspelt_column_is_never_ignored(tmp_path, option, value):
     assert refusal(save(tmp_path / "t.csv", CLEAN), **{option: value}) == (
         f'There is no column "stge" (--{option}) in t.csv.\nDid you mean "stage"?'
     )
+
+
+@pytest.mark.parametrize("option", ["id", "site", "group"])
+def test_an_empty_column_cannot_take_a_role(option):
+    assert "is empty.\nFill it in" in refusal(CLEAN.assign(x=None), **{option: "x"})
+
+
+@pytest.mark.parametrize("header", ["Case", "ID", "住院号"])
+def test_repeated_numbers_under_an_ids_header(header):
+    frame = CLEAN.assign(patient_id=np.arange(60) // 2).rename(columns={"patient_id": header})
+    assert stops(frame) == {"repeated_patients"}
 
 
 def test_roles_are_never_predictors():

@@ -69,6 +69,7 @@ def test_three_digits_after_a_mark_need_evidence(table, text, expected):
         (f"id,x,x\n{ROWS}", ["id", "x", "x (2)"], 10),
         ("id,CT,,PET,\n,mean,max,mean,max\nP1,1,2,3,4\nP2,5,6,7,8", ["id", "CT mean", "CT max"], 2),
         ("sex,stage\nmale,II", ["sex", "stage"], 1),
+        ("id,age\nT1,50\nT2,61\nSD3,44", ["id", "age"], 3),
         ("age\n50\n61", ["age"], 2),
     ],
 )

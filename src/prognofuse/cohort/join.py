@@ -59,6 +59,12 @@ def join(tables: Sequence[Table], named_id: str | None, reserved: Collection[Pla
                 "mix different patients.\nPut each block of columns on a sheet of its own."
             )
     written = {name: read_ids(used[name].cells(str(header))) for name, header in columns.items()}
+    for name, each in written.items():
+        if (each == "").all():
+            raise InputError(
+                f'The id column "{columns[name]}" of {used[name].source} is empty.\n'
+                "Fill it in, or name another with --id."
+            )
     keys = _comparable(written) if len(written) > 1 else written
     if keys is not written:
         findings.append(finding("ids_respelt"))

@@ -1,7 +1,7 @@
 """Reading new patients by the rules that a model has learnt."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from prognofuse.cohort.model import Texts
 from prognofuse.cohort.predictors import Placement, Predictors, build_frame
 from prognofuse.cohort.sources import Place, label, layout_findings, open_tables
 from prognofuse.errors import InputError
-from prognofuse.tables import Column, Table, read_ids
+from prognofuse.tables import Column, Table, Upload, read_ids
 from prognofuse.tables.cells import Cells
 from prognofuse.tables.encoding import encode_column
 from prognofuse.tables.numbers import are_shares
@@ -34,7 +34,7 @@ class NewPatients:
 
 
 def read_new_patients(
-    files: Iterable[str | Path],
+    files: Sequence[str | Path | Upload],
     columns: Mapping[str, Column],
     *,
     id: str | None = None,

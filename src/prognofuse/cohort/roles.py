@@ -20,8 +20,7 @@ from prognofuse.tables.names import names_patient, words
 from prognofuse.tables.text import fold, quoted
 
 ROLES = ("outcome", "time", "group", "site", "split")
-_CLUSTERS = {"group", "cluster", "family", "pair"}
-_STAY_NUMBERS = {"住院号", "门诊号", "登记号"}
+_MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
 
 
 def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Place]]:
@@ -48,9 +47,9 @@ def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Plac
 
 
 def copies(tables: Sequence[Table], roles: dict[str, list[Place]]) -> set[Place]:
-    """Every column that bears a role's header, even if the option chose one table's."""
-    headers = {header for places in roles.values() for _, header in places}
-    return {place for header in headers for place in match(tables, header)}
+    """Columns with a role, and any other table's outcome or time that an option passed over."""
+    headers = {header for role in ("outcome", "time") for _, header in roles.get(role, ())}
+    return set().union(*roles.values(), *(match(tables, header) for header in headers))
 
 
 def read_labels(cells: Cells, missing: tuple[str, ...] = ()) -> Ids:
@@ -77,6 +76,10 @@ def read_role(joined: Joined, places: list[Place], role: str, missing: tuple[str
     if merged is None:
         raise InputError(
             f'The sheet that holds "{places[0][1]}" (--{role}) has no patient ids.\nAdd them.'
+        )
+    if role != "outcome" and (np.isnan(merged) if role == "time" else merged == "").all():
+        raise InputError(
+            f'The column "{places[0][1]}" (--{role}) is empty.\nFill it in, or name another.'
         )
     return merged
 
@@ -135,7 +138,7 @@ def repeated_patients(
     for name, table in joined.tables.items():
         for header in table.columns[:200]:
             certain = (name == lead and header == joined.id_columns[name]) or names_patient(header)
-            hinted = words(header) in _CLUSTERS | _STAY_NUMBERS and (name, header) not in settled
+            hinted = words(header) in _MAYBE_PEOPLE and (name, header) not in settled
             if not (certain or hinted) or (name != lead and header == joined.id_columns[name]):
                 continue
             cells = table.cells(header)

@@ -50,8 +50,8 @@ def screen_numbers(header: str, typed: Typed) -> str | None:
     timed = "时间" in header or "time" in words(header).split()
     if timed and _SERIAL_DATES[0] < low < high < _SERIAL_DATES[1]:
         return "date"
-    running = high - low < 1.25 * len(values)
-    long = low >= 1e6 and high < 10 * low and (values % 10).any()
+    running = high < low + 1.25 * len(values)
+    long = low >= 1e6 and high / 10 < low and (values % 10).any()
     if (running or long) and not (values % 1).any() and len(np.unique(values)) == len(values):
         return "record_number"
     return None

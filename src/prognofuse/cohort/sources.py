@@ -11,7 +11,7 @@ import pandas as pd
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.errors import InputError
-from prognofuse.tables import Table, read_tables
+from prognofuse.tables import Table, Upload, read_tables
 from prognofuse.tables.rules import Mark
 from prognofuse.tables.text import clean, fold, quoted, suggest
 
@@ -19,15 +19,16 @@ Place = tuple[str, str]  # A table's name, and a header in it.
 
 
 def open_tables(
-    files: Iterable[str | Path],
+    files: Sequence[str | Path | Upload],
     frames: Mapping[str, pd.DataFrame] | None,
     encoding: str | None,
     decimal: Mark | None,
 ) -> list[Table]:
     """Every table, each under a name of its own."""
-    found = [
-        (table, path) for path in _expand(files) for table in read_tables(path, encoding=encoding)
-    ]
+    paths = expand_files(file for file in files if not isinstance(file, Upload))
+    found = [(table, path) for path in paths for table in read_tables(path, encoding=encoding)]
+    for upload in (file for file in files if isinstance(file, Upload)):
+        found += [(table, Path(upload.name)) for table in read_tables(upload, encoding=encoding)]
     found += [(Table.from_frame(str(name), f), Path()) for name, f in (frames or {}).items()]
     if not found:
         raise InputError("No table is named.\nGive one or more files, such as patients.xlsx.")
@@ -49,7 +50,7 @@ def open_tables(
     return list(tables.values())
 
 
-def _expand(files: Iterable[str | Path]) -> list[Path]:
+def expand_files(files: Iterable[str | Path]) -> list[Path]:
     """Each file once, with `*.csv` expanded, and without the lock files that Office leaves."""
     paths: dict[Path, Path] = {}
     for path in map(Path, files):

@@ -6,6 +6,7 @@ from prognofuse.tables.infer import infer_rules
 from prognofuse.tables.read import read_table, read_tables
 from prognofuse.tables.rules import Column, ColumnRule
 from prognofuse.tables.table import Table
+from prognofuse.tables.upload import Upload
 from prognofuse.tables.write import write_csv, write_workbook
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "ColumnRule",
     "Encoded",
     "Table",
+    "Upload",
     "encode",
     "infer_rules",
     "read_ids",

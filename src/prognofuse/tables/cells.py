@@ -111,4 +111,6 @@ def to_array(series: pd.Series) -> pa.Array:
 
 def plain_values(series: pd.Series) -> NDArray[np.object_]:
     """A pandas column as Python objects, with None for every kind of gap."""
-    return np.where(series.isna(), None, series.to_numpy(dtype=object))
+    values = series.to_numpy(dtype=object, copy=True)
+    values[series.isna().to_numpy()] = None
+    return values

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +17,14 @@ from prognofuse.tables.cells import Origin
 from prognofuse.tables.grid import Grid, stack_rows
 from prognofuse.tables.limits import require_size
 from prognofuse.tables.numbers import with_evident_mark
+from prognofuse.tables.upload import File
 
 SEPARATORS = "\t;,|，"  # On a tie the earlier wins, since commas also occur inside cells.
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _SAMPLE_ROWS = 60
 
 
-def read_delimited(path: Path, encoding: str | None) -> Grid:
+def read_delimited(path: File, encoding: str | None) -> Grid:
     """Split a text file into cells."""
     data = _as_utf8(path, encoding)
     if declared := _DECLARED.match(data):
@@ -45,7 +45,7 @@ def read_delimited(path: Path, encoding: str | None) -> Grid:
     return Grid(origin, columns, widths)
 
 
-def _as_utf8(path: Path, encoding: str | None) -> bytes:
+def _as_utf8(path: File, encoding: str | None) -> bytes:
     cure = (
         "Name its encoding: --encoding gbk for a CSV from Chinese Excel, cp1252 for Western "
         'European Excel, utf-16 for "Unicode text". Or give the workbook (.xlsx) itself.'

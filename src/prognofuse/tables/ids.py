@@ -29,8 +29,8 @@ def read_ids(cells: Cells) -> NDArray[np.object_]:
         ids[i] = _tidied(ids[i])
         if _EXPONENT.fullmatch(ids[i]):
             ids[i] = _spelt_out(ids[i]) or _refuse(cells, int(i), ids[i])
-    long = np.flatnonzero(pc.binary_length(array).to_numpy() > SPREADSHEET_DIGITS)
-    long = np.array([i for i in long if len(ids[i]) > SPREADSHEET_DIGITS and ids[i].isdigit()])
+    wide = np.flatnonzero(pc.binary_length(array).to_numpy() > SPREADSHEET_DIGITS).tolist()
+    long = [i for i in wide if len(ids[i]) > SPREADSHEET_DIGITS and ids[i].isdigit()]
     cut = [i for i in long if not ids[i].lstrip("0")[SPREADSHEET_DIGITS:].strip("0")]
     # Sound ids end in zeros now and then, but not most of them with four zeros or more in all.
     lost = sum(len(ids[i].lstrip("0")[SPREADSHEET_DIGITS:]) for i in cut)

@@ -102,7 +102,7 @@ def _headers(
         return lines[0], []
     named = [i for i, line in enumerate(lines) if i <= main or not _are_units(line, lines[main])]
     # A group's heading stands over its first column only.
-    groups = list(accumulate(lines[named[0]], lambda left, cell: cell or left))
+    groups: list[str] = list(accumulate(lines[named[0]], lambda left, cell: cell or left))
     lowest = [
         next(filter(None, (lines[i][j] for i in named[::-1])), "") for j in range(len(groups))
     ]

@@ -13,7 +13,7 @@ _PATIENT = re.compile(
     r"|病案号|病历号|病歷號|身份证号?码?"
 )
 _RECORD = re.compile(
-    rf"id|(?:case|study|record|sample|admission|inpatient|accession|visit|lesion) ?{_NO}"
+    rf"id|case|病例|(?:case|study|record|sample|admission|inpatient|accession|visit|lesion) ?{_NO}"
     r"|(?:.* )?(?:id|uid|uuid)|id .*|(?:.* )?(?:phone|telephone|postcode|zip code)(?: number)?"
     r"|.*(?:住院号|门诊号|登记号|病理号|影像号|检查号|标本号|样本号|放疗号|就诊号|流水号|卡号|床号"
     r"|编号|編號|电话|手机号?|邮编|[^a-z]id)码?"

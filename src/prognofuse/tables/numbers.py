@@ -174,8 +174,8 @@ class Reading:
         if fraction and unit == "%":
             first = next(i for i, w in self.numbers.items() if not w.unit and w.point != 0)
             raise InputError(
-                f"{self.cells.place_of(first)}: {quoted([self.cells.distinct.texts[first]])} stands "
-                "among percentages, and could be a share or a percentage.\n"
+                f"{self.cells.place_of(first)}: {quoted([self.cells.distinct.texts[first]])} "
+                "stands among percentages, and could be a share or a percentage.\n"
                 "Write every cell of the column in the same way."
             )
         has_comma = any("," in self.cells.distinct.texts[i] for i in self.numbers)

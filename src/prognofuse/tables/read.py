@@ -11,15 +11,16 @@ from prognofuse.tables.layout import find_table
 from prognofuse.tables.limits import MAX_BYTES
 from prognofuse.tables.table import Table
 from prognofuse.tables.text import clean
+from prognofuse.tables.upload import File, Upload, file_size
 
 _DEFAULT_SHEET = re.compile(r"(?:Sheet|工作表|Tabelle|Feuil|Hoja) ?\d")
-_NO_TABLES = (".doc", ".docx", ".pdf", ".zip", ".gz", ".rar", ".7z", ".json", ".xml", ".html")
-_NO_TABLES += (".rds", ".rdata", ".mat", ".numbers", ".et", ".xlsb", ".toml", ".prognofuse")
+_NO_TABLES = {".doc", ".docx", ".pdf", ".zip", ".gz", ".rar", ".7z", ".json", ".xml", ".html"}
+_NO_TABLES |= {".rds", ".rdata", ".mat", ".numbers", ".et", ".xlsb", ".toml", ".prognofuse"}
 
 
-def read_tables(path: str | Path, *, encoding: str | None = None) -> list[Table]:
+def read_tables(path: str | File, *, encoding: str | None = None) -> list[Table]:
     """Read a file: one table, or one for each sheet of a workbook that holds a table."""
-    path = Path(path)
+    path = path if isinstance(path, Upload) else Path(path)
     suffix = path.suffix.lower()
     try:
         _require_readable(path)
@@ -50,10 +51,10 @@ def read_table(path: str | Path, *, encoding: str | None = None) -> Table:
     return first
 
 
-def _require_readable(path: Path) -> None:
-    if path.is_dir():
+def _require_readable(path: File) -> None:
+    if isinstance(path, Path) and path.is_dir():
         raise InputError(f"{path} is a folder.\nName the tables in it, as in {path / '*.csv'}")
-    if (size := path.stat().st_size) > MAX_BYTES:
+    if (size := file_size(path)) > MAX_BYTES:
         raise InputError(
             f"{path.name} has {size / 1e9:.1f} GB; the limit is {MAX_BYTES / 1e9:g} GB.\n"
             "Save only the columns that the study needs, or split them over several files."
@@ -65,7 +66,7 @@ def _require_readable(path: Path) -> None:
         )
 
 
-def _read_sheets(path: Path) -> list[Table]:
+def _read_sheets(path: File) -> list[Table]:
     grids = workbook.read_workbook(path)
     if not grids:
         raise InputError(f"{path.name} has only empty or hidden sheets.\nCheck the file.")

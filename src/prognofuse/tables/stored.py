@@ -1,6 +1,5 @@
 """Files that store typed columns: SPSS, Stata, SAS and Parquet."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from prognofuse.tables.limits import require_size
 from prognofuse.tables.numbers import with_evident_mark
 from prognofuse.tables.table import Table, thaw
 from prognofuse.tables.text import cell_text, clean, fold, missing_marks
+from prognofuse.tables.upload import File
 
 _READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
 _READERS |= {".sas7bdat": "read_sas7bdat", ".xpt": "read_xport"}
@@ -20,7 +20,7 @@ STATISTICS_SUFFIXES = tuple(_READERS)
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-def read_statistics_file(path: Path, encoding: str | None) -> Table:
+def read_statistics_file(path: File, encoding: str | None) -> Table:
     """Value labels become categories, and declared missing values become empty cells."""
     import pyreadstat
 
@@ -57,12 +57,12 @@ def _labelled(series: pd.Series, labels: dict[Any, str]) -> pd.Series:
     return series.map(texts).astype("category")
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: File) -> Table:
     """Whole numbers stay exact, so long ids survive."""
     from pyarrow import parquet
 
     try:
-        with parquet.ParquetFile(path) as file:
+        with path.open("rb") as raw, parquet.ParquetFile(raw) as file:
             require_size(path.name, file.metadata.num_rows, file.metadata.num_columns)
             stored = file.read(use_threads=False)
     except (pa.ArrowException, OSError) as error:
@@ -81,11 +81,11 @@ def _as_typed(array: pa.Array) -> pa.Array:
     return thaw(to_array(array.to_pandas()))
 
 
-def _origin(path: Path, n_rows: int, arrays: list[pa.Array]) -> Origin:
+def _origin(path: File, n_rows: int, arrays: list[pa.Array]) -> Origin:
     return with_evident_mark(Origin(path.name, np.arange(1, n_rows + 1)), arrays)
 
 
-def _unreadable(path: Path, error: Exception, hint: str) -> InputError:
+def _unreadable(path: File, error: Exception, hint: str) -> InputError:
     return InputError(
         f"Cannot read {path.name} ({clean(str(error))[:120]}).\n"
         f"Save it again from the program that made it. {hint}".rstrip()

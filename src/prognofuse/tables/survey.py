@@ -10,12 +10,13 @@ from prognofuse.tables.numbers import parse_number
 from prognofuse.tables.text import MISSING_MARKS, fold
 
 NUMBER, DATED = "<number>", "<date>"
+_ALSO_ANSWERS = ("no", "case", "病例")  # Headers of ids, but commoner as cells.
 _DIGITS = re.compile(r"\d+")
 _PLAIN = re.compile(r"-?\d+\.?\d*")
 _TOTAL = re.compile(
     r"(?:(?:grand|sub-?)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max|count|overall"
-    r"|all|n|summe|gesamt|合计|总计|小计|总和|总数|共计|汇总|平均[值数]?|均值|中位数|标准差"
-    r"|最[大小]值|合計|總計)(?:[:(=\d].*)?"
+    r"|summe|gesamt|合计|总计|小计|总和|总数|共计|汇总|平均[值数]?|均值|中位数|标准差"
+    r"|最[大小]值|合計|總計)(?:[:(=].*|\d+[例人])?"
 )
 
 
@@ -58,7 +59,7 @@ class Row:
         return any(
             (names_record(text) or names_row_number(text)) and not text.endswith(":")
             for text in words
-            if len(text) < 30 and any(map(str.isalpha, text)) and fold(text) != "no"
+            if len(text) < 30 and any(map(str.isalpha, text)) and fold(text) not in _ALSO_ANSWERS
         )
 
 

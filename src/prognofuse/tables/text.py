@@ -83,7 +83,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, float | np.floating):
         if not math.isfinite(value):
             return ""
-        if abs(value) >= 1e15:
+        if math.fabs(value) >= 1e15:
             return np.format_float_scientific(value)
         return str(int(value)) if value.is_integer() else str(value)
     if isinstance(value, bool | np.bool_):

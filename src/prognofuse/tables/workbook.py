@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from prognofuse.tables.grid import Grid, stack_rows
 from prognofuse.tables.limits import MAX_BYTES, require_size
 from prognofuse.tables.numbers import with_evident_mark
 from prognofuse.tables.text import cell_text, clean
+from prognofuse.tables.upload import File, file_size
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _ALWAYS_UNPACKED = 50_000_000  # Above this size, packing tighter than real sheets do is refused.
@@ -29,11 +29,12 @@ _MAX_PACKING = 200
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^>]*\s)?r=["']([A-Z]+)(\d+)["'][^>]*(?<!/)>""")
 
 
-def read_workbook(path: Path) -> dict[str, Grid]:
+def read_workbook(path: File) -> dict[str, Grid]:
     """The visible sheets that hold anything, by name."""
     try:
-        if zipfile.is_zipfile(path):
-            _require_modest(path)
+        with path.open("rb") as file:
+            if zipfile.is_zipfile(file):
+                _require_modest(path, file)
         # From an open file, the library goes by content: exports often have the wrong suffix.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [
@@ -47,7 +48,7 @@ def read_workbook(path: Path) -> dict[str, Grid]:
             for name in names:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
                 if sheet.start is not None:
-                    grids[name] = _grid(sheet, f'{path.name}, sheet "{clean(name)}"')
+                    grids[name] = _grid(sheet, merges, f'{path.name}, sheet "{clean(name)}"')
             return grids
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
@@ -57,11 +58,11 @@ def read_workbook(path: Path) -> dict[str, Grid]:
         ) from None
 
 
-def _require_modest(path: Path) -> None:
+def _require_modest(path: File, file: IO[bytes]) -> None:
     """Refuse, before any memory is spent, a small file that unpacks to something huge."""
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limit = min(MAX_BYTES, max(_ALWAYS_UNPACKED, _MAX_PACKING * path.stat().st_size))
+        limit = min(MAX_BYTES, max(_ALWAYS_UNPACKED, _MAX_PACKING * file_size(path)))
         if size > limit:
             raise InputError(
                 f"{path.name} unpacks to {size / 1e6:,.0f} MB; the limit for a file of its size is "
@@ -87,17 +88,17 @@ def _require_extent(source: str, xml: IO[bytes]) -> None:
         tail = chunk[-200:]
 
 
-def _grid(sheet: CalamineSheet, source: str) -> Grid:
+def _grid(sheet: CalamineSheet, merges: bool, source: str) -> Grid:
     require_size(source, sheet.height, sheet.width)
-    columns, widths = stack_rows(source, _rows(sheet))
+    columns, widths = stack_rows(source, _rows(sheet, merges))
     origin = with_evident_mark(Origin(source, np.arange(1, len(widths) + 1)).using("."), columns)
     return Grid(origin, columns)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+def _rows(sheet: CalamineSheet, merges: bool) -> Iterator[list[str]]:
     """Rows as text. A cell that is merged downwards holds for every row that it spans."""
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,19 @@ _FORMULA = re.compile(r"(?![-+]+$|[-+]\d*\.?\d+(?:[eE][-+]?\d+)?$)\s*[=+\-@]")
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write UTF-8, with the mark that Excel needs if any text is not ASCII.
+    """Write `csv_bytes` to a file."""
+    with atomic_path(Path(path)) as scratch:
+        scratch.write_bytes(csv_bytes(frame))
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
+    """Write `workbook_bytes` to a file."""
+    with atomic_path(Path(path)) as scratch:
+        scratch.write_bytes(workbook_bytes(sheets))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """UTF-8, with the mark that Excel needs if any text is not ASCII.
 
     Text that would be a formula gets a leading apostrophe, which `read_tables` takes off again.
     """
@@ -29,27 +42,29 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
             safe[j] = safe[j].astype(object).map(_inert)
             texts += [text for text in safe[j].unique() if isinstance(text, str)]
     joined = "".join(map(str, texts))
-    with atomic_path(Path(path)) as scratch:
-        safe.to_csv(
-            scratch,
-            header=header,
-            index=False,
-            encoding="utf-8" if joined.isascii() else "utf-8-sig",
-            lineterminator="\r\n",
-            # Where the list separator is ";", an unquoted "a;=1+1" would split into a formula.
-            quoting=csv.QUOTE_NONNUMERIC if re.search("[;\t]", joined) else csv.QUOTE_MINIMAL,
-        )
+    content = BytesIO()
+    safe.to_csv(
+        content,
+        header=header,
+        index=False,
+        encoding="utf-8" if joined.isascii() else "utf-8-sig",
+        lineterminator="\r\n",
+        # Where the list separator is ";", an unquoted "a;=1+1" would split into a formula.
+        quoting=csv.QUOTE_NONNUMERIC if re.search("[;\t]", joined) else csv.QUOTE_MINIMAL,
+    )
+    return content.getvalue()
 
 
 def _inert(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
-    """Write one sheet for each frame. Text is stored as text, so ids keep every digit."""
+def workbook_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
+    """One sheet for each frame. Text is stored as text, so ids keep every digit."""
     import xlsxwriter
 
-    with atomic_path(Path(path)) as scratch, xlsxwriter.Workbook(scratch) as book:
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:  # No temporary files.
         bold = book.add_format({"bold": True, "bottom": 1})
         for title, frame in sheets.items():
             sheet = book.add_worksheet(_sheet_title(title, [s.name for s in book.worksheets()]))
@@ -64,6 +79,7 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None
                         sheet.write_string(i, j, str(value))
             sheet.freeze_panes(1, 0)
             sheet.autofit(400)
+    return content.getvalue()
 
 
 def _sheet_title(title: str, taken: list[str]) -> str:

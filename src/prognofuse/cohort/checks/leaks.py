@@ -23,7 +23,8 @@ _PLAIN_NAME = re.compile(
     r"|(?:os|pfs|dfs|rfs|efs|dss|css|dmfs|lrfs|lrrfs|ttp|pfi|dfi)(?:time|status|event|months|days)?"
     r"|vital ?status|death|dead|died|deceased|alive|cens\w*|cnsr|last (?:contact|seen)"
     r"|(?:time|days|months|years) to (?:event|recurrence|relapse|progression|metastasis|failure))\b"
-    r"|^(?:time|days|months|status|event|时间|状态)(?: (?:in )?(?:d|m|y|days|months|years|天|月|年))?$"
+    r"|^(?:time|days|months|status|event|时间|状态)"
+    r"(?: (?:in )?(?:d|m|y|days|months|years|天|月|年))?$"
     r"|随访|隨訪|生存|存活|死亡|删失|截尾|结局|转归|(?:复发|进展|转移)(?:时间|状态)"
     r"|(?<![a-z])(?:os|pfs|dfs|rfs)(?:时间|状态|月|天)"
 )
