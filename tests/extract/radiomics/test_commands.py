@@ -153,6 +153,8 @@ def test_the_draft_is_the_largest_bright_part_in_the_box():
     assert np.argwhere(read_image(Path("b.nii")).array != MASK).tolist() == [[1, 1, 1]]
     assert f"{MASK.sum() / 1000:.2f} cc" in result.output
     assert "the largest of 2 parts" in result.output
+    assert "--dark" not in result.output
+    assert "with --dark" in extract("draft-mask dark.nrrd --box 1:18,1:14,1:6 --out c.nii").output
     assert (np.abs(imread("a.png")[..., :3] - to_rgb("#ff6a00")).max(axis=2) < 0.2).sum() > 500
 
 

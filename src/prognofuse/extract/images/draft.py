@@ -15,6 +15,8 @@ from prognofuse.extract.images.overlay import draw_overlay
 from prognofuse.extract.images.volume import Box, Region, Volume
 from prognofuse.files import atomic_path
 
+_MUCH_OF_THE_RIM = 0.25
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -64,7 +66,13 @@ def otsu_draft(image: Volume, box: Box, *, dark: bool = False, all_parts: bool =
     labels, parts = ndimage.label(mask)
     if not all_parts:
         mask = labels == np.bincount(labels[mask]).argmax()
-    return Draft(Region.of(mask, image.grid, box, image.notes), float(threshold), parts)
+    notes = image.notes
+    if np.concatenate([mask[:, [0, -1]], mask[:, :, [0, -1]]], axis=None).mean() > _MUCH_OF_THE_RIM:
+        notes += (
+            "The draft runs along the edge of the box, so it may be the lesion's surroundings. "
+            f"Try {'without' if dark else 'with'} --dark, or another box.",
+        )
+    return Draft(Region.of(mask, image.grid, box, notes), float(threshold), parts)
 
 
 def write_draft(

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
@@ -40,7 +41,7 @@ def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
     figure = Figure(figsize=size, layout="constrained")
     for place, index in enumerate(shown, start=1):
         axes = figure.add_subplot(down, across, place)
-        axes.imshow(
+        grey = axes.imshow(
             image.array[index, y, x],
             cmap="gray",
             vmin=darkest,
@@ -49,6 +50,9 @@ def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
             interpolation="nearest",
             extent=(x.start - 0.5, x.stop - 0.5, y.stop - 0.5, y.start - 0.5),
         )
+        # An outline alone does not show which side of it is the mask.
+        tint = mask[index, y, x, None] * np.array(to_rgba(_MASK_COLOUR, alpha=0.22))
+        axes.imshow(tint, aspect=aspect, interpolation="nearest", extent=grey.get_extent())
         edges = _edges(mask[index])
         outline = LineCollection(list(edges), colors=_MASK_COLOUR, linewidths=1.1, zorder=3)
         axes.add_collection(outline, autolim=False)
@@ -59,7 +63,7 @@ def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
             axis.set_major_locator(MaxNLocator(5, integer=True))
         axes.set_title(f"Slice {index}", fontsize=10)
         axes.tick_params(labelsize=8)
-    figure.suptitle(f"{title}\nSolid orange: mask. Dashed blue: box.", fontsize=11)
+    figure.suptitle(f"{title}\nOrange: mask. Dashed blue: box.", fontsize=11)
     figure.supxlabel(f"Column (patient's {left} to {right})", fontsize=10)
     figure.supylabel(f"Row ({top} at the top, {bottom} below)", fontsize=10)
     return figure
