@@ -1,0 +1,45 @@
+"""`prognofuse predict`: risks for new patients, from a saved model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prognofuse.cli import options
+from prognofuse.errors import InputError
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.prognofuse file.")],
+    files: options.Files,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The table of risks to write: .csv or .xlsx."),
+    ] = None,
+    id: options.Id = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Write each new patient's risk, from a saved model."""
+    if out is None:
+        raise InputError("No file is named for the risks.\nAdd --out risks.csv")
+    if decimal not in (None, ".", ","):
+        raise InputError(f'--decimal cannot be "{decimal}". Give "." or ",".')
+    from prognofuse.cohort import read_new_patients
+    from prognofuse.cohort.sources import expand_files
+    from prognofuse.predictor import load_model
+    from prognofuse.study.predict import count_patients, describe_cautions, describe_target, score
+    from prognofuse.study.risks_file import require_replaceable, write_risks
+
+    fitted = load_model(model)
+    require_replaceable(out, [model, *expand_files(files)])
+    patients = read_new_patients(files, fitted.columns, id=id, encoding=encoding, decimal=decimal)
+    scores = score(fitted, patients)
+    write_risks(scores, out)
+    summary = f"Wrote the risks of {count_patients(len(scores.risks))} to {out}"
+    typer.echo("\n\n".join([f"{summary}\n{describe_target(fitted)}", *describe_cautions(scores)]))
+
+
+def register(app: typer.Typer) -> None:
+    """Add the command."""
+    app.command()(predict)
