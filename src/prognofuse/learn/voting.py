@@ -47,8 +47,15 @@ class Plurality(NamedTuple):
     panel: Panel
     cutoffs: NDArray
 
+    @property
+    def held_out(self) -> NDArray:
+        return self._tally(self.panel.held_out)
+
     def predict_proba(self, X: NDArray) -> NDArray:
-        choices = np.argmax(self.panel.risks(X) / self.cutoffs, axis=2)
+        return self._tally(self.panel.risks(X))
+
+    def _tally(self, risks: NDArray) -> NDArray:
+        choices = np.argmax(risks / self.cutoffs, axis=2)
         votes = np.eye(len(self.cutoffs))[choices].sum(axis=0) * self.cutoffs
         return votes / votes.sum(axis=1, keepdims=True)
 
