@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -102,7 +101,9 @@ def _headers(
         return lines[0], []
     named = [i for i, line in enumerate(lines) if i <= main or not _are_units(line, lines[main])]
     # A group's heading stands over its first column only.
-    groups: list[str] = list(accumulate(lines[named[0]], lambda left, cell: cell or left))
+    groups = list(lines[named[0]])
+    for j in range(1, len(groups)):
+        groups[j] = groups[j] or groups[j - 1]
     lowest = [
         next(filter(None, (lines[i][j] for i in named[::-1])), "") for j in range(len(groups))
     ]
