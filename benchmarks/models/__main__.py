@@ -67,7 +67,10 @@ def main() -> None:
             python = interpreters.get(model, sys.executable)
             command = [python, "-m", "benchmarks.models.worker", model, cohort, folds, *due]
             subprocess.run(
-                list(map(str, command)), cwd=ROOT, env=os.environ | ONE_THREAD, check=True
+                list(map(str, command)),
+                cwd=ROOT,
+                env=os.environ | ONE_THREAD | {"PYTHONWARNINGS": "ignore"},
+                check=True,
             )
 
     with ThreadPoolExecutor(options.jobs) as pool:

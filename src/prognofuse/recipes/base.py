@@ -3,11 +3,13 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pydantic import TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -161,6 +163,7 @@ class Recipe(ClassifierMixin, BaseEstimator):
         self, X: Any, y: ArrayLike, groups: ArrayLike | None, weight: ArrayLike | None
     ) -> Training:
         start = time.process_time()
+        self._check_parameters()
         frame = self._frame(X, reset=True)
         self.classes_, codes = _class_codes(y)
         check_consistent_length(frame, codes, groups, weight)
@@ -174,6 +177,16 @@ class Recipe(ClassifierMixin, BaseEstimator):
         self.model_ = self._fit(training)
         self.fit_seconds_ = time.process_time() - start
         return training
+
+    def _check_parameters(self) -> None:
+        for name, adapter in _parameter_types(type(self)).items():
+            try:
+                adapter.validate_python(value := getattr(self, name))
+            except ValidationError as error:
+                raise InputError(
+                    f'The parameter "{name}" of {self.name} cannot be {value!r}.\n'
+                    f"{error.errors()[0]['msg']}."
+                ) from None
 
     def _risks(self, model: Any, rows: Floats) -> Floats:
         risks = np.asarray(model.predict_proba(rows), dtype=np.float64) * self.tilt_
@@ -201,6 +214,14 @@ class Recipe(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+@cache
+def _parameter_types(recipe: Any) -> dict[str, TypeAdapter[Any]]:
+    """A recipe's own parameters, which its constructor's annotations constrain."""
+    hints = get_type_hints(recipe.__init__, include_extras=True)
+    own = hints.keys() - {"views", "random_state", "return"}
+    return {name: TypeAdapter(hints[name]) for name in sorted(own)}
 
 
 def _class_codes(y: ArrayLike) -> tuple[np.ndarray, Integers]:

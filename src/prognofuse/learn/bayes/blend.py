@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from prognofuse.learn.bayes.columns import WIDE, Columns
 from prognofuse.learn.bayes.regression import fit_regression
@@ -97,6 +97,11 @@ class Blend(RiskClassifier):
     def to_node(self) -> Node:
         return self.node_
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
 
 def _independent_share(y: Integers, units: Integers) -> Floats:
     """How much of an independent patient each row is worth, by its group's design effect."""
@@ -113,16 +118,10 @@ def _independent_share(y: Integers, units: Integers) -> Floats:
 
 
 def _digest(data: Columns) -> Node:
-    """What the forest sees: leading columns, and the factors that underlie each wide view.
-
-    A factor is a principal axis whose variance is more than independent columns reach by
-    chance (the Marchenko-Pastur edge), so a wide view of noise gives the forest nothing.
-    """
+    """What the forest sees: leading columns, and the factors that underlie each wide view."""
     parts: list[Node] = [Select(columns=np.sort(data.leading))] if len(data.leading) else []
     for view in (view for view in data.views if len(view.columns) > WIDE):
-        typical = view.variances.sum() / len(view.columns)
-        edge = 1.1 * typical * (1 + np.sqrt(len(view.columns) / len(data.values))) ** 2
-        if n_factors := min(_MOST_FACTORS, np.count_nonzero(view.variances > edge)):
+        if n_factors := min(_MOST_FACTORS, view.n_factors):
             factors = Linear(weights=view.axes[:, :n_factors], intercept=np.zeros(n_factors))
             parts.append(chain(Select(columns=view.columns), factors))
     return Concat.model_validate({"parts": parts or [Link(link="identity")]})

@@ -18,16 +18,23 @@ _REPEAT = 0.9
 
 @dataclass(frozen=True)
 class View:
-    """Some columns, and their principal axes with the variance along each."""
+    """Some columns, and their principal axes with the variance along each.
+
+    The first `n_factors` axes have more variance than independent columns reach by chance (the
+    Marchenko-Pastur edge).
+    """
 
     columns: Integers
     axes: Floats
     variances: Floats
+    n_factors: int
 
     @classmethod
     def of(cls, values: Floats, columns: Integers) -> Self:
         scores, axes = principal_axes(values[:, columns])
-        return cls(columns, axes, scores.var(axis=0))
+        variances = scores.var(axis=0)
+        edge = variances.sum() / len(columns) * (1 + np.sqrt(len(columns) / len(values))) ** 2
+        return cls(columns, axes, variances, int(np.count_nonzero(variances > 1.1 * edge)))
 
 
 @dataclass(frozen=True)

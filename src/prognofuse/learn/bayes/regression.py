@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prognofuse.learn.bayes import gibbs
-from prognofuse.learn.bayes.columns import Columns, View
+from prognofuse.learn.bayes.columns import WIDE, Columns, View
 from prognofuse.learn.data import Floats, Integers
 from prognofuse.learn.export import regression_node
 from prognofuse.predictor.nodes import Node, Products, chain
@@ -79,12 +79,19 @@ def fit_regression(
 
 
 def _main_effects(data: Columns) -> Iterator[Block]:
-    """Each view may act through many small effects, or a few large ones; so may all together."""
+    """Each view may act through a few large effects or many small ones; so may all together.
+
+    Many small effects cannot be learnt from unrelated columns that outnumber the patients.
+    """
     for view in data.views:
-        yield _ridge(view, _diffuse(len(data.views) ** -0.75))
         yield Block(view.columns, None, _sparse(0.15, 0.5, 1.5 * len(view.columns)))
-    if len(data.views) > 1:
-        yield _ridge(View.of(data.values, np.arange(data.values.shape[1])), _diffuse(1))
+    room = max(WIDE, len(data.values))
+    diffuse = [view for view in data.views if view.n_factors or len(view.columns) <= room]
+    for view in diffuse:
+        yield _ridge(view, _diffuse(len(diffuse) ** -0.75))
+    if len(diffuse) > 1:
+        joined = np.unique(np.concatenate([view.columns for view in diffuse]))
+        yield _ridge(View.of(data.values, joined), _diffuse(1))
 
 
 def _ridge(view: View, prior: Prior) -> Block:

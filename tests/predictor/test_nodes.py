@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
+
+from prognofuse.learn.export import to_node
+from prognofuse.predictor.nodes import Kernel, Linear, Link, Neighbours, chain, shift_odds
+
+RNG = np.random.default_rng(0)
+X, NEW = RNG.normal(size=(2, 300, 4))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(SelectKBest(k=2), LogisticRegression()),
+        DecisionTreeClassifier(random_state=0),
+        RandomForestClassifier(5, random_state=0),
+        ExtraTreesClassifier(5, random_state=0),
+        XGBClassifier(n_estimators=10, n_jobs=1),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_exported_estimators_give_their_own_risks(estimator, n_classes):
+    y = (X[:, :n_classes] + np.sin(9 * X[:, [3]]) * np.arange(n_classes)).argmax(axis=1)
+    node = to_node(estimator.fit(X.round(1), y))
+    rows = np.vstack([NEW, NEW.round(1), NEW.round(1) + 0.05])  # Some lie on the thresholds.
+
+    assert node.output_width(4) == n_classes
+    np.testing.assert_allclose(node(rows), estimator.predict_proba(rows), atol=1e-6)
+
+
+def test_an_unknown_estimator_is_not_exported():
+    with pytest.raises(TypeError, match="GaussianNB cannot be stored"):
+        to_node(GaussianNB())
+
+
+def test_a_kernel_gives_the_decisions_of_an_svm():
+    svm = SVC(gamma=0.3).fit(X, X[:, 0] > 0)
+    node = Kernel(
+        rows=svm.support_vectors_,
+        blocks=[range(4)],
+        gammas=[0.3],
+        weights=[1],
+        coefficients=svm.dual_coef_.T,
+        intercept=svm.intercept_,
+    )
+
+    np.testing.assert_allclose(node(NEW)[:, 0], svm.decision_function(NEW), atol=1e-9)
+
+
+def test_neighbours_match_scikit_learn_and_share_tied_places():
+    y = (X[:, 0] > 0).astype(int)
+    expected = KNeighborsClassifier(5).fit(X, y).predict_proba(NEW)
+    np.testing.assert_allclose(Neighbours(rows=X, values=np.eye(2)[y], k=5)(NEW), expected)
+
+    tied = Neighbours(rows=[[0], [1], [-1]], values=[[0], [1], [0]], k=2)
+    assert tied(np.zeros((1, 1))).tolist() == [[0.25]]
+
+
+def test_shifting_a_regression_equals_shifting_its_risks():
+    regression = Linear(weights=[[1], [0], [-1], [0.5]], intercept=[0.2], link="logistic")
+    shift = np.array([0.1, -0.6])
+
+    folded = shift_odds(regression, shift, 0.7)
+    appended = shift_odds(chain(regression, Link(link="identity")), shift, 0.7)
+
+    assert len(folded.parts) == 1
+    np.testing.assert_allclose(folded(NEW), appended(NEW), atol=1e-12)

@@ -1,0 +1,140 @@
+"""Promises that every registered recipe keeps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils.estimator_checks import check_estimator
+
+from prognofuse import InputError, load_model, make_model, run_study
+from prognofuse.recipes import RECIPES
+from tests.recipes.quick import QUICK, quick
+from tests.support import simulate_patients
+
+every_recipe = pytest.mark.parametrize("name", RECIPES)
+
+
+def held_out_auc(name, X, y, splitter, groups=None):
+    scores = []
+    for train, test in splitter.split(X, y, groups):
+        model = quick(name).fit(X[train], y[train], None if groups is None else groups[train])
+        scores.append(roc_auc_score(y[test], model.predict_proba(X[test])[:, 1]))
+    return np.mean(scores)
+
+
+@every_recipe
+def test_noise_scores_chance_unless_features_are_chosen_on_everyone(name):
+    y, folds = np.tile([0, 0, 1], 50), StratifiedKFold(2)
+    honest, leaked = [], []
+    for X in np.random.default_rng(0).normal(size=(3, 150, 3000)):
+        honest.append(held_out_auc(name, X[:, :16], y, folds))
+        best = np.argsort(np.abs(X.T @ (y - y.mean())))[-16:]
+        leaked.append(held_out_auc(name, X[:, best], y, folds))
+
+    assert np.mean(honest) == pytest.approx(0.5, abs=0.09)  # About 2.5 standard errors.
+    assert np.mean(leaked) > 0.65
+
+
+@every_recipe
+def test_noise_with_several_rows_a_patient_scores_chance_unless_groups_are_ignored(name):
+    rng = np.random.default_rng(1)
+    groups = np.repeat(np.arange(60), 6)
+    y = groups % 2
+    honest, leaked = [], []
+    for patients in rng.normal(size=(3, 60, 16)):
+        X = patients[groups] + 0.01 * rng.normal(size=(360, 16))
+        honest.append(held_out_auc(name, X, y, StratifiedGroupKFold(2), groups))
+        leaked.append(held_out_auc(name, X, y, StratifiedKFold(2, shuffle=True, random_state=0)))
+
+    assert np.mean(honest) == pytest.approx(0.5, abs=0.13)  # About 2.5 standard errors.
+    assert np.mean(leaked) > 0.65
+
+
+@every_recipe
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_saved_model_agrees_with_the_fitted_one(name, n_classes, tmp_path):
+    frame, y, views = simulate_patients(400, n_classes=n_classes, strength=2)
+    labels = np.array(["alive", "dead", "依赖"])[y]
+    weights = 1.0 + (y[:200] == 0)
+    model = quick(name, views).fit(frame[:200], labels[:200], censoring_weight=weights)
+    model.save(tmp_path / "model.prognofuse")
+    saved = load_model(tmp_path / "model.prognofuse")
+
+    new = frame[200:].iloc[:, ::-1].assign(note="ignored")
+    new.loc[200, "stage"], new.loc[201, "age"], new.loc[202] = "IV", 500, None
+    risks = model.predict_proba(new)
+    np.testing.assert_allclose(saved.predict_proba(new), risks, atol=1e-6)
+    assert saved.classes == tuple(model.classes_)
+    assert roc_auc_score(y[200:] == 0, risks[:, 0]) > 0.65
+    assert saved.holds_patient_rows == (name in ("h-mcf", "mvmkl"))
+
+
+@every_recipe
+def test_a_fold_never_sees_its_own_outcomes_and_jobs_change_nothing(name, tmp_path):
+    frame, y, _ = simulate_patients(120)
+    table = frame.assign(patient_id=[f"P{i}" for i in range(120)], fold=np.arange(120) % 2)
+
+    def risks(outcome, jobs):
+        study = run_study(
+            {"patients": table.assign(outcome=outcome)},
+            outcome="outcome",
+            split="fold",
+            models=[name],
+            parameters={name: QUICK.get(name, {})},
+            jobs=jobs,
+        )
+        return study.predictions.set_index(["fold", "patient_id"])["p_1"].sort_index()
+
+    plain = risks(y, jobs=1)
+    flipped = risks(np.where(table["fold"] == 0, 1 - y, y), jobs=1)
+
+    pd.testing.assert_series_equal(flipped[0], plain[0], check_exact=True)
+    assert not np.allclose(flipped[1], plain[1])  # The other fold did train on them.
+    pd.testing.assert_series_equal(risks(y, jobs=2), plain, check_exact=True)
+
+
+@every_recipe
+def test_recipes_pass_the_checks_of_scikit_learn(name):
+    check_estimator(quick(name), on_skip=None)
+
+
+@every_recipe
+def test_recipes_fit_awkward_training_rows(name):
+    """Two events, an empty column, a constant view and a patient with nothing recorded."""
+    frame, _, views = simulate_patients(24)
+    frame = frame.assign(empty=np.nan, same=1.0)
+    frame.loc[3] = None
+    views |= {"blank": ["empty", "same"]}
+
+    risks = quick(name, views).fit(frame, np.arange(24) < 2).predict_proba(frame)
+
+    assert risks.shape == (24, 2)
+    np.testing.assert_allclose(risks.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: make_model("forest"), 'There is no recipe "forest".\nChoose from: auto, logistic'),
+        (lambda: make_model("logistic", C=1), 'no parameter "C".\nIts parameters are: penalty.'),
+        (lambda: make_model("auto", effort=0), '"effort" of auto cannot be 0.\nInput should be gr'),
+        (lambda: make_model("logistic", {"a": ["agee"]}), 'names the column "agee", which the'),
+        (lambda: make_model("logistic", {"a": "age"}), "needs a list of one or more column names"),
+    ],
+)
+def test_mistakes_are_named(make, message):
+    frame, y, _ = simulate_patients(30)
+    with pytest.raises(InputError, match=message):
+        make().fit(frame, y)
+
+
+def test_censoring_weights_move_the_mean_risk_to_the_weighted_rate():
+    frame, y, views = simulate_patients(2000)
+    weights = np.where(y == 1, 1.0, 2.0)
+
+    risks = quick("logistic", views).fit(frame, y, censoring_weight=weights).predict_proba(frame)
+
+    rate = np.average(y, weights=weights)
+    assert np.average(risks[:, 1], weights=weights) == pytest.approx(rate, abs=0.005)
+    assert y.mean() - rate > 0.1
