@@ -113,6 +113,12 @@ class Benchmark:
         self.run("audit", "audit", self.folder / "noise.csv", "--outcome", "y", "--jobs", 2)
         found = Audit.model_validate_json((self.folder / "audit" / "results.json").read_bytes())
         print(describe_audit(found))
+        self.say(
+            "audit", "resampling first: 1 - AUC", 1 - found.shortcuts["resample_first"].auc, 0.1
+        )
+        self.say(
+            "audit", "proper, shuffled: |AUC - 0.5|", abs(found.proper.shuffled_auc - 0.5), 0.06
+        )
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from prognofuse.study.result import Study
 from prognofuse.study.run import run_into
 from prognofuse.study.settings import gather_settings
 from prognofuse.study.validate import validate
+from prognofuse.study.wording import describe_data, describe_plan
 
 PathLike = str | os.PathLike[str]
 
@@ -45,6 +46,8 @@ def run_study(
     scheduler : str, default=None
         The address of a Dask cluster to run on. Patient data goes to its workers.
     progress : bool, default=True
+        Whether to show how the data were understood, the warnings, and a progress bar.
+        The warnings are also in `results.cohort.findings`.
     **settings
         Any setting of study.toml, such as `outcome`, `site`, `models` or `parameters`.
 
@@ -57,9 +60,8 @@ def run_study(
     workers = Workers(jobs, scheduler, quiet=not progress)
     files, frames = _sort_tables(data)
     prepared = prepare(gather_settings(files, settings, from_options=False), frames)
-    for finding in prepared.findings:
-        if finding.severity == "warning":
-            log.warning("%s [%s]", finding.message, finding.code)
+    if progress:
+        print(describe_data(prepared), describe_plan(prepared), sep="\n", flush=True)
     study = (
         validate(prepared, None, workers) if out is None else run_into(Path(out), prepared, workers)
     )

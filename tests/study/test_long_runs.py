@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from prognofuse import load_model
+from prognofuse import InputError, load_model
 from prognofuse.parallel import WORKER_DIED, run_tasks
+from prognofuse.predictor.archive import MAX_BYTES
 from prognofuse.recipes.auto import RECIPE as Auto
 from prognofuse.recipes.logistic import Logistic
 from prognofuse.study import validate
@@ -80,6 +81,14 @@ def test_ctrl_c_says_how_to_carry_on(table, fits, prognofuse):
     assert len(fits) == 5
 
 
+def test_an_audit_cannot_take_a_stopped_studys_folder(table, fits, prognofuse):
+    fits.stop_at = 2
+    prognofuse(*RUN, "--models", "logistic")
+    status, _, errors = prognofuse("audit", *RUN[1:])
+    assert status == 2
+    assert errors.startswith('The folder "study" is in use for another study.')
+
+
 def test_a_full_disk_loses_no_finished_fit(table, prognofuse, monkeypatch):
     savez = np.savez
 
@@ -145,6 +154,12 @@ def test_a_failed_recipe_is_reported_and_spares_the_others(models, table, progno
         assert not Path("study/model.prognofuse").exists()
     else:
         assert load_model("study/model.prognofuse").recipe == "logistic"
+
+
+def test_a_model_too_large_to_save_is_its_recipes_failure(table, monkeypatch):
+    monkeypatch.setitem(MAX_BYTES, "arrays.bin", 8)
+    with pytest.raises(InputError, match=r"logistic failed\. .* too large for a model file"):
+        quick(table, out="study")
 
 
 def test_when_every_recipe_fails_no_results_are_written(table, prognofuse, monkeypatch):

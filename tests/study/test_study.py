@@ -107,6 +107,11 @@ def test_a_recipe_refuses_a_cohort_before_any_work(monkeypatch, tmp_path):
     assert not (tmp_path / "study").exists()
 
 
+def test_python_users_are_told_which_class_is_the_event(capsys):
+    quick(patients(), positive=0, progress=True)
+    assert 'the event is relapse = "0"' in capsys.readouterr().out
+
+
 def test_misuse_from_python_is_explained():
     with pytest.raises(InputError, match="Name each view like this"):
         run_study([patients(), patients()], outcome="relapse")

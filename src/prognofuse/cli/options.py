@@ -27,7 +27,8 @@ class LanguageCode(StrEnum):
     zh = "zh"
 
 
-def _option(flag: str, metavar: str, panel: str, text: str) -> Any:
+def option(flag: str, metavar: str, panel: str | None, text: str) -> Any:
+    """An option, shown under the heading `panel` of the help."""
     return typer.Option(flag, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
@@ -35,65 +36,65 @@ def _option(flag: str, metavar: str, panel: str, text: str) -> Any:
 Files = Annotated[list[Path], typer.Argument(
     metavar="FILE", show_default=False,
     help="Tables with one row per patient. Each file or sheet is one view.")]
-Outcome = Annotated[str | None, _option(
+Outcome = Annotated[str | None, option(
     "--outcome", "COL", DATA, "The column to predict. With --time, the status column.")]
-Positive = Annotated[str | None, _option(
+Positive = Annotated[str | None, option(
     "--positive", "VALUE", DATA, "The outcome value that means the event, if it is not evident.")]
-Time = Annotated[str | None, _option(
+Time = Annotated[str | None, option(
     "--time", "COL", DATA, "Follow-up time. The outcome becomes the event by --horizon.")]
-Horizon = Annotated[float | None, _option(
+Horizon = Annotated[float | None, option(
     "--horizon", "T", DATA, "The time to predict for, in the units of --time.")]
-Id = Annotated[str | None, _option(
+Id = Annotated[str | None, option(
     "--id", "COL", DATA, "The patient id that joins the tables, if it is not evident.")]
-Group = Annotated[str | None, _option(
+Group = Annotated[str | None, option(
     "--group", "COL", DATA, "Rows that belong together, such as one person's eyes; never split.")]
-Site = Annotated[str | None, _option(
+Site = Annotated[str | None, option(
     "--site", "COL", DATA, "The hospital or centre, for results site by site.")]
-Encoding = Annotated[str | None, _option(
+Encoding = Annotated[str | None, option(
     "--encoding", "NAME", DATA, "The encoding of text files that are not UTF-8, such as gbk.")]
-Decimal = Annotated[str | None, _option(
+Decimal = Annotated[str | None, option(
     "--decimal", "MARK", DATA, "The decimal mark, '.' or ',', if 1,234 could mean either.")]
 
-Exclude = Annotated[list[str] | None, _option(
+Exclude = Annotated[list[str] | None, option(
     "--exclude", "COL", COLUMNS, "Leave a column out of the predictors; * matches anything. "
     "Repeatable.")]
-Keep = Annotated[list[str] | None, _option(
+Keep = Annotated[list[str] | None, option(
     "--keep", "COL", COLUMNS, "Vouch for a column that the checks suspect. Repeatable.")]
-View = Annotated[list[str] | None, _option(
+View = Annotated[list[str] | None, option(
     "--view", "NAME=PATTERN", COLUMNS, "Make a view of the columns that match, as in 'dose=D*'. "
     "Repeatable.")]
-Type = Annotated[list[str] | None, _option(
+Type = Annotated[list[str] | None, option(
     "--type", "COL=KIND", COLUMNS, "Declare a column a number or a category, as in "
     "stage=category. Repeatable.")]
-Missing = Annotated[list[str] | None, _option(
+Missing = Annotated[list[str] | None, option(
     "--missing", "CODE", COLUMNS, "One more code for a missing value: 999, or age=999 for one "
     "column. Repeatable.")]
 
-Models = Annotated[str | None, _option(
+Models = Annotated[str | None, option(
     "--models", "A,B", VALIDATION, "Recipes; the first is the primary model. Choose from auto, "
     "logistic, h-mcf, mvmkl, iabc-del, etdtb-s, pso-rf. Default: auto,logistic.")]
-Compare = Annotated[bool, _option(
+Compare = Annotated[bool, option(
     "--compare", " ", VALIDATION, "Add each recipe's published comparisons.")]
-Folds = Annotated[int | None, _option(
+Folds = Annotated[int | None, option(
     "--folds", "N", VALIDATION, "Folds of cross-validation. Default: 5.")]
-Repeats = Annotated[int | None, _option(
+Repeats = Annotated[int | None, option(
     "--repeats", "N", VALIDATION, "Repeats of cross-validation. Default: 5, fewer from 2,500 "
     "patients.")]
-Holdout = Annotated[float | None, _option(
+Holdout = Annotated[float | None, option(
     "--holdout", "SHARE", VALIDATION, "Test on one random share, such as 0.3, instead.")]
-Split = Annotated[str | None, _option(
+Split = Annotated[str | None, option(
     "--split", "COL", VALIDATION, "Use your own split instead: train/test, or fold numbers.")]
-Subgroup = Annotated[list[str] | None, _option(
+Subgroup = Annotated[list[str] | None, option(
     "--subgroup", "COL", VALIDATION, "Report performance by this column's values. Repeatable.")]
-Seed = Annotated[int | None, _option(
+Seed = Annotated[int | None, option(
     "--seed", "N", VALIDATION, "The seed of every random choice. Default: 0.")]
 
-Out = Annotated[Path | None, _option("--out", "DIR", RUNNING, "The folder for the results.")]
-Language = Annotated[LanguageCode | None, _option(
+Out = Annotated[Path | None, option("--out", "DIR", RUNNING, "The folder for the results.")]
+Language = Annotated[LanguageCode | None, option(
     "--language", "en|zh", RUNNING, "The language of the report. Default: en.")]
-Jobs = Annotated[int | None, _option(
+Jobs = Annotated[int | None, option(
     "--jobs", "N", RUNNING, "Processor cores to use; results do not depend on it. Default: all.")]
-Scheduler = Annotated[str | None, _option(
+Scheduler = Annotated[str | None, option(
     "--scheduler", "ADDRESS", RUNNING, "Run on this Dask cluster. Patient data goes to its "
     "workers.")]
 # fmt: on

@@ -64,7 +64,7 @@ def audit_into(out: Path, prepared: Prepared, shuffles: int, workers: Workers) -
     key = digest("audit", prepared.key, shuffles)
     with claim_folder(out, key) as folder:
         folder.require_untouched([RESULTS, *OUTPUTS])
-        store = Store(folder.work / "fits")
+        store = Store(folder.work / "trials")
         found = audit(prepared, shuffles, store, workers)
         with folder.publishing(key) as scratch:
             (scratch / RESULTS).write_text(found.model_dump_json(indent=1), encoding="utf-8")
@@ -85,7 +85,7 @@ def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Worke
         for shuffle in range(shuffles + 1)
         for trial in _trials(blank, real, shuffle, settings, tables)
     ]
-    keys = {trial: digest(prepared.key, place, trial.shuffle) for place, trial in enumerate(trials)}
+    keys = {trial: digest(prepared.key, place) for place, trial in enumerate(trials)}
     results = execute(run_trial, tables, keys, store, workers).results
 
     # way -> shuffle -> fold -> the best AUC among that fold's trials

@@ -78,6 +78,11 @@ def execute(
         for task, outcome in outcomes:
             if task.recipe in finished.failures:
                 continue
+            if store and not isinstance(outcome, Failure):
+                try:
+                    store.save(keys[task], outcome[0])
+                except InputError as error:  # The model is too large for a model file.
+                    outcome = Failure(str(error), bad_input=True)
             if isinstance(outcome, Failure):
                 finished.failures[task.recipe] = outcome
                 display.drop(kind for kind in kinds if kind[0] == task.recipe)
@@ -85,8 +90,6 @@ def execute(
                     store.save_trace(task.recipe, outcome.trace)
             else:
                 finished.results[task], seconds = outcome
-                if store:
-                    store.save(keys[task], finished.results[task])
                 display.advance((task.recipe, task.kind), seconds)
     if all(task.recipe in finished.failures for task in keys):
         failures = sorted(finished.failures.items())

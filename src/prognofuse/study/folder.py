@@ -101,8 +101,11 @@ class Folder:
 
 
 @contextmanager
-def claim_folder(path: Path, key: str) -> Iterator[Folder]:
-    """Lock a folder for the job named by `key`, unless it holds other files or other results."""
+def claim_folder(path: Path, key: str, *, take_over: bool = False) -> Iterator[Folder]:
+    """Lock a folder for the job named by `key`, unless it holds other files or other results.
+
+    With `take_over`, the job may have the folder of a study that has no results yet.
+    """
     if path.is_dir() and not (path / WORK / LEDGER).exists():
         others = sorted({entry.name for entry in path.iterdir()} - _SYSTEM_FILES - {WORK})
         if others:
@@ -113,6 +116,8 @@ def claim_folder(path: Path, key: str) -> Iterator[Folder]:
     with lock_folder(path) as folder:
         if not any((path / name).exists() for name in folder.ledger.files):
             folder.ledger.key = None  # The user has emptied the folder.
+        elif folder.ledger.key is None and not take_over:
+            raise InputError(f'The folder "{path}" is in use for another study.\n{_CURE}')
         if folder.ledger.key not in (None, key):
             raise InputError(
                 f'The folder "{path}" holds results from other data, other settings or another '

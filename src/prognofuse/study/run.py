@@ -23,7 +23,7 @@ def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Pat
 
     Files to `copy` go into the folder, and study.toml then points at the copies.
     """
-    with claim_folder(out, prepared.key) as folder:
+    with claim_folder(out, prepared.key, take_over=True) as folder:
         folder.require_untouched([RESULTS, PREDICTIONS, MODEL, *OUTPUTS])
         settings = prepared.settings
         if copy:

@@ -123,7 +123,7 @@ def read_settings(path: Path, changes: Mapping[str, Any] | None = None) -> Setti
     """The settings in a study.toml, with any `changes` taking precedence."""
     content = _parse(path)
     version = content.pop("format_version", 1)
-    if version not in range(1, FORMAT_VERSION + 1):
+    if str(version) not in map(str, range(1, FORMAT_VERSION + 1)):
         raise InputError(
             f"{path} has format_version = {version!r}, but this Prognofuse reads up to "
             f"{FORMAT_VERSION}.\nUpdate Prognofuse."

@@ -35,8 +35,8 @@ class Store:
 
     def save(self, key: str, result: FoldResult | FinalFit) -> None:
         if isinstance(result, FinalFit):
-            carrier = result.model.model_copy(update={"info": result.diagnostics})
-            carrier.save(self.folder / f"{key}.prognofuse")
+            info = {"diagnostics": json.dumps(result.diagnostics)}
+            result.model.model_copy(update={"info": info}).save(self.folder / f"{key}.prognofuse")
             return
         arrays: dict[str, Any] = {"test": result.test, "risks": result.risks}
         arrays["shares"] = result.shares
@@ -52,7 +52,8 @@ class Store:
         try:
             if (path := self.folder / f"{key}.prognofuse").exists():
                 model = load_model(path)
-                return FinalFit(model.model_copy(update={"info": {}}), model.info)
+                diagnostics = json.loads(str(model.info["diagnostics"]))
+                return FinalFit(model.model_copy(update={"info": {}}), diagnostics)
             with (self.folder / f"{key}.npz").open("rb") as file:
                 arrays = dict(np.load(file, allow_pickle=False))
             notes = json.loads(arrays.pop("notes").tobytes())

@@ -1,16 +1,11 @@
 """A study in a few lines of plain text, for the terminal. Users' names are never markup."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from prognofuse.cohort import EXCLUSIONS
 from prognofuse.results.schema import Estimate, Results
+from prognofuse.study.prepare import Prepared
 from prognofuse.tables.text import clean, quoted
-
-if TYPE_CHECKING:
-    from prognofuse.study.prepare import Prepared
 
 
 def describe_data(prepared: Prepared) -> str:
