@@ -11,27 +11,34 @@ from PIL import Image
 from prognofuse.report import font
 from prognofuse.report.figures.canvas import FULL, render, text_width, wrap
 from prognofuse.report.figures.rows import Entry, bars
-from prognofuse.report.language import catalogue, glossary
+from prognofuse.report.language import catalogue, findings, glossary
 
 
-def picture(label, png=False):
-    return render(lambda: bars([Entry(label, 1.0)], "x"), png=png)
+def picture(label, suffix="svg"):
+    return render(lambda: bars([Entry(label, 1.0)], "x"), [suffix]).files[suffix]
 
 
 @pytest.mark.filterwarnings("error")
 def test_chinese_names_draw_from_the_bundled_font():
-    svg = picture("白蛋白[g/dL] 腘窝 劑量 ≥ μ² ①").svg.decode()
+    svg = picture("白蛋白[g/dL] 腘窝 劑量 ≥ μ² ①").decode()
     assert "PrognofuseSans" in svg
     assert "LastResort" not in svg
+    assert b"PrognofuseSans" in picture("白蛋白", "pdf")
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_a_missing_letter_would_be_noticed():
-    assert b"LastResort" in picture("ก").svg
+    assert b"LastResort" in picture("ก")
 
 
 def test_the_font_has_every_chinese_character_of_the_report():
-    text = "".join([*(entry["zh"] for entry in catalogue().values()), *glossary().values()])
+    text = "".join(
+        [
+            *(entry["zh"] for entry in catalogue().values()),
+            *glossary().values(),
+            *findings().values(),
+        ]
+    )
     with TTFont(font.PATH) as face:
         covered = face.getBestCmap()
     assert {c for c in text if c >= font.FIRST_CJK and ord(c) not in covered} == set()
@@ -44,14 +51,14 @@ def test_the_page_gets_only_the_characters_that_it_needs():
 
 def test_names_stay_text_whatever_the_users_matplotlib_settings():
     with matplotlib.rc_context({"text.usetex": True, "font.size": 40}):
-        svg = picture("$\\frac{a$ --> <b> \x00\x1b").svg
+        svg = picture("$\\frac{a$ --> <b> \x00\x1b")
         assert matplotlib.rcParams["font.size"] == 40
     assert ET.fromstring(svg).tag.endswith("svg")
-    assert svg == picture("$\\frac{a$ --> <b>").svg
+    assert svg == picture("$\\frac{a$ --> <b>")
 
 
 def test_png_is_300_dpi_at_a_journals_page_width():
-    image = Image.open(BytesIO(picture("age", png=True).png))
+    image = Image.open(BytesIO(picture("age", "png")))
     assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
     assert image.width == round(300 * FULL)
 

@@ -1,15 +1,19 @@
+import ast
 import re
 from pathlib import Path
 from string import Formatter
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognofuse import InputError, report
+from prognofuse import InputError, recipes, report
+from prognofuse.cohort.findings import EXCLUSIONS, FINDINGS, LEFT_OUT, finding
 from prognofuse.report import numbers
-from prognofuse.report.language import Language, catalogue, glossary
-from prognofuse.results.schema import Estimate
+from prognofuse.report.language import Language, catalogue, findings, glossary
+from prognofuse.results.audit import Shortcut, SkipReason
+from prognofuse.results.schema import METRICS, Estimate, Scheme, Shift
 
 CHINESE = re.compile("[\u4e00-\u9fff]")
 
@@ -85,3 +89,65 @@ def test_intervals_never_run_a_dash_into_a_minus_sign():
 def test_significant_figures_keep_the_value_at_any_scale(value, figures):
     printed = float(numbers.significant(value, figures).replace("−", "-"))
     assert printed == pytest.approx(value, rel=5.01 * 10**-figures, abs=0)
+
+
+def recipe_texts():
+    """The capitalised strings in the recipes' source, apart from docstrings and refusals."""
+    for path in Path(recipes.__file__).parent.glob("[a-z]*.py"):
+        waiting = [ast.parse(path.read_text("utf-8"))]
+        while waiting:
+            match node := waiting.pop():
+                case ast.Raise() | ast.Expr(value=ast.Constant()):
+                    pass
+                case ast.Call(func=ast.Name(id="require_extra")):
+                    pass
+                case ast.JoinedStr(values=parts):
+                    yield "".join(p.value if isinstance(p, ast.Constant) else "甲" for p in parts)
+                case ast.Constant(value=str(text)) if text[:1].isupper() or " " in text:
+                    yield text
+                case _:
+                    waiting += ast.iter_child_nodes(node)
+
+
+def test_every_title_and_label_of_the_recipes_has_chinese():
+    proper_names = r"ReliefF|XGBoost|EtDtb-S|Borderline-SMOTE|甲-(Bagging|Boosting|Stacking)"
+    texts = {
+        t for t in recipe_texts() if re.search("[a-z]{3}", t) and not re.fullmatch(proper_names, t)
+    }
+    say = Language("zh")
+
+    def untranslated(text):
+        return text not in glossary() and re.search(
+            "[a-z]{3}", say.term(text).replace("XGBoost", "")
+        )
+
+    assert len(texts) > 80
+    assert sorted(filter(untranslated, texts)) == []
+
+
+def test_every_code_of_the_checks_has_words():
+    needed = [f"excluded.{code}" for code in EXCLUSIONS] + [
+        f"left_out.reason.{c}" for c in LEFT_OUT
+    ]
+    needed += [f"metric.{name}" for name in METRICS]
+    needed += [f"shifts.kind.{code}" for code in get_args(Shift.model_fields["code"].annotation)]
+    needed += [f"methods.scheme.{code}" for code in get_args(Scheme)]
+    needed += [
+        f"audit.{part}.{code}" for code in get_args(Shortcut) for part in ("shortcut", "how")
+    ]
+    needed += [f"audit.why.{code}" for code in get_args(SkipReason)]
+    assert set(needed) - catalogue().keys() == set()
+    shown = {
+        code: fields(text) for code, (severity, text) in FINDINGS.items() if severity != "stop"
+    }
+    assert {code: fields(text) for code, text in findings().items()} == shown
+
+
+def test_a_finding_is_worded_from_its_details():
+    found = finding("informative_missing", auc=0.712, columns=[f"x{n}" for n in range(70)])
+    assert Language("en").finding(found) == found.message
+    chinese = Language("zh").finding(found)
+    assert chinese.startswith("“x0”、“x1”、")
+    assert "“x7”及其他62项是否缺失本身即可预测结局（AUC 最高 0.71）" in chinese
+    typed = finding("possible_missing_code", value=9999, columns=["x"])
+    assert "--missing=9999" in Language("zh").finding(typed)

@@ -19,13 +19,13 @@ OUTPUTS = ("report.html", "manuscript.docx", "tables.xlsx", "figures")
 def render_html(results: Results | Audit, language: str = "en") -> str:
     """The report as one self-contained page."""
     document = compose(results, language)
-    return to_html(document, [render(figure.draw, png=False) for figure in document.figures])
+    return to_html(document, [render(figure.draw, ["svg"]) for figure in document.figures])
 
 
 def write_report(results: Results | Audit, folder: Path, language: str = "en") -> None:
     """Write `OUTPUTS` into `folder`. Nothing is written until everything has been drawn."""
     document = compose(results, language)
-    pictures = [render(figure.draw, png=True) for figure in document.figures]
+    pictures = [render(figure.draw) for figure in document.figures]
     page, manuscript, workbook, figures = (Path(folder) / name for name in OUTPUTS)
     contents = {
         page: to_html(document, pictures).encode("utf-8"),
@@ -34,7 +34,7 @@ def write_report(results: Results | Audit, folder: Path, language: str = "en") -
     }
     for figure, picture in zip(document.figures, pictures, strict=True):
         name = f"{document.number(figure):02d}-{figure.key}"
-        contents |= {figures / f"{name}.svg": picture.svg, figures / f"{name}.png": picture.png}
+        contents |= {figures / f"{name}.{suffix}": file for suffix, file in picture.files.items()}
     figures.mkdir(parents=True, exist_ok=True)
     for path, content in contents.items():
         with atomic_path(path) as scratch:

@@ -15,7 +15,7 @@ Tone = Literal["good", "fair", "poor", "neutral"]
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    kind: Literal["body", "heading", "lead", "formula"] = "body"
+    kind: Literal["body", "heading", "formula"] = "body"
 
 
 @dataclass(frozen=True)

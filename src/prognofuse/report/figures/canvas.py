@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +11,7 @@ from typing import Any
 from unicodedata import east_asian_width
 
 import matplotlib.style
-from matplotlib import cycler, font_manager
+from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -27,7 +27,11 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#2
 DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (7, 2)), (0, (2, 1.5)))
 INK, GREY, FAINT = "#1c2733", "#6b7785", "#e6eaee"
 HALF, FULL = 3.5, 6.9  # A journal's one and two columns, in inches.
-PNG_DPI = 300
+FORMATS: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"dpi": 300, "pil_kwargs": {"compress_level": 3}},
+}
 
 _STYLE: dict[Any, Any] = {
     "font.family": [font.FAMILY, "DejaVu Sans"],
@@ -35,7 +39,6 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A column called "cost $ to $" is not a formula.
     "text.color": INK,
     "text.hinting": "none",
-    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
@@ -68,8 +71,7 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Picture:
-    svg: bytes
-    png: bytes
+    files: dict[str, bytes]  # By suffix.
     width: float  # Inches.
     height: float
 
@@ -93,24 +95,21 @@ def lay_out(figure: Figure) -> None:
     ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06).execute(figure)
 
 
-def render(draw: Callable[[], Figure], *, png: bool) -> Picture:
-    """Draw a figure as SVG, its letters as outlines that need no font, and as PNG if asked."""
-    vector, raster = BytesIO(), BytesIO()
+def render(draw: Callable[[], Figure], formats: Iterable[str] = FORMATS) -> Picture:
+    """Draw a figure in each format. None of them needs a font on the reader's machine."""
+    files = {}
     with styled():
         figure = draw()
         lay_out(figure)
-        figure.savefig(vector, format="svg", metadata={"Date": None, "Creator": None})
-        if png:
-            figure.savefig(raster, format="png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
-    return Picture(vector.getvalue(), raster.getvalue(), *figure.get_size_inches())
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+        for suffix in formats:
+            content = BytesIO()
+            figure.savefig(content, format=suffix, **FORMATS[suffix])
+            files[suffix] = content.getvalue()
+    return Picture(files, *figure.get_size_inches())
 
 
 def stroke(index: int) -> dict[str, Any]:
-    return {"color": colour(index), "linestyle": DASHES[index % len(DASHES)]}
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
 
 
 def text_width(text: str) -> int:
@@ -127,7 +126,8 @@ def _head(text: str, width: int) -> str:
 
 def wrap(text: str, width: int = 34, lines: int = 2) -> str:
     """Fit a label into a few lines. If it must be cut, its end stays, since names differ there."""
-    rest, done = " ".join(printable(text).split()), []
+    rest = " ".join(printable(text).split())
+    done: list[str] = []
     while text_width(rest) > width and len(done) < lines - 1:
         line = _head(rest, width)
         at_word = re.match(r".*[ _:,，、）)]", line)
@@ -151,7 +151,7 @@ def panels(titles: Sequence[str], *, height: float = 2.9) -> tuple[Figure, list[
     axes = [figure.add_subplot(grid[i]) for i in range(len(titles))]
     for ax, title in zip(axes, titles, strict=True):
         if title:
-            ax.set_title(wrap(title, 100 // max(columns, 2)), loc="left")
+            ax.set_title(wrap(title, 26 if columns == 3 else 44), loc="left")
     return figure, axes
 
 

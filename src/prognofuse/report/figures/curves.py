@@ -1,6 +1,7 @@
 """Performance plots, with one panel for each class and one line for each model."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -20,13 +21,13 @@ from prognofuse.report.figures.canvas import (
 from prognofuse.report.language import Language
 from prognofuse.results.schema import Calibration, Decision, Distribution, FollowUp, Roc
 
-_GUIDE = {"color": GREY, "linewidth": 0.7, "zorder": 1}
+_GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 _PERCENT = "{x:.0%}"
 
 
 def _line(ax: Axes, x: Sequence[float], y: Sequence[float], index: int) -> Artist:
     """The first line, the primary model's, is the boldest and lies on top."""
-    weight = {"linewidth": 1.7, "zorder": 3} if index == 0 else {"linewidth": 1.1}
+    weight: dict[str, Any] = {"linewidth": 1.7, "zorder": 3} if index == 0 else {"linewidth": 1.1}
     return ax.plot(x, y, **stroke(index) | weight)[0]
 
 

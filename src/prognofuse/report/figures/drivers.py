@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -14,10 +15,10 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from prognofuse.report.figures.canvas import (
     COLOURS,
     GREY,
-    colour,
     legend_below,
     panels,
     stroke,
+    text_width,
     wrap,
 )
 from prognofuse.report.figures.rows import Entry, labelled_rows
@@ -28,33 +29,38 @@ _LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", [COLOURS[0], "#d9cfc4"
 _MARKERS = "os^Dv"
 NAMED_PATHS = 6
 NAMED_LEVELS = 8
+LEAST_RISK_SPAN = 0.1  # So that a trifling effect does not look steep.
 
 
 def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str, str]) -> Figure:
     """All panels share one scale of risk, so that their slopes can be compared."""
     figure, axes = panels([curve.column for curve in curves], height=2.4)
-    top = max(max(risks) for curve in curves for risks in curve.risks.values())
+    everything = np.concatenate([risks for curve in curves for risks in curve.risks.values()])
+    margin = max(0.1 * np.ptp(everything), (LEAST_RISK_SPAN - np.ptp(everything)) / 2)
     legend: dict[str, Artist] = {}
     for ax, curve in zip(axes, curves, strict=True):
+        few = len(curve.values) <= 5
         for index, (name, risks) in enumerate(curve.risks.items()):
+            look: dict[str, Any] = stroke(index) | {
+                "marker": _MARKERS[index % len(_MARKERS)] * few,
+                "markersize": 4,
+            }
             if curve.levels:
-                look = {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)]}
-                legend.setdefault(
-                    classes[name], ax.plot(risks, linestyle="", markersize=4, **look)[0]
-                )
+                look["linestyle"] = ""
+                legend.setdefault(classes[name], ax.plot(risks, **look)[0])
             else:
-                legend[classes[name]] = ax.plot(curve.values, risks, **stroke(index))[0]
-        if n := len(curve.levels):
-            upright = n > 4
-            labels = [
-                wrap(level, 14, 1) if upright else wrap(level, 30 // n) for level in curve.levels
-            ]
-            step = -(-n // (2 * NAMED_LEVELS))
-            ax.set_xticks(range(0, n, step), labels[::step], rotation=90 * upright)
-            ax.set_xlim(-0.5, n - 0.5)
+                legend[classes[name]] = ax.plot(curve.values, risks, **look)[0]
+        if curve.levels:
+            labels = [wrap(level, 16, 1) for level in curve.levels]
+            crowded = len(labels) * max(map(text_width, labels)) > 28
+            slant: dict[str, Any] = (
+                {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+            )
+            ax.set_xticks(range(len(labels)), labels, **slant)
+            ax.set_xlim(-0.5, len(labels) - 0.5)
         else:
-            ax.locator_params(axis="x", nbins=4)
-        ax.set_ylim(0, min(1.02, max(0.04, 1.15 * top)))
+            ax.locator_params(axis="x", nbins=4, integer=few)
+        ax.set_ylim(max(0, everything.min() - margin), min(1, everything.max() + margin))
         ax.yaxis.set_major_formatter("{x:.0%}")
         ax.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])
         ax.grid(axis="y")

@@ -12,7 +12,8 @@ from prognofuse.report.figures.rows import beside
 from prognofuse.report.language import Language
 
 _ROW = 0.4  # Inches.
-_SHORT = 40  # A number's axis of fewer printer's points than this is labelled at its ends only.
+_SHORT = 40  # Printer's points. A shorter axis has its end labels beside it.
+_LETTERS = 18
 _TICK, _SIZE = 0.04, 6.5  # A tick's length in inches, and its label's size in points.
 
 
@@ -24,30 +25,37 @@ class Scale:
 
 
 def _draw_scale(ax: Axes, scale: Scale, y: float, per_point: float, shade: str) -> None:
-    """Label the ends first, above the line where there is room, else below, else not at all."""
-    ticks = sorted(scale.ticks)
-    if (ticks[-1][0] - ticks[0][0]) * per_point < _SHORT and scale.continuous:
-        ticks = [ticks[0], ticks[-1]]
+    """Label the ends first; a label goes above the line if there is room, else below, else not."""
+    ticks = [(place, wrap(text, _LETTERS, 1)) for place, text in sorted(scale.ticks)]
+    first, last = ticks[0], ticks[-1]
+    ax.hlines(y, first[0], last[0], colors=shade, linewidth=0.9, clip_on=False)
+    marks, waiting = [], list(dict.fromkeys([first, last, *ticks]))
+    if first != last and (last[0] - first[0]) * per_point < _SHORT:
+        for (place, label), away, edge in ((first, -3, "right"), (last, 3, "left")):
+            ax.text(place + away / per_point, y, label, ha=edge, va="center", fontsize=_SIZE)
+            marks.append((place, y - _TICK))
+        waiting = [] if scale.continuous else ticks[1:-1]
     taken: dict[int, list[tuple[float, float]]] = {-1: [], 1: []}
-    marks = []
-    for place, text in dict.fromkeys([ticks[0], ticks[-1], *ticks[1:-1]]):
-        label = wrap(text, 18, 1)
+    for place, label in waiting:
         half = (points_wide(label, _SIZE) / 2 + 1.5) / per_point
         free = (s for s in taken if all(abs(place - x) > half + other for x, other in taken[s]))
         side = next(free, 0) if label else 0
         marks.append((place, y + _TICK * (side or -0.5)))
         if side:
             taken[side].append((place, half))
-            upright = "bottom" if side < 0 else "top"
-            ax.text(place, y + side * 1.3 * _TICK, label, ha="center", va=upright, fontsize=_SIZE)
+            edge = "bottom" if side < 0 else "top"
+            ax.text(place, y + side * 1.3 * _TICK, label, ha="center", va=edge, fontsize=_SIZE)
     places, ends = zip(*marks, strict=True)
     ax.vlines(places, y, ends, colors=shade, linewidth=0.7, clip_on=False)
-    ax.hlines(y, ticks[0][0], ticks[-1][0], colors=shade, linewidth=0.9, clip_on=False)
 
 
 def nomogram(say: Language, axes: Sequence[Scale], max_total: float, risk: Scale) -> Figure:
     """`axes` are in points from 0 to 100; `risk` is in total points from 0 to `max_total`."""
-    totals = [t for t in MaxNLocator(10).tick_values(0, max_total) if 0 <= t < max_total]
+    totals = [
+        t
+        for t in MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, max_total)
+        if 0 <= t < max_total
+    ]
     total = Scale(say("nomogram.total"), [*((t, f"{t:g}") for t in totals), (max_total, "")])
     ruler = Scale(say("nomogram.points"), [(p, str(p)) for p in range(0, 101, 10)])
     scales = [ruler, *axes]
@@ -59,7 +67,10 @@ def nomogram(say: Language, axes: Sequence[Scale], max_total: float, risk: Scale
     figure = Figure(figsize=(FULL, height + 0.15))
     ax = figure.add_subplot(xlim=(0, 100), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)
     names = [wrap(scale.name, 30, 3) for scale in scales]
-    margin = max(map(points_wide, names)) + 34
+    starts = [wrap(min(scale.ticks)[1], _LETTERS, 1) for scale in scales]
+    margin = 16 + max(
+        points_wide(n) + points_wide(s, _SIZE) for n, s in zip(names, starts, strict=True)
+    )
     per_point = (72 * FULL - margin - 40) / 100
     ax.vlines(range(0, 101, 10), _ROW / 2, _ROW * (len(axes) + 0.8), "#eef1f4", linewidth=0.6)
     for row, (scale, name) in enumerate(zip(scales, names, strict=True)):

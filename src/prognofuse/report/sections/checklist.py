@@ -46,7 +46,9 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
         "12e": statistics,
         "12f": validation if updated else [],
         "12g": models,
-        "13": models,
+        "13": models
+        if any("resampling" in info.summary for info in results.recipes.values())
+        else [],
         "15": statistics + cite("cut-offs"),
         "16": cohorts,
         "18f": software + settings,

@@ -64,7 +64,7 @@ def blocks(context: Context) -> Iterator[Block]:
         draw = partial(risk_curves, say, curves[:MOST_CURVES], labels)
         yield Figure("risk-curves", say("risk_curves.title"), say("risk_curves.reading"), draw)
     for name, shap in explanation.shap.items():
-        if features := [f for f in shap.features if f.mean_absolute > NIL][:MOST_SHAP]:
+        if features := [f for f in shap.features if f.bands and f.mean_absolute > NIL][:MOST_SHAP]:
             sizes = [fixed(feature.mean_absolute) for feature in features]
             yield Figure(
                 "shap",

@@ -24,7 +24,10 @@ class _Narrator:
     def cohort(self) -> Iterator[str]:
         say, cohort = self.say, self.results.cohort
         yield say(
-            "results.flow", read=cohort.flow.read, n=cohort.flow.included, see=self.see("flow")
+            "results.flow" if cohort.flow.included < cohort.flow.read else "results.all",
+            read=cohort.flow.read,
+            n=cohort.flow.included,
+            see=self.see("flow"),
         )
         if excluded := patients.exclusions(self.context):
             yield say("results.excluded", reasons=say("layout.semicolon").join(excluded))

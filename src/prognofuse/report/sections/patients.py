@@ -10,7 +10,7 @@ from prognofuse.report.numbers import ABSENT, count, decimals_for, fixed, p_valu
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import BaselineRow, BaselineTable, Description, FollowUp, SampleSize
 
-BASELINE_ROWS = 45
+BASELINE_ROWS = 80
 
 
 def exclusions(context: Context) -> list[str]:

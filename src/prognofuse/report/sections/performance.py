@@ -1,6 +1,6 @@
 """How the models did on patients that they had not seen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -115,7 +115,11 @@ def _plots(context: Context) -> Iterator[Figure]:
         draw = partial(forest, entries, say("axis.auc"))
         yield Figure("models", say("models.title"), say("models.reading"), draw)
     model = context.title(results.primary)
-    plots = {"roc": curves.roc, "calibration": curves.calibration, "decision": curves.decision}
+    plots: dict[str, Callable[..., Any]] = {
+        "roc": curves.roc,
+        "calibration": curves.calibration,
+        "decision": curves.decision,
+    }
     for kind, plot in plots.items():
         reading = say(f"{kind}.reading", model=model)
         yield Figure(kind, say(f"{kind}.title"), reading, partial(plot, say, lines(kind)))

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from prognofuse.report.document import Answer, Block, Paragraph, Tone, Verdict
+from prognofuse.report.document import Answer, Block, Notice, Paragraph, Tone, Verdict
 from prognofuse.report.numbers import fixed, percent
 from prognofuse.report.sections.context import CALIBRATION, Context
 from prognofuse.results.schema import Estimate, Evaluation, Measures
@@ -131,6 +131,18 @@ def against_development(context: Context, evaluation: Evaluation) -> Answer:
     return Answer(say("verdict.transfer.question"), answer, reason, tone)
 
 
+def _at_unseen_sites(context: Context) -> list[Notice]:
+    """Folds that mix the sites can flatter a model that would fail at a new one."""
+    say, results = context.say, context.results
+    unseen = results.performance[results.primary].leave_site_out
+    mixed = results.models[results.primary]["auc"].estimate
+    if unseen is None or mixed is None or (auc := unseen.overall["auc"]).estimate is None:
+        return []
+    falls = mixed - auc.estimate >= NOTABLE_FALL
+    text = say("verdict.unseen_sites", auc=context.stated(auc, 2))
+    return [Notice(say.sentences(text, say("verdict.falls") if falls else ""), serious=falls)]
+
+
 def blocks(context: Context) -> list[Block]:
     results, evaluation = context.results, context.results.evaluation
     third = against_development(context, evaluation) if evaluation else against_logistic(context)
@@ -138,4 +150,8 @@ def blocks(context: Context) -> list[Block]:
         "verdict.external" if evaluation else "verdict.internal",
         model=context.title(results.primary),
     )
-    return [Verdict([separation(context), trust(context), third]), Paragraph(scope)]
+    return [
+        Verdict([separation(context), trust(context), third]),
+        *_at_unseen_sites(context),
+        Paragraph(scope),
+    ]

@@ -35,8 +35,8 @@ def to_html(document: Document, pictures: Sequence[Picture]) -> str:
     page = environment.get_template("page.html").render(
         document=document, say=document.language, pictures=pictures, half=HALF
     )
-    face = ""
+    page, face = printable(page), ""
     if glyphs := font.web_font(page):
         source = _data_uri(glyphs, "font/woff")
         face = f'<style>@font-face{{font-family:"{font.FAMILY}";src:url({source})}}</style>'
-    return printable(page.replace(_FONT_SLOT, face))
+    return page.replace(_FONT_SLOT, face)

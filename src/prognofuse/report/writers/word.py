@@ -28,7 +28,7 @@ from prognofuse.report.language import printable
 
 _W = nsdecls("w")
 _TEXT_WIDTH, _TEXT_HEIGHT = Mm(170), Mm(215)  # A4, less margins and room for a caption.
-_PARAGRAPH_STYLES = {"body": "Normal", "lead": "Normal", "heading": "Heading 2", "formula": "Small"}
+_PARAGRAPH_STYLES = {"body": "Normal", "heading": "Heading 2", "formula": "Small"}
 
 # Name: points, bold, points before, points after.
 _STYLES = {
@@ -54,7 +54,7 @@ _THREE_LINES = f"""
 </w:style>"""
 
 
-def _blank_file(locale: str) -> WordFile:
+def _blank_file() -> WordFile:
     file = docx.Document()
     page = file.sections[0]
     page.page_width, page.page_height = Mm(210), Mm(297)
@@ -70,7 +70,7 @@ def _blank_file(locale: str) -> WordFile:
         style.font.name, style.font.size, style.font.bold = "Times New Roman", Pt(size), bold
         style.font.color.rgb = RGBColor(0, 0, 0)
         style.element.rPr.rFonts.set(qn("w:eastAsia"), "SimHei" if bold else "SimSun")
-        style.element.rPr.append(parse_xml(f'<w:lang {_W} w:val="{locale}" w:eastAsia="zh-CN"/>'))
+        style.element.rPr.append(parse_xml(f'<w:lang {_W} w:val="en-GB" w:eastAsia="zh-CN"/>'))
         spacing = style.paragraph_format
         spacing.space_before, spacing.space_after = Pt(before), Pt(after)
         spacing.line_spacing = 1.25 if name == "Normal" else 1.0
@@ -81,11 +81,13 @@ def _blank_file(locale: str) -> WordFile:
 def _column_widths(table: Table) -> list[int]:
     """Twentieths of a point: each column gets its longest word, then a share of what is left."""
     rows = [row.cells for row in table.shown if row.kind != "band"]
-    least, most = [], []
+    least: list[int] = []
+    most: list[int] = []
     for title, *cells in zip(table.header, *rows, strict=True):
         words = " ".join([title, *cells]).split() or [""]
         least.append(2 + min(16, max(map(text_width, words))))
-        most.append(max(least[-1], 2 + min(70, max(map(text_width, cells), default=0))))
+        longest = min(90 if most else 36, max(map(text_width, cells), default=0))
+        most.append(max(least[-1], 2 + longest))
     letters = _TEXT_WIDTH.pt / 4.3  # That fit across the page at the cells' size.
     spare = min(1, max(0, letters - sum(least)) / max(1, sum(most) - sum(least)))
     shares = [low + spare * (high - low) for low, high in zip(least, most, strict=True)]
@@ -127,7 +129,7 @@ def _table_xml(table: Table) -> str:
 class _Manuscript:
     def __init__(self, document: Document, pictures: Sequence[Picture]) -> None:
         self.document, self.pictures = document, pictures
-        self.file = _blank_file(document.language("layout.locale"))
+        self.file = _blank_file()
 
     def text(self, text: str, style: str = "Normal", bold: str = "") -> WordParagraph:
         paragraph = self.file.add_paragraph(style=style)
@@ -146,7 +148,9 @@ class _Manuscript:
         scale = min(1, _TEXT_WIDTH.inches / picture.width, _TEXT_HEIGHT.inches / picture.height)
         holder = self.file.add_paragraph()
         holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
-        shape = holder.add_run().add_picture(BytesIO(picture.png), Inches(picture.width * scale))
+        shape = holder.add_run().add_picture(
+            BytesIO(picture.files["png"]), Inches(picture.width * scale)
+        )
         shape._inline.docPr.set("descr", printable(block.title))
         self.caption(block)
         self.text(block.reading, "Small")

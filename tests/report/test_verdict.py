@@ -1,0 +1,129 @@
+"""The verdict claims only what the intervals support."""
+
+import pytest
+
+from prognofuse.report.contents import compose
+from prognofuse.report.language import Language
+from prognofuse.report.sections import verdict
+from prognofuse.report.sections.context import Context
+from prognofuse.results.schema import Estimate, Evaluation, Failure
+from tests.report import reading
+
+
+def within(estimate, low, high):
+    return Estimate(estimate=estimate, low=low, high=high)
+
+
+def with_auc(results, auc):
+    primary = results.models[results.primary] | {"auc": auc}
+    changed = results.model_copy(update={"models": results.models | {results.primary: primary}})
+    return Context(changed, Language("en"))
+
+
+@pytest.mark.parametrize(
+    ("auc", "answer", "tone"),
+    [
+        ((0.85, 0.49, 0.97), "Not shown to beat chance", "poor"),
+        ((0.30, 0.20, 0.40), "Not shown to beat chance", "poor"),
+        ((0.90, None, None), "Not shown to beat chance", "poor"),
+        ((None, None, None), "Not shown to beat chance", "poor"),
+        ((0.56, 0.53, 0.59), "Very weakly", "poor"),
+        ((0.85, 0.62, 0.95), "Well, perhaps only weakly", "fair"),
+        ((0.85, 0.82, 0.88), "Well", "good"),
+    ],
+)
+def test_separation_is_graded_by_the_interval(stored, auc, answer, tone):
+    found = verdict.separation(with_auc(stored, within(*auc)))
+    assert (found.answer, found.tone) == (answer, tone)
+
+
+@pytest.mark.parametrize(
+    ("intercept", "slope", "error", "state"),
+    [
+        ((0, -0.1, 0.1), (1, 0.9, 1.1), 0.01, "sound"),
+        ((0.03, 0.01, 0.05), (0.97, 0.95, 0.99), 0.01, "sound"),  # Certain, but trivial.
+        ((0, -0.1, 0.1), (1, 0.9, 1.1), 0.08, "uneven"),
+        ((0, -0.6, 0.6), (1, 0.4, 1.6), 0.01, "uncertain"),  # Perfect estimates prove nothing.
+        ((0, -0.1, 0.1), (None, None, None), None, "uncertain"),
+        ((-0.7, -1, -0.4), (1, 0.9, 1.1), 0.1, "too_high"),
+        ((0.7, 0.4, 1), (1, 0.9, 1.1), 0.1, "too_low"),
+        ((0, -0.1, 0.1), (0.5, 0.3, 0.7), 0.1, "too_extreme"),
+        ((0, -0.1, 0.1), (2, 1.5, 2.5), 0.1, "too_timid"),
+    ],
+)
+def test_risks_are_trusted_only_if_large_errors_are_ruled_out(intercept, slope, error, state):
+    measures = {"calibration_intercept": within(*intercept), "calibration_slope": within(*slope)}
+    assert verdict.calibration_state(measures, error) == state
+
+
+def test_one_miscalibrated_class_decides(graded):
+    sound = {
+        "calibration_intercept": within(0, -0.1, 0.1),
+        "calibration_slope": within(1, 0.9, 1.1),
+    }
+    per_class = {
+        "轻": sound,
+        "中": sound,
+        "重": sound | {"calibration_intercept": within(1, 0.5, 2)},
+    }
+    performance = graded.results.performance["logistic"].model_copy(update={"per_class": per_class})
+    results = graded.results.model_copy(update={"performance": {"logistic": performance}})
+    found = verdict.trust(Context(results, Language("en")))
+    assert found.answer == "No, they run too low"
+    assert "复发 = 重" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("logistic_minus_primary", "answer"),
+    [
+        ((-0.05, -0.08, -0.02), "Yes, in AUC"),
+        ((-0.05, -0.11, 0.01), "No clear difference"),
+        ((0.05, 0.02, 0.08), "No, it does worse"),
+    ],
+)
+def test_beating_logistic_regression_needs_a_paired_interval(
+    stored, logistic_minus_primary, answer
+):
+    difference = {"difference": {"auc": within(*logistic_minus_primary)}}
+    changed = stored.performance | {
+        "logistic": stored.performance["logistic"].model_copy(update=difference)
+    }
+    context = Context(stored.model_copy(update={"performance": changed}), Language("en"))
+    assert verdict.against_logistic(context).answer == answer
+
+
+@pytest.mark.parametrize(
+    ("auc", "answer"),
+    [
+        ((0.60, 0.55, 0.65), "No, its AUC is lower"),
+        ((0.60, 0.40, 0.78), "It may do worse"),
+        ((0.79, 0.70, 0.86), "No clear change"),
+        ((0.93, 0.90, 0.96), "Its AUC is higher here"),
+    ],
+)
+def test_a_fall_at_another_hospital_is_never_called_no_change(stored, auc, answer):
+    evaluation = Evaluation.model_construct(development_measures={"auc": within(0.8, 0.75, 0.85)})
+    assert verdict.against_development(with_auc(stored, within(*auc)), evaluation).answer == answer
+
+
+def test_cautions_name_a_failure_a_suspicious_score_and_stored_rows(stored):
+    failure = Failure(recipe="mvmkl", cause="Out of memory.", named_first=True)
+    results = with_auc(stored, within(0.99, 0.97, 1)).results.model_copy(
+        update={"failures": [failure]}
+    )
+    document = compose(results, "en")
+    cautions = reading.section_text(document, "cautions")
+    assert "mvmkl failed, and none of its folds is reported. Cause: Out of memory." in cautions
+    assert "An AUC this high is rare" in cautions
+    assert "holds rows of the training patients" in cautions
+    assert "was named before this run" not in reading.section_text(document, "methods")
+    assert "An AUC this high" not in reading.section_text(compose(stored, "en"), "cautions")
+
+
+def test_the_verdict_warns_of_a_fall_at_unseen_sites(stored):
+    unseen = stored.performance[stored.primary].leave_site_out.overall["auc"].estimate
+    for lead, warned in [(0.01, False), (0.1, True)]:
+        results = with_auc(stored, within(unseen + lead, 0.6, 0.95)).results
+        text = reading.section_text(compose(results, "en"), "verdict")
+        assert f"left out of its training, the model's AUC is {unseen:.2f}" in text
+        assert ("do not expect the figures above" in text) == warned
