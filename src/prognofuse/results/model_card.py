@@ -1,10 +1,13 @@
 """What a model file records of its study: validated performance and cohort summaries."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from prognofuse.cohort import Cohort
+from prognofuse.errors import InputError
+from prognofuse.predictor import Model
 from prognofuse.results import schema
 from prognofuse.results.columns import column_levels, column_values, describe, is_skewed
 
@@ -45,6 +48,25 @@ class ModelCard(schema.Part):
     constant_columns: list[schema.LeftOut]  # left out for having one value
     # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
     recalibrated: Recalibrated | None = None
+
+
+def read_card(model: Model, path: Path, action: str) -> ModelCard | None:
+    """The checked card, which a model that was saved outside a study does not have."""
+    if not model.info:
+        return None
+    problem = InputError(
+        f'Cannot {action} "{path}": its record of the development cohort is damaged.\n'
+        "Use the model.prognofuse that `prognofuse run` wrote."
+    )
+    try:
+        card = ModelCard.model_validate(model.info)
+    except ValidationError:
+        raise problem from None
+    if card.columns.keys() != model.columns.keys() or len(card.class_shares) != len(model.classes):
+        raise problem
+    if not all(0 <= share <= 1 for share in card.class_shares):
+        raise problem
+    return card
 
 
 def model_info(cohort: Cohort, results: schema.Results) -> dict[str, Any]:

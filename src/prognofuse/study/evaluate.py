@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from prognofuse import report
 from prognofuse.cohort import Cohort, CohortSpec, load_cohort, require_sound
@@ -17,7 +16,7 @@ from prognofuse.predictor import Model, load_model
 from prognofuse.results import schema, shift, subgroup_keys, summarise
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.ignored import ignored_shifts
-from prognofuse.results.model_card import ModelCard
+from prognofuse.results.model_card import ModelCard, read_card
 from prognofuse.study.folder import claim_folder
 from prognofuse.study.keys import cohort_digest, digest, software_digest
 from prognofuse.study.problems import validated
@@ -44,7 +43,7 @@ def evaluate(
     development, the horizon defaults to the model's.
     """
     model = load_model(model_path)
-    card = _read_card(model, model_path)
+    card = read_card(model, model_path, "evaluate")
     spec = validated(CohortSpec, _with_horizon(data, card))
     cohort = load_cohort(spec, columns=model.columns, classes=model.classes)
     require_sound(cohort.findings)
@@ -73,23 +72,6 @@ def evaluate(
             if copy is not None:
                 copy.save(scratch / FILE)
     return results
-
-
-def _read_card(model: Model, path: Path) -> ModelCard | None:
-    """A model that was saved outside a study has no card."""
-    if not model.info:
-        return None
-    problem = InputError(
-        f'Cannot evaluate "{path}": its record of the development cohort is damaged.\n'
-        "Use the model.prognofuse that `prognofuse run` wrote."
-    )
-    try:
-        card = ModelCard.model_validate(model.info)
-    except ValidationError:
-        raise problem from None
-    if card.columns.keys() != model.columns.keys() or len(card.class_shares) != len(model.classes):
-        raise problem
-    return card
 
 
 def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[str, Any]:

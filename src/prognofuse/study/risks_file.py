@@ -1,13 +1,12 @@
 """The table of risks as a file, and which files it may replace."""
 
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError
+from python_calamine import CalamineError, CalamineWorkbook
 
 from prognofuse.errors import InputError
 from prognofuse.files import atomic_path
@@ -67,14 +66,16 @@ def _holds_only_risks(path: Path, format: Format) -> bool:
     """A column, row or sheet that someone has added makes the file theirs."""
     try:
         if format == "csv":
-            sheets = {_SHEET: pd.read_csv(path, dtype=str, encoding="utf-8")}
+            rows = pd.read_csv(path, dtype=str, header=None, encoding="utf-8").to_numpy()
         else:
-            sheets = pd.read_excel(path, sheet_name=None, engine="calamine")
-        if list(sheets) != [_SHEET]:
-            return False
-        first, *others = map(str, sheets[_SHEET].columns)
-        totals = sheets[_SHEET].iloc[:, 1:].to_numpy(dtype=np.float64).sum(axis=1)
-    except (ValueError, TypeError, CalamineError, zipfile.BadZipFile):
+            with CalamineWorkbook.from_path(path) as book:
+                if book.sheet_names != [_SHEET]:
+                    return False
+                sheet = book.get_sheet_by_name(_SHEET, load_merged_cells=False)
+                rows = np.array(sheet.to_python(), dtype=object)
+        first, *others = map(str, rows[0])
+        totals = rows[1:, 1:].astype(np.float64).sum(axis=1)
+    except (ValueError, IndexError, TypeError, CalamineError):
         return False
     named = first == ID and len(others) > 1 and all(h.startswith(RISK_PREFIX) for h in others)
     return named and np.allclose(totals, 1, atol=1e-4)

@@ -1,0 +1,86 @@
+"""What raised and lowered one patient's risk: Shapley values against the typical patient.
+
+A model fills an empty input with the training median or commonest category, so a row of empty
+inputs is its typical patient. That needs no training data, and an empty input contributes 0.
+"""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognofuse.predictor import Model
+from prognofuse.predictor.arrays import Floats
+
+MOST_PLAYERS, MOST_PLAYERS_IN_DETAIL = 60, 2_000
+_ROWS, _CELLS = 512, 200_000  # What one quick answer may ask of the model.
+_CELLS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """`changes` (players x classes) sum to the patient's risks less the typical patient's.
+
+    A player is a list of column positions: one input, or the filled inputs of a wide view.
+    """
+
+    players: list[list[int]]
+    changes: Floats
+    exact: bool
+
+
+def contributions(model: Model, row: Floats, most_players: int = MOST_PLAYERS) -> Contributions:
+    """Exact for a few players, else from fixed random orders, each also taken backwards."""
+    players = _choose_players(model, row, most_players)
+    owner = np.zeros(len(row), dtype=np.intp)  # An empty input is the same in either patient.
+    for player, columns in enumerate(players):
+        owner[columns] = player
+    n, budget = len(players), min(_ROWS, max(8, _CELLS // len(row)))
+    if n == 0:
+        return Contributions([], np.zeros((0, len(model.classes))), exact=True)
+
+    def risks(known: NDArray[np.bool_]) -> Floats:
+        """For each row of `known`, the risks if only those players had the patient's values."""
+        step = max(1, _CELLS_AT_ONCE // len(row))
+        blocks = (known[i : i + step].take(owner, axis=1) for i in range(0, len(known), step))
+        return np.vstack([model.predict_encoded(np.where(b, row, np.nan)) for b in blocks])
+
+    if exact := 2**n <= budget:
+        known = (np.arange(2**n)[:, None] >> np.arange(n)) % 2 == 1
+        changes = _from_all_subsets(known, risks(known))
+    else:
+        orders = np.random.default_rng(0).random((max(1, budget // (2 * n + 2)), n))
+        ranks = np.vstack([orders, -orders]).argsort(axis=1).argsort(axis=1)
+        known = ranks[:, None, :] < np.arange(n + 1)[:, None]
+        steps = np.diff(risks(known.reshape(-1, n)).reshape(len(ranks), n + 1, -1), axis=1)
+        changes = np.take_along_axis(steps, ranks[:, :, None], axis=1).mean(axis=0)
+    return Contributions(players, changes, exact)
+
+
+def _choose_players(model: Model, row: Floats, most: int) -> list[list[int]]:
+    """Each filled input, but with the widest views taken whole for as long as that is too many."""
+    views: dict[str, list[int]] = {}
+    columns = list(model.columns.values())
+    for j in np.flatnonzero(~np.isnan(row)).tolist():
+        views.setdefault(columns[j].view, []).append(j)
+    count, players = sum(map(len, views.values())), []
+    for members in sorted(views.values(), key=len, reverse=True):
+        if count > most:
+            players.append(members)
+            count -= len(members) - 1
+        else:
+            players += [[j] for j in members]
+    return players
+
+
+def _from_all_subsets(known: NDArray[np.bool_], risks: Floats) -> Floats:
+    """Shapley's formula. Subset number s holds player i if bit i of s is set."""
+    n = known.shape[1]
+    weights = np.array([1 / (n * comb(n - 1, size)) for size in range(n)])
+    changes = []
+    for player in range(n):
+        without = np.flatnonzero(~known[:, player])
+        gains = risks[without + 2**player] - risks[without]
+        changes.append(weights[known[without].sum(axis=1)] @ gains)
+    return np.array(changes)

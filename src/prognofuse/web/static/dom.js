@@ -1,0 +1,32 @@
+// Building the page. Strings become text nodes, so a user's words are never read as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+const present = (children) => children.flat().filter((child) => child || child === 0);
+
+/** An element with these properties, or attributes if the name has a hyphen. */
+export function make(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.includes("-")) element.setAttribute(name, value);
+    else element[name] = value;
+  }
+  element.append(...present(children));
+  return element;
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...present(children));
+}
+
+export function button(label, onclick, properties = {}) {
+  return make("button", { type: "button", onclick, ...properties }, label);
+}
+
+/** A bar across part of its track; both numbers are shares of the track's width. */
+export function bar(kind, start, width) {
+  const filled = make("i", { className: kind });
+  filled.style.left = `${100 * start}%`;
+  filled.style.width = `${100 * width}%`;
+  return make("span", { className: "track", "aria-hidden": "true" }, filled);
+}

@@ -1,0 +1,63 @@
+// The page's words in English and Chinese, and how it writes numbers.
+
+import { make } from "./dom.js";
+
+const LANGUAGES = ["en", "zh"];
+const catalogue = await (await fetch("static/words.json")).json();
+const listeners = [];
+let language = "en";
+
+/** A catalogue entry with its values put in. `{n:input/inputs}` chooses a noun by count. */
+export function say(key, values = {}) {
+  const template = catalogue[key][LANGUAGES.indexOf(language)];
+  return template.replace(/\{(\w+)(?::(\w+)\/(\w+))?\}/g, (_, name, one, many) => {
+    const value = values[name];
+    const text = typeof value === "number" ? value.toLocaleString("en") : value;
+    return one ? `${text} ${value === 1 ? one : many}` : text;
+  });
+}
+
+/** The right one of the server's {en, zh}. */
+export const pick = (wording) => wording[language];
+
+/** An element whose text follows the language. */
+export function saying(tag, key, values = {}, properties = {}) {
+  const data = { "data-text": key, "data-values": JSON.stringify(values) };
+  return make(tag, { ...properties, ...data }, say(key, values));
+}
+
+export function onLanguage(redraw) {
+  listeners.push(redraw);
+}
+
+export function setLanguage(wanted) {
+  language = wanted.startsWith("zh") ? "zh" : "en";
+  document.documentElement.lang = language;
+  document.title = say("title");
+  for (const element of document.querySelectorAll("[data-text]")) {
+    element.textContent = say(element.dataset.text, JSON.parse(element.dataset.values ?? "{}"));
+  }
+  for (const choice of document.querySelectorAll("[data-language]")) {
+    choice.setAttribute("aria-pressed", choice.dataset.language === language);
+  }
+  for (const redraw of listeners) redraw();
+}
+
+/** Never 0% or 100%, which no model can know. */
+export function percent(share) {
+  if (share < 0.0005) return "<0.1%";
+  return share >= 0.9995 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}
+
+export function signed(share) {
+  const size = Math.abs(100 * share).toFixed(1);
+  return size === "0.0" ? size : `${share > 0 ? "+" : "−"}${size}`;
+}
+
+export const brief = (value) =>
+  Number.isInteger(value) ? String(value) : String(Number(value.toPrecision(5)));
+
+export function listing(items, most = 8) {
+  const first = items.slice(0, most).join(say("comma"));
+  return items.length > most ? say("more", { first, n: items.length - most }) : first;
+}

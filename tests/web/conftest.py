@@ -1,0 +1,19 @@
+from functools import partial
+
+import pytest
+
+from tests.study.studies import command
+from tests.web.models import relapse_model, write_tables
+
+
+@pytest.fixture
+def tables(tmp_path, monkeypatch):
+    """Two tables and model.prognofuse, in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    relapse_model().save("model.prognofuse")
+    return write_tables(tmp_path)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    return partial(command, monkeypatch, capsys)

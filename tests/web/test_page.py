@@ -1,0 +1,145 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from scipy.special import softmax
+
+from prognofuse import web
+from prognofuse.results.schema import Scheme
+from prognofuse.web.access import Access
+from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, running, wide_model
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+TOKEN = "correct-horse-battery"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := CHROMIUM or shutil.which("google-chrome")):
+        pytest.skip("no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="module")
+def address():
+    with running(relapse_model(), Access(token=TOKEN)) as served:
+        yield served
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no error, break no policy and ask no other host for anything."""
+    opened = browser.new_page(locale="en", http_credentials={"username": "me", "password": TOKEN})
+    problems, requests = [], []
+    opened.on("request", lambda request: requests.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        opened.on(event, lambda problem: problems.append(str(problem)))
+    yield opened
+    assert opened.evaluate("localStorage.length + sessionStorage.length") == 0
+    opened.close()
+    assert [problem for problem in problems if "status of 422" not in problem] == []
+    assert all(url.startswith("http://127.0.0.1:") for url in requests)
+
+
+def test_the_form_works_by_keyboard_and_shows_markup_as_text(page, address):
+    page.goto(address)
+    expect(page.locator("h1")).to_have_text("Risk of relapse = 是 by time 24 (months)")
+    expect(page.locator("main")).to_contain_text(re.compile("For research use only.*0.812", re.S))
+    page.get_by_label("age").focus()
+    for typed in ("ninety", "III", "2.5"):
+        page.keyboard.type(typed)
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("age")).to_be_focused()
+    expect(page.get_by_label("age")).to_have_accessible_description(re.compile("Enter a number"))
+
+    page.get_by_label("age").fill("９５")
+    page.get_by_role("group", name="dose").get_by_label("volume").fill("30")
+    page.keyboard.press("Enter")
+    expect(page.locator(".figure")).to_have_text(f"{formula(95, 'III', 2.5, dose=30):.1%}")
+    expect(page.locator("#risk .caution")).to_have_text(
+        [
+            "Outside the training range, so less reliable: age",
+            "Missing in 1 of 5 inputs, so typical values were used: clinical:volume",
+        ]
+    )
+    expect(page.locator(".changes li", has_text=MARKUP)).to_contain_text("−")
+    assert page.locator("img").count() == 0
+
+    page.get_by_role("button", name="中文").click()
+    expect(page.locator("#risk")).to_contain_text("超出训练范围")
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.get_by_label("age").fill("60")
+    expect(page.locator(".figure")).to_have_count(0)  # No risk stays beside other values.
+
+
+def test_uploaded_tables_give_the_risks_that_predict_does(page, address, tables, cli):
+    cli("predict", "model.prognofuse", *tables, "--out", "risks.csv")
+    CLINICAL.to_csv("clinical.csv", index=False, encoding="gbk")
+    page.goto(address)
+    page.get_by_role("tab", name="One patient").press("ArrowRight")
+    page.get_by_label("Choose or drop your tables").set_input_files(tables)
+    expect(page.locator("#table-problem")).to_contain_text("Choose the file's encoding")
+    page.get_by_label("Encoding of CSV files").select_option("gb18030")
+    page.get_by_label("Choose or drop your tables").set_input_files([tables[1]])
+    expect(page.locator("#table-problem")).to_contain_text("Some columns are absent")
+    pd.read_csv("dose.csv", dtype=str).to_csv("dose.csv", index=False, encoding="gbk")
+    page.get_by_label("Choose or drop your tables").set_input_files(tables)
+    expect(page.locator("td.risk")).to_have_text([f"{risk:.1%}" for risk in RISKS])
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert Path(download.value.path()).read_bytes() == Path("risks.csv").read_bytes()
+    page.get_by_role("button", name="Explain 007").click()
+    expect(page.locator(".figure")).to_have_text(f"{RISKS[0]:.1%}")
+    expect(page.get_by_label(MARKUP)).to_have_value("2.5")
+
+
+def test_views_filled_from_tables_keep_to_one_patient(page, address, tables):
+    page.goto(address)
+    choices = page.get_by_label("Patient, from")
+    for i, table in enumerate(tables):  # Their rows are in different orders.
+        page.locator(".view [type=file]").nth(i).set_input_files(table)
+        expect(choices).to_have_count(i + 1)
+    expect(page.get_by_label("volume").last).to_have_value("30")
+    choices.first.select_option(label="王五")
+    expect(page.get_by_label("volume").first).to_have_value("8")
+    expect(page.get_by_label("volume").last).to_have_value("10")
+    page.get_by_role("button", name="Calculate risk").click()
+    expect(page.locator(".figure")).to_have_text(f"{RISKS[2]:.1%}")
+
+
+def test_a_wide_view_is_uploaded_and_the_rest_is_typed(page, tmp_path):
+    model, weights = wide_model()
+    row = np.random.default_rng(1).normal(size=1300)
+    table = pd.DataFrame([row[1:]], columns=list(model.columns)[1:])
+    table.to_csv(tmp_path / "radiomics.csv", index=False)
+    with running(model) as address:
+        page.goto(f"{address}/?lang=zh")
+        page.locator(".view [type=file]").last.set_input_files(tmp_path / "radiomics.csv")
+        expect(page.locator(".view").last).to_contain_text("1,299 / 1,299")
+        page.get_by_label("age").fill(str(row[0]))
+        page.keyboard.press("Enter")
+        expect(page.locator(".figure")).to_have_text([f"{p:.1%}" for p in softmax(row @ weights)])
+        expect(page.locator("#risk")).to_contain_text(re.compile("<b>中</b>.*没有经过验证"))
+        page.get_by_role("button", name="展开到单个输入项").click()
+        expect(page.locator(".changes li").first).to_contain_text("texture_")
+
+
+def test_every_text_exists_in_both_languages_with_the_same_values():
+    static = Path(web.__file__).parent / "static"
+    words = json.loads((static / "words.json").read_text(encoding="utf-8"))
+    for english, chinese in words.values():
+        assert set(re.findall(r"\{(\w+)", english)) == set(re.findall(r"\{(\w+)", chinese))
+    sources = [path for path in static.iterdir() if path.suffix in (".js", ".html")]
+    code = "".join(path.read_text(encoding="utf-8") for path in sources)
+    used = re.findall(r'(?:say\(|saying\("\w+", |Problem\(|caution\(|data-text=)"(\w+)"', code)
+    assert {*used, *Scheme.__args__} <= words.keys()

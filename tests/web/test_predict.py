@@ -1,0 +1,175 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from prognofuse import make_model
+from prognofuse.tables import read_table
+from tests.support import simulate_patients
+from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, wide_model
+
+PREDICT = ("predict", "model.prognofuse", "clinical.csv", "dose.csv")
+
+
+@pytest.mark.parametrize("out", ["risks.csv", "new/风险.XLSX"])
+def test_writes_ids_and_risks_and_nothing_else(tables, cli, out):
+    assert cli(*PREDICT, "--out", out)[0] == 0
+    written = read_table(out)
+    assert written.columns == ["patient_id", "p_no", "p_是"]
+    assert [text.lstrip("'") for text in written.text("patient_id")] == ["007", "=1+1", "王五"]
+    np.testing.assert_allclose(written.frame["p_是"].astype(float), RISKS, atol=1e-12)
+
+
+def test_says_what_the_event_is_and_what_calls_for_care(tables, cli):
+    assert cli(*PREDICT, "--out", "risks.csv")[1] == (
+        "Wrote the risks of 3 patients to risks.csv\n"
+        'The event is relapse = "是" by months = 24. Its risk is in "p_是".\n\n'
+        "Warning: categories unseen in training, read as empty:\n"
+        '  分期: "IV" (the model knows "I", "II", "III")\n\n'
+        "Warning: values outside the training range:\n"
+        '  age: 1 patient outside 30 to 85; the furthest is 95 ("=1+1")\n\n'
+        "Note: empty inputs, handled as in training:\n"
+        "  age: 1 patient\n"
+        "  分期: 1 patient\n"
+    )
+
+
+def test_names_patients_with_no_values_or_several_rows(tables, cli):
+    header = f"patient_id,age,分期,{MARKUP},clinical:volume,dose:volume\n"
+    Path("all.csv").write_text(f"{header}P1,70,I,1,9,9\nP1,70,I,2,9,9\nP2,,,,,\n", encoding="utf-8")
+    status, out, _ = cli("predict", "model.prognofuse", "all.csv", "--out", "risks.csv")
+    assert status == 0
+    assert 'ids with several rows, each scored: "P1".' in out
+    assert 'no input has a value for "P2".' in out
+
+
+def test_reading_options_settle_what_the_file_does_not(tables, cli):
+    text = f"代号;age;分期;{MARKUP};clinical:volume;dose:volume\n甲;70;III;1,250;12;30\n"
+    Path("all.csv").write_bytes(text.encode("gbk"))
+    words = ["predict", "model.prognofuse", "all.csv", "--out", "risks.csv", "--id", "代号"]
+    for cure in (["--encoding", "gbk"], ["--decimal", ","]):
+        status, _, error = cli(*words)
+        assert (status, cure[0] in error) == (2, True)
+        words += cure
+    assert cli(*words)[0] == 0
+    assert pd.read_csv("risks.csv").iloc[0, [0, 2]].tolist() == [
+        "甲",
+        pytest.approx(formula(70, "III", 1.25, 12, 30)),
+    ]
+
+
+def test_a_model_saved_from_python_gives_the_fitted_risks(tables, cli):
+    frame, y, views = simulate_patients(80)
+    fitted = make_model("logistic", views=views).fit(frame, y)
+    fitted.save("own.prognofuse")
+    frame.iloc[:, ::-1].to_csv("new.csv", index=False)
+    _, out, _ = cli("predict", "own.prognofuse", "new.csv", "--out", "risks.csv")
+    assert 'The event is the outcome = "1". Its risk is in "p_1".' in out
+    risks = pd.read_csv("risks.csv", index_col="patient_id")
+    np.testing.assert_allclose(risks, fitted.predict_proba(frame), atol=1e-9)
+
+
+def test_three_classes_get_a_column_each(tables, cli):
+    model, weights = wide_model(20)
+    model.save("three.prognofuse")
+    new = pd.DataFrame(np.random.default_rng(1).normal(size=(4, 20)), columns=list(model.columns))
+    new.to_csv("new.csv", index=False)
+    _, out, _ = cli("predict", "three.prognofuse", "new.csv", "--out", "risks.csv")
+    assert '"p_轻", "p_<b>中</b>", "p_重"' in out
+    np.testing.assert_allclose(pd.read_csv("risks.csv").iloc[:, 1:], softmax(new @ weights, axis=1))
+
+
+def test_a_card_cannot_steer_the_terminal(tables, cli):
+    relapse_model().model_copy(update={"info": {"outcome": "a\x1b[2Jb"}}).save("model.prognofuse")
+    assert 'The event is a[2Jb = "是".' in cli(*PREDICT, "--out", "risks.csv")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "No file is named for the risks.\nAdd --out risks.csv"),
+        (["--out", "r.txt"], 'Cannot write risks to "r.txt".\nEnd its name in .csv or .xlsx.'),
+        (["--out", "."], '"." is a folder, but the risks go into one file.'),
+        (["--out", "dose.csv"], '"dose.csv" is one of the files to read, so it is not overwritten'),
+        (["--out", "model.prognofuse"], '"model.prognofuse" is one of the files to read'),
+        (["--out", "r.csv", "--decimal", ";"], '--decimal cannot be ";". Give "." or ",".'),
+    ],
+)
+def test_refusals_change_no_file(tables, cli, words, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, _, error = cli(*PREDICT, *words)
+    assert (status, error[: len(message)]) == (2, message)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_absent_column_is_named(tables, cli):
+    CLINICAL.drop(columns="age").to_csv("clinical.csv", index=False)
+    status, _, error = cli(*PREDICT, "--out", "risks.csv")
+    assert status == 2
+    assert error.startswith('The model needs columns that the tables lack: "age".')
+    assert not Path("risks.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("out.csv", b"patient_id,p_no,p_yes,comment\n1,0.4,0.6,ring back\n"),
+        ("out.csv", b"patient_id,p_value,p_adjusted\n1,0.01,0.04\n"),
+        ("out.csv", b"patient_id,p_no,p_yes\n1,0.4,0.6\nchecked by me\n"),
+        ("out.csv", "笔记".encode("gbk")),
+        ("out.xlsx", b"not a workbook"),
+    ],
+)
+def test_someone_elses_file_is_kept(tables, cli, name, content):
+    Path(name).write_bytes(content)
+    status, _, error = cli(*PREDICT, "--out", name)
+    assert (status, Path(name).read_bytes()) == (2, content)
+    assert error == (
+        f'"{name}" exists and holds something other than risks, so it is not overwritten.\n'
+        "Give --out a new name, such as risks.csv.\n"
+    )
+
+
+def test_earlier_risks_are_replaced_until_someone_adds_to_them(tables, cli):
+    Path("risks.csv").write_text("patient_id,p_0,p_1\n1,0.25,0.75\n")
+    assert cli(*PREDICT, "--out", "risks.csv")[0] == 0
+    assert len(pd.read_csv("risks.csv")) == 3
+    assert cli("predict", "model.prognofuse", "*.csv", "--out", "risks.csv")[0] == 2
+
+    assert [cli(*PREDICT, "--out", "risks.xlsx")[0] for _ in range(2)] == [0, 0]
+    book = openpyxl.load_workbook("risks.xlsx")
+    assert book.active["A3"].data_type == "s"  # The id "=1+1" is no formula.
+    book.create_sheet("notes")["A1"] = "mine"
+    book.save("risks.xlsx")
+    assert cli(*PREDICT, "--out", "risks.xlsx")[0] == 2
+
+
+def test_more_patients_than_a_sheet_holds_are_refused(tables, cli, monkeypatch):
+    monkeypatch.setattr("prognofuse.study.risks_file._SHEET_ROWS", 2)
+    assert cli(*PREDICT, "--out", "risks.xlsx")[::2] == (
+        2,
+        "A sheet holds 2 patients, and there are 3.\nSave the risks as CSV instead.\n",
+    )
+
+
+def test_no_learning_library_is_imported(tables):
+    program = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+        "from prognofuse.cli.main import main; main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, *PREDICT, "--out", "risks.csv"],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONUTF8": "1"},
+        check=True,
+    )
+    loaded = set(done.stderr.split())
+    assert "prognofuse.predictor" in loaded
+    assert not loaded & {"sklearn", "xgboost", "numba", "jax", "imblearn", "statsmodels", "fastapi"}
