@@ -73,7 +73,7 @@ def test_the_reported_auc_is_that_of_the_predictions(monkeypatch):
 
     monkeypatch.setattr("prognofuse.report.render_html", lambda *_: '<p class="a">&lt;b&gt;</p>')
     assert html.unescape(study._repr_html_().split('srcdoc="')[1].split('"')[0]) == (
-        '<p class="a">&lt;b&gt;</p>'
+        '<base href="about:srcdoc"><p class="a">&lt;b&gt;</p>'
     )
 
 

@@ -53,7 +53,9 @@ class Study:
     def _repr_html_(self) -> str:
         from prognofuse.report import render_html
 
-        # A frame keeps the report's styles and the notebook's apart.
-        page = html.escape(render_html(self.results, self.settings.language))
+        # A frame keeps the report's styles and the notebook's apart. Without the base, links
+        # within the report would lead to the notebook's own address.
+        report = render_html(self.results, self.settings.language)
+        page = html.escape(f'<base href="about:srcdoc">{report}')
         style = "width: 100%; height: 48rem; border: 1px solid #ccc; resize: vertical"
         return f'<div><iframe title="Study report" style="{style}" srcdoc="{page}"></iframe></div>'
