@@ -1,38 +1,43 @@
 """Helpers shared by the tests of several packages."""
 
 import glob
-import os
+import io
 import re
 import shlex
-import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+import pytest
+
+from prognofuse.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 _BLOCK = re.compile(r"^```(sh|python|toml title=\S+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def run_doc_examples(page, cwd):
+def run_doc_examples(page, cwd, shorten=lambda line: line):
     """Run a page's examples in order, in `cwd`, and return what the commands printed.
 
     In `sh` blocks each `prognofuse` line is run and must succeed. `python` blocks share one
     namespace. A block that opens with `toml title=NAME` is written to that file.
-    Blocks marked `console` or `text` are only shown.
+    Blocks marked `console` or `text` are only shown. `shorten` may cut a command's budget.
     """
     blocks = _BLOCK.findall((ROOT / page).read_text(encoding="utf-8"))
     assert blocks, f"{page} has no examples"
     namespace, printed = {}, []
-    with chdir(cwd):
+    # Starting workers would take longer than the examples do.
+    with chdir(cwd), mock.patch("prognofuse.parallel.cpu_count", return_value=1):
         for kind, body in blocks:
             if kind == "python":
                 exec(compile(body, str(page), "exec"), namespace)
             elif kind == "sh":
                 lines = body.replace("\\\n", " ").splitlines()
-                printed += [_run_line(line) for line in lines if line.startswith("prognofuse ")]
+                commands = [line for line in lines if line.startswith("prognofuse ")]
+                printed += [_run_line(shorten(line)) for line in commands]
             else:
                 Path(kind.partition("=")[2]).write_text(body, encoding="utf-8")
     return "".join(printed)
@@ -40,16 +45,22 @@ def run_doc_examples(page, cwd):
 
 def _run_line(line):
     words = shlex.split(line, comments=True)[1:]
-    arguments = [found for word in words for found in sorted(glob.glob(word)) or [word]]
-    program = "from prognofuse.cli.main import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-c", program, *arguments],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | {"PYTHONUTF8": "1"},
+    status, printed, errors = run_command(
+        *(found for word in words for found in sorted(glob.glob(word)) or [word])
     )
-    assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
-    return done.stdout
+    assert status == 0, f"{line}\n{printed}{errors}"
+    return printed
+
+
+def run_command(*words):
+    """Run the command line in this process. Returns the exit status, output and errors."""
+    out, err = io.StringIO(), io.StringIO()
+    arguments = mock.patch.object(sys, "argv", ["prognofuse", *map(str, words)])
+    with arguments, redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
+        main()
+    if isinstance(stop.value.code, str):
+        return 1, out.getvalue(), stop.value.code
+    return stop.value.code, out.getvalue(), err.getvalue()
 
 
 def simulate_patients(n, seed=0, n_classes=2, strength=1.0):

@@ -1,8 +1,7 @@
-from functools import partial
-
 import pytest
 
-from tests.study.studies import command, patients, skip_drawing
+from tests.study.studies import patients, skip_drawing
+from tests.support import run_command
 
 
 @pytest.fixture
@@ -20,5 +19,5 @@ def table(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def prognofuse(monkeypatch, capsys):
-    return partial(command, monkeypatch, capsys)
+def prognofuse():
+    return run_command

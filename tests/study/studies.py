@@ -1,6 +1,5 @@
 """Small studies for the tests, and jobs that other processes can import."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -52,15 +51,3 @@ def run_undrawn(table, out, changes):
 
 def stored_fits(out):
     return sorted(Path(out).glob(".prognofuse/fits/[!.]*"))
-
-
-def command(monkeypatch, capsys, *words):
-    """Run the command line in this process. Returns the exit status, output and errors."""
-    from prognofuse.cli.main import main
-
-    monkeypatch.setattr(sys, "argv", ["prognofuse", *map(str, words)])
-    try:
-        main()
-    except SystemExit as stop:
-        out, err = capsys.readouterr()
-        return (1, out, stop.code) if isinstance(stop.code, str) else (stop.code, out, err)

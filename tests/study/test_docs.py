@@ -1,26 +1,44 @@
-import glob
-import shlex
-from pathlib import Path
+import re
 
+import pandas as pd
 import pytest
 
-from tests import support
+from scripts import command_reference
+from tests.support import ROOT, run_doc_examples
+
+
+def shorten(line):
+    line = re.sub("prognofuse (demo|run .*--out my-study)", r"\g<0> --repeats 1", line)
+    return line + " --shuffles 1" * ("my-audit" in line)
 
 
 @pytest.mark.parametrize(
     ("page", "folders"),
-    [("studies", {"prognofuse-demo", "study", "study-zh", "plan-results"}), ("audit", {"audit"})],
+    [
+        ("studies", {"prognofuse-demo", "study", "study-zh", "plan-results"}),
+        ("audit", {"audit"}),
+        ("tutorial", {"prognofuse-demo", "my-study", "my-audit"}),
+    ],
 )
-def test_the_examples_run(page, folders, table, prognofuse, undrawn, monkeypatch):
-    def run_here(line):
-        # In this process, and with a short demo, the page takes seconds.
-        line = line.replace("prognofuse demo", "prognofuse demo --models logistic --repeats 1")
-        words = [found for word in shlex.split(line) for found in glob.glob(word) or [word]]
-        status, printed, errors = prognofuse(*words[1:])
-        assert status == 0, errors
-        return printed
+def test_the_examples_run(page, folders, table, undrawn):
+    run_doc_examples(f"docs/{page}.md", table.parent, shorten)
 
-    monkeypatch.setattr(support, "_run_line", run_here)
-    monkeypatch.setattr("prognofuse.parallel.cpu_count", lambda: 1)
-    support.run_doc_examples(f"docs/{page}.md", table.parent)
-    assert {path.parent.name for path in Path().glob("*/report.html")} == folders
+    assert {path.parent.name for path in table.parent.glob("*/report.html")} == folders
+    if page == "tutorial":
+        assert len(pd.read_csv("risks.csv")) == 198
+
+
+def test_the_python_reference_runs(tmp_path):
+    run_doc_examples("docs/python.md", tmp_path)
+
+    assert (tmp_path / "model.prognofuse").exists()
+
+
+def test_the_command_reference_is_current():
+    assert command_reference.PAGE.read_text(encoding="utf-8") == command_reference.render()
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

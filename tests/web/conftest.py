@@ -1,8 +1,6 @@
-from functools import partial
-
 import pytest
 
-from tests.study.studies import command
+from tests.support import run_command
 from tests.web.models import relapse_model, write_tables
 
 
@@ -15,5 +13,5 @@ def tables(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def cli(monkeypatch, capsys):
-    return partial(command, monkeypatch, capsys)
+def cli():
+    return run_command

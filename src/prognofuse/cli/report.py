@@ -17,7 +17,8 @@ def report(
         Path, typer.Argument(metavar="DIR", help="The folder of a study, audit or evaluation.")
     ],
     language: Annotated[
-        LanguageCode | None, typer.Option(help="By default, the language that it was run in.")
+        LanguageCode | None,
+        typer.Option(metavar="en|zh", help="By default, the language that it was run in."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder, to keep the present report.")
