@@ -27,6 +27,10 @@ def scaled(settings, patient):
     return Extracted({"value": float(text) * settings.factor}, files={".txt": text.encode()})
 
 
+def constant(settings, patient):
+    return Extracted({"value": 1})
+
+
 @pytest.fixture
 def run(tmp_path):
     for name, text in {"a": "1", "b": "2", "c/slice": "3"}.items():
@@ -104,6 +108,29 @@ def test_failures_are_listed_without_paths_and_lose_nobody_else(tmp_path, run):
     run()
     assert list(values(tmp_path)) == ["P1", "P2", "P3"]
     assert not (details / "_failures.csv").exists()
+
+
+def test_a_run_in_which_everyone_fails_costs_no_earlier_result(tmp_path, run):
+    run()
+    assert len(run(factor=None).failures) == 3
+    assert (tmp_path / "table.details" / "P1.txt").exists()
+    assert run().skipped == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("a.mhd", "ElementDataFile ="), ("a.nhdr", "data file:")]
+)
+def test_a_change_to_a_headers_voxel_file_is_noticed(tmp_path, name, key):
+    (tmp_path / name).write_text(f"NDims = 3\n{key} old name.raw\n")
+    (tmp_path / "list.csv").write_text(f"patient_id,number\nP1,{name}\n")
+    manifest = read_manifest(tmp_path / "list.csv", ["number"])
+
+    def skipped():
+        return run_batch("n", constant, Scale(), manifest, tmp_path / "t.csv", jobs=1).skipped
+
+    assert [skipped(), skipped()] == [0, 1]
+    (tmp_path / "old name.raw").write_text("corrected")
+    assert skipped() == 0
 
 
 def test_any_id_gets_its_own_file_inside_the_folder(tmp_path, run):

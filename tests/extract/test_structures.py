@@ -87,3 +87,41 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
         read_structure(tmp_path / "text")
     with pytest.raises(InputError, match="must be an RTSTRUCT file, but its modality is RTDOSE"):
         read_structure(write_dose(tmp_path / "RD", lambda x, y, z: 1))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("declared", "switch", "codec"),
+    [
+        ("", b"", "gbk"),
+        ("ISO_IR 100", b"", "gbk"),
+        ("ISO_IR 100", b"", "utf-8"),
+        ("ISO_IR 192", b"", "gbk"),
+        ("GB18030", b"", "gbk"),
+        (["", "ISO 2022 IR 58"], b"\x1b$)A", "gbk"),
+    ],
+)
+def test_chinese_names_are_found_whatever_the_file_declares(tmp_path, declared, switch, codec):
+    path = write_structures(tmp_path / "RS", {"a": DRAWN, "b": stack(heights=[0, 2, 4])})
+    dataset = pydicom.dcmread(path)
+    dataset.SpecificCharacterSet = declared
+    for roi, name in zip(dataset.StructureSetROISequence, ["膀胱", "直肠_PRV"], strict=True):
+        roi.ROIName = switch + name.encode(codec)
+    dataset.save_as(path)
+
+    found = read_structure(path, ["直肠 prv"])
+
+    assert (found.name, len(found.contours)) == ("直肠_PRV", 3)
+    with pytest.raises(InputError) as refusal:
+        read_structure(path, ["Rectum"])
+    hinted = str(refusal.value).endswith("A name that looks garbled may be typed in Chinese.")
+    assert hinted == (declared != "GB18030")
+
+
+def test_the_patients_name_and_number_are_kept_out_of_structure_names(tmp_path):
+    names = ["PTV_MRN7654321", "zhang secret CTV", "GTV SecretZhang"]
+    path = write_structures(tmp_path / "RS", dict.fromkeys(names, DRAWN))
+
+    assert read_structure(path, names[:1]).name == "PTV_<patient>"
+    with pytest.raises(InputError, match='"PTV_<patient>", "<patient> CTV", "GTV <patient>"'):
+        read_structure(path, ["Rectum"])

@@ -75,6 +75,8 @@ def run_and_report(
         _say(f"{len(batch.failures)} of {len(manifest.patients)} failed and {rest}:", error=True)
         for name, failure in batch.failures.items():
             _say(f"  {name}: {failure.cause}".replace("\n", "\n    "), error=True)
+        if not batch.done and out.exists():
+            _say(f"{out} is unchanged: it is from an earlier run.", error=True)
         _say(f"This list is in {batch.outputs.failures}. Fix them and run again.", error=True)
         raise typer.Exit(2 if all(failure.bad_input for failure in batch.failures.values()) else 1)
 

@@ -7,62 +7,57 @@ from typing import Annotated, Any
 import typer
 
 from prognofuse.cli.batches import ManifestFile, TableFile, run_and_report
-from prognofuse.cli.options import Encoding, Jobs, Scheduler
+from prognofuse.cli.options import Encoding, Jobs, Scheduler, option
 from prognofuse.errors import InputError, require_extra
 
 REGION, FEATURES, PREPARATION = "Region", "Features", "Preparing the image"
 
-
-def _option(flag: str, metavar: str, panel: str | None, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
-
-
 # fmt: off
 Image = Annotated[Path, typer.Argument(
     metavar="IMAGE", show_default=False, help="A folder of DICOM slices, or a NIfTI or NRRD file.")]
-NiftiFile = Annotated[Path, _option("--out", "FILE.nii.gz", None, "The new file to write.")]
-Series = Annotated[int | None, _option(
+NiftiFile = Annotated[Path, option("--out", "FILE.nii.gz", None, "The new file to write.")]
+Series = Annotated[int | None, option(
     "--series", "N", REGION, "The DICOM series number, where a folder holds several series.")]
-Structures = Annotated[list[str] | None, _option(
+Structures = Annotated[list[str] | None, option(
     "--structure", "NAME", REGION, "The structure in an RTSTRUCT. Repeat it for other spellings.")]
-Labels = Annotated[list[int] | None, _option(
+Labels = Annotated[list[int] | None, option(
     "--label", "N", REGION, "The label in a mask that has several. Repeat it to join labels.")]
 
-Params = Annotated[Path | None, _option(
+Params = Annotated[Path | None, option(
     "--params", "FILE", FEATURES, "A PyRadiomics parameter file, or the .settings.json of an "
     "earlier table. Other options overrule it.")]
-ImageTypes = Annotated[str | None, _option(
+ImageTypes = Annotated[str | None, option(
     "--image-types", "A,B", FEATURES, "From Original, Wavelet, LoG, Square, SquareRoot, Logarithm, "
     "Exponential, Gradient. Default: all.")]
-Classes = Annotated[str | None, _option(
+Classes = Annotated[str | None, option(
     "--feature-classes", "A,B", FEATURES, "From shape, firstorder, glcm, gldm, glrlm, glszm, "
     "ngtdm. Default: all.")]
-Sigmas = Annotated[str | None, _option(
+Sigmas = Annotated[str | None, option(
     "--sigmas", "MM,MM", FEATURES, "The widths of the LoG filter. Default: 1,2,3,4,5.")]
-BinWidth = Annotated[float | None, _option(
+BinWidth = Annotated[float | None, option(
     "--bin-width", "W", FEATURES, "The width of a grey level. Default: 25.")]
-BinCount = Annotated[int | None, _option(
+BinCount = Annotated[int | None, option(
     "--bin-count", "N", FEATURES, "A fixed number of grey levels instead.")]
-Force2D = Annotated[bool, _option(
+Force2D = Annotated[bool, option(
     "--force-2d", "", FEATURES, "Measure texture within slices only, as for thick slices.")]
 
-Normalize = Annotated[bool, _option(
+Normalize = Annotated[bool, option(
     "--normalize", "", PREPARATION, "Turn the whole image into z-scores, as for MR.")]
-NormalizeScale = Annotated[float | None, _option(
+NormalizeScale = Annotated[float | None, option(
     "--normalize-scale", "S", PREPARATION, "Normalise, and multiply the z-scores by this, such as "
     "100.")]
-RemoveOutliers = Annotated[float | None, _option(
+RemoveOutliers = Annotated[float | None, option(
     "--remove-outliers", "Z", PREPARATION, "Normalise, and clip the z-scores at this size.")]
-Resample = Annotated[str | None, _option(
+Resample = Annotated[str | None, option(
     "--resample", "MM", PREPARATION, "The new voxel size: 1, or 1,1,3 for x, y and z. 0 keeps an "
     "axis as it is.")]
-Interpolator = Annotated[str | None, _option(
+Interpolator = Annotated[str | None, option(
     "--interpolator", "NAME", PREPARATION, "For --resample: BSpline (default), Linear, "
     "NearestNeighbor or another of SimpleITK's.")]
-Resegment = Annotated[str | None, _option(
+Resegment = Annotated[str | None, option(
     "--resegment", "LOW,HIGH", PREPARATION, "Keep the region's voxels in this range of intensity. "
     "HIGH may be left out.")]
-ResegmentMode = Annotated[str | None, _option(
+ResegmentMode = Annotated[str | None, option(
     "--resegment-mode", "MODE", PREPARATION, "absolute (default), relative to the region's "
     "maximum, or sigma about its mean.")]
 # fmt: on
@@ -139,7 +134,7 @@ def convert(
     series: Series = None,
     mask: Annotated[
         Path | None,
-        _option("--mask", "RTSTRUCT", REGION, "Also write a structure, as FILE_mask.nii.gz."),
+        option("--mask", "RTSTRUCT", REGION, "Also write a structure, as FILE_mask.nii.gz."),
     ] = None,
     structure: Structures = None,
 ) -> None:
@@ -156,7 +151,7 @@ def draft_mask(
     image: Image,
     box: Annotated[
         str,
-        _option(
+        option(
             "--box",
             "X1:X2,Y1:Y2,Z1:Z2",
             None,
@@ -165,10 +160,10 @@ def draft_mask(
     ],
     out: NiftiFile,
     dark: Annotated[
-        bool, _option("--dark", "", REGION, "The lesion is darker than its surroundings.")
+        bool, option("--dark", "", REGION, "The lesion is darker than its surroundings.")
     ] = False,
     all_parts: Annotated[
-        bool, _option("--all-parts", "", REGION, "Keep every part, not only the largest.")
+        bool, option("--all-parts", "", REGION, "Keep every part, not only the largest.")
     ] = False,
     series: Series = None,
 ) -> None:

@@ -22,8 +22,7 @@ __all__ = ["Batch", "Extracted", "run_batch"]
 Settings = TypeVar("Settings")
 
 _UID = re.compile(r"\b[0-2](?:\.\d+){4,}")
-# Formats whose voxels lie in a second file beside the header.
-_COMPANIONS = {".mhd": (".raw", ".zraw"), ".nhdr": (".raw", ".raw.gz"), ".hdr": (".img", ".img.gz")}
+_VOXEL_FILE = re.compile(rb"^(?:ElementDataFile *=|data ?file:) *(.+?)\s*$", re.MULTILINE)
 
 
 @dataclass
@@ -136,14 +135,22 @@ def _stamp(patient: Patient, settings: dict[str, Any], outputs: Outputs) -> str:
     for entry in patient.entries:
         facts.append(entry.values)
         for column, path in entry.paths.items():
-            companions = map(path.with_suffix, _COMPANIONS.get(path.suffix.lower(), ()))
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path, *companions]:
+            for file in _files(path):
                 if file.is_file() and not outputs.owns(file):
                     stat = file.stat()
                     # The change time exposes a swap that kept the size and modification time.
                     times = stat.st_mtime_ns, stat.st_ctime_ns
                     facts.append([column, str(file.resolve()), stat.st_size, *times])
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+def _files(path: Path) -> list[Path]:
+    """A folder's files, or a file and any second one in which it keeps its voxels."""
+    if path.is_dir():
+        return sorted(path.rglob("*"))
+    header = path.read_bytes() if path.suffix.lower() in (".mhd", ".nhdr") else b""
+    names = _VOXEL_FILE.findall(header)
+    return [path, *(path.parent / name.decode(errors="replace") for name in names)]
 
 
 def _note_shared_files(manifest: Manifest, batch: Batch) -> None:

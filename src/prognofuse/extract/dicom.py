@@ -18,7 +18,8 @@ from pydicom.dataelem import RawDataElement
 from prognofuse.errors import InputError
 
 _UNDEFINED_LENGTH = 0xFFFFFFFF
-# How a file without a preamble starts: group 0002 or 0008, in either byte order.
+# How a file without a preamble starts: group 0002 or 0008, in either byte order, with its class.
+_STANDARD_UID = b"1.2.840.10008."
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 _SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,
@@ -30,8 +31,8 @@ _SYNTAXES = {
 def is_dicom(path: Path) -> bool:
     """Whether a file starts as DICOM does, with or without the preamble."""
     with path.open("rb") as file:
-        start = file.read(132)
-    return start[128:] == b"DICM" or start[:2] in _FIRST_GROUPS
+        start = file.read(1024)
+    return start[128:132] == b"DICM" or (start[:2] in _FIRST_GROUPS and _STANDARD_UID in start)
 
 
 def read_dicom(path: Path, role: str, *, pixels: bool = True) -> Dataset:
@@ -54,7 +55,8 @@ def find_dicom(folder: Path, role: str) -> list[tuple[Path, Dataset]]:
     for path in sorted(folder.rglob("*")):
         if not path.name.startswith("._") and path.is_file() and is_dicom(path):
             header = read_dicom(path, role, pixels=False)
-            key = str(header.get("SOPInstanceUID")), path.stat().st_size
+            with parsing(role):
+                key = str(header.get("SOPInstanceUID")), path.stat().st_size
             # Anonymisers may give different files one UID, so only the content can tell.
             if key in found and found[key][0].read_bytes() != path.read_bytes():
                 key = str(path), 0
@@ -101,7 +103,7 @@ def pixel_array(dataset: Dataset, role: str) -> NDArray[np.number]:
             return dataset.pixel_array
         except (RuntimeError, NotImplementedError):
             raise InputError(
-                f"{role} is compressed in a way that cannot be read.\n"
+                f"{role} is damaged, or compressed in a way that cannot be read.\n"
                 "Export it again without compression."
             ) from None
 

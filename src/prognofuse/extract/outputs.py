@@ -88,14 +88,14 @@ class Outputs:
     def finish(
         self, done: dict[str, Extracted], failures: dict[str, str], settings: dict[str, Any]
     ) -> None:
-        """Write the lists of notes and failures, then the table if it has any rows."""
+        """Write the list of failures and, if anyone succeeded, the notes and the table."""
+        _write_list(self.failures, "reason", list(failures.items()))
+        if not done:
+            return  # A mistyped option or an unplugged drive must not cost the earlier results.
         for patient in failures:
             self._forget(patient)
         notes = [(patient, note) for patient, result in done.items() for note in result.notes]
         _write_list(self.notes, "note", notes)
-        _write_list(self.failures, "reason", list(failures.items()))
-        if not done:
-            return
         frame = pd.DataFrame([result.features for result in done.values()], dtype=float)
         frame.insert(0, ID, list(done))
         self._require_replaceable()

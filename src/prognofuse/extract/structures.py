@@ -15,6 +15,9 @@ from prognofuse.extract import dicom
 
 ROLE = "The structure file"
 THICKEST_SLICE_MM = 5.01
+_SHORTEST_IDENTIFIER = 5  # Bytes. Anonymisers' "1" or "Lung" would be found in ordinary names.
+_GARBLED = re.compile("[\x80-\xff]{2}|[\x1b\ufffd]")
+_CHARACTER_SET_SWITCH = re.compile(rb"\x1b(?:\$\)A|\(B)")
 _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
 
 
@@ -51,13 +54,15 @@ def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
     with dicom.parsing(ROLE):
         rois = list(dataset.StructureSetROISequence)
         drawings = {int(item.ReferencedROINumber): item for item in dataset.ROIContourSequence}
-        names = [str(roi.get("ROIName") or "").strip() for roi in rois]
+        names = [_name(roi, spellings) for roi in rois]
         matches = match_names(names, spellings) if spellings else [list(range(len(rois)))]
+        names = [_without_patient(name, dataset) for name in names]
         if not any(matches):
+            garbled = " A name that looks garbled may be typed in Chinese."
             raise InputError(
                 f"No structure is named {_quoted(spellings, ' or ')}. "
-                f"The file has: {_quoted(names)}.\n"
-                "Add its spelling with another --structure."
+                f"The file has: {_quoted(names)}.\nAdd its spelling with another --structure."
+                + (garbled if _GARBLED.search("".join(names)) else "")
             )
         closed = {
             index: _closed_items(drawings.get(int(rois[index].ROINumber)))
@@ -122,6 +127,29 @@ def _only_structure_set(folder: Path) -> Path:
             "Name the one to use in the manifest."
         )
     return paths[0]
+
+
+def _name(roi: Dataset, spellings: Sequence[str]) -> str:
+    """The name in the file's declared character set, unless its bytes spell one that is wanted.
+
+    Planning systems on Chinese Windows write GBK and declare Latin-1, or nothing.
+    """
+    stored = getattr(roi.get_item("ROIName"), "value", None) or b""
+    stored = _CHARACTER_SET_SWITCH.sub(b"", stored).strip(b" \0")
+    for reading in (stored.decode(codec, "replace") for codec in ("utf-8", "gb18030")):
+        if _loose(reading) in map(_loose, spellings):
+            return reading
+    return str(roi.get("ROIName") or "").strip()
+
+
+def _without_patient(name: str, dataset: Dataset) -> str:
+    """Planners sometimes put the patient's name or number into a structure's name."""
+    words = re.findall(r"[^\W_]+", str(dataset.get("PatientName") or "").split("=")[0])
+    for parts in (words, words[::-1], [str(dataset.get("PatientID") or "").strip()]):
+        if len("".join(parts).encode()) >= _SHORTEST_IDENTIFIER:
+            pattern = r"[\W_]*".join(map(re.escape, parts))
+            name = re.sub(pattern, "<patient>", name, flags=re.IGNORECASE)
+    return name
 
 
 def _loose(name: str) -> str:

@@ -83,6 +83,8 @@ def test_no_table_is_written_if_everyone_fails(tmp_path, extract):
     assert result.exit_code == 2
     assert "1 of 1 failed and no table was written" in result.stderr
     assert not (tmp_path / "out" / "dose.csv").exists()
+    extract(["A,@RD,@RS,"], "--jobs=1", "--no-pictures")
+    assert "dose.csv is unchanged: it is from an earlier run." in extract(["A,@RS,@RS,"]).stderr
 
 
 def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path, monkeypatch):

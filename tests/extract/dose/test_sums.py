@@ -2,11 +2,12 @@
 
 import shutil
 
+import pydicom
 import pytest
 
 from prognofuse.errors import InputError
 from prognofuse.extract.dose import DoseSettings
-from tests.extract.plans import write_dose, write_structures
+from tests.extract.plans import PLAN, item, write_dose, write_structures
 
 
 @pytest.fixture
@@ -67,6 +68,11 @@ def test_no_dose_counts_twice(tmp_path, uniform, analyse):
     plan = uniform("plan", 60)
     with pytest.raises(InputError, match="Dose file 1 and dose file 2 are the same dose"):
         analyse([plan, shutil.copy(plan, tmp_path / "copy")])
+    with pytest.raises(InputError, match="are the same dose"):
+        analyse([plan, uniform("second export", 60)])
+    assert analyse([plan, uniform("copied plan", 60, plan="1.2.3")]).notes == [
+        "Dose file 1 and dose file 2 hold the same values. Check that both were delivered."
+    ]
     with pytest.raises(InputError, match="are a whole plan and a part of it"):
         analyse([uniform("beam", 20, beam=1), plan])
     assert analyse([plan, uniform("again", 61)]).notes == [
@@ -88,6 +94,28 @@ def test_a_folder_gives_its_one_plan(tmp_path, uniform, analyse):
     uniform("export/trial", 66, plan="1.2.3")
     with pytest.raises(InputError, match="holds 2 doses that are not the beams of one plan"):
         analyse([folder])
+
+
+def test_a_folder_of_beams_is_checked_against_its_plan(tmp_path, uniform, analyse):
+    folder = tmp_path / "export"
+    plan = pydicom.dcmread(write_structures(folder / "RP", {}))
+    beams = [item(ReferencedBeamNumber=n, BeamMeterset=mu) for n, mu in enumerate([0, 90, 80], 1)]
+    plan.update(item(Modality="RTPLAN", SOPInstanceUID=PLAN))
+    plan.FractionGroupSequence = [item(ReferencedBeamSequence=beams)]
+    plan.save_as(folder / "RP")
+    histograms = pydicom.dcmread(uniform("export/histograms", 1))
+    del histograms.Rows, histograms.Columns, histograms.PixelData
+    histograms.save_as(folder / "histograms")
+    uniform("export/beam2", 20, beam=2)
+
+    with pytest.raises(InputError) as refusal:
+        analyse([folder])
+    assert str(refusal.value) == (
+        "The dose folder lacks the dose of 1 of the plan's 2 beams.\n"
+        "Export the total dose of the plan, or the dose of every beam."
+    )
+    uniform("export/beam3", 30, beam=3)
+    assert analyse([folder]).features["Dmean"] == pytest.approx(50)
 
 
 @pytest.mark.parametrize(

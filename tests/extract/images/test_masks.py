@@ -216,3 +216,33 @@ def test_the_real_series_and_contour_equal_the_publishers_conversion(shared):
     np.testing.assert_array_equal(image.array, expected.array)
     np.testing.assert_array_equal(region.volume().array, outline.volume().array)
     assert region.mask.sum() == 17_090
+
+
+def test_a_bare_mask_is_refused_even_beside_an_image_of_1_mm_voxels(tmp_path):
+    image = write_image(tmp_path / "image.nii", IMAGE, (1, 1, 1), (-2, -1, 0))
+    bare = write_image(tmp_path / "mask.nii", MASK, (1, 1, 1), (0, 0, 0))
+
+    assert refusal(read_case, image, bare) == (
+        "Image and mask have the same size, but one was saved without its position.\n"
+        "Save it again with the origin, voxel size and orientation of the other."
+    )
+
+
+def test_a_flipped_mask_fits_an_image_at_the_origin(tmp_path):
+    mask = np.roll(MASK, 2, axis=2)
+    image = write_image(tmp_path / "image.nii", IMAGE, (1, 1, 1), (0, 0, 0))
+    flipped = mask[:, :, ::-1], (1, 1, 1), (19, 0, 0), (-1, 0, 0, 0, 1, 0, 0, 0, 1)
+
+    _, region = read_case(image, write_image(tmp_path / "mask.nii", *flipped))
+
+    np.testing.assert_array_equal(region.volume().array, mask)
+
+
+@pytest.mark.parametrize("heights", [(-1, 0, 1), (6, 7, 8)])
+def test_a_contour_on_a_missing_end_slice_is_refused_however_thin_the_slices(tmp_path, heights):
+    image = write_image(tmp_path / "image.nii", IMAGE, (1, 1, 1), (-8, -8, 0))
+    contours = {"GTV": stack(heights=heights, x=(-3, 3), y=(-3, 3))}
+
+    message = refusal(read_case, image, write_structures(tmp_path / "RS", contours))
+
+    assert message.startswith('"GTV" reaches 0.5 mm outside the image.')

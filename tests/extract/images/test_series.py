@@ -1,11 +1,14 @@
 """DICOM folders as they come from an archive."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from pydicom import uid
+from pydicom.encaps import encapsulate, generate_frames
 
 from prognofuse.errors import InputError
 from prognofuse.extract.images.files import read_image
@@ -41,19 +44,43 @@ def test_voxels_and_grid_match_itks_reader(tmp_path, orientation):
     )
 
 
-@pytest.mark.parametrize("compressor", ["JPEG", "JPEG2000"])
-def test_losslessly_compressed_slices(tmp_path, compressor):
-    paths = write_series(tmp_path / "scan", IMAGE, RescaleSlope=0.5, RescaleIntercept=-1024)
-    for path, pixels in zip(paths, IMAGE, strict=True):
-        scratch = str(tmp_path / "coded.dcm")
+def compress(path, frames, compressor):
+    """Swap a file's pixels for what ITK's encoder makes of them."""
+    scratch, dataset, coded_frames = f"{path}.coded.dcm", pydicom.dcmread(path), []
+    for pixels in frames:
         sitk.WriteImage(sitk.GetImageFromArray(pixels), scratch, True, compressor=compressor)
-        coded, dataset = pydicom.dcmread(scratch), pydicom.dcmread(path)
-        assert coded.file_meta.TransferSyntaxUID.is_compressed
-        dataset.file_meta.TransferSyntaxUID = coded.file_meta.TransferSyntaxUID
-        dataset["PixelData"] = coded["PixelData"]
-        dataset.save_as(path)
+        coded = pydicom.dcmread(scratch)
+        coded_frames += generate_frames(coded.PixelData, number_of_frames=1)
+    Path(scratch).unlink()
+    assert coded.file_meta.TransferSyntaxUID.is_compressed
+    dataset.file_meta.TransferSyntaxUID = coded.file_meta.TransferSyntaxUID
+    dataset["PixelData"] = coded["PixelData"]
+    dataset.PixelData = encapsulate(coded_frames)
+    dataset.save_as(path)
 
-    np.testing.assert_array_equal(read_image(tmp_path / "scan").array, IMAGE / 2 - 1024)
+
+@pytest.mark.parametrize("shades", ["MONOCHROME1", "MONOCHROME2"])
+@pytest.mark.parametrize("compressor", ["JPEG", "JPEG2000"])
+def test_losslessly_compressed_signed_slices(tmp_path, compressor, shades):
+    stored = IMAGE - 300
+    paths = write_series(
+        tmp_path, stored, RescaleSlope=0.5, RescaleIntercept=-1024, PhotometricInterpretation=shades
+    )
+    for path, pixels in zip(paths, stored, strict=True):
+        compress(path, [pixels], compressor)
+
+    np.testing.assert_array_equal(read_image(tmp_path).array, stored / 2 - 1024)
+    paths[0].write_bytes(paths[0].read_bytes()[:-100])
+    with pytest.raises(InputError):
+        read_image(tmp_path)
+
+
+def test_compression_with_loss_is_noted(tmp_path):
+    write_series(tmp_path, IMAGE, LossyImageCompression="01")
+
+    assert read_image(tmp_path).notes == (
+        "The image was compressed with loss, which changes its texture.",
+    )
 
 
 def test_each_slice_has_its_own_scale(tmp_path):
@@ -71,6 +98,10 @@ def test_other_files_scouts_and_copies_change_nothing(tmp_path):
     write_series(tmp_path, IMAGE[:1] + 1, series=9, ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
     write_structures(tmp_path / "RS.dcm", {"GTV": stack()})
     (tmp_path / "Thumbs.db").write_bytes(b"pictures")
+    (tmp_path / "labels.raw").write_bytes(np.array([8, 0, *[-1] * 50], "<i2").tobytes())
+    dose_report = scan_dataset(IMAGE[0], series=999)
+    dose_report.SOPClassUID = uid.SecondaryCaptureImageStorage
+    save(dose_report, tmp_path / "screen")
 
     found = read_image(tmp_path)
 
@@ -135,7 +166,8 @@ def test_empty_mismatched_and_damaged_folders_are_refused(tmp_path):
     assert "differ in orientation, size or pixel spacing" in refusal(tmp_path)
 
 
-def test_an_enhanced_multi_frame_file(tmp_path):
+@pytest.mark.parametrize("compressor", [None, "JPEG"])
+def test_an_enhanced_multi_frame_file(tmp_path, compressor):
     dataset = scan_dataset(IMAGE[::-1])
     dataset.NumberOfFrames = len(IMAGE)
     dataset.SharedFunctionalGroupsSequence = [
@@ -150,7 +182,11 @@ def test_an_enhanced_multi_frame_file(tmp_path):
         for z in range(24, 9, -2)
     ]
 
-    found = read_image(save(dataset, tmp_path / "scan.dcm"))
+    path = save(dataset, tmp_path / "scan.dcm")
+    if compressor:
+        compress(path, IMAGE[::-1], compressor)
+
+    found = read_image(path)
 
     np.testing.assert_array_equal(found.array, IMAGE - 7)
     assert (tuple(found.grid.spacing), tuple(found.grid.origin)) == (SPACING, ORIGIN)

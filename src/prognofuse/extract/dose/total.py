@@ -148,9 +148,13 @@ def _one_plan(folder: Path) -> list[Path]:
     role = "A file in the dose folder"
     headers = dicom.find_dicom(folder, role)
     with dicom.parsing(role):
-        scopes = {path: _scope(one) for path, one in headers if dicom.modality(one) == "RTDOSE"}
+        # An RTDOSE file without rows holds only the planning system's histograms.
+        doses = [pair for pair in headers if dicom.modality(pair[1]) == "RTDOSE"]
+        scopes = {path: _scope(one) for path, one in doses if one.get("Rows")}
     if not scopes:
-        raise InputError("The dose folder holds no RTDOSE file.\nExport the plan with its dose.")
+        raise InputError(
+            "The dose folder holds no RTDOSE file with a grid.\nExport the plan with its 3-D dose."
+        )
     kept = {
         path: scope
         for path, scope in scopes.items()
@@ -164,22 +168,49 @@ def _one_plan(folder: Path) -> list[Path]:
                 "some may never have been delivered.\n"
                 "List each file to be summed on its own row of the manifest."
             )
+    with dicom.parsing(role):
+        _require_every_beam(list(kept.values()), [header for _, header in headers])
     return list(kept)
+
+
+def _require_every_beam(scopes: list[Scope], headers: list[Dataset]) -> None:
+    """Compare the doses of single beams with their plan, if it was exported too."""
+    found = frozenset[str]().union(*(scope.beams for scope in scopes))
+    if scopes[0].kind != "BEAM" or not found:
+        return
+    planned = {
+        str(beam.get("ReferencedBeamNumber"))
+        for plan in headers
+        if plan.get("SOPInstanceUID") in scopes[0].plans
+        for group in plan.get("FractionGroupSequence") or []
+        for beam in group.get("ReferencedBeamSequence") or []
+        if beam.get("BeamMeterset")  # Set-up beams have none.
+    }
+    if missing := planned - found:
+        raise InputError(
+            f"The dose folder lacks the dose of {len(missing)} of the plan's {len(planned)} beams."
+            "\nExport the total dose of the plan, or the dose of every beam."
+        )
 
 
 def _check_overlaps(files: list[DoseFile]) -> list[str]:
     notes = []
     for first, second in combinations(files, 2):
         pair = f"{first.role} and {second.role.lower()}"
-        same = first.instance == second.instance and first.grid.scale == second.grid.scale
-        if same and np.array_equal(first.grid.stored, second.grid.stored):
+        equal = first.grid.scale == second.grid.scale and np.array_equal(
+            first.grid.stored, second.grid.stored
+        )
+        # A second export of one dose has a new UID of its own, but the same plan.
+        if equal and (first.instance == second.instance or first.scope == second.scope):
             raise InputError(f"{pair} are the same dose, which would count twice.\nList it once.")
         if first.scope.includes(second.scope) or second.scope.includes(first.scope):
             raise InputError(
                 f"{pair} are a whole plan and a part of it, which would count twice.\n"
                 "List either the whole or its parts."
             )
-        if first.scope == second.scope and first.scope.plans:
+        if equal and first.scope.plans != second.scope.plans:
+            notes.append(f"{pair} hold the same values. Check that both were delivered.")
+        elif first.scope == second.scope and first.scope.plans:
             notes.append(f"{pair} cover the same plan or beam. Check that both were delivered.")
     return notes
 

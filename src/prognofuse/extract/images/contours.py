@@ -18,7 +18,10 @@ def fill_contours(structure: Structure, grid: Grid) -> Region:
     """Mark the voxel centres inside the nearest contour plane, which is one spacing thick."""
     points = np.concatenate(structure.contours)
     indices = grid.indices(points)
-    if (outside := grid.overhang(indices).max()) > grid.spacing[1:].max():
+    outside = grid.overhang(indices).max()
+    # However thin the slices, a contour on the one past the last means that slice is missing.
+    past_the_ends = indices[:, 0].min() < -0.75 or indices[:, 0].max() > grid.shape[0] - 0.25
+    if outside > grid.spacing[1:].max() or past_the_ends:
         raise InputError(
             f'"{structure.name}" reaches {outside:.1f} mm outside the image.\n'
             "Check that it was drawn on this scan, and that all slices were exported."

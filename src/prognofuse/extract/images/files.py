@@ -1,24 +1,31 @@
 """Reading an image from NIfTI, NRRD, MetaImage or DICOM, and writing one as NIfTI."""
 
 import gzip
+import locale
 import math
+import struct
+import sys
 import zlib
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
 from prognofuse.extract import dicom
 from prognofuse.extract.images.series import read_series
-from prognofuse.extract.images.volume import Volume, require_size
+from prognofuse.extract.images.volume import Grid, Volume, require_size
 from prognofuse.files import atomic_path
 
 _FORMATS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 _NIFTI_HEADER_SIZE = 348
-_NIFTI_FLOATS = {"16": "f4", "64": "f8"}
+_NIFTI_TYPES = {
+    **{2: "u1", 512: "u2", 768: "u4", 1280: "u8"},
+    **{256: "i1", 4: "i2", 8: "i4", 1024: "i8"},
+    **{16: "f4", 64: "f8"},
+}
 
 
 def is_volume_file(path: Path) -> bool:
@@ -46,19 +53,20 @@ def read_volume(path: Path, role: str) -> Volume:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
     try:
-        reader.ReadImageInformation()
-        size = reader.GetSize()
-        layers = reader.GetNumberOfComponents() * math.prod(size[3:])
-        if layers > 1:
-            raise InputError(
-                f"{role} holds {layers} values for each voxel, such as time points, colours or "
-                "layers of segments.\nSave the one to use as a file of its own."
-            )
-        require_size(math.prod(size), role)
-        is_nifti = reader.HasMetaDataKey("vox_offset")
-        gaps = _check_nifti(path, reader) if is_nifti else {}
-        image = reader.Execute()
-    except (RuntimeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        with _utf8_paths():
+            reader.ReadImageInformation()
+            size = reader.GetSize()
+            layers = reader.GetNumberOfComponents() * math.prod(size[3:])
+            if layers > 1:
+                raise InputError(
+                    f"{role} holds {layers} values for each voxel, such as time points, colours or "
+                    "layers of segments.\nSave the one to use as a file of its own."
+                )
+            require_size(math.prod(size), role)
+            if reader.HasMetaDataKey("vox_offset"):
+                return _read_nifti(path, reader)
+            image = reader.Execute()
+    except (RuntimeError, EOFError, KeyError, zlib.error, gzip.BadGzipFile) as error:
         if "orthonormal" in str(error):
             raise InputError(
                 f"{role} has a sheared grid, as a tilted gantry gives.\n"
@@ -69,32 +77,57 @@ def read_volume(path: Path, role: str) -> Volume:
         image = sitk.JoinSeries([image])
     elif image.GetDimension() > 3:
         image = image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
-    volume = Volume.from_sitk(image)
-    if gaps:
-        volume = replace(volume, array=volume.array.copy())
-        for index, missing in gaps.items():
-            volume.array[index].flat[missing] = np.nan
-    return volume
+    return Volume.from_sitk(image)
 
 
-def _check_nifti(path: Path, header: sitk.ImageFileReader) -> dict[int, NDArray[np.bool_]]:
-    """Raise EOFError if voxels are missing, and return where each slice holds no number.
+def _read_nifti(path: Path, header: sitk.ImageFileReader) -> Volume:
+    """Take the grid from ITK, but not the voxels.
 
-    ITK silently reads both as 0, which would pass for an intensity.
+    ITK silently reads NaN and missing voxels as 0, and for NAME.nii.gz it takes the voxels of
+    NAME.nii if there is one.
     """
-    size, kind = header.GetSize(), _NIFTI_FLOATS.get(header.GetMetaData("datatype"))
-    length = size[0] * size[1] * int(header.GetMetaData("bitpix")) // 8
-    gaps = {}
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        order = "<" if int.from_bytes(file.read(4), "little") == _NIFTI_HEADER_SIZE else ">"
-        file.seek(int(float(header.GetMetaData("vox_offset"))))
-        for index in range(math.prod(size[2:])):
+    grid = _grid(header)
+    with path.open("rb") as stored:
+        packed = stored.read(2) == b"\x1f\x8b"
+    with gzip.open(path) if packed else path.open("rb") as file:
+        fields = file.read(_NIFTI_HEADER_SIZE)
+        order = "<" if int.from_bytes(fields[:4], "little") == _NIFTI_HEADER_SIZE else ">"
+        code, offset, *scaling = struct.unpack_from(f"{order}70xh36x3f", fields)
+        slope, intercept = np.nan_to_num(scaling, posinf=0, neginf=0)
+        scaled = slope != 0 and (slope, intercept) != (1, 0)
+        kind = _NIFTI_TYPES[code]
+        array = np.empty(grid.shape, "f4" if scaled and kind != "f8" else kind)
+        file.seek(max(int(offset), _NIFTI_HEADER_SIZE))
+        length = array[0].size * np.dtype(kind).itemsize
+        for plane in array:
             if len(data := file.read(length)) < length:
                 raise EOFError
-            if kind and (missing := ~np.isfinite(np.frombuffer(data, order + kind))).any():
-                gaps[index] = missing
+            values = np.frombuffer(data, order + kind).reshape(plane.shape)
+            plane[:] = values * slope + intercept if scaled else values
         file.read(1)  # Reaching the end makes gzip test its checksum.
-    return gaps
+    return Volume(array, grid)
+
+
+def _grid(header: sitk.ImageFileReader) -> Grid:
+    """The header's first three axes. A single plane is 1 mm thick."""
+    count = header.GetDimension()
+    axes = np.eye(max(count, 3))
+    axes[:count, :count] = np.reshape(header.GetDirection(), (count, count)).T
+    steps = np.array((*header.GetSpacing(), 1, 1)[2::-1], float)
+    origin = np.array((*header.GetOrigin(), 0, 0)[:3], float)
+    shape = (*header.GetSize(), 1, 1)[2::-1]
+    return Grid(shape, np.abs(steps), origin, axes[2::-1, :3] * np.sign(steps)[:, None])
+
+
+@contextmanager
+def _utf8_paths() -> Iterator[None]:
+    """On Windows, ITK finds a path with Chinese letters only while the C locale is UTF-8."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    locale.setlocale(locale.LC_CTYPE, ".UTF8" if sys.platform == "win32" else before)
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_CTYPE, before)
 
 
 def require_new(*paths: Path) -> None:
@@ -115,7 +148,7 @@ def write_nifti(volume: Volume, path: Path) -> None:
     """Write the voxels and their grid. No other attribute of the source is carried over."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_path(path) as scratch:
+        with atomic_path(path) as scratch, _utf8_paths():
             scratch.touch()
             sitk.WriteImage(volume.to_sitk(), str(scratch))
     except OSError as error:

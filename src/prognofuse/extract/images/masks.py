@@ -90,8 +90,7 @@ def place(region: Region, grid: Grid) -> Region:
         corners = own.corners()
         if np.abs(grid.indices(own.positions(corners)) - corners).max() < _ROUNDING:
             return replace(region, grid=grid)
-        if any((each.spacing == 1).all() and not each.origin.any() for each in (own, grid)):
-            _refuse_if_unplaced(own, grid)
+        _refuse_if_unplaced(own, grid)
 
     part = own.crop(region.box)
     outside = 0
@@ -116,9 +115,15 @@ def place(region: Region, grid: Grid) -> Region:
 
 
 def _refuse_if_unplaced(mask: Grid, image: Grid) -> None:
-    """A bare array saved as an image gets 1 mm voxels at the origin, which say nothing."""
-    if not np.allclose(mask.spacing, image.spacing) or not np.allclose(mask.axes, image.axes):
+    """A bare array saved as an image starts at the origin, which says nothing of its place."""
+    if mask.origin.any() and image.origin.any():
+        return
+    # An image that does start there may have a mask whose axes are merely flipped or swapped.
+    corners = image.indices(mask.positions(mask.corners()))
+    apart = np.abs(corners[:, None] - image.corners()).max(axis=2).min(axis=1)
+    turned_in_place = (mask.origin != image.origin).any() and apart.max() < _ROUNDING
+    if not turned_in_place:
         raise InputError(
-            "Image and mask have the same size, but one was saved without its position and voxel "
-            "size.\nSave it again with the geometry of the other."
+            "Image and mask have the same size, but one was saved without its position.\n"
+            "Save it again with the origin, voxel size and orientation of the other."
         )

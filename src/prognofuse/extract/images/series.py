@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 from numpy.typing import NDArray
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from prognofuse.errors import InputError
 from prognofuse.extract import dicom
@@ -48,20 +47,27 @@ def read_series(path: Path, series: str | None = None) -> Volume:
         files = _choose_series([pair for pair in found if _is_scan(pair[1])], series)
         slices = [part for file, header in files for part in _slices(file, header)]
         frame_of_reference = str(files[0][1].get("FrameOfReferenceUID") or "")
+        lossy = any(header.get("LossyImageCompression") == "01" for _, header in files)
     require_size(sum(part.shape[0] * part.shape[1] for part in slices), "The image")
 
     read = _reader()
     axes = _shared_axes(slices)
     ordered = _without_copies(sorted(slices, key=lambda s: s.position @ axes[0]), axes[0], read)
     copies = len(slices) - len(ordered)
-    notes = (f"Slices stored twice were used once ({copies} of them).",) if copies else ()
+    notes = [f"Slices stored twice were used once ({copies} of them)."] if copies else []
+    if lossy:
+        notes.append("The image was compressed with loss, which changes its texture.")
     grid = _grid(ordered, axes)
-    return Volume(_stack(ordered, read), grid, frame_of_reference, notes)
+    return Volume(_stack(ordered, read), grid, frame_of_reference, tuple(notes))
 
 
 def _is_scan(header: Dataset) -> bool:
     scout = "LOCALIZER" in (header.get("ImageType") or ())
-    return "Rows" in header and dicom.modality(header) not in _NOT_SCANS and not scout
+    # Saved screens, such as a CT's dose report, lie nowhere in the patient.
+    screen = header.get("SOPClassUID") == uid.SecondaryCaptureImageStorage and not header.get(
+        "ImagePositionPatient"
+    )
+    return "Rows" in header and dicom.modality(header) not in _NOT_SCANS and not (scout or screen)
 
 
 def _choose_series(
@@ -136,17 +142,7 @@ def _group(header: Dataset, frame: int, keyword: str) -> Dataset:
 
 
 def _stored_values(path: Path) -> NDArray[Any]:
-    dataset = dicom.read_dicom(path, ROLE)
-    plain = dataset.get("PhotometricInterpretation") == "MONOCHROME2"
-    enhanced = "PerFrameFunctionalGroupsSequence" in dataset
-    with dicom.parsing(ROLE):
-        if enhanced or not plain or not dataset.file_meta.TransferSyntaxUID.is_compressed:
-            return dicom.pixel_array(dataset, ROLE)
-        # Archives often store lossless JPEG, which ITK decodes and pydicom alone does not.
-        rescaled = sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
-        slope, intercept = _scaling(dataset)
-        kind = f"{'ui'[dataset.PixelRepresentation]}{dataset.BitsAllocated // 8}"
-        return np.rint((rescaled - intercept) / slope).astype(kind)
+    return dicom.pixel_array(dicom.read_dicom(path, ROLE), ROLE)
 
 
 def _scaling(dataset: Dataset) -> tuple[float, float]:

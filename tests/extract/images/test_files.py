@@ -1,0 +1,69 @@
+"""NIfTI files, whose voxels are read without ITK."""
+
+import gzip
+import locale
+import struct
+import sys
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from prognofuse.extract.images.files import read_image, write_nifti
+from prognofuse.extract.images.volume import Volume
+from tests.extract.scans import tumour, write_image
+
+IMAGE = tumour()[0] // 8
+TURNED = (0.8, -0.36, 0.48, 0.6, 0.48, -0.64, 0, 0.8, 0.6)
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found.array, expected.array, strict=True)
+    corners = expected.grid.corners(beyond=0.5)
+    np.testing.assert_allclose(found.grid.positions(corners), expected.grid.positions(corners))
+
+
+@pytest.mark.parametrize("scaling", [(0, 0), (1, 0), (0.37, -1024)])
+@pytest.mark.parametrize("kind", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
+def test_every_type_and_scaling_reads_as_in_itk(tmp_path, kind, scaling):
+    path = write_image(tmp_path / "a.nii", IMAGE.astype(kind), direction=TURNED)
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<2f", content, 112, *scaling)
+    path.write_bytes(content)
+
+    assert_same(read_image(path), Volume.from_sitk(sitk.ReadImage(path)))
+
+
+def test_one_plane_and_one_time_point_read_as_in_itk(tmp_path):
+    scan = sitk.ReadImage(write_image(tmp_path / "a.nii", IMAGE, direction=TURNED))
+    sitk.WriteImage(sitk.JoinSeries([scan]), tmp_path / "timed.nii")
+    plane = write_image(tmp_path / "plane.nii", IMAGE[3], direction=(0, 1, -1, 0))
+
+    assert_same(read_image(plane), Volume.from_sitk(sitk.JoinSeries([sitk.ReadImage(plane)])))
+    timed = sitk.ReadImage(tmp_path / "timed.nii")
+    assert_same(read_image(tmp_path / "timed.nii"), Volume.from_sitk(timed))
+
+
+def test_a_file_is_not_mixed_up_with_its_unzipped_namesake(tmp_path):
+    write_image(tmp_path / "mask.nii", IMAGE + 1)
+    write_image(tmp_path / "mask.nii.gz", IMAGE)
+
+    np.testing.assert_array_equal(read_image(tmp_path / "mask.nii.gz").array, IMAGE)
+    np.testing.assert_array_equal(read_image(tmp_path / "mask.nii").array, IMAGE + 1)
+
+
+def test_a_file_that_is_zipped_in_name_only(tmp_path):
+    path = write_image(tmp_path / "a.nii.gz", IMAGE)
+    path.write_bytes(gzip.decompress(path.read_bytes()))
+
+    np.testing.assert_array_equal(read_image(path).array, IMAGE)
+
+
+def test_on_windows_itk_works_under_a_utf8_locale_that_is_then_undone(tmp_path, monkeypatch):
+    path, settings = write_image(tmp_path / "a.nii", IMAGE), []
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(locale, "setlocale", lambda _, name=None: settings.append(name) or "936")
+
+    write_nifti(read_image(path), tmp_path / "患者.nii")
+
+    assert list(filter(None, settings)) == [".UTF8", "936"] * 2
