@@ -25,21 +25,28 @@ _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 _PERCENT = "{x:.0%}"
 
 
-def _line(ax: Axes, x: Sequence[float], y: Sequence[float], index: int) -> Artist:
+def _lines(ax: Axes, points: Mapping[str, tuple[Sequence[float], ...]]) -> dict[str, Artist]:
     """The first line, the primary model's, is the boldest and lies on top."""
-    weight: dict[str, Any] = {"linewidth": 1.7, "zorder": 3} if index == 0 else {"linewidth": 1.1}
-    return ax.plot(x, y, **stroke(index) | weight)[0]
+    drawn: dict[str, Artist] = {}
+    for index, (name, (x, y)) in enumerate(points.items()):
+        weight: dict[str, Any] = {"linewidth": 1.1} if index else {"linewidth": 1.7, "zorder": 3}
+        drawn[name] = ax.plot(x, y, **stroke(index) | weight)[0]
+    return drawn
+
+
+def _risk_ticks(ax: Axes) -> None:
+    ax.xaxis.set_major_formatter(_PERCENT)
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
 
 
 def roc(say: Language, curves: Mapping[str, Mapping[str, Roc]]) -> Figure:
     figure, axes = panels(list(curves))
-    legend = {}
     for ax, lines in zip(axes, curves.values(), strict=True):
         ax.plot([0, 1], [0, 1], **_GUIDE)
-        for index, (name, curve) in enumerate(lines.items()):
-            legend[name] = _line(
-                ax, [0, *curve.false_positive_rate], [0, *curve.sensitivity], index
-            )
+        legend = _lines(
+            ax,
+            {name: ([0, *c.false_positive_rate], [0, *c.sensitivity]) for name, c in lines.items()},
+        )
         ax.set(xlim=(-0.01, 1), ylim=(0, 1.01), xlabel=say("roc.x"), ylabel=say("roc.y"))
     legend_below(figure, legend)
     return figure
@@ -47,11 +54,9 @@ def roc(say: Language, curves: Mapping[str, Mapping[str, Roc]]) -> Figure:
 
 def calibration(say: Language, curves: Mapping[str, Mapping[str, Calibration]]) -> Figure:
     figure, axes = panels(list(curves))
-    legend = {}
     for ax, lines in zip(axes, curves.values(), strict=True):
         ax.plot([0, 1], [0, 1], **_GUIDE)
-        for index, (name, curve) in enumerate(lines.items()):
-            legend[name] = _line(ax, curve.smooth_risk, curve.smooth_observed, index)
+        legend = _lines(ax, {name: (c.smooth_risk, c.smooth_observed) for name, c in lines.items()})
         primary = next(iter(lines.values()))
         risk, rate, low, high = np.array(
             [
@@ -70,19 +75,16 @@ def calibration(say: Language, curves: Mapping[str, Mapping[str, Calibration]]) 
             ),
         )
         ax.set(xlim=(0, top), ylim=(0, top), xlabel=say("axis.risk"), ylabel=say("calibration.y"))
-        for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_formatter(_PERCENT)
-        ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        ax.yaxis.set_major_formatter(_PERCENT)
+        _risk_ticks(ax)
     legend_below(figure, legend)
     return figure
 
 
 def decision(say: Language, curves: Mapping[str, Mapping[str, Decision]]) -> Figure:
     figure, axes = panels(list(curves))
-    legend = {}
     for ax, lines in zip(axes, curves.values(), strict=True):
-        for index, (name, curve) in enumerate(lines.items()):
-            legend[name] = _line(ax, curve.thresholds, curve.net_benefit, index)
+        legend = _lines(ax, {name: (c.thresholds, c.net_benefit) for name, c in lines.items()})
         first = next(iter(lines.values()))
         legend[say("decision.all")] = ax.plot(first.thresholds, first.treat_all, **_GUIDE)[0]
         legend[say("decision.none")] = ax.axhline(0, color=INK, linewidth=0.7, linestyle=":")
@@ -91,8 +93,7 @@ def decision(say: Language, curves: Mapping[str, Mapping[str, Decision]]) -> Fig
         useful = np.compress(best > 0.03 * top, first.thresholds).max(initial=top)
         ax.set(xlim=(0, min(first.thresholds[-1], useful + 0.15)), ylim=(-0.25 * top, 1.08 * top))
         ax.set(xlabel=say("decision.x"), ylabel=say("metric.net_benefit"))
-        ax.xaxis.set_major_formatter(_PERCENT)
-        ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        _risk_ticks(ax)
     legend_below(figure, legend)
     return figure
 
@@ -111,9 +112,8 @@ def distribution(say: Language, histograms: Mapping[str, Distribution]) -> Figur
         ax.axhline(0, color=INK, linewidth=0.6)
         ax.set(xlim=(shares.edges[0], shares.edges[-1]))
         ax.set(xlabel=say("axis.risk"), ylabel=say("distribution.y"))
-        ax.xaxis.set_major_formatter(_PERCENT)
         ax.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
-        ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        _risk_ticks(ax)
     legend_below(figure, legend)
     return figure
 
