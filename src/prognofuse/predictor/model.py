@@ -15,7 +15,7 @@ from prognofuse.predictor.arrays import Floats, require
 from prognofuse.predictor.nodes import AnyNode
 from prognofuse.tables import Column, Encoded, encode
 
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**20
 
 
 class Model(BaseModel):
