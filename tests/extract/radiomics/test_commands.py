@@ -179,7 +179,8 @@ def test_bad_requests_change_no_file(line, message):
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
 
 
-def test_the_manual_leads_from_dicom_to_an_iabc_del_report(tmp_path):
+def test_the_manual_leads_from_dicom_to_an_iabc_del_report(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Each worker would import and compile anew.
     ids = [f"P{number:03}" for number in range(1, 37)]
     grades = np.tile([0, 1, 2], 12)
     for seed, (name, grade) in enumerate(zip(ids, grades, strict=True)):
