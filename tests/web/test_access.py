@@ -150,6 +150,8 @@ def test_the_command_serves_on_loopback_logs_nothing_and_stops_on_ctrl_c(tables)
                 refused = client.post(
                     "/api/table?id=private", files={"files": ("a.csv", "private")}
                 )
+                broken = {"Content-Type": "multipart/form-data; boundary=x"}
+                assert client.post("/api/table", content="private", headers=broken).is_client_error
                 assert client.get("/", auth=None).status_code == 401
         finally:
             server.send_signal(signal.SIGINT)

@@ -101,6 +101,9 @@ def test_uploaded_tables_give_the_risks_that_predict_does(page, address, tables,
     page.get_by_role("button", name="Explain 007").click()
     expect(page.locator(".figure")).to_have_text(f"{RISKS[0]:.1%}")
     expect(page.get_by_label(MARKUP)).to_have_value("2.5")
+    page.get_by_label("age").fill("50")
+    page.keyboard.press("Enter")
+    expect(page.locator("#risk")).to_contain_text("Patient 007, with your changes")
 
 
 def test_views_filled_from_tables_keep_to_one_patient(page, address, tables):

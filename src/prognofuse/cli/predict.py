@@ -1,12 +1,14 @@
 """`prognofuse predict`: risks for new patients, from a saved model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from prognofuse.cli import options
 from prognofuse.errors import InputError
+
+_MARKS: dict[str, Literal[".", ","]] = {".": ".", ",": ","}
 
 
 def predict(
@@ -23,7 +25,8 @@ def predict(
     """Write each new patient's risk, from a saved model."""
     if out is None:
         raise InputError("No file is named for the risks.\nAdd --out risks.csv")
-    if decimal not in (None, ".", ","):
+    mark = _MARKS.get(decimal or "")
+    if decimal and not mark:
         raise InputError(f'--decimal cannot be "{decimal}". Give "." or ",".')
     from prognofuse.cohort import read_new_patients
     from prognofuse.cohort.sources import expand_files
@@ -33,7 +36,7 @@ def predict(
 
     fitted = load_model(model)
     require_replaceable(out, [model, *expand_files(files)])
-    patients = read_new_patients(files, fitted.columns, id=id, encoding=encoding, decimal=decimal)
+    patients = read_new_patients(files, fitted.columns, id=id, encoding=encoding, decimal=mark)
     scores = score(fitted, patients)
     write_risks(scores, out)
     summary = f"Wrote the risks of {count_patients(len(scores.risks))} to {out}"

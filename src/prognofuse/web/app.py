@@ -100,6 +100,8 @@ def create_app(calculator: Calculator, access: Access, max_bytes: int) -> FastAP
         place, cause = [str(part) for part in first["loc"]], first["msg"]
         if place[:2] == ["body", "values"] and len(place) > 2:
             place, cause = place[:3], "Give a finite number, a short text or null"
+        elif place == ["body"]:
+            cause = "Send a JSON object, with the header Content-Type: application/json"
         return refusal(422, f"{'.'.join(place)}: {cause}.\nSee /docs for the request's form.")
 
     return app

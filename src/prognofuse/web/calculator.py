@@ -117,11 +117,14 @@ class Calculator:
                 f"{hint + ' ' if hint.startswith('Did') else ''}Send null for a value that is not "
                 "known."
             )
-        row, unseen, unreadable = np.full(len(self._keys), np.nan), {}, []
+        row, unreadable = np.full(len(self._keys), np.nan), []
+        unseen: dict[str, list[str]] = {}
         for j, (key, column) in enumerate(self.model.columns.items()):
             value, rule = values[key], column.rule
             if isinstance(value, float) and rule.kind == "number":
                 row[j] = without_codes(np.array(value), rule.missing) if rule.missing else value
+            elif value in rule.levels:
+                row[j] = rule.levels.index(value)
             elif value is not None:
                 cells = Cells(column.name, pa.array([cell_text(value)], pa.string()), _TYPED)
                 try:

@@ -1,6 +1,7 @@
 """Listening on a port and running the calculator there."""
 
 import errno
+import logging
 import socket
 from pathlib import Path
 
@@ -16,6 +17,8 @@ def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvico
     cure = "Give a PEM certificate with --certificate, and its private key with --key."
     if key and not certificate:
         raise InputError(f"--key has no certificate.\n{cure}")
+    # Its warnings about a malformed upload can quote the upload's bytes.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     config = uvicorn.Config(
         app,
         access_log=False,

@@ -36,7 +36,8 @@ async function calculate(eachInput = false) {
     if (!isLatest()) return;
     fill(problemPlace);
     mark(answer.out_of_range, "outside");
-    showResult({ answer, values, patients, split: !eachInput && (() => calculate(true)) });
+    const edited = views.some((view) => view.patient && view.edited);
+    showResult({ answer, values, patients, edited, split: !eachInput && (() => calculate(true)) });
     // Beside the form the result is in sight already, and the keyboard can stay in its field.
     const result = byId("result");
     const below = result.offsetLeft === byId("patient").offsetLeft;

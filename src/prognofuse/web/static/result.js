@@ -27,8 +27,8 @@ function draw() {
     fill(byId("reasons"));
     return;
   }
-  const { answer, patients } = shown;
-  const who = patients.length === 1 && say("patientIs", { id: patients[0] });
+  const { answer, patients, edited } = shown;
+  const who = patients.length === 1 && say(edited ? "patientEdited" : "patientIs", { id: patients[0] });
   fill(byId("risk"), who && make("p", { className: "hint" }, who),
     model.event === null ? classRisks(answer.risks) : eventRisk(answer.risks[model.event]),
     cautions(answer, patients));

@@ -58,7 +58,7 @@ export class View {
   set(values, patient) {
     this.nextTurn();
     const texts = this.inputs.map(({ key }) => [key, String(values.get(key) ?? "")]);
-    Object.assign(this, { typed: new Map(texts), patient });
+    Object.assign(this, { typed: new Map(texts), patient, edited: false });
     this.files = this.ids = this.drawCautions = null;
     this.marks.clear();
     fill(this.problem);
@@ -153,6 +153,7 @@ export class View {
     control.setAttribute("aria-describedby", note.id);
     control.oninput = () => {
       this.typed.set(input.key, control.value);
+      this.edited = true;
       this.marks.delete(input.key);
       update();
       this.drawCount();
