@@ -30,9 +30,7 @@ def join_panel(panel: Panel, how: Ensemble, folds: Folds, rows: Rows, seed: int)
         held_out = model.held_out
     elif how == "hard-vote":
         model = Plurality(panel, class_shares(folds.whole.training(rows).y))
-        choices = np.argmax(panel.held_out / model.cutoffs, axis=2)
-        votes = np.eye(len(model.cutoffs))[choices].sum(axis=0) * model.cutoffs
-        held_out = votes / votes.sum(axis=1, keepdims=True)
+        held_out = model.held_out
     else:
         raise ValueError(f"ensemble must be stack, soft-vote or hard-vote; got {how!r}.")
     return Recalibrated(model, Recalibration().fit(held_out, panel.y))
