@@ -4,7 +4,8 @@
 
 Ridge logistic regression on 20 normal features is validated with 5 stratified folds. The paired
 difference is against the same model on the first 10 features. The truth is the performance, in
-the whole population, of the model fitted on the whole cohort.
+the whole population, of the model fitted on the whole cohort. An "exact" interval is the estimate
+plus or minus the fixed amount that, in hindsight, holds the truth in 95% of a setting's cohorts.
 """
 
 import argparse
@@ -89,13 +90,13 @@ def truth(X, y, population, true_risk):
 
 
 def simulate(n, signal, rate, cohorts, repeats):
-    """Coverage and mean width, each as methods x measures."""
+    """Coverage and mean width, each as methods x measures, and each measure's exact width."""
     rng = np.random.default_rng([n, signal, int(100 * rate)])
     beta = np.zeros(FEATURES)
     beta[3:13] = signal / np.sqrt(10)
     population = rng.normal(size=(10_000, FEATURES))
     true_risk = expit(logit(rate) + population @ beta)
-    held, widths = [], []
+    held, widths, errors = [], [], []
     for _ in range(cohorts):
         X = rng.normal(size=(n, FEATURES))
         y = (rng.random(n) < expit(logit(rate) + X @ beta)).astype(np.intp)
@@ -103,7 +104,8 @@ def simulate(n, signal, rate, cohorts, repeats):
         target = truth(X, y, population, true_risk)
         held.append((low <= target) & (target <= high))
         widths.append(high - low)
-    return np.mean(held, axis=0), np.mean(widths, axis=0)
+        errors.append(np.abs((low[0] + high[0]) / 2 - target))
+    return np.mean(held, axis=0), np.mean(widths, axis=0), 2 * np.quantile(errors, 0.95, axis=0)
 
 
 def main():
@@ -112,19 +114,24 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
-    print("| Base risk | n | Signal | Measure |", " | ".join(METHODS), "| Width ratio |")
-    print("| --- " * 10 + "|")
-    coverages, ratios = [], []
+    print("| Base risk | n | Signal | Measure |", " | ".join(METHODS), "| Width ratio | Exact |")
+    print("| --- " * 11 + "|")
+    coverages, ratios, exact_ratios = [], [], []
     for rate, n, signal in product((0.5, 0.3), (100, 500), (0, 1)):
-        coverage, width = simulate(n, signal, rate, options.cohorts, options.repeats)
+        coverage, width, exact = simulate(n, signal, rate, options.cohorts, options.repeats)
         coverages.append(coverage[3])
         ratios.append(width[3] / width[2])
+        exact_ratios.append(exact / width[2])
         for index, name in enumerate(MEASURES):
             cells = [f"{rate:.0%}", str(n), "yes" if signal else "no", name]
             cells += [f"{share:.1%}" for share in coverage[:, index]]
-            print("|", " | ".join(cells), f"| {ratios[-1][index]:.2f} |", flush=True)
+            cells += [f"{each[-1][index]:.2f}" for each in (ratios, exact_ratios)]
+            print("|", " | ".join(cells), "|", flush=True)
     print(f"\nLeast coverage: {np.min(coverages):.1%} (target: at least 90%)")
     print(f"Mean width over Nadeau-Bengio's: {np.mean(ratios):.2f} (target: at most 1.3)")
+    means = zip(MEASURES, np.mean(ratios, axis=0), np.mean(exact_ratios, axis=0), strict=True)
+    for name, ours, exact in means:
+        print(f"  {name}: {ours:.2f}; an exact interval's is {exact:.2f}")
 
 
 if __name__ == "__main__":

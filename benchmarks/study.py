@@ -2,7 +2,7 @@
 
     python -m benchmarks.study [CASE ...]
 
-Cases: help, demo, stroke, workers, recipes, audit. Each time is also given as a ratio to a
+Cases: help, demo, stroke, workers, recipes. Each time is also given as a ratio to a
 yardstick from the same run, so that machines can be compared. Exits with 1 if a target is missed.
 """
 
@@ -15,14 +15,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import psutil
 
 from benchmarks.support import SHARED
 from prognofuse.recipes import RECIPES
-from prognofuse.results.audit import Audit
-from prognofuse.study.audit import describe_audit
 
 PROGNOFUSE = [sys.executable, "-c", "from prognofuse.cli.main import main; main()"]
 BARE_HELP = [sys.executable, "-c", "import typer; typer.run(lambda name: None)", "--help"]
@@ -106,23 +102,9 @@ class Benchmark:
     def recipes(self) -> None:
         self.run("recipes", "demo", "--models", ",".join(RECIPES), "--jobs", 2)
 
-    def audit(self) -> None:
-        """Pure noise with 518 patients, 60 features and 12% events."""
-        noise = pd.DataFrame(np.random.default_rng(0).normal(size=(518, 60))).add_prefix("x")
-        noise.assign(y=np.arange(518) < 62).to_csv(self.folder / "noise.csv", index=False)
-        self.run("audit", "audit", self.folder / "noise.csv", "--outcome", "y", "--jobs", 2)
-        found = Audit.model_validate_json((self.folder / "audit" / "results.json").read_bytes())
-        print(describe_audit(found))
-        self.say(
-            "audit", "resampling first: 1 - AUC", 1 - found.shortcuts["resample_first"].auc, 0.1
-        )
-        self.say(
-            "audit", "proper, shuffled: |AUC - 0.5|", abs(found.proper.shuffled_auc - 0.5), 0.06
-        )
-
 
 def main() -> None:
-    cases = ["help", "demo", "stroke", "workers", "recipes", "audit"]
+    cases = ["help", "demo", "stroke", "workers", "recipes"]
     if not set(sys.argv[1:]) <= set(cases):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

@@ -62,9 +62,10 @@ def run_study(
     prepared = prepare(gather_settings(files, settings, from_options=False), frames)
     if progress:
         print(describe_data(prepared), describe_plan(prepared), sep="\n", flush=True)
-    study = (
-        validate(prepared, None, workers) if out is None else run_into(Path(out), prepared, workers)
-    )
+    if out is None:
+        study = validate(prepared, None, workers)
+    else:
+        study = run_into(Path(out).expanduser(), prepared, workers)
     for failure in study.results.failures:
         log.warning("%s failed and is left out. %s", failure.recipe, failure.cause)
     return study
@@ -81,7 +82,7 @@ def _sort_tables(data: Any) -> tuple[list[Path], dict[str, pd.DataFrame] | None]
     elif isinstance(data, Iterable):
         paths = list(data)
         if all(isinstance(path, str | os.PathLike) for path in paths):
-            return [Path(path) for path in paths], None
+            return [Path(path).expanduser() for path in paths], None
     raise InputError(
         "run_study takes paths, one DataFrame, or DataFrames by name.\n"
         'Name each view like this: {"clinical": clinical, "dose": dose}'

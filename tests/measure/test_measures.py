@@ -90,6 +90,24 @@ def test_copies_of_a_patient_do_not_narrow_intervals():
         assert ungrouped[name].high - ungrouped[name].low < 0.6 * width  # Control.
 
 
+def test_repeats_of_the_same_folds_do_not_narrow_intervals():
+    # With as many groups as folds, say, every repeat divides the patients in the same way.
+    groups = np.arange(300) % 30
+    once = replace(sample(), folds=groups[None] % 5, groups=groups, n_folds=5)
+    risks, shares = (np.tile(each, (3, 1, 1)) for each in (once.risks, once.shares))
+    thrice = replace(once, risks=risks, shares=shares, folds=once.folds + 5 * np.c_[:3])
+    for name, limits in thrice.measure(METRICS).items():
+        assert limits == pytest.approx(once.measure([name])[name])
+
+
+def test_the_likeness_of_repeats_is_the_adjusted_rand_index_of_their_groups():
+    rng, groups = np.random.default_rng(0), np.arange(300) % 30
+    first = rng.integers(5, size=30)
+    second = np.where(rng.random(30) < 0.3, rng.integers(5, size=30), first)
+    held = replace(sample(), folds=np.array([first, second])[:, groups], groups=groups, n_folds=5)
+    assert held.sampling.likeness == pytest.approx(metrics.adjusted_rand_score(first, second))
+
+
 def test_auc_never_compares_patients_across_folds():
     y, folds = np.array([0, 1, 1, 0, 0, 1]), np.array([[0, 0, 0, 1, 1, 1]])
     risk = np.repeat([1 / 3, 2 / 3], 3)  # Each fold gets the other's event rate.
@@ -136,7 +154,7 @@ def test_tiny_samples_give_ordered_limits_within_range(data, n, n_folds, grouped
 
 
 def test_cross_validation_intervals_cover_where_the_standard_error_over_folds_does_not():
-    coverage, _ = simulate(n=100, signal=0, rate=0.3, cohorts=80, repeats=5)
+    coverage, *_ = simulate(n=100, signal=0, rate=0.3, cohorts=80, repeats=5)
     assert coverage[3].min() >= 0.9
     assert coverage[0].max() < 0.7
 

@@ -129,6 +129,18 @@ def test_recalibration_recovers_a_known_change(score, model_path, tmp_path, meth
     assert gain.after["brier"].estimate > np.mean((table.outcome - new) ** 2)  # Held out.
 
 
+def test_a_recalibrated_copy_is_added_to_an_evaluation_but_never_replaced(score, tmp_path):
+    table = hospital(1)
+    score(table)
+    copy = tmp_path / "out" / score(table, recalibration="intercept").evaluation.recalibration.file
+    before = copy.read_bytes()
+    for method in ("slope", None):
+        with pytest.raises(InputError, match="holds results from other settings"):
+            score(table, recalibration=method)
+    score(table, recalibration="intercept", language="zh")
+    assert copy.read_bytes() == before
+
+
 def test_recalibration_needs_enough_events(score, tmp_path):
     table = hospital(1).assign(outcome=(np.arange(300) < 4) * 1)
     with pytest.raises(InputError) as error:

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn import metrics
 
 from prognofuse.errors import InputError
-from prognofuse.results import fold_auc_estimate, model_info, row_weights, subgroup_keys, summarise
+from prognofuse.results import model_info, row_weights, subgroup_keys, summarise
 from prognofuse.results.folds import FoldResult, FoldVariant, RecipeRun
 from prognofuse.results.schema import METRICS, Failure, RecipeInfo, Results
 from tests.results.studies import cohort_of, cross_validate, fit_fold, patient_table
@@ -52,7 +52,6 @@ def test_auc_is_the_mean_over_folds_and_differences_are_from_the_primary(cohort,
     auc = results.models["logistic"]["auc"]
     assert auc.estimate == pytest.approx(np.mean(aucs))
     assert results.performance["logistic"].fold_aucs == pytest.approx(aucs)
-    assert fold_auc_estimate(cohort.y, run.folds) == auc
     assert tuple(results.models["logistic"]) == METRICS
     difference = results.performance["constant"].difference["auc"]
     assert difference.estimate == pytest.approx(0.5 - auc.estimate)

@@ -34,6 +34,14 @@ def test_shortcuts_find_signal_in_imbalanced_noise_and_the_proper_run_does_not()
     assert found.skipped == {"ignore_groups": "no_groups"}
 
 
+def test_deep_trees_show_the_leak_where_features_are_too_few_for_a_regression():
+    found = audited(noise(500, 10).assign(relapse=np.arange(500) < 60))
+    assert found.proper.auc.low < 0.5 < found.proper.auc.high
+    assert found.shortcuts["resample_first"].auc < 0.75
+    trees = found.shortcuts["resample_first_trees"]
+    assert min(trees.auc, trees.shuffled_auc) > 0.95
+
+
 def test_ignoring_groups_rewards_recognising_the_patient():
     people = noise(100, 60).assign(person=range(100), relapse=np.arange(100) % 2)
     rows = people.loc[people.index.repeat(3)].reset_index(drop=True)
@@ -42,7 +50,8 @@ def test_ignoring_groups_rewards_recognising_the_patient():
     assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.12)
     ignored = found.shortcuts["ignore_groups"]
     assert min(ignored.auc, ignored.shuffled_auc) > 0.75
-    assert found.skipped == {"resample_first": "balanced_classes"}
+    resamplings = ["resample_first", "resample_first_trees"]
+    assert found.skipped == dict.fromkeys(resamplings, "balanced_classes")
 
 
 def test_shuffling_keeps_a_groups_outcomes_alike():
@@ -64,7 +73,7 @@ def test_the_command_labels_shortcuts_invalid_and_writes_no_model(table, prognof
     words = "--outcome relapse --models logistic --folds 3 --shuffles 1 --jobs 1 --out audit"
     status, printed, _ = prognofuse("audit", table, *words.split())
     assert status == 0
-    assert printed.count("INVALID") == 3
+    assert printed.count("INVALID") == 4
     assert {path.name for path in Path("audit").glob("[!.]*")} == {"results.json", "report.html"}
     assert not list(Path("audit").rglob("*?.prognofuse"))
     proper = json.loads(Path("audit/results.json").read_bytes())["proper"]["auc"]

@@ -63,7 +63,7 @@ def test_a_hand_written_file_gets_a_folder_and_keeps_its_comments(table, prognof
     assert saved.read_text().startswith("# A note")
     status, _, errors = prognofuse("run", saved, "--seed", 1)
     assert status == 2
-    assert "holds results from other data, other settings" in errors
+    assert "holds results from other settings" in errors
 
 
 def test_a_report_is_redrawn_without_refitting(table, prognofuse, undrawn, monkeypatch):
@@ -77,6 +77,37 @@ def test_a_report_is_redrawn_without_refitting(table, prognofuse, undrawn, monke
     assert Path("study/report.html").read_text().startswith("zh")
     assert prognofuse("report", "nowhere")[0] == 2
     assert not Path("nowhere").exists()
+
+
+def test_a_finished_study_is_kept_and_the_refusal_says_what_differs(
+    table, prognofuse, undrawn, monkeypatch
+):
+    def cause(*words):
+        status, _, errors = prognofuse(*words, "--out", "study")
+        assert status == 2
+        return errors.partition("holds results from ")[2].partition(",")[0]
+
+    prognofuse(*RUN, "--out", "study")
+    before = Path("study/results.json").read_bytes()
+    assert cause("audit", *RUN[1:]) == "another command"
+    pd.read_csv(table).iloc[1:].to_csv(table, index=False)
+    assert cause(*RUN) == "other data"
+    monkeypatch.setattr("prognofuse.study.prepare.software_digest", lambda: "newer")
+    assert cause(*RUN) == "another version of Prognofuse or its libraries"
+    assert Path("study/results.json").read_bytes() == before
+
+
+def test_renamed_results_do_not_replace_the_report_beside_them(table, prognofuse, undrawn):
+    prognofuse(*RUN, "--out", "study")
+    other = Path("study/other.json")
+    other.write_bytes(Path("study/results.json").read_bytes())
+    assert prognofuse("report", other, "--language", "zh")[::2] == (
+        2,
+        f'"{other}" is not the results.json of a study\'s own folder.\n'
+        "Add --out with a new folder for its report.\n",
+    )
+    assert Path("study/report.html").read_text().startswith("en")
+    assert prognofuse("report", other, "--out", "other")[0] == 0
 
 
 @pytest.mark.parametrize(

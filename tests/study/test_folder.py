@@ -5,19 +5,23 @@ from pathlib import Path
 import pytest
 
 from prognofuse import InputError
-from prognofuse.study.folder import claim_folder
+from prognofuse.study.folder import Job, claim_folder
 
 
-def publish(path, key, files):
-    with claim_folder(path, key) as folder, folder.publishing(key) as scratch:
+def job(data):
+    return Job("run", "software", "settings", data)
+
+
+def publish(path, data, files):
+    with claim_folder(path, job(data)) as folder, folder.publishing(job(data)) as scratch:
         for name, text in files.items():
             (scratch / name).parent.mkdir(exist_ok=True)
             (scratch / name).write_text(text)
 
 
-def refusal(key, files):
+def refusal(data, files):
     with pytest.raises(InputError) as error:
-        publish(Path("out"), key, files)
+        publish(Path("out"), data, files)
     return str(error.value).replace("\\", "/")
 
 
@@ -37,9 +41,21 @@ def test_other_files_are_left_alone(out):
     assert [path.name for path in out.iterdir()] == ["thesis.docx"]
 
 
+def test_a_file_managers_own_files_do_not_count(out):
+    out.mkdir()
+    for name in (".DS_Store", "Thumbs.db", "desktop.ini"):
+        (out / name).write_text("theirs")
+    publish(out, "a", {"report": "1"})
+    assert (out / "report").exists()
+    assert (out / "Thumbs.db").read_text() == "theirs"
+
+
 def test_other_results_are_left_alone_until_the_user_deletes_them(out):
     publish(out, "a", {"report": "1"})
-    assert "holds results from other data, other settings" in refusal("b", {"report": "2"})
+    assert refusal("b", {"report": "2"}) == (
+        'The folder "out" holds results from other data, and is left as it is.\n'
+        "Choose a new folder with --out."
+    )
     assert (out / "report").read_text() == "1"
     (out / "report").unlink()
     publish(out, "b", {"report": "2"})
@@ -72,7 +88,7 @@ def test_an_edited_manuscript_is_not_overwritten(out):
 
 
 def test_two_runs_cannot_write_one_folder(out):
-    with claim_folder(out, "a"):
+    with claim_folder(out, job("a")):
         assert refusal("a", {"report": "1"}).startswith(
             'Another run is writing to the folder "out"'
         )

@@ -172,6 +172,24 @@ def test_when_every_recipe_fails_no_results_are_written(table, prognofuse, monke
     assert not Path("study/results.json").exists()
 
 
+def test_a_cured_failure_leaves_no_traceback(table, monkeypatch):
+    trace = Path("study/.prognofuse/failure-logistic.txt")
+    with monkeypatch.context() as broken:
+        broken.setattr(Logistic, "_fit", lambda *_: 1 / 0)
+        with pytest.raises(RuntimeError):
+            quick(table, out="study")
+    assert trace.exists()
+    quick(table, out="study")
+    assert not trace.exists()
+
+
+def test_python_paths_may_start_at_home(table, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(table.parent))
+    assert quick("~/patients.csv", out="~/study").folder == table.parent / "study"
+    assert not Path("~").exists()
+
+
 def test_a_task_that_kills_its_worker_fails_alone():
     results = dict(run_tasks(multiply, 2, [1, "die", 2, "refuse", "divide", 3], jobs=2))
     assert [results[task] for task in (1, 2, 3)] == [2, 4, 6]

@@ -22,7 +22,7 @@ def refusal(function, *arguments):
 
 
 @pytest.mark.parametrize("splitter", [StratifiedKFold, StratifiedGroupKFold])
-def test_repeat_r_has_scikit_learns_folds_for_seed_plus_r(splitter):
+def test_repeat_r_has_scikit_learns_folds_for_100_seeds_plus_r(splitter):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=80)
     groups = rng.integers(40, size=80).astype(str) if splitter is StratifiedGroupKFold else None
@@ -30,9 +30,18 @@ def test_repeat_r_has_scikit_learns_folds_for_seed_plus_r(splitter):
     expected = [
         (repeat, test.tolist())
         for repeat in range(5)
-        for _, test in splitter(5, shuffle=True, random_state=7 + repeat).split(y, y, groups)
+        for _, test in splitter(5, shuffle=True, random_state=700 + repeat).split(y, y, groups)
     ]
     assert [(fold.repeat, fold.test.tolist()) for fold in folds] == expected
+
+
+def test_another_seed_shares_no_fold():
+    patients = outcomes(np.arange(80) % 2)
+    first, second, last = (
+        {tuple(fold.test) for fold in random_folds(patients, settings(seed=seed))}
+        for seed in (0, 1, 2**31 - 1)
+    )
+    assert len(first | second | last) == 75
 
 
 @pytest.mark.parametrize(("n", "repeats"), [(44, 5), (2499, 5), (2500, 4), (7679, 2), (19285, 1)])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -61,7 +62,10 @@ class HeldOut:
     def sampling(self) -> Sampling:
         if self.groups is None:
             return Sampling(None, self.n_folds)
-        return Sampling(np.unique(self.groups, return_inverse=True)[1], self.n_folds)
+        # Groups of unlike size leave few balanced ways to split, so repeats resemble each other.
+        _, first, codes = np.unique(self.groups, return_index=True, return_inverse=True)
+        pairs = [_likeness(a, b) for a, b in combinations(self.folds[:, first], 2)]
+        return Sampling(codes, self.n_folds, max(0.0, float(np.mean(pairs or 0))))
 
     def subset(self, rows: NDArray) -> Self:
         return replace(
@@ -117,6 +121,20 @@ _OF_ALL_CLASSES = ("log_loss", "accuracy", "kappa")
 def log_loss(y: Codes, risks: Floats, weights: Floats) -> Statistic:
     given = np.maximum(risks[np.arange(len(y)), y], calibration.RISK_FLOOR)
     return weighted_mean(-np.log(given), weights)
+
+
+def _likeness(first: Codes, second: Codes) -> float:
+    """The adjusted Rand index of two ways to divide the same items."""
+
+    def together(labels: Codes) -> int:
+        sizes = np.unique(labels, return_counts=True)[1]
+        return int(sizes @ (sizes - 1))
+
+    a, b, both = map(together, (first, second, first * (second.max() + 1) + second))
+    if a == b == both:
+        return 1.0
+    chance = a * b / (len(first) * (len(first) - 1))
+    return (both - chance) / ((a + b) / 2 - chance)
 
 
 def _of_all_classes(

@@ -32,6 +32,7 @@ class Sampling:
 
     groups: Codes | None = None  # codes 0..G-1, all in use
     n_folds: int = 1  # 1 means a single test set
+    likeness: float = 0.0  # of the repeats' folds: 0 if drawn independently, 1 if the same
 
     def interval(self, metric: str, repeats: Sequence[Statistic]) -> Interval:
         """The mean of a measure over repeats of the validation."""
@@ -79,7 +80,8 @@ class Sampling:
         The patient-level variance treats fitted models as fixed. In cross-validation each
         patient also trains the other folds' models, which adds a covariance. That is about
         `n_folds - 1` times the variance of influences between repeats, and at most one repeat's
-        whole variance; with a single repeat, the most is assumed.
+        whole variance; with a single repeat, the most is assumed. Repeats with like folds show
+        only part of the variance that independent ones would.
         """
         known = [each for each in repeats if not np.isnan(each.value)]
         if not known:
@@ -95,8 +97,9 @@ class Sampling:
         variance = np.sum(influence.mean(axis=0) ** 2)
         if self.n_folds > 1:
             overlap = np.sum(influence**2) / len(known)
-            if len(known) > 1:
-                overlap = min(overlap, (self.n_folds - 1) * influence.var(axis=0, ddof=1).sum())
+            if len(known) > 1 and self.likeness < 1:
+                between = influence.var(axis=0, ddof=1).sum() / (1 - self.likeness)
+                overlap = min(overlap, (self.n_folds - 1) * between)
             variance += overlap
         return value, float(np.sqrt(variance))
 

@@ -3,12 +3,10 @@
 from prognofuse.results.censoring import row_weights
 from prognofuse.results.importance import fold_importance
 from prognofuse.results.model_card import model_info
-from prognofuse.results.scoring import fold_auc_estimate
 from prognofuse.results.strata import subgroup_keys
 from prognofuse.results.summary import summarise
 
 __all__ = [
-    "fold_auc_estimate",
     "fold_importance",
     "model_info",
     "row_weights",

@@ -6,7 +6,9 @@ from pydantic import JsonValue
 
 from prognofuse.results.schema import Estimate, Number, Part, RecipeInfo
 
-Shortcut = Literal["resample_first", "select_first", "tune_on_test", "ignore_groups"]
+Shortcut = Literal[
+    "resample_first", "resample_first_trees", "select_first", "tune_on_test", "ignore_groups"
+]
 SkipReason = Literal["balanced_classes", "one_feature", "no_groups"]
 
 

@@ -44,17 +44,6 @@ def held_out(
     )
 
 
-def fold_auc_estimate(
-    y: NDArray,
-    folds: Sequence[FoldResult],
-    groups: NDArray | None = None,
-    weights: ArrayLike | None = None,
-) -> Estimate:
-    """The folds' mean AUC with its interval. `y`, `groups` and `weights` cover all rows."""
-    tested = None if weights is None else np.asarray(weights)[tested_rows(folds)]
-    return measures(held_out(y, folds, groups, tested), ["auc"])["auc"]
-
-
 def estimate(interval: Interval) -> Estimate:
     return Estimate(estimate=interval.estimate, low=interval.low, high=interval.high)
 

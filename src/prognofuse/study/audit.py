@@ -15,11 +15,11 @@ from prognofuse.recipes.base import Recipe
 from prognofuse.report import OUTPUTS, write_report
 from prognofuse.results.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.folds import FoldResult
-from prognofuse.results.scoring import fold_auc_estimate
+from prognofuse.results.scoring import held_out, measures
 from prognofuse.results.summary import library_versions
 from prognofuse.study import shortcuts
 from prognofuse.study.execute import Workers, execute
-from prognofuse.study.fitting import derive_seed
+from prognofuse.study.fitting import derive_seed, fit_seed
 from prognofuse.study.folder import RESULTS, claim_folder
 from prognofuse.study.keys import digest
 from prognofuse.study.parameters import describe_recipe
@@ -32,6 +32,7 @@ from prognofuse.study.wording import align, interval, number
 
 TITLES = {
     "resample_first": "Resampling before the split",
+    "resample_first_trees": "Resampling before the split, with deep trees",
     "select_first": "Selecting features before the split",
     "tune_on_test": "Tuning on the test fold",
     "ignore_groups": "Ignoring groups",
@@ -45,9 +46,9 @@ class Trial:
     blank: Recipe
     shuffle: int
     way: str  # "proper", or a shortcut
-    table: int  # a position in the list of tables that all trials share
+    outcomes: Outcomes  # as they stand at the split
     fold: Fold
-    seed: int
+    study_seed: int
     size: int | None = None  # keep only so many features, chosen on the training rows
 
     @property
@@ -61,12 +62,12 @@ class Trial:
 
 def audit_into(out: Path, prepared: Prepared, shuffles: int, workers: Workers) -> Audit:
     """Run the audit, or carry it on, and write its results and report."""
-    key = digest("audit", prepared.key, shuffles)
-    with claim_folder(out, key) as folder:
+    job = prepared.job("audit", shuffles)
+    with claim_folder(out, job) as folder:
         folder.require_untouched([RESULTS, *OUTPUTS])
         store = Store(folder.work / "trials")
         found = audit(prepared, shuffles, store, workers)
-        with folder.publishing(key) as scratch:
+        with folder.publishing(job) as scratch:
             (scratch / RESULTS).write_text(found.model_dump_json(indent=1), encoding="utf-8")
             write_report(found, scratch, prepared.settings.language)
         store.delete_unused()
@@ -79,20 +80,16 @@ def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Worke
     blank = prepared.recipes[settings.models[0]]
     real = Table(cohort.frame, cohort.views, Outcomes.of(cohort))
     skipped = shortcuts.not_applicable(real)
-    tables: list[Table] = []
-    trials = [
-        trial
-        for shuffle in range(shuffles + 1)
-        for trial in _trials(blank, real, shuffle, settings, tables)
-    ]
-    keys = {trial: digest(prepared.key, place) for place, trial in enumerate(trials)}
-    results = execute(run_trial, tables, keys, store, workers).results
+    trials = [t for shuffle in range(shuffles + 1) for t in _trials(blank, real, shuffle, settings)]
+    job = prepared.job("audit")
+    keys = {trial: digest(job, place) for place, trial in enumerate(trials)}
+    results = execute(run_trial, real, keys, store, workers).results
 
     # way -> shuffle -> fold -> the best AUC among that fold's trials
     scores: dict[str, list[dict[tuple[int, int], float]]] = {}
     for trial in trials:
         result, place = results[trial], (trial.fold.repeat, trial.fold.number)
-        score = auc(tables[trial.table].outcomes.y[result.test], result.risks)
+        score = auc(trial.outcomes.y[result.test], result.risks)
         # Keeping every feature is among the settings that a test fold may choose.
         for way in (trial.way, "tune_on_test") if trial.way == "proper" else (trial.way,):
             best = scores.setdefault(way, [{} for _ in range(shuffles + 1)])[trial.shuffle]
@@ -100,7 +97,7 @@ def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Worke
     aucs = {way: np.array([np.mean([*f.values()]) for f in each]) for way, each in scores.items()}
 
     proper = [results[t] for t in trials if t.way == "proper" and t.shuffle == 0]
-    resampled = [tables[t.table] for t in trials if t.way == "resample_first"]
+    resampled = [t.outcomes for t in trials if t.way == "resample_first"]
     repeats = len({fold.repeat for fold in proper})
     return Audit(
         settings=prepared.settings.for_report(),
@@ -117,11 +114,11 @@ def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Worke
         folds=len(proper) // repeats,
         repeats=repeats,
         shuffles=shuffles,
-        n_synthetic=len(resampled[0].frame) - len(cohort.y) if resampled else 0,
+        n_synthetic=len(resampled[0].y) - len(cohort.y) if resampled else 0,
         n_selected=shortcuts.selected_size(len(cohort.columns)),
         tuned_sizes=[*shortcuts.tuned_sizes(len(cohort.columns)), len(cohort.columns)],
         proper=ProperRun(
-            auc=fold_auc_estimate(cohort.y, proper, cohort.groups),
+            auc=measures(held_out(cohort.y, proper, cohort.groups), ["auc"])["auc"],
             shuffled_auc=aucs["proper"][1:].mean(),
             shuffled_aucs=aucs["proper"][1:].tolist(),
         ),
@@ -132,16 +129,22 @@ def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Worke
     )
 
 
-def run_trial(tables: list[Table], trial: Trial) -> FoldResult:
-    table, train, test = tables[trial.table], trial.fold.train, trial.fold.test
+def run_trial(real: Table, trial: Trial) -> FoldResult:
+    """Each trial makes its table afresh, so that more shuffles take no more memory."""
+    fold, train, test = trial.fold, trial.fold.train, trial.fold.test
+    table = _table(real, trial.shuffle, trial.way, trial.study_seed)
     if trial.size is not None:
         table = shortcuts.strongest_features(table, trial.size, train)
     y, groups = table.outcomes.y, table.outcomes.groups
-    recipe = clone(trial.blank).set_params(views=table.views, random_state=trial.seed)
-    recipe.fit(table.frame.iloc[train], y[train], None if groups is None else groups[train])
-    risks = recipe.predict_proba(table.frame.iloc[test])
+    seed = fit_seed(trial.study_seed, "validation", fold)
+    if trial.way == "resample_first_trees":
+        risks = shortcuts.deep_tree_risks(table, train, test, seed)
+    else:
+        recipe = clone(trial.blank).set_params(views=table.views, random_state=seed)
+        recipe.fit(table.frame.iloc[train], y[train], None if groups is None else groups[train])
+        risks = recipe.predict_proba(table.frame.iloc[test])
     shares = class_shares(y[train], risks.shape[1], None)
-    return FoldResult(trial.fold.repeat, trial.fold.number, test, risks, shares, len(train))
+    return FoldResult(fold.repeat, fold.number, test, risks, shares, len(train))
 
 
 def describe_audit(found: Audit) -> str:
@@ -178,16 +181,16 @@ def _random_design(prepared: Prepared) -> Settings:
     return settings.model_copy(update={"split": None, **shape})
 
 
-def _trials(
-    blank: Recipe, real: Table, shuffle: int, settings: Settings, tables: list[Table]
-) -> Iterator[Trial]:
-    """One shuffle's trials. The tables that they need are appended to `tables`."""
-    seed = derive_seed(settings.seed, "audit", shuffle)
+def _table(real: Table, shuffle: int, way: str, study_seed: int) -> Table:
+    seed = derive_seed(study_seed, "audit", shuffle)
     honest = shortcuts.shuffle_outcomes(real, seed) if shuffle else real
+    return shortcuts.before_the_split(way, honest, seed)
+
+
+def _trials(blank: Recipe, real: Table, shuffle: int, settings: Settings) -> Iterator[Trial]:
     skipped = shortcuts.not_applicable(real)
     for way in ("proper", *(way for way in shortcuts.ALL if way not in skipped)):
-        table = shortcuts.before_the_split(way, honest, seed)
-        tables.append(table)
+        table = _table(real, shuffle, way, settings.seed)
         y = table.outcomes.y
         folds = random_folds(table.outcomes, settings)
         blank.check_size(
@@ -195,10 +198,8 @@ def _trials(
         )
         sizes = shortcuts.tuned_sizes(real.frame.shape[1]) if way == "tune_on_test" else [None]
         for fold in folds:
-            # The seed that `prognofuse run` gives this fold.
-            fold_seed = derive_seed(settings.seed, "validation", fold.repeat, fold.number)
             for size in sizes:
-                yield Trial(blank, shuffle, way, len(tables) - 1, fold, fold_seed, size)
+                yield Trial(blank, shuffle, way, table.outcomes, fold, settings.seed, size)
 
 
 def _compare(aucs: np.ndarray, proper: np.ndarray) -> ShortcutRun:

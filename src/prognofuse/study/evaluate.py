@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from prognofuse import report
 from prognofuse.cohort import Cohort, CohortSpec, load_cohort, require_sound
@@ -17,10 +16,12 @@ from prognofuse.results import schema, shift, subgroup_keys, summarise
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.ignored import ignored_shifts
 from prognofuse.results.model_card import ModelCard, read_card
-from prognofuse.study.folder import claim_folder
+from prognofuse.study.folder import RESULTS, Job, claim_folder
 from prognofuse.study.keys import cohort_digest, digest, software_digest
 from prognofuse.study.problems import validated
 from prognofuse.study.recalibrate import FILE, Method, recalibrate
+from prognofuse.study.run import PREDICTIONS
+from prognofuse.study.validate import predictions
 from prognofuse.tables import write_csv
 from prognofuse.tables.text import argument, fold
 
@@ -55,8 +56,14 @@ def evaluate(
         "subgroups": subgroups,
         "language": language,
     }
-    key = digest("evaluate", software_digest(), cohort_digest(cohort), risks, subgroups, seed)
-    with claim_folder(out, key) as folder:
+    # Recalibrating adds to a plain evaluation, but never replaces another recalibrated copy.
+    plain = Job(
+        "evaluate", software_digest(), digest(subgroups), digest(cohort_digest(cohort), risks)
+    )
+    job = (
+        plain._replace(settings=digest(subgroups, recalibration, seed)) if recalibration else plain
+    )
+    with claim_folder(out, job, extends=plain) as folder:
         copy, gain = None, None
         if recalibration:
             copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
@@ -65,9 +72,9 @@ def evaluate(
             cohort, [run], scheme="external", settings=settings, seed=seed, subgroups=subgroups
         )
         results = _against_development(results, spec, cohort, card, model_path.name, gain)
-        with folder.publishing(key) as scratch:
-            results.save(scratch / "results.json")
-            write_csv(_predictions(cohort, model.recipe, risks), scratch / "predictions.csv")
+        with folder.publishing(job) as scratch:
+            results.save(scratch / RESULTS)
+            write_csv(predictions(cohort, [run]), scratch / PREDICTIONS)
             report.write_report(results, scratch, language)
             if copy is not None:
                 copy.save(scratch / FILE)
@@ -131,17 +138,3 @@ def _against_development(
     )
     baseline = tables + results.baseline
     return results.model_copy(update={"evaluation": evaluation, "baseline": baseline})
-
-
-def _predictions(cohort: Cohort, recipe: str, risks: Floats) -> pd.DataFrame:
-    outcome = np.array(cohort.classes)[cohort.y]
-    columns = {
-        "patient_id": cohort.ids,
-        "model": recipe,
-        "repeat": 0,
-        "fold": 0,
-        "outcome": outcome,
-    }
-    return pd.DataFrame(
-        columns | {f"p_{name}": risks[:, k] for k, name in enumerate(cohort.classes)}
-    )

@@ -40,8 +40,7 @@ class Fit:
 
     @property
     def seed(self) -> int:
-        """The same wherever and whenever the fit runs, and whatever other recipes are named."""
-        return derive_seed(self.study_seed, self.stage, self.fold.repeat, self.fold.number)
+        return fit_seed(self.study_seed, self.stage, self.fold)
 
     def key(self, data_key: str) -> str:
         parameters = repr(self.blank.get_params(deep=False))
@@ -52,6 +51,11 @@ class Fit:
 def derive_seed(*names: int | str) -> int:
     """A seed that depends on these names alone."""
     return int(digest(names)[:7], 16)
+
+
+def fit_seed(study_seed: int, stage: Stage, fold: Fold) -> int:
+    """The same wherever and whenever the fit runs, and whatever other recipes are named."""
+    return derive_seed(study_seed, stage, fold.repeat, fold.number)
 
 
 def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -21,11 +21,28 @@ _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _CURE = "Choose a new folder with --out."
 
 
+class Job(NamedTuple):
+    """What a folder's results come from: a command, and digests of the rest."""
+
+    command: str
+    software: str
+    settings: str
+    data: str
+
+
+_OTHER = Job(
+    "another command",
+    "another version of Prognofuse or its libraries",
+    "other settings",
+    "other data",
+)
+
+
 class _Ledger(BaseModel):
     """Whose results a folder holds, and the digests of the files as we wrote them."""
 
     format: Literal[1] = 1
-    key: str | None = None
+    job: Job | None = None
     files: dict[str, list[str]] = {}
 
 
@@ -47,10 +64,10 @@ class Folder:
                 ) from None
 
     @contextmanager
-    def publishing(self, key: str | None = None) -> Iterator[Path]:
+    def publishing(self, job: Job | None = None) -> Iterator[Path]:
         """Yield an empty scratch folder, whose files move here if the block succeeds.
 
-        With a `key`, the folder holds that job's results from then on, and refuses other jobs.
+        With a `job`, the folder holds that job's results from then on, and refuses other jobs.
         """
         scratch = self.work / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
@@ -68,7 +85,7 @@ class Folder:
                 known = self.ledger.files.setdefault(name, [])
                 if (digest := _digest(path)) not in known:
                     known.append(digest)
-            self.ledger.key = key or self.ledger.key
+            self.ledger.job = job or self.ledger.job
             with atomic_path(self._ledger_path) as ledger:
                 ledger.write_text(self.ledger.model_dump_json(), encoding="utf-8")
             for name, path in zip(names, files, strict=True):
@@ -101,10 +118,13 @@ class Folder:
 
 
 @contextmanager
-def claim_folder(path: Path, key: str, *, take_over: bool = False) -> Iterator[Folder]:
-    """Lock a folder for the job named by `key`, unless it holds other files or other results.
+def claim_folder(
+    path: Path, job: Job, *, take_over: bool = False, extends: Job | None = None
+) -> Iterator[Folder]:
+    """Lock a folder for a job, unless it holds other files or other results.
 
-    With `take_over`, the job may have the folder of a study that has no results yet.
+    With `take_over`, the job may have the folder of a study that has no results yet. It may also
+    replace the results of the job that it `extends`, since its own include them.
     """
     if path.is_dir() and not (path / WORK / LEDGER).exists():
         others = sorted({entry.name for entry in path.iterdir()} - _SYSTEM_FILES - {WORK})
@@ -115,13 +135,13 @@ def claim_folder(path: Path, key: str, *, take_over: bool = False) -> Iterator[F
             )
     with lock_folder(path) as folder:
         if not any((path / name).exists() for name in folder.ledger.files):
-            folder.ledger.key = None  # The user has emptied the folder.
-        elif folder.ledger.key is None and not take_over:
+            folder.ledger.job = None  # The user has emptied the folder.
+        elif folder.ledger.job is None and not take_over:
             raise InputError(f'The folder "{path}" is in use for another study.\n{_CURE}')
-        if folder.ledger.key not in (None, key):
+        if (held := folder.ledger.job) and held not in (job, extends):
+            other = next(words for words, a, b in zip(_OTHER, held, job, strict=True) if a != b)
             raise InputError(
-                f'The folder "{path}" holds results from other data, other settings or another '
-                f"version of Prognofuse, and is left as it is.\n{_CURE}"
+                f'The folder "{path}" holds results from {other}, and is left as it is.\n{_CURE}'
             )
         yield folder
 

@@ -10,6 +10,7 @@ import pandas as pd
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort, require_sound
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.strata import subgroup_keys
+from prognofuse.study.folder import Job
 from prognofuse.study.keys import cohort_digest, digest, software_digest
 from prognofuse.study.parameters import describe_recipe, make_recipe
 from prognofuse.study.settings import Settings
@@ -27,15 +28,19 @@ class Prepared:
     plan: Plan
 
     @cached_property
-    def data_key(self) -> str:
-        """Changes with the data and with the software."""
-        return digest(cohort_digest(self.cohort), software_digest())
+    def _cohort_digest(self) -> str:
+        return cohort_digest(self.cohort)
 
     @property
-    def key(self) -> str:
+    def data_key(self) -> str:
+        """Changes with the data and with the software."""
+        return digest(self._cohort_digest, software_digest())
+
+    def job(self, command: str, *options: int) -> Job:
         """Changes with anything that changes a number in the results."""
-        settings = self.settings.without_files() | {"language": None}
-        return digest(self.data_key, settings, repr(self.cohort.flow))
+        settings = digest(self.settings.without_files() | {"language": None}, options)
+        data = digest(self._cohort_digest, repr(self.cohort.flow))
+        return Job(command, software_digest(), settings, data)
 
 
 def prepare(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None) -> Prepared:

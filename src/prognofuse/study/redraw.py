@@ -3,10 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
+from prognofuse.errors import InputError
 from prognofuse.report import write_report
 from prognofuse.results.audit import Audit
 from prognofuse.results.schema import Results
-from prognofuse.study.folder import RESULTS, claim_folder, lock_folder
+from prognofuse.study.folder import RESULTS, Job, claim_folder, lock_folder
 from prognofuse.study.keys import digest
 
 
@@ -16,11 +17,16 @@ def redraw(source: Path, language: str | None = None, out: Path | None = None) -
     results = _load(path)
     language = language or ("zh" if results.settings.get("language") == "zh" else "en")
     if out is None or out.resolve() == path.parent.resolve():
-        key, guard = None, lock_folder(path.parent)
+        if path.name != RESULTS:  # The report beside it may be another study's.
+            raise InputError(
+                f'"{path}" is not the {RESULTS} of a study\'s own folder.\n'
+                "Add --out with a new folder for its report."
+            )
+        job, guard = None, lock_folder(path.parent)
     else:
-        key = digest("report", results.model_dump_json())
-        guard = claim_folder(out, key)
-    with guard as folder, folder.publishing(key) as scratch:
+        job = Job("report", "", "", digest(results.model_dump_json()))
+        guard = claim_folder(out, job)
+    with guard as folder, folder.publishing(job) as scratch:
         write_report(results, scratch, language)
     return folder.path / "report.html"
 

@@ -23,7 +23,8 @@ def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Pat
 
     Files to `copy` go into the folder, and study.toml then points at the copies.
     """
-    with claim_folder(out, prepared.key, take_over=True) as folder:
+    job = prepared.job("run")
+    with claim_folder(out, job, take_over=True) as folder:
         folder.require_untouched([RESULTS, PREDICTIONS, MODEL, *OUTPUTS])
         settings = prepared.settings
         if copy:
@@ -38,7 +39,7 @@ def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Pat
         store = Store(folder.work / "fits")
         study = validate(prepared, store, workers)
         # The numbers go first, so that they are safe whatever happens to the drawing.
-        with folder.publishing(prepared.key) as scratch:
+        with folder.publishing(job) as scratch:
             write_csv(study.predictions, scratch / PREDICTIONS)
             study.results.save(scratch / RESULTS)
             if study.model is not None:

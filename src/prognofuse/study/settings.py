@@ -21,6 +21,7 @@ FILE_NAME = "study.toml"
 
 DEFAULT_FOLDS = 5
 MAX_DEFAULT_REPEATS = 5
+MAX_REPEATS = 100
 ENOUGH_PREDICTIONS = 10_000  # Beyond this many, another repeat hardly moves an estimate.
 
 # The three ways to split patients. Settings from two of them cannot be combined.
@@ -39,7 +40,7 @@ class Settings(CohortSpec):
     models: list[str] = ["auto", "logistic"]  # noqa: RUF012 (pydantic copies defaults)
     compare: bool = False
     folds: int | None = Field(None, ge=2, le=100)
-    repeats: int | None = Field(None, ge=1, le=100)
+    repeats: int | None = Field(None, ge=1, le=MAX_REPEATS)
     holdout: float | None = None
     subgroups: list[str] = Field(default_factory=list)
     seed: int = Field(0, ge=0, lt=2**31)

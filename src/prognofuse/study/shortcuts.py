@@ -8,12 +8,14 @@ import pandas as pd
 
 from prognofuse.learn.data import Floats, Integers
 from prognofuse.learn.encoding import Encoder
+from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Resampler
 from prognofuse.results.audit import Shortcut, SkipReason
 from prognofuse.study.splits import Outcomes, Rows
 
 ALL: tuple[Shortcut, ...] = get_args(Shortcut)
+RESAMPLED: tuple[Shortcut, ...] = ("resample_first", "resample_first_trees")
 MOST_SELECTED = 20
 TUNED_SIZES = 4
 
@@ -31,7 +33,7 @@ def not_applicable(table: Table) -> dict[Shortcut, SkipReason]:
     """The shortcuts that would change nothing in this table, and why."""
     skipped: dict[Shortcut, SkipReason] = {}
     if np.ptp(np.bincount(table.outcomes.y)) == 0:
-        skipped["resample_first"] = "balanced_classes"
+        skipped |= dict.fromkeys(RESAMPLED, "balanced_classes")
     if table.frame.shape[1] == 1:
         skipped |= {"select_first": "one_feature", "tune_on_test": "one_feature"}
     if table.outcomes.groups is None:
@@ -41,7 +43,7 @@ def not_applicable(table: Table) -> dict[Shortcut, SkipReason]:
 
 def before_the_split(way: str, table: Table, seed: int) -> Table:
     """The table after whatever a shortcut does to all patients at once."""
-    if way == "resample_first":
+    if way in RESAMPLED:
         return _resampled(table, seed)
     if way == "select_first":
         size = selected_size(table.frame.shape[1])
@@ -49,6 +51,13 @@ def before_the_split(way: str, table: Table, seed: int) -> Table:
     if way == "ignore_groups":
         return replace(table, outcomes=replace(table.outcomes, groups=None))
     return table
+
+
+def deep_tree_risks(table: Table, train: Rows, test: Rows, seed: int) -> Floats:
+    """Risks for a resampled table from fully grown extra trees, which remember every row."""
+    X = table.frame.to_numpy()
+    trees = Forest(mode="extra-trees", random_state=seed).fit(X[train], table.outcomes.y[train])
+    return trees.predict_proba(X[test])
 
 
 def selected_size(n_features: int) -> int:

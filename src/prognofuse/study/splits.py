@@ -13,7 +13,7 @@ from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
 from prognofuse.results.schema import Scheme
 from prognofuse.study.own_split import TRAINING, read_split
-from prognofuse.study.settings import Settings
+from prognofuse.study.settings import MAX_REPEATS, Settings
 from prognofuse.study.sites import MIN_PATIENTS, MIN_PER_CLASS, pool_sites
 from prognofuse.tables.text import quoted
 
@@ -147,7 +147,8 @@ def _cross_validation(outcomes: Outcomes, n_folds: int, repeats: int, seed: int)
         )
     splitter = StratifiedKFold if outcomes.groups is None else StratifiedGroupKFold
     for repeat in range(repeats):
-        splits = splitter(n_folds, shuffle=True, random_state=seed + repeat).split(
+        state = (MAX_REPEATS * seed + repeat) % 2**32  # Neighbouring seeds share no repeat.
+        splits = splitter(n_folds, shuffle=True, random_state=state).split(
             outcomes.y, outcomes.y, outcomes.groups
         )
         for number, (train, test) in enumerate(splits):

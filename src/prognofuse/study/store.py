@@ -32,6 +32,8 @@ class Store:
         self.folder = folder
         self.used: set[str] = set()
         folder.mkdir(exist_ok=True)
+        for trace in folder.parent.glob("failure-*.txt"):  # Those fits are tried again.
+            trace.unlink()
 
     def save(self, key: str, result: FoldResult | FinalFit) -> None:
         if isinstance(result, FinalFit):

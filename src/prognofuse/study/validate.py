@@ -46,7 +46,7 @@ def validate(prepared: Prepared, store: Store | None, workers: Workers) -> Study
     model = None
     if runs[0].model is not None and runs[0].name == settings.models[0]:
         model = runs[0].model.model_copy(update={"info": model_info(cohort, results)})
-    return Study(results, _predictions(cohort, runs), model, settings)
+    return Study(results, predictions(cohort, runs), model, settings)
 
 
 def _fits(prepared: Prepared) -> Iterator[Fit]:
@@ -74,7 +74,8 @@ def _gather(name: str, fits: list[Fit], finished: Finished) -> RecipeRun:
     return RecipeRun(name, info, folds, site_folds, final.model, final.diagnostics)
 
 
-def _predictions(cohort: Cohort, runs: list[RecipeRun]) -> pd.DataFrame:
+def predictions(cohort: Cohort, runs: list[RecipeRun]) -> pd.DataFrame:
+    """The table of predictions.csv."""
     classes = np.array(cohort.classes)
     tables = [
         pd.DataFrame(
