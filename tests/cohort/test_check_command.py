@@ -1,29 +1,20 @@
 """`prognofuse check`, and the pages that describe it."""
 
 import json
-import sys
 
 import pytest
 
-from prognofuse.cli.main import main
 from prognofuse.cohort import EXCLUSIONS, FINDINGS, LEFT_OUT
 from tests.cohort.patients import patients, save
 from tests.cohort.test_outcome import TIMED
-from tests.support import ROOT, run_doc_examples
+from tests.support import ROOT, run_command, run_doc_examples
 
 CLEAN = patients()
 
 
 @pytest.fixture
-def check(tmp_path, monkeypatch, capsys):
-    def run(frame, *options):
-        path = save(tmp_path / "t.csv", frame)
-        monkeypatch.setattr(sys, "argv", ["prognofuse", "check", str(path), *options])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
+def check(tmp_path):
+    return lambda frame, *options: run_command("check", save(tmp_path / "t.csv", frame), *options)
 
 
 def test_it_states_the_event_and_shows_markup_as_text(check):

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -50,15 +51,18 @@ def _as_utf8(path: File, encoding: str | None) -> bytes:
         "Name its encoding: --encoding gbk for a CSV from Chinese Excel, cp1252 for Western "
         'European Excel, utf-16 for "Unicode text". Or give the workbook (.xlsx) itself.'
     )
+    data = path.read_bytes()
     try:
-        text = path.read_bytes().decode(encoding or "utf-8")
+        text = data.decode(encoding or "utf-8")
     except LookupError:
         raise InputError(f'There is no encoding "{encoding}".\n{cure}') from None
     except UnicodeError:
         raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}") from None
     if text[:1000].count("\0") > len(text[:1000]) / 4:  # Every other byte of UTF-16 is zero.
         raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}")
-    return text.lstrip("\ufeff").rstrip("\r\n\x1a").encode()
+    data = text.encode() if encoding else data
+    del text  # A large file should not be in memory three times.
+    return data.removeprefix(BOM_UTF8).rstrip(b"\r\n\x1a")
 
 
 def _reader(data: bytes, separator: str, *, strict: bool = False) -> Iterator[list[str]]:

@@ -130,6 +130,8 @@ def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArra
 
 def are_shares(values: NDArray[np.float64]) -> bool:
     """Whether the values look like shares from 0 to 1."""
+    if len(values) and abs(values[0]) > 1:
+        return False
     return bool(not (np.abs(values) > 1).any() and ((values > 0) & (values < 1)).any())
 
 
