@@ -63,6 +63,29 @@ def test_options_replace_the_files_way_of_splitting(tmp_path):
     assert (changed.split, changed.holdout, changed.exclude) == (None, 0.3, ["set"])
 
 
+def test_options_add_to_what_the_file_says_of_columns(tmp_path):
+    path = tmp_path / "s.toml"
+    first = settings(files=["a.csv"], exclude="died", missing=999, types={"stage": "category"})
+    path.write_text(first.to_toml(tmp_path))
+    changed = read_settings(path, {"exclude": "age", "missing": ["-1"], "types": {"n": "number"}})
+    assert (changed.exclude, changed.missing) == (["died", "age"], ["999", "-1"])
+    assert changed.types == {"stage": "category", "n": "number"}
+    restored = read_settings(path, {"keep": ["died"]})
+    assert (restored.exclude, restored.keep) == ([], ["died"])
+
+
+def test_a_column_that_loses_its_role_does_not_become_a_predictor(tmp_path):
+    path = tmp_path / "s.toml"
+    first = settings(positive="0", time="months", horizon=24, site="hospital", split="set")
+    path.write_text(first.to_toml(tmp_path))
+    changed = read_settings(path, {"outcome": "died", "time": "lived", "folds": 3, "exclude": "a"})
+    assert changed.exclude == ["a", "relapse", "months", "set"]
+    assert changed.positive is None
+    assert read_settings(path, {"site": "Hospital"}).exclude == []
+    renamed = read_settings(path, {"files": ["b.csv"], "outcome": "recurrence"})
+    assert (renamed.exclude, renamed.positive) == ([], "0")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,6 +15,7 @@ from prognofuse.errors import InputError
 from prognofuse.recipes import RECIPES
 from prognofuse.study.folder import WORK
 from prognofuse.study.problems import suggest, validated
+from prognofuse.tables.text import fold
 
 FORMAT_VERSION = 1
 FILE_NAME = "study.toml"
@@ -26,6 +27,7 @@ ENOUGH_PREDICTIONS = 10_000  # Beyond this many, another repeat hardly moves an 
 
 # The three ways to split patients. Settings from two of them cannot be combined.
 _DESIGNS = (("folds", "repeats"), ("holdout",), ("split",))
+_ROLES = ("outcome", "time", "id", "group", "site", "split")
 _HEADER = """\
 # The settings of a Prognofuse study. To repeat it:  prognofuse run study.toml
 # To try other settings, edit a copy and run that.
@@ -133,15 +135,7 @@ def read_settings(path: Path, changes: Mapping[str, Any] | None = None) -> Setti
     if isinstance(files := _listed(content.get("files")), list):
         content["files"] = [_locate(str(file), homes) for file in files]
 
-    changes = changes or {}
-    for keys in _DESIGNS:
-        if any(key in changes for key in keys):
-            others = {key for other in _DESIGNS if other != keys for key in other}
-            if "split" in others and content.get("split"):
-                # A column that stops being the split must not become a predictor.
-                content["exclude"] = [*_listed(content.get("exclude", [])), content["split"]]
-            content = {key: value for key, value in content.items() if key not in others}
-    return validated(Settings, {**content, **changes}, source=str(path))
+    return validated(Settings, _changed(content, changes or {}), source=str(path))
 
 
 def gather_settings(
@@ -172,6 +166,35 @@ def default_folder(paths: Sequence[Path]) -> Path | None:
     if path.name == FILE_NAME and (path.parent / WORK).is_dir():
         return path.parent
     return path.with_name(f"{path.stem}-results")
+
+
+def _changed(stored: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's settings under options, none of which makes a column a predictor unasked."""
+    merged = {**stored, **changes}
+    if named := [keys for keys in _DESIGNS if changes.keys() & keys]:
+        for key in (key for keys in _DESIGNS if keys not in named for key in keys):
+            merged.pop(key, None)
+
+    def entries(settings: Mapping[str, Any], key: str) -> list[Any]:
+        value = _listed(settings.get(key) or [])
+        return list(value) if isinstance(value, Iterable) else [value]
+
+    for key, opposite in (("exclude", "keep"), ("keep", "exclude"), ("missing", "")):
+        lifted = entries(changes, opposite)
+        merged[key] = [each for each in entries(stored, key) if each not in lifted]
+        merged[key] += [each for each in entries(changes, key) if each not in merged[key]]
+    if all(isinstance(each.get("types"), Mapping) for each in (stored, changes)):
+        merged["types"] = {**stored["types"], **changes["types"]}
+
+    for role in _ROLES:
+        old, new = stored.get(role), merged.get(role)
+        # With other tables, another name is most likely that of the same column.
+        if old and not (new and ("files" in changes or fold(str(new)) == fold(str(old)))):
+            if old not in merged["exclude"] + merged["keep"]:
+                merged["exclude"].append(old)
+            if role == "outcome":
+                merged["positive"] = changes.get("positive")
+    return merged
 
 
 def _listed(value: Any) -> Any:
