@@ -1,7 +1,6 @@
 """`prognofuse check`: show how the files were understood, before anything is fitted."""
 
 import json
-import sys
 from collections import defaultdict
 from typing import Annotated, Any
 
@@ -48,9 +47,7 @@ def register(app: typer.Typer) -> None:
 
 
 def _print_json(content: dict[str, Any]) -> None:
-    # JSON is UTF-8, whatever the terminal's own encoding.
-    sys.stdout.buffer.write(json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n")
-    sys.stdout.flush()
+    print(json.dumps(content, indent=2))  # Escaped to ASCII, which any terminal or pipe carries.
 
 
 def _show(summary: dict[str, Any], limit: int | None) -> None:
