@@ -20,7 +20,7 @@ from prognofuse.learn.selection import FCBF, LassoSelector, ReliefF, Selector, T
 from prognofuse.learn.selection.summary import lasso_summary, selected_names
 from prognofuse.learn.splits import fit_with_groups
 from prognofuse.learn.stacking import Stack
-from prognofuse.learn.voting import Plurality
+from prognofuse.learn.voting import Average, Plurality
 from prognofuse.recipes.base import Recipe, Variant
 
 SELECTORS = {"lasso": "LASSO", "fcbf": "FCBF", "trace-ratio": "Trace ratio", "relieff": "ReliefF"}
@@ -80,15 +80,12 @@ class HMCF(Recipe):
         self.n_splits = n_splits
 
     def _fit(self, training: Training) -> HierarchicalFusion:
-        self._other_selections: dict[str, HierarchicalFusion] = {}
-        return self._fusion(training, self.selector)
-
-    def _fusion(self, training: Training, selector: str) -> HierarchicalFusion:
+        self._other_selections: dict[str, Average] = {}
         layout = training.layout
         return HierarchicalFusion(
             list(self.classifiers(training).items()),
             views={view: Preparation(layout, view) for view in layout.views},
-            steps=[self.make_selector(selector)],
+            steps=[self.make_selector(self.selector)],
             rule=self.weighting,
             criterion_weights=self.criterion_weights,
             n_splits=self.n_splits,
@@ -133,12 +130,13 @@ class HMCF(Recipe):
         ]
 
     def _by_selector(self, training: Training) -> Iterator[Variant]:
-        for kind, label in SELECTORS.items():
-            if kind != self.selector:
-                self._other_selections[label] = self._fusion(training, kind)
-            yield Variant(
-                "Feature selectors", label, self._other_selections.get(label, self.model_)
-            )
+        others = {label: kind for kind, label in SELECTORS.items() if kind != self.selector}
+        selectors = [self.make_selector(kind) for kind in others.values()]
+        fusions = self.model_.reselected(selectors, Rows(training.X, training.y, training.groups))
+        self._other_selections = dict(zip(others, fusions, strict=True))
+        for label in SELECTORS.values():
+            model = self._other_selections.get(label, self.model_)
+            yield Variant("Feature selectors", label, model)
 
     def _by_weighting(self) -> Iterator[Variant]:
         yield Variant("Weighting rules", "H-MCF", self.model_)
@@ -179,8 +177,8 @@ class HMCF(Recipe):
             if self.selector == "lasso" and self.penalty is None:
                 found.lasso_paths[view] = lasso_summary(panel.steps, names)
         for label, fusion in self._other_selections.items():
-            for view, panel in fusion.panels_.items():
-                found.selected[f"{view} ({label})"] = selected_names(panel.steps, names)
+            for view, average in fusion.panel.models.items():
+                found.selected[f"{view} ({label})"] = selected_names(average.panel.steps, names)
         return found
 
 

@@ -1,6 +1,6 @@
 """Two levels of fusion: classifiers within each view, then the views (He et al., 2019)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -46,6 +46,7 @@ class HierarchicalFusion(SteppedClassifier):
 
     Attributes
     ----------
+    folds_ : dict of str to Folds
     panels_ : dict of str to Panel
     classifier_weights_ : dict of str to dict of str to float
     view_weights_ : dict of str to float
@@ -73,9 +74,10 @@ class HierarchicalFusion(SteppedClassifier):
         self.random_state = random_state
 
     def _build(self, rows: Rows, seed: int) -> Average:
-        self.panels_ = {}
+        self.seed_, self.folds_, self.panels_ = seed, {}, {}
         for view, steps in self._view_steps().items():
             folds = Folds.fit(steps, rows, self.n_splits, seed, self.enough_events)
+            self.folds_[view] = folds
             self.panels_[view] = Panel.fit(self.estimators, folds, rows, seed)
         fused = fuse_views(self.panels_, self.rule, self.criterion_weights)
         self.view_weights_ = fused.named_weights
@@ -83,6 +85,23 @@ class HierarchicalFusion(SteppedClassifier):
             view: average.named_weights for view, average in fused.panel.models.items()
         }
         return fused
+
+    def reselected(self, selectors: Sequence[Any], rows: Rows) -> Iterator[Average]:
+        """The fusion of the same training rows, with each selector in place of the last step.
+
+        Where two selectors keep the same columns of a view in every fold, they share its panel.
+        """
+        known = {(view, _kept(folds)): self.panels_[view] for view, folds in self.folds_.items()}
+        for selector in selectors:
+            panels = {}
+            for view, (*earlier, _) in self._view_steps().items():
+                steps = [*earlier, selector]
+                folds = Folds.fit(steps, rows, self.n_splits, self.seed_, self.enough_events)
+                key = (view, _kept(folds))
+                if key not in known:
+                    known[key] = Panel.fit(self.estimators, folds, rows, self.seed_)
+                panels[view] = known[key]
+            yield fuse_views(panels, self.rule, self.criterion_weights)
 
     def _view_steps(self) -> dict[str, list[Any]]:
         if not self.views:
@@ -97,6 +116,12 @@ class HierarchicalFusion(SteppedClassifier):
             any(get_tags(step).input_tags.allow_nan for step in steps if type(step) is not _Columns)
             for steps in self._view_steps().values()
         )
+
+
+def _kept(folds: Folds) -> tuple[bytes, ...]:
+    """Which columns the last step keeps, on all rows and in each fold."""
+    every = [folds.whole, *(fold.steps for fold in folds.inner)]
+    return tuple(steps.transformers[-1].get_support().tobytes() for steps in every)
 
 
 class _Columns(SelectorMixin, BaseEstimator):
