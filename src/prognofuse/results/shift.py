@@ -12,8 +12,10 @@ from prognofuse.cohort import Cohort
 from prognofuse.measure import contrasts
 from prognofuse.results import schema
 from prognofuse.results.baseline import has_repeated_rows, listed_columns, standardised_difference
+from prognofuse.results.columns import FEWEST_PATIENTS
 from prognofuse.results.model_card import ColumnSummary, ModelCard, summarise_column
 from prognofuse.results.schema.evaluation import ShiftCode
+from prognofuse.results.withheld import stand_ins
 from prognofuse.tables.text import quoted
 
 LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
@@ -48,7 +50,10 @@ def pair_columns(cohort: Cohort, card: ModelCard) -> dict[str, Pair]:
     for key in cohort.columns:
         old, new = card.columns[key], summarise_column(cohort, key)
         levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
-        pairs[key] = Pair(key, old, new, levels, _over(levels, old), _over(levels, new))
+        then, now = _over(levels, old), _over(levels, new)
+        # The card counts rows, of which one patient may have several.
+        marks = stand_ins(levels, np.add(then.counts, now.counts).tolist(), FEWEST_PATIENTS)
+        pairs[key] = Pair(key, old, new, [marks.get(x, x) for x in levels], then, now)
     return pairs
 
 

@@ -19,6 +19,7 @@ from prognofuse.results.equation import logistic
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.patients import describe_cohort, sample_size
 from prognofuse.results.performance import comparison_tables, delong, performance
+from prognofuse.results.withheld import withhold_lone_levels
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba"),
@@ -87,9 +88,9 @@ def summarise(
         baseline=baseline_tables(cohort, tested if len(tested) < len(cohort.y) else None),
         comparisons=comparisons,
     )
-    if scheme == "external":
-        return results
-    return results.model_copy(update=_what_was_learnt(cohort, runs, failures, seed))
+    if scheme != "external":
+        results = results.model_copy(update=_what_was_learnt(cohort, runs, failures, seed))
+    return withhold_lone_levels(results, cohort)
 
 
 def _what_was_learnt(
