@@ -3,38 +3,63 @@
     python scripts/make_font.py NotoSansCJK-Regular.ttc
 
 Keeps what a Chinese edition of Excel can save (GBK: simplified and traditional characters, kana,
-Greek, Cyrillic), with Latin letters and scientific signs.
+Greek, Cyrillic), with Latin letters and scientific signs. The outlines become TrueType, which a
+PDF can embed as the real font that publishers ask for.
 """
 
 import sys
-from pathlib import Path
 
 from fontTools import subset
-from fontTools.ttLib import TTCollection
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.cu2quPen import Cu2QuPen
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from fontTools.ttLib import TTCollection, TTFont
 
-TARGET = Path(__file__).parents[1] / "src/prognofuse/report/assets/PrognofuseSans.otf"
-NAMES = {1: "Prognofuse Sans", 3: "PrognofuseSans", 4: "Prognofuse Sans", 6: "PrognofuseSans"}
+from prognofuse.report.font import COMMON, FAMILY, FIRST_CJK, PARTS, RARE
+
+FIRST_RARE = b"\xd8"  # GB 2312 lists its punctuation and commonest 3,755 characters before this.
 
 
-def wanted(code: int) -> bool:
-    scientific = code < 0x2700 or 0x3380 <= code < 0x33E0
-    return scientific or bool(chr(code).encode("gbk", "ignore"))
+def part_of(code: int) -> str | None:
+    character = chr(code)
+    if not (code < 0x2700 or 0x3380 <= code < 0x33E0 or character.encode("gbk", "ignore")):
+        return None
+    if character < FIRST_CJK:
+        return FAMILY
+    return COMMON if b"" < character.encode("gb2312", "ignore") < FIRST_RARE else RARE
 
 
-def main(collection: str) -> None:
+def to_truetype(font: TTFont) -> None:
+    glyphs = {}
+    for name, outline in font.getGlyphSet().items():
+        pen = TTGlyphPen(None)
+        outline.draw(Cu2QuPen(pen, max_err=2, reverse_direction=True))  # Of 1,000 to the em.
+        glyphs[name] = pen.glyph()
+    del font["CFF "]
+    font.sfntVersion = "\0\1\0\0"
+    builder = FontBuilder(font=font)
+    builder.isTTF = True
+    builder.setupGlyf(glyphs)
+    builder.setupMaxp()
+    builder.setupHorizontalMetrics({n: (font["hmtx"][n][0], g.xMin) for n, g in glyphs.items()})
+
+
+def make(collection: str, family: str) -> None:
     fonts = TTCollection(collection, recalcTimestamp=False).fonts
     font = next(f for f in fonts if f["name"].getDebugName(1) == "Noto Sans CJK SC")
     options = subset.Options(hinting=False, layout_features=[], name_IDs=[0, 1, 2, 3, 4, 5, 6, 13])
-    options.desubroutinize = True  # Lets a page's few characters be cut out quickly.
     options.drop_tables += ["vhea", "vmtx", "VORG", "BASE", "GSUB", "GPOS", "GDEF"]
     cutter = subset.Subsetter(options)
-    cutter.populate(unicodes=filter(wanted, font.getBestCmap()))
+    cutter.populate(unicodes=[code for code in font.getBestCmap() if part_of(code) == family])
     cutter.subset(font)
+    path = PARTS[family]
+    names = {1: family, 3: path.stem, 4: family, 6: path.stem}
     for record in font["name"].names:
-        record.string = NAMES.get(record.nameID, record.string)
-    font["CFF "].cff.fontNames = [NAMES[6]]
-    font.save(TARGET)
+        record.string = names.get(record.nameID, record.string)
+    to_truetype(font)
+    font.save(path)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    for family in PARTS:
+        make(sys.argv[1], family)

@@ -19,6 +19,15 @@ def written(stored, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def held_out():
+    """Two classes, a single test set, and comparisons."""
+    quick = {"etdtb-s": {"n_trees": 5, "n_splits": 2}}
+    return study(
+        tables(), models=["logistic", "etdtb-s"], holdout=0.3, compare=True, parameters=quick
+    )
+
+
+@pytest.fixture(scope="session")
 def graded():
     """Three classes, grouped rows and a single test set."""
     return study(tables(n_classes=3), models=["logistic"], holdout=0.3, group="家庭")

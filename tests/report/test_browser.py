@@ -25,7 +25,7 @@ def test_the_page_opens_offline_without_errors_and_fits_a_phone(written):
         loaded = (
             "document.fonts.load('1em \"Prognofuse Sans\"', '校准').then(fonts => fonts.length)"
         )
-        assert page.evaluate(loaded) == 1
+        assert page.evaluate(loaded) == 2  # Common and rare characters.
         page.click("nav >> text=模型性能")
         assert abs(page.locator("#performance").bounding_box()["y"]) < 60
 

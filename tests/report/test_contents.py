@@ -13,15 +13,7 @@ from prognofuse.results.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.schema import Estimate, RecipeInfo
 from prognofuse.study.evaluate import evaluate
 from tests.report import reading
-from tests.report.studies import LONG, study, tables
-
-
-@pytest.fixture(scope="module")
-def held_out():
-    quick = {"etdtb-s": {"n_trees": 5, "n_splits": 2}}
-    return study(
-        tables(), models=["logistic", "etdtb-s"], holdout=0.3, compare=True, parameters=quick
-    )
+from tests.report.studies import LONG, tables
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +64,7 @@ def test_methods_describe_only_what_ran(stored, graded, held_out):
         "averaged (macro)": {"graded"},
         "DeLong's test": {"held_out"},
         "particle swarm": {"stored"},
-        "random seed 0": set(runs),
+        "random seed was 0": set(runs),
     }
     assert {p: {name for name in runs if p in methods[name]} for p in expected} == expected
     assert f"prognofuse {stored.versions['prognofuse']}" in methods["stored"]

@@ -23,7 +23,15 @@ def test_chinese_names_draw_from_the_bundled_font():
     svg = picture("白蛋白[g/dL] 腘窝 劑量 ≥ μ² ①").decode()
     assert "PrognofuseSans" in svg
     assert "LastResort" not in svg
-    assert b"PrognofuseSans" in picture("白蛋白", "pdf")
+
+
+def test_pdf_figures_embed_real_fonts_and_only_the_parts_that_they_use():
+    english, chinese = picture("Albumin", "pdf"), picture("白蛋白 腘窝", "pdf")
+    for pdf in (english, chinese):
+        assert b"/CIDFontType2" in pdf
+        assert b"/Type3" not in pdf
+    for part in (b"PrognofuseSansCommon", b"PrognofuseSansRare"):
+        assert (part in english, part in chinese) == (False, True)
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
@@ -39,14 +47,17 @@ def test_the_font_has_every_chinese_character_of_the_report():
             *findings().values(),
         ]
     )
-    with TTFont(font.PATH) as face:
-        covered = face.getBestCmap()
+    covered = set()
+    for path in font.PARTS.values():
+        with TTFont(path) as face:
+            covered |= face.getBestCmap().keys()
     assert {c for c in text if c >= font.FIRST_CJK and ord(c) not in covered} == set()
 
 
 def test_the_page_gets_only_the_characters_that_it_needs():
-    assert font.web_font("Plain English – with ± signs") == b""
-    assert set(TTFont(BytesIO(font.web_font("AUC 校准"))).getBestCmap()) == set(map(ord, "校准"))
+    assert font.web_fonts("Plain English – with ± signs") == []
+    held = [set(TTFont(BytesIO(file)).getBestCmap()) for file in font.web_fonts("AUC 校准 腘")]
+    assert held == [set(map(ord, "校准")), {ord("腘")}]
 
 
 def test_names_stay_text_whatever_the_users_matplotlib_settings():

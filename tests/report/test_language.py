@@ -68,7 +68,15 @@ def test_counts_take_the_right_noun():
 
 def test_long_lists_are_cut():
     assert Language("en").listing("abc") == "a, b and c"
-    assert Language("zh").listing("abcde", most=2) == "a、b及其他3项"
+    assert Language("zh").listing("abcde", most=2) == "a、b 及其他3项"
+
+
+def test_chinese_is_spaced_to_suit_the_names_in_it():
+    say = Language("zh")
+    assert say("methods.outcome", target="复发") == "预测结局为复发。"
+    assert say("methods.outcome", target="death") == "预测结局为 death。"
+    assert say.listing(["方差分析", "χ² 检验"]) == "方差分析和 χ² 检验"
+    assert say.quoted(["年龄 分组", "age组"]) == "“年龄 分组”和“age组”"
 
 
 def test_an_unknown_language_is_refused():

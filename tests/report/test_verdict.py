@@ -30,6 +30,7 @@ def with_auc(results, auc):
         ((0.56, 0.53, 0.59), "Very weakly", "poor"),
         ((0.85, 0.62, 0.95), "Well, perhaps only weakly", "fair"),
         ((0.85, 0.82, 0.88), "Well", "good"),
+        ((0.73, 0.697, 0.76), "Moderately", "good"),  # Printed as 0.70.
     ],
 )
 def test_separation_is_graded_by_the_interval(stored, auc, answer, tone):
@@ -74,15 +75,15 @@ def test_one_miscalibrated_class_decides(graded):
 
 
 @pytest.mark.parametrize(
-    ("logistic_minus_primary", "answer"),
+    ("logistic_minus_primary", "answer", "gap"),
     [
-        ((-0.05, -0.08, -0.02), "Yes, in AUC"),
-        ((-0.05, -0.11, 0.01), "No clear difference"),
-        ((0.05, 0.02, 0.08), "No, it does worse"),
+        ((-0.05, -0.08, -0.02), "Yes, in AUC", "ahead by 0.050 (95% CI 0.020–0.080)"),
+        ((-0.05, -0.11, 0.01), "No clear difference", "ahead by 0.050 (95% CI −0.010, 0.110)"),
+        ((0.05, 0.02, 0.08), "No, it does worse", "behind by 0.050 (95% CI 0.020–0.080)"),
     ],
 )
 def test_beating_logistic_regression_needs_a_paired_interval(
-    stored, logistic_minus_primary, answer
+    stored, logistic_minus_primary, answer, gap
 ):
     difference = {"difference": {"auc": within(*logistic_minus_primary)}}
     changed = stored.performance | {
@@ -90,6 +91,7 @@ def test_beating_logistic_regression_needs_a_paired_interval(
     }
     context = Context(stored.model_copy(update={"performance": changed}), Language("en"))
     assert verdict.against_logistic(context).answer == answer
+    assert gap in verdict.against_logistic(context).reason
 
 
 @pytest.mark.parametrize(

@@ -8,22 +8,33 @@ from fontTools import subset
 from fontTools.ttLib import TTFont
 
 FAMILY = "Prognofuse Sans"
-PATH = Path(__file__).parent / "assets" / "PrognofuseSans.otf"
 FIRST_CJK = "\u2e80"
+
+# Each PDF reads the whole of every font file that it uses, so the font comes in three: letters
+# and signs, common Chinese characters, and rare ones.
+COMMON, RARE = f"{FAMILY} Common", f"{FAMILY} Rare"
+PARTS = {
+    family: Path(__file__).parent / "assets" / f"{family.replace(' ', '')}.ttf"
+    for family in (FAMILY, COMMON, RARE)
+}
 
 
 @cache
-def _cut(characters: frozenset[str]) -> bytes:
-    cutter, packed = subset.Subsetter(subset.Options(name_IDs=["*"])), BytesIO()
-    cutter.populate(text="".join(characters))
-    with TTFont(PATH, recalcBBoxes=False, recalcTimestamp=False) as font:
-        cutter.subset(font)
-        font.flavor = "woff"
-        font.save(packed)
-    return packed.getvalue()
+def _cut(characters: frozenset[str]) -> list[bytes]:
+    files, waiting = [], set(map(ord, characters))
+    for path in PARTS.values():
+        with TTFont(path, recalcBBoxes=False, recalcTimestamp=False) as font:
+            if waiting and (held := waiting & font.getBestCmap().keys()):
+                cutter, packed = subset.Subsetter(subset.Options(name_IDs=["*"])), BytesIO()
+                cutter.populate(unicodes=held)
+                cutter.subset(font)
+                font.flavor = "woff"
+                font.save(packed)
+                files.append(packed.getvalue())
+                waiting -= held
+    return files
 
 
-def web_font(text: str) -> bytes:
-    """A WOFF file of just the Chinese characters in `text`; empty if there are none."""
-    characters = frozenset(c for c in set(text) if c >= FIRST_CJK)
-    return _cut(characters) if characters else b""
+def web_fonts(text: str) -> list[bytes]:
+    """WOFF files that together hold just the Chinese characters in `text`."""
+    return _cut(frozenset(c for c in set(text) if c >= FIRST_CJK))

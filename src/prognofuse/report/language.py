@@ -2,8 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, reduce
 from pathlib import Path
 from string import Formatter
 from typing import Any
@@ -18,6 +18,9 @@ _TEXT = Path(__file__).parent / "text"
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_HAN, _LETTER = "[\u4e00-\u9fff]", "[A-Za-z\u0391-\u03c9]"
+_MIXED_SCRIPTS = re.compile(f"{_HAN}{_LETTER}|{_LETTER}{_HAN}")
+_BOTH_CHINESE = re.compile(_HAN * 2)
 
 
 def printable(text: str) -> str:
@@ -66,8 +69,23 @@ def _patterns() -> list[tuple[re.Pattern[str], str]]:
     ]
 
 
+def _join_chinese(left: str, right: str) -> str:
+    """One space between Chinese and Latin letters, and none between Chinese characters."""
+    start, end = left.rstrip(" "), right.lstrip(" ")
+    seam = start[-1:] + end[:1]
+    if _MIXED_SCRIPTS.fullmatch(seam):
+        return f"{start} {end}"
+    return start + end if _BOTH_CHINESE.fullmatch(seam) else left + right
+
+
 class _Wording(Formatter):
     """Groups the digits of counts, and lets `{n:patient/patients}` choose its noun."""
+
+    def fill(self, template: str, values: Mapping[str, object], code: str) -> str:
+        pieces = []
+        for literal, name, spec, _ in self.parse(template):
+            pieces += [literal, self.format_field(values[name], spec or "") if name else ""]
+        return reduce(_join_chinese, pieces, "") if code == "zh" else "".join(pieces)
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if "/" in format_spec:
@@ -88,7 +106,7 @@ class Language:
         self._names = frozenset(names)
 
     def __call__(self, key: str, /, **values: object) -> str:
-        return _Wording().format(catalogue()[key][self.code], **values)
+        return _Wording().fill(catalogue()[key][self.code], values, self.code)
 
     def each(self, topic: str, *names: str) -> list[str]:
         return [self(f"{topic}.{name}") for name in names]
@@ -113,7 +131,7 @@ class Language:
             values[name] = self.quoted(values[name], total=values.get(f"n_{name}"))
         values["rows"] = self("layout.comma").join(map(str, values.get("rows", ())))
         values["value"] = str(values.get("value"))  # To be typed as it stands, without commas.
-        return _Wording().format(findings()[found.code], **values)
+        return _Wording().fill(findings()[found.code], values, self.code)
 
     def listing(self, items: Iterable[str], most: int = 8, total: int | None = None) -> str:
         """'a, b and c', or the first few and how many more."""

@@ -85,9 +85,9 @@ def create_app(calculator: Calculator, access: Access, max_bytes: int) -> FastAP
     def docs() -> Response:
         return HTMLResponse(reference)
 
-    @app.get("/chinese.otf", include_in_schema=False)
-    def chinese_font() -> Response:
-        return FileResponse(font.PATH, media_type="font/otf")
+    @app.get("/chinese.ttf", include_in_schema=False)
+    def chinese_font(rare: bool = False) -> Response:
+        return FileResponse(font.PARTS[font.RARE if rare else font.COMMON], media_type="font/ttf")
 
     @app.exception_handler(InputError)
     def bad_input(request: Request, error: InputError) -> Response:

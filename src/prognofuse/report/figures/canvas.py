@@ -34,7 +34,7 @@ FORMATS: dict[str, dict[str, Any]] = {
 }
 
 _STYLE: dict[Any, Any] = {
-    "font.family": [font.FAMILY, "DejaVu Sans"],
+    "font.family": [*font.PARTS, "DejaVu Sans"],
     "font.size": 8,
     "text.parse_math": False,  # A column called "cost $ to $" is not a formula.
     "text.color": INK,
@@ -54,6 +54,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 7.5,
     "legend.columnspacing": 1.4,
+    "pdf.fonttype": 42,  # Many publishers reject the default, Type 3.
     "svg.hashsalt": "prognofuse",  # The same results give the same bytes.
     **{
         f"{axis}tick.{name}": value
@@ -78,7 +79,8 @@ class Picture:
 
 @cache
 def _register_font() -> None:
-    font_manager.fontManager.addfont(font.PATH)
+    for path in font.PARTS.values():
+        font_manager.fontManager.addfont(path)
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from prognofuse.report.document import Block, Notice
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema import Evaluation
+from prognofuse.results.schema import Evaluation, Results
+from prognofuse.results.withheld import MARK
 
 SUSPICIOUS_AUC = 0.95
 ENOUGH_TO_VALIDATE = 100  # Patients in each class: the usual rule of thumb.
@@ -25,6 +26,14 @@ def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
         yield Notice(say("cautions.miscoded", columns=say.quoted(miscoded)), serious=True)
 
 
+def _withholds(results: Results) -> bool:
+    levels = [level for table in results.baseline for row in table.rows for level in row.levels]
+    if results.logistic:
+        terms = results.logistic.equations[0].terms
+        levels += [level for term in terms for level in (term.level, term.reference) if level]
+    return any(level.startswith(MARK) for level in levels)
+
+
 def blocks(context: Context) -> Iterator[Block]:
     say, results = context.say, context.results
     for failure in results.failures:
@@ -37,5 +46,7 @@ def blocks(context: Context) -> Iterator[Block]:
         yield from _external(context, results.evaluation)
     for finding in sorted(results.cohort.findings, key=lambda finding: finding.severity == "note"):
         yield Notice(say.finding(finding), finding.severity != "note", finding.code)
+    if _withholds(results):
+        yield Notice(say("cautions.withheld", mark=MARK))
     if results.model_file and results.model_file.holds_patient_rows:
         yield Notice(say("cautions.patient_rows"), serious=True)

@@ -19,7 +19,7 @@ _DEVELOPMENT_ONLY = {"9a", "12a", "12b", "12c", "15", "22", "27a", "27b"}
 _EXTERNAL_ONLY = {"12f", "12g", "24"}
 
 # Items that the software can answer in full. The authors must add to the other evidence.
-_WHOLE = {"11", "12a", "12b", "12d", "12e", "12f", "12g", "20c", "23a", "23b", "24"}
+_WHOLE = {"11", "12a", "12d", "12e", "12f", "12g", "20c", "23a", "23b", "24"}
 
 
 def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
@@ -33,6 +33,7 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
     updated = cite("recalibration")
     settings = [] if results.evaluation else ["study.toml"]
     model_file = ["model.prognofuse"] if results.model_file else []
+    resampling = {str(i.parameters.get("resampling", "none")) for i in results.recipes.values()}
     return {
         "7": data + cite("views", "left-out"),
         "8a": data,
@@ -46,9 +47,7 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
         "12e": statistics,
         "12f": validation if updated else [],
         "12g": models,
-        "13": models
-        if any("resampling" in info.summary for info in results.recipes.values())
-        else [],
+        "13": models if resampling - {"none"} else [],
         "15": statistics + cite("cut-offs"),
         "16": cohorts,
         "18f": software + settings,

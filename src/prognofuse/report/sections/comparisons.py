@@ -20,6 +20,11 @@ _IN_PAPER = {
 _AS_MEAN_AND_SD = ("etdtb-s",)
 _TIMED = ("pso-rf",)
 _WITH_ROC = ("Fusion strategies", "Classifiers")  # Otherwise the first table is drawn.
+_ABBREVIATED = {
+    "Fusion strategies": "compare.key.strategies",
+    "Weighting rules": "compare.key.rules",
+    "Ensembles": "compare.key.ensembles",
+}
 MOST_CURVES = 10
 
 
@@ -31,6 +36,10 @@ def mean_and_sd(spread: Spread, digits: int = 3) -> str:
 def _title(context: Context, table: ComparisonTable) -> str:
     topic = context.say.term(table.title)
     return context.say("compare.title", model=context.title(table.recipe), topic=topic)
+
+
+def _abbreviations(context: Context, table: ComparisonTable) -> str:
+    return context.say(_ABBREVIATED[table.title]) if table.title in _ABBREVIATED else ""
 
 
 def _is_recipe(recipe: str, variant: Variant) -> bool:
@@ -66,6 +75,7 @@ def _listing(context: Context, table: ComparisonTable) -> Table:
     note = say.sentences(
         say("compare.note", auc=fixed(context.results.models[recipe]["auc"].estimate)),
         say("compare.mean_and_sd") if recipe in _AS_MEAN_AND_SD else "",
+        _abbreviations(context, table),
     )
     return Table("comparison", _title(context, table), header, rows, note)
 
@@ -95,6 +105,7 @@ def _roc(context: Context, table: ComparisonTable) -> Figure:
         say("compare.reading"),
         "" if context.binary else say("compare.mean_curve"),
         say("compare.first_curves") if len(table.variants) > MOST_CURVES else "",
+        _abbreviations(context, table),
     )
     return Figure(f"{table.recipe}-variants", title, reading, partial(curves.roc, say, {"": lines}))
 

@@ -24,7 +24,7 @@ def validation_phrase(say: Language, scheme: str, folds: int, repeats: int) -> s
 
 
 def software_sentence(say: Language, versions: dict[str, str], seed: int) -> str:
-    listed = say.listing((f"{name} {version}" for name, version in versions.items()), 30)
+    listed = say("layout.comma").join(f"{name} {version}" for name, version in versions.items())
     return say("methods.software", versions=listed, seed=str(seed))
 
 
@@ -64,6 +64,11 @@ class Context:
             return event
         time, horizon = self.setting("time"), exact(cohort.follow_up.horizon)
         return self.say("target.by", event=event, time=time, horizon=horizon)
+
+    @property
+    def one_split(self) -> bool:
+        """Whether there is one training set and one test set."""
+        return self.results.design.scheme in ("holdout", "user_split")
 
     def setting(self, name: str) -> str:
         return str(self.results.settings.get(name) or "")

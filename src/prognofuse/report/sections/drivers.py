@@ -55,7 +55,9 @@ def blocks(context: Context) -> Iterator[Block]:
     say, explanation = context.say, context.results.explanation
     if explanation is None:
         return
-    yield Paragraph(say("importance.introduction", model=context.title(context.results.primary)))
+    introduction = say("importance.introduction", model=context.title(context.results.primary))
+    one_split = say("importance.one_split") if context.one_split else ""
+    yield Paragraph(say.sentences(introduction, one_split))
     yield from _importance(context, explanation)
     # A model that selects features leaves the others with no effect to draw.
     curves = [c for c in explanation.risk_curves if any(np.ptp(r) > NIL for r in c.risks.values())]

@@ -18,9 +18,10 @@ from prognofuse.results.schema import Diagnostics, Spread
 MOST_BARS = 36
 MOST_PANELS = 9
 MOST_PATHS = 6
+_SLOPES = {"Model weights", "Stacking coefficients"}  # On log odds; other weights are shares.
 
 
-def setting_text(say: Language, value: JsonValue) -> str:
+def _setting_text(say: Language, value: JsonValue) -> str:
     match value:
         case None:
             return ABSENT
@@ -57,7 +58,8 @@ def _weights(context: Context, recipe: str, found: Diagnostics) -> Iterator[Bloc
         ]
     title = say("weights.title", model=model)
     draw = partial(bars, entries, say("weights.x"))
-    yield Figure(f"{recipe}-weights", title, say("weights.reading"), draw)
+    reading = say("weights.slopes" if found.weights.keys() <= _SLOPES else "weights.reading")
+    yield Figure(f"{recipe}-weights", title, reading, draw)
     yield Table("weights", title, say.each("weights", "part", "mean", "sd", "range"), rows)
 
 
@@ -92,7 +94,7 @@ def _settings(context: Context, recipe: str, found: Diagnostics) -> Iterator[Blo
     rows = []
     for name in names:
         values = [fold.values.get(name) for fold in folds]
-        texts = [setting_text(say, value) for value in values]
+        texts = [_setting_text(say, value) for value in values]
         numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
         if len(set(texts)) > 1:
             varied[say.term(name)] = [*numbers] if len(numbers) == len(values) else [*texts]
@@ -142,6 +144,8 @@ def _times(context: Context) -> Iterator[Figure]:
 
 
 def blocks(context: Context) -> Iterator[Block]:
+    if context.one_split:
+        yield Paragraph(context.say("importance.one_split"))
     yield from _times(context)
     for recipe in context.recipes:
         found = context.results.diagnostics.get(recipe)

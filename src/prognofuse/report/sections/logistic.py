@@ -56,7 +56,13 @@ def _table(context: Context, model: Logistic, equation: Equation, versus: str) -
     return Table("coefficients", say("logistic.title", versus=versus), header, rows, note, limit=45)
 
 
-def _nomogram(context: Context, chart: Nomogram, versus: str) -> Iterator[Block]:
+def _risk_axis(context: Context, equation: Equation) -> str:
+    if context.binary:
+        return context.say("axis.risk")
+    return context.say("nomogram.conditional_axis", event=equation.outcome, other=equation.versus)
+
+
+def _nomogram(context: Context, chart: Nomogram, versus: str, risk_axis: str) -> Iterator[Block]:
     say = context.say
     axes = [
         Scale(
@@ -75,7 +81,7 @@ def _nomogram(context: Context, chart: Nomogram, versus: str) -> Iterator[Block]
         say("nomogram.scores") if any(axis.kind == "score" for axis in chart.axes) else "",
         "" if context.binary else say("nomogram.conditional"),
     )
-    draw = partial(nomogram, say, axes, chart.max_total, Scale(say("axis.risk"), ticks))
+    draw = partial(nomogram, say, axes, chart.max_total, Scale(risk_axis, ticks))
     yield Figure("nomogram", say("nomogram.title", versus=versus), reading, draw)
     rows = [
         Row(
@@ -113,7 +119,7 @@ def blocks(context: Context) -> Iterator[Block]:
         if not context.binary:
             yield Paragraph(versus, "heading")
         if equation.nomogram:
-            yield from _nomogram(context, equation.nomogram, versus)
+            yield from _nomogram(context, equation.nomogram, versus, _risk_axis(context, equation))
         if len(equation.terms) <= MOST_WRITTEN_TERMS:
             yield Paragraph(_formula(context, equation), "formula")
         yield _table(context, model, equation, versus)

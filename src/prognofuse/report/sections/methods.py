@@ -1,13 +1,39 @@
 """A Methods section, put together from what the results say was run."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from itertools import groupby
+
+from pydantic import JsonValue
 
 from prognofuse.report.document import Block, Paragraph
 from prognofuse.report.sections.context import Context, software_sentence
-from prognofuse.report.sections.fitting import setting_text
 
 BREAK = "\n"  # Among sentences, starts a new paragraph.
+
+# What the recipes' summaries take for granted: any other value changes the method itself.
+_DESCRIBED: dict[str, dict[str, JsonValue]] = {
+    "logistic": {"penalty": None},
+    "iabc-del": {"colony": "improved", "ensemble": "stack"},
+}
+
+
+def _departures(recipe: str, parameters: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    described = _DESCRIBED.get(recipe, {})
+    return {
+        name: value
+        for name, value in parameters.items()
+        if value != described.get(name, value) or (name, value) == ("resampling", "none")
+    }
+
+
+def _assignments(context: Context, parameters: Mapping[str, JsonValue]) -> str:
+    """Unrounded and untranslated, as study.toml has them."""
+    return context.say("layout.semicolon").join(
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in parameters.items()
+        if value is not None
+    )
 
 
 def _data(context: Context) -> Iterator[str]:
@@ -45,13 +71,12 @@ def _models(context: Context) -> Iterator[str]:
             name=recipe,
             summary=say.term(info.summary),
         )
+        if changed := _assignments(context, _departures(recipe, info.parameters)):
+            yield say("methods.departure", values=changed)
         if info.source:
             yield say("methods.source", source=say.term(info.source).rstrip("."))
-        chosen = [
-            f"{k} = {setting_text(say, v)}" for k, v in info.parameters.items() if v is not None
-        ]
-        if chosen:
-            yield say("methods.parameters", values=say("layout.semicolon").join(chosen))
+        if chosen := _assignments(context, info.parameters):
+            yield say("methods.parameters", values=chosen)
     yield BREAK
     if results.failures:
         yield say("methods.failed", models=say.listing(f.recipe for f in results.failures))
@@ -60,6 +85,7 @@ def _models(context: Context) -> Iterator[str]:
         yield say("methods.primary", model=context.title(results.primary))
     if results.model_file:
         yield say("methods.final", model=context.title(results.model_file.recipe))
+        yield say("methods.final_saw_test") if context.one_split else ""
 
 
 def _validation(context: Context) -> Iterator[str]:

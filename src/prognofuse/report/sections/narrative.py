@@ -18,8 +18,16 @@ class _Narrator:
         self.say, self.results = context.say, context.results
 
     def see(self, *keys: str) -> str:
-        labels = self.say.listing(self.document.cite(*keys), 30)
+        cited = self.document.cite(*keys)
+        labels = self.say.listing(cited, 30)
+        if keys == ("comparison",) and len(cited) > 2:  # These tables follow one another.
+            labels = self.say("layout.range", first=cited[0], last=cited[-1])
         return self.say("layout.aside", text="", aside=labels) if labels else ""
+
+    def counts(self, class_counts: list[int]) -> str:
+        pairs = zip(self.results.cohort.classes, class_counts, strict=True)
+        say, event = self.say, self.context.event
+        return say.listing((say("results.class", n=n, event=event(name)) for name, n in pairs), 30)
 
     def cohort(self) -> Iterator[str]:
         say, cohort = self.say, self.results.cohort
@@ -33,12 +41,11 @@ class _Narrator:
             yield say("results.excluded", reasons=say("layout.semicolon").join(excluded))
         if cohort.n_groups:
             yield say("flow.grouped", n=cohort.n_groups)
-        counts = [
-            say("results.class", n=n, event=self.context.event(name))
-            for name, n in zip(cohort.classes, cohort.class_counts, strict=True)
-        ]
         see = self.see(*(f"baseline-{table.by}" for table in self.results.baseline))
-        yield say("results.classes", counts=say.listing(counts, 30), see=see)
+        yield say("results.classes", counts=self.counts(cohort.class_counts), see=see)
+        if self.context.one_split:
+            tested = self.counts(self.results.design.tested_class_counts)
+            yield say("results.test_set", counts=tested)
         if cohort.follow_up:
             yield patients.follow_up_sentence(self.context, cohort.follow_up)
         if self.results.sample_size:
@@ -62,7 +69,8 @@ class _Narrator:
                 slope=context.stated(measures["calibration_slope"], 2),
                 see=self.see("calibration") if name == context.classes[-1] else "",
             )
-        yield say("results.at_cut_off", see=self.see("confusion", "decision"), **stated)
+        at_cut_off = "results.at_cut_off" if context.binary else "results.at_cut_off_macro"
+        yield say(at_cut_off, see=self.see("confusion", "decision"), **stated)
 
     def others(self) -> Iterator[str]:
         say, context, results = self.say, self.context, self.results
@@ -103,7 +111,10 @@ class _Narrator:
                 see = self.see("feature-importance")
                 yield say("results.features", names=say.quoted(names[:LEADING]), see=see)
         if self.results.logistic:
-            yield say("results.logistic", see=self.see("coefficients", "nomogram"))
+            tables = [table for table in self.document.tables if table.key == "coefficients"]
+            cut = any(len(table.shown) < len(table.rows) for table in tables)
+            see = self.see("coefficients", "nomogram")
+            yield say("results.logistic_cut" if cut else "results.logistic", see=see)
 
 
 def blocks(context: Context, document: Document) -> list[Block]:

@@ -6,7 +6,16 @@ from functools import partial
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures.curves import kaplan_meier
 from prognofuse.report.figures.flow import flow
-from prognofuse.report.numbers import ABSENT, count, decimals_for, fixed, p_value, percent, span
+from prognofuse.report.numbers import (
+    ABSENT,
+    count,
+    decimals_for,
+    fixed,
+    p_value,
+    percent,
+    significant,
+    span,
+)
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import BaselineRow, BaselineTable, Description, FollowUp, SampleSize
 
@@ -159,13 +168,19 @@ def baseline(context: Context, table: BaselineTable) -> Table:
     return Table(f"baseline-{table.by}", title, header, rows, note, limit=BASELINE_ROWS)
 
 
+def _per_parameter(size: SampleSize) -> str:
+    """Radiomics can leave so few events for each parameter that one decimal shows none."""
+    value = size.events_per_parameter
+    return fixed(value, 1) if value >= 1 else significant(value, 2)
+
+
 def sample_size_sentence(context: Context, size: SampleSize) -> str:
     return context.say(
         "sample_size.enough" if size.enough else "sample_size.short",
         parameters=size.parameters,
         required=size.required,
         available=size.available,
-        per_parameter=fixed(size.events_per_parameter, 1),
+        per_parameter=_per_parameter(size),
     )
 
 
@@ -180,7 +195,7 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
         )
         for name in counts
     ]
-    rows.append(Row([say("sample_size.per_parameter"), fixed(size.events_per_parameter, 1)]))
+    rows.append(Row([say("sample_size.per_parameter"), _per_parameter(size)]))
     note = say.sentences(
         sample_size_sentence(context, size),
         say("sample_size.note", rate=percent(size.prevalence), r2=fixed(size.cox_snell)),

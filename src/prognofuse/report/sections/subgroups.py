@@ -58,7 +58,8 @@ def _forest(context: Context, key: str, groups: Groups, overall: Measures) -> It
             for s in scored
         ]
     if entries:
-        cut = say("strata.cut") if len(entries) > MOST_PLOTTED else ""
+        drawn = sum(not entry.band for entry in entries[:MOST_PLOTTED])
+        cut = say("strata.cut") if drawn < sum(len(strata) for _, strata in groups) else ""
         entries = [
             auc_entry(say("strata.all"), overall["auc"], marked=True),
             *entries[:MOST_PLOTTED],

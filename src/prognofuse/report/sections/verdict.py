@@ -32,7 +32,8 @@ def separation(context: Context) -> Answer:
     if auc.estimate is None or auc.low is None or side(auc, 0.5) < 1:
         reason = say("verdict.separation.chance", auc=context.stated(auc, 2))
         return Answer(question, say("verdict.separation.not_shown"), reason, "poor")
-    least, likely = (GRADES[bisect_right(GRADE_STARTS, x)] for x in (auc.low, auc.estimate))
+    low, estimate = round(auc.low, 2), round(auc.estimate, 2)  # Graded as they are printed.
+    least, likely = (GRADES[bisect_right(GRADE_STARTS, x)] for x in (low, estimate))
     answer = say(f"verdict.grade.{likely}")
     if least != likely:
         answer = say("verdict.separation.maybe", likely=answer, least=say(f"verdict.grade.{least}"))
@@ -41,7 +42,7 @@ def separation(context: Context) -> Answer:
         auc=context.stated(auc, 2),
         share=percent(auc.estimate, 0),
     )
-    tone: Tone = "good" if auc.low >= 0.7 else "fair" if auc.estimate >= 0.6 else "poor"
+    tone: Tone = "good" if low >= 0.7 else "fair" if estimate >= 0.6 else "poor"
     return Answer(question, answer[0].upper() + answer[1:], reason, tone)
 
 
@@ -79,12 +80,18 @@ def trust(context: Context) -> Answer:
             "verdict.trust.numbers",
             predicted=percent(curve.mean_risk),
             observed=percent(curve.observed_rate),
+            weighted=say("verdict.trust.weighted") if context.results.design.weighted else "",
             slope=context.stated(measures[worst]["calibration_slope"], 2),
         ),
         say(f"verdict.trust.{state}.reason"),
     )
     answer = say(f"verdict.trust.{state}.answer")
     return Answer(say("verdict.trust.question"), answer, reason, tones.get(state, "poor"))
+
+
+def _negated(measure: Estimate) -> Estimate:
+    estimate, low, high = (x and -x for x in (measure.estimate, measure.high, measure.low))
+    return Estimate(estimate=estimate, low=low, high=high)
 
 
 def against_logistic(context: Context) -> Answer:
@@ -101,10 +108,11 @@ def against_logistic(context: Context) -> Answer:
         1: ("worse", "poor"),
     }
     state, tone = states[side(difference, 0)]
+    ahead = (difference.estimate or 0) < 0
     numbers = say(
-        "verdict.baseline.numbers",
+        "verdict.baseline.ahead" if ahead else "verdict.baseline.behind",
         auc=fixed(results.models[BASELINE]["auc"].estimate, 2),
-        difference=context.stated(difference),
+        gap=context.stated(_negated(difference) if ahead else difference),
     )
     reason = say.sentences(numbers, say(f"verdict.baseline.{state}.reason"))
     return Answer(question, say(f"verdict.baseline.{state}.answer"), reason, tone)

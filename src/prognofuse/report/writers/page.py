@@ -35,8 +35,7 @@ def to_html(document: Document, pictures: Sequence[Picture]) -> str:
     page = environment.get_template("page.html").render(
         document=document, say=document.language, pictures=pictures, half=HALF
     )
-    page, face = printable(page), ""
-    if glyphs := font.web_font(page):
-        source = _data_uri(glyphs, "font/woff")
-        face = f'<style>@font-face{{font-family:"{font.FAMILY}";src:url({source})}}</style>'
-    return page.replace(_FONT_SLOT, face)
+    page = printable(page)
+    sources = (_data_uri(glyphs, "font/woff") for glyphs in font.web_fonts(page))
+    faces = "".join(f'@font-face{{font-family:"{font.FAMILY}";src:url({s})}}' for s in sources)
+    return page.replace(_FONT_SLOT, faces and f"<style>{faces}</style>")

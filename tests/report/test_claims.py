@@ -1,0 +1,98 @@
+"""Sentences that hold for some studies must not appear in the others."""
+
+import pytest
+
+from prognofuse.report.contents import compose
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.patients import sample_size_sentence
+from prognofuse.results.schema import Results
+from tests.report import reading
+
+
+def text(results, section):
+    return reading.section_text(compose(results, "en"), section)
+
+
+def with_parameters(results, recipe, **parameters):
+    info = results.recipes[results.primary].model_copy(update={"parameters": parameters})
+    raw = results.model_copy(update={"recipes": results.recipes | {recipe: info}})
+    return raw.model_copy(update={"comparisons": []})
+
+
+@pytest.mark.parametrize(
+    ("recipe", "parameters", "departure"),
+    [
+        ("logistic", {"penalty": 0.12345}, "it ran with penalty = 0.12345."),
+        ("etdtb-s", {"resampling": "none", "n_trees": 5}, 'it ran with resampling = "none".'),
+    ],
+)
+def test_methods_say_when_a_parameter_changes_the_method(held_out, recipe, parameters, departure):
+    assert "it ran with" not in text(held_out.results, "methods")
+    assert departure in text(with_parameters(held_out.results, recipe, **parameters), "methods")
+
+
+def test_resampling_that_was_switched_off_is_not_ticked(held_out):
+    results = with_parameters(held_out.results, "etdtb-s", resampling="none")
+    assert reading.table(compose(results, "en"), "checklist")["13"][1] == "Open"
+
+
+def test_a_single_split_is_described_as_one(stored, held_out):
+    none, some = held_out.results.design.tested_class_counts
+    said = {
+        "methods": "The saved model has thus seen the test set",
+        "results": f"In the test set, {none} had 复发 = 无 and {some} had 复发 = 有.",
+        "drivers": "no spread over folds",
+        "fitting": "no spread over folds",
+    }
+    for section, sentence in said.items():
+        assert sentence in text(held_out.results, section)
+        assert sentence[:16] not in text(stored, section)
+
+
+def test_an_observed_rate_that_is_not_events_over_patients_says_why(stored, held_out):
+    assert "allowing for censoring" in reading.all_text(compose(stored, "en"))
+    assert "allowing for censoring" not in reading.all_text(compose(held_out.results, "en"))
+
+
+def test_averages_over_classes_are_called_so(graded):
+    assert "Averaged over the classes, sensitivity" in text(graded.results, "results")
+
+
+def test_a_cut_table_of_coefficients_is_not_called_the_full_model(stored):
+    raw = stored.model_dump()
+    raw["logistic"]["equations"][0]["terms"] *= 10
+    assert "is given in full" in text(stored, "results")
+    assert "in full in tables.xlsx" in text(Results.model_validate(raw), "results")
+
+
+def test_slopes_are_not_described_as_shares(stored, held_out):
+    def caption(results):
+        return next(f.reading for f in compose(results, "en").figures if "weights" in f.key)
+
+    assert "need not add up to 1" in caption(held_out.results)
+    assert "need not add up to 1" not in caption(stored)
+
+
+def test_a_forest_plot_says_when_it_leaves_a_site_out(stored):
+    def caption(results):
+        return next(f.reading for f in compose(results, "en").figures if f.key == "sites")
+
+    raw = stored.model_dump()
+    raw["sites"][-1]["measures"]["auc"] = {}
+    assert "remaining groups" not in caption(stored)
+    assert "remaining groups" in caption(Results.model_validate(raw))
+
+
+def test_comparisons_explain_their_abbreviations_and_are_cited_as_a_range(stored):
+    document = compose(stored, "en")
+    for short in ("S1", "WF1"):
+        table = next(t for t in document.tables if any(short in row.cells[0] for row in t.rows))
+        assert short in table.note
+    first, *_, last = document.cite("comparison")
+    assert f"({first} to {last})" in text(stored, "results")
+
+
+def test_few_events_per_parameter_do_not_round_to_none(stored):
+    size = stored.sample_size.model_copy(update={"events_per_parameter": 31 / 1327})
+    context = Context(stored, compose(stored, "en").language)
+    assert "(0.023 events per parameter)" in sample_size_sentence(context, size)

@@ -1,0 +1,65 @@
+"""The nomogram, read off the drawing as with a ruler, gives the model's risks."""
+
+import numpy as np
+import pytest
+from matplotlib.text import Annotation
+from scipy.special import expit, logit
+
+from prognofuse.report.contents import compose
+from prognofuse.report.figures.canvas import styled
+from tests.report.studies import tables
+
+
+def drawn_scales(results):
+    """For each line of the first nomogram: its name, and the place of each label."""
+    with styled():
+        block = next(f for f in compose(results, "en").figures if f.key == "nomogram")
+        (ax,) = block.draw().axes
+    names = [text for text in ax.texts if isinstance(text, Annotation)]
+    lines = [lines.get_segments()[0] for lines in ax.collections[1::2]]
+    scales = []
+    for name, ((left, y), (right, _)) in zip(names, lines, strict=True):
+        labels = [t for t in ax.texts if t not in names and abs(t.get_position()[1] - y) < 0.15]
+        # The end labels of a short line stand beside it.
+        places = {t.get_text(): np.clip(t.get_position()[0], left, right) for t in labels}
+        scales.append((name.get_text().replace("\n", " "), places))
+    return scales
+
+
+def ruler(places, value=lambda label: float(label.replace("−", "-"))):
+    """The straight line from a scale's values to places, which all its labels must lie on."""
+    values, x = list(map(value, places)), list(places.values())
+    line = np.polynomial.Polynomial.fit(values, x, 1).convert()
+    assert line(np.array(values)) == pytest.approx(x, abs=1e-6)
+    return line
+
+
+def read_off(study, patients):
+    (_, points), *axes, (_, totals), (_, risks) = drawn_scales(study.results)
+    total = 0
+    for (_, places), axis in zip(
+        axes, study.results.logistic.equations[0].nomogram.axes, strict=True
+    ):
+        values = patients[axis.name]
+        x = values.map(places) if axis.kind == "category" else ruler(places)(values.to_numpy())
+        total += np.asarray(x, dtype=float) / ruler(points).coef[1]
+    start, step = ruler(risks, lambda label: logit(float(label[:-1]) / 100)).coef
+    return expit((ruler(totals)(total) - start) / step)
+
+
+def complete_patients(**options):
+    frames = tables(**options)
+    return frames["临床"].merge(frames["剂量"]).dropna()
+
+
+def test_two_classes(held_out):
+    patients = complete_patients()
+    risks = held_out.model.predict_proba(patients)[:, 1]
+    assert read_off(held_out, patients) == pytest.approx(risks, abs=1e-6)
+
+
+def test_with_three_classes_the_axis_says_that_its_risk_is_conditional(graded):
+    patients = complete_patients(n_classes=3)
+    first, second, _ = graded.model.predict_proba(patients).T
+    assert read_off(graded, patients) == pytest.approx(second / (first + second), abs=1e-6)
+    assert drawn_scales(graded.results)[-1][0].startswith("Chance of “轻” among it and")
