@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from prognofuse.learn.export import to_node
-from prognofuse.predictor.nodes import Kernel, Linear, Link, Neighbours, chain, shift_odds
+from prognofuse.predictor.nodes import Kernel, Linear, Link, Neighbours, Trees, chain, shift_odds
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 300, 4))
@@ -75,3 +75,14 @@ def test_shifting_a_regression_equals_shifting_its_risks():
 
     assert len(folded.parts) == 1
     np.testing.assert_allclose(folded(NEW), appended(NEW), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("roots", "left", "fault"),
+    [([0, 0], [1, -1, -1], "share a node"), ([0], [0, -1, -1], "leads nowhere")],
+)
+def test_trees_that_would_take_long_or_forever_are_refused(roots, left, fault):
+    arrays = {"feature": [0] * 3, "threshold": [0] * 3, "values": [[1]] * 3, "right": [2, -1, -1]}
+
+    with pytest.raises(ValueError, match=fault):
+        Trees(roots=roots, left=left, **arrays).output_width(1)

@@ -138,3 +138,11 @@ def test_censoring_weights_move_the_mean_risk_to_the_weighted_rate():
     rate = np.average(y, weights=weights)
     assert np.average(risks[:, 1], weights=weights) == pytest.approx(rate, abs=0.005)
     assert y.mean() - rate > 0.1
+
+
+def test_a_value_too_large_to_square_is_named():
+    frame, y, _ = simulate_patients(30)
+    frame.loc[0, "age"] = 1e160
+
+    with pytest.raises(InputError, match=r'"age" holds 1e\+160, which is too large'):
+        quick("logistic").fit(frame, y)

@@ -105,6 +105,9 @@ def shift_odds(node: Node, shift: Floats, slope: float = 1.0) -> Chain:
     """
     *earlier, last = chain(node).parts
     if not (isinstance(last, Linear) and last.link in ("logistic", "softmax")):
+        if slope == 1:  # Without a logarithm, risks near 0 need no floor.
+            odds = np.diag(np.exp(shift))
+            return chain(node, Linear(weights=odds, intercept=0 * shift, link="normalise"))
         rescale = Linear(weights=slope * np.eye(len(shift)), intercept=shift, link="softmax")
         return chain(node, Link(link="log"), rescale)
     offset = np.diff(shift) if last.link == "logistic" else shift

@@ -66,4 +66,6 @@ class Trees(Node):
         require_within(self.feature[splits], width)
         for children in (self.left[splits], self.right[splits]):
             require(((children > splits) & (children < size)).all(), "a branch leads nowhere")
+        entered = np.concatenate([self.roots, self.left[splits], self.right[splits]])
+        require(np.bincount(entered).max() == 1, "trees share a node")
         return self.values.shape[1]

@@ -172,6 +172,7 @@ class Recipe(ClassifierMixin, BaseEstimator):
         self.check_size(len(frame), len(self.encoder_.columns), np.bincount(codes).tolist())
         rows = self.encoder_(frame)
         self.ranges_ = self.encoder_.ranges(rows)
+        _require_squarable(self.ranges_)
         seed = int(check_random_state(self.random_state).randint(2**30))
         training = Training(rows, codes, _group_codes(groups), self.encoder_.layout, seed)
         self.model_ = self._fit(training)
@@ -222,6 +223,15 @@ def _parameter_types(recipe: Any) -> dict[str, TypeAdapter[Any]]:
     hints = get_type_hints(recipe.__init__, include_extras=True)
     own = hints.keys() - {"views", "random_state", "return"}
     return {name: TypeAdapter(hints[name]) for name in sorted(own)}
+
+
+def _require_squarable(ranges: Mapping[str, tuple[float, float]]) -> None:
+    for name, ends in ranges.items():
+        if abs(largest := max(ends, key=abs)) > 1e150:
+            raise InputError(
+                f'The column "{name}" holds {largest:g}, which is too large to compute with.\n'
+                "Correct it, take its logarithm, or leave the column out."
+            )
 
 
 def _class_codes(y: ArrayLike) -> tuple[np.ndarray, Integers]:

@@ -13,8 +13,8 @@ from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.predictor.nodes import Concat, Linear, Link, Node, Select, chain
 
-PRIOR_WEIGHTS = np.array([0.7, 0.3])  # Regression, forest.
-_SHARE_SPREAD, _SLOPE_SPREAD = 0.12, 0.1
+PRIOR_WEIGHTS = np.array([0.6, 0.35])  # Regression, forest. A sum below 1 shrinks the risks.
+_SHARE_SPREAD, _SLOPE_SPREAD, _PRIOR_DEGREES = 0.1, 0.1, 4
 _FOREST_FLOOR = 0.02
 _MOST_FACTORS = 10
 
@@ -140,8 +140,12 @@ def _weigh(log_risks: Floats, y: Integers, counts: Floats) -> tuple[Floats, Floa
         blended = log_softmax(np.tensordot(theta[:2], log_risks, 1) + theta[2:], axis=1)
         error = counts[:, None] * (np.exp(blended) - observed)
         pull = precision @ (theta[:2] - PRIOR_WEIGHTS)
-        value = pull @ (theta[:2] - PRIOR_WEIGHTS) / 2 - counts @ (observed * blended).sum(axis=1)
-        return value, np.append((log_risks * error).sum(axis=(1, 2)) + pull, error.sum(axis=0))
+        # A Student prior holds the weights against weak evidence, and yields to strong.
+        stretch = 1 + pull @ (theta[:2] - PRIOR_WEIGHTS) / _PRIOR_DEGREES
+        power = 1 + _PRIOR_DEGREES / 2
+        value = power * np.log(stretch) - counts @ (observed * blended).sum(axis=1)
+        slope = (log_risks * error).sum(axis=(1, 2)) + 2 * power * pull / _PRIOR_DEGREES / stretch
+        return value, np.append(slope, error.sum(axis=0))
 
     start = np.append(PRIOR_WEIGHTS, np.zeros(observed.shape[1]))
     bounds = [(0, None)] * 2 + [(None, None)] * observed.shape[1]

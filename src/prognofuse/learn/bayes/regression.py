@@ -101,10 +101,16 @@ def _ridge(view: View, prior: Prior) -> Block:
 
 
 def _bends_and_pairs(data: Columns) -> tuple[Node, list[Block]]:
-    """Squares and cubes of leading measurements, and products of the strongest columns."""
-    width = data.values.shape[1]
-    bent = data.leading[data.continuous[data.leading]][:_MOST_BENT]
-    paired = data.leading[:_MOST_PAIRED]
+    """Squares and cubes of leading measurements, and products of the strongest columns.
+
+    Columns picked from a view with under five patients a column are too often lucky to get these.
+    """
+    n_rows, width = data.values.shape
+    flexible = data.leading
+    for view in (view for view in data.views if len(view.columns) > max(WIDE, n_rows / 5)):
+        flexible = flexible[~np.isin(flexible, view.columns)]
+    bent = flexible[data.continuous[flexible]][:_MOST_BENT]
+    paired = flexible[:_MOST_PAIRED]
     first, second = (paired[side] for side in np.triu_indices(len(paired), 1))
     squares = width + np.arange(len(bent))
     pairs = width + len(bent) + np.arange(len(first))
