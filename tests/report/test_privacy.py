@@ -1,4 +1,4 @@
-"""A remark typed for one patient reaches neither results.json nor the report."""
+"""A remark typed for one patient reaches neither results.json, the report nor the model file."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,9 @@ def remarked():
 
 
 def test_a_study_withholds_them(remarked):
-    assert set(REMARKS) < set(remarked.model.columns["备注"].rule.levels)
+    kept = remarked.model.model_dump_json(exclude={"root"})
+    assert "复查" in kept
+    assert [remark for remark in REMARKS if remark in kept] == []
     stored, shown = remarked.results.model_dump_json(), compose(remarked.results, "zh")
     assert [remark for remark in REMARKS if remark in stored] == []
     assert "备注" in [curve.column for curve in remarked.results.explanation.risk_curves]
@@ -45,6 +47,7 @@ def test_an_evaluation_withholds_them_too(remarked, tmp_path):
     assert "new_levels" in [shift.code for shift in results.evaluation.shifts]
     shown = reading.page(tmp_path / "out").text_content()
     assert "复查" in shown
+    shown += results.model_dump_json()
     assert [remark for remark in [*REMARKS, "李四的邻居"] if remark in shown] == []
 
 

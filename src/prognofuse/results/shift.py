@@ -16,7 +16,6 @@ from prognofuse.results.columns import FEWEST_PATIENTS
 from prognofuse.results.model_card import ColumnSummary, ModelCard, summarise_column
 from prognofuse.results.schema.evaluation import ShiftCode
 from prognofuse.results.withheld import stand_ins
-from prognofuse.tables.text import quoted
 
 LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
 _FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
@@ -118,8 +117,9 @@ def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, str, dict[str, Any
         text = f"holds {_values(pair.new)} here, but held {_values(pair.old)} in development."
         return "coding", text, {"development": pair.old.levels, "external": pair.new.levels}
     if unseen:
-        text = f"has categories that the model never saw, taken as empty: {quoted(unseen)}."
-        return "new_levels", text, {"levels": unseen[:5], "count": len(unseen)}
+        # They go unnamed, since one may be a remark typed for a single patient.
+        text = f"has categories that the model never saw ({len(unseen)}), taken as empty."
+        return "new_levels", f"{text} `prognofuse predict` lists them.", {"count": len(unseen)}
 
     sizes = [each.n + each.missing for each in (old, new)]
     before, after = old.missing / max(1, sizes[0]), new.missing / sizes[1]

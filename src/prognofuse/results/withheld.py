@@ -1,15 +1,18 @@
-"""Keep one patient's own text out of the results.
+"""Keep one patient's own text out of the results and the model file.
 
 A column of remarks that is mostly "none" is read as a category, and each remark becomes a level.
 """
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from prognofuse.cohort import Cohort
+from prognofuse.predictor import Model
 from prognofuse.results import schema
 
 MARK = "•••"
@@ -31,6 +34,18 @@ def _cohort_stand_ins(cohort: Cohort) -> dict[str, dict[str, str]]:
             patients = pd.Series(owners).groupby(cohort.frame[key].to_numpy()).nunique()
             found[key] = stand_ins(levels, [patients.get(level, 0) for level in levels])
     return {key: marks for key, marks in found.items() if marks}
+
+
+def withhold_from_model(model: Model, cohort: Cohort) -> Model:
+    """The model, with the same marks. A new patient with such a level then counts as empty."""
+    columns = dict(model.columns)
+    info: dict[str, Any] = deepcopy(model.info)
+    for key, marks in _cohort_stand_ins(cohort).items():
+        rule, summary = columns[key].rule, info["columns"][key]
+        rule = rule.model_copy(update={"levels": tuple(marks.get(x, x) for x in rule.levels)})
+        columns[key] = columns[key].model_copy(update={"rule": rule})
+        summary["levels"] = [marks.get(x, x) for x in summary["levels"]]
+    return model.model_copy(update={"columns": columns, "info": info})
 
 
 def withhold_lone_levels(results: schema.Results, cohort: Cohort) -> schema.Results:

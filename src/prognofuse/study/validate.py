@@ -10,6 +10,7 @@ from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.model_card import model_info
 from prognofuse.results.summary import summarise
+from prognofuse.results.withheld import withhold_from_model
 from prognofuse.study.execute import Finished, Workers, execute
 from prognofuse.study.fitting import Fit, run_fit
 from prognofuse.study.parameters import describe_recipe
@@ -46,6 +47,7 @@ def validate(prepared: Prepared, store: Store | None, workers: Workers) -> Study
     model = None
     if runs[0].model is not None and runs[0].name == settings.models[0]:
         model = runs[0].model.model_copy(update={"info": model_info(cohort, results)})
+        model = withhold_from_model(model, cohort)
     return Study(results, predictions(cohort, runs), model, settings)
 
 
