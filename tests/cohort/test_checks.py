@@ -197,3 +197,11 @@ def test_real_cohorts_read_as_pandas_reads_them_and_are_not_stopped(shared, name
         assert found["site_coding"].details["columns"] == ["Induction", "Concurrent"]
     if name == "retinopathy":
         assert stops(*files) == {"repeated_patients"}
+
+
+def test_two_eyes_are_known_by_name_but_namesakes_are_not():
+    names = [f"张{chr(20000 + i % 150)}" for i in range(N)]
+    namesakes = CLEAN.assign(姓名=names)
+    eyes = namesakes.assign(age=np.tile(CLEAN["age"][:150], 2))
+    assert stops(eyes) == {"repeated_patients"}
+    assert stops(eyes, group="姓名") == stops(namesakes) == set()

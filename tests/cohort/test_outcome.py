@@ -89,3 +89,21 @@ def test_a_measurement_is_not_an_outcome():
 
 def test_positive_must_occur():
     assert 'No patient has the outcome "dead" (--positive)' in refusal(CLEAN, positive="dead")
+
+
+def test_a_time_that_only_patients_with_the_event_have():
+    frame = CLEAN.assign(t=CLEAN["age"].where(CLEAN["outcome"] == 1))
+    assert refusal(frame, time="t", horizon=60) == (
+        '"t" (--time) is empty for 40 of the 40 patients with outcome = "0". Leaving them out '
+        "would distort every risk.\nGive each patient a time: to the event or, without one, to the "
+        "last contact."
+    )
+
+
+def test_a_code_for_not_known_is_not_a_third_class():
+    frame = CLEAN.assign(outcome=[0, 1, 99] * 20)
+    assert refusal(frame) == (
+        'Table "a", row 3, column "outcome": the outcome 99 looks like a code for "not known".\n'
+        "If it is, add --missing outcome=99. If it is a class, give it a name."
+    )
+    assert load(frame, missing=["outcome=99"]).classes == ("0", "1")

@@ -82,7 +82,9 @@ def _candidates(table: Table, reserved: Collection[Place]) -> dict[str, int]:
         cells = table.cells(header)
         # Rounding can make all ids equal, and they must still be found in order to be refused.
         rounded = names_record(header) and _share(cells, r"[eE]\+1\d$|^\d{15}0+$") > 0.5
-        if rounded or (names_patient(header) and _distinct_share(cells) > 0.02):
+        # A yes-or-no column, such as PID for pelvic inflammatory disease, identifies nobody.
+        share = _distinct_share(cells) if names_patient(header) else 0
+        if rounded or share == 1 or (share > 0.02 and len(cells.distinct.texts) > 3):
             ranks[header] = 3
         elif names_record(header) and not _names_contact(header) and not holds_measurements(cells):
             if _distinct_share(cells) > (

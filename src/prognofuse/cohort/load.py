@@ -11,7 +11,7 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.join import Joined, Rows, join
 from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut, Source, Texts
 from prognofuse.cohort.new_patients import apply_rules, locate_columns
-from prognofuse.cohort.outcome import define_classes
+from prognofuse.cohort.outcome import LOST, define_classes
 from prognofuse.cohort.predictors import Choices, learn_predictors
 from prognofuse.cohort.roles import as_groups, copies, find_roles, read_role, repeated_patients
 from prognofuse.cohort.sources import Place, label, layout_findings, open_tables
@@ -44,8 +44,10 @@ def load_cohort(
     places = locate_columns(tables, columns) if columns else {}
     not_ids = {place for role in roles if role != "group" for place in roles[role]}
     joined = join(tables, spec.id, not_ids | set(places.values()))
+    # With times, a lost patient is censored, and dropping such patients would overstate risk.
+    lost = () if "time" in roles else LOST
     values = {
-        role: read_role(joined, where, role, choices.missing(where[0]))
+        role: read_role(joined, where, role, choices.missing(where[0]) + lost)
         for role, where in roles.items()
     }
     if "group" in values:
@@ -59,6 +61,7 @@ def load_cohort(
         spec.positive,
         lambda i: lead.cells(outcome).place(joined.rows[lead.name][i]),
         timed="time" in roles,
+        caption=lead.captions.get(outcome, ""),
         known=classes,
     )
     reserved = copies(tables, roles) | {(n, h) for n, h in joined.id_columns.items() if h}
@@ -70,6 +73,7 @@ def load_cohort(
     }
     y = status
     if spec.horizon is not None:
+        _require_times(status, values["time"], found, outcome, roles["time"][0][1])
         y = ((status == 1) & (values["time"] <= spec.horizon)).astype(np.intp)
         reasons["censored_early"] = (status == 0) & (values["time"] < spec.horizon)
     flow, included, censored = _exclude(reasons, joined.n_without_id)
@@ -157,6 +161,22 @@ def _exclude(reasons: dict[str, Mask], n_without_id: int) -> tuple[Flow, Rows, R
     exclusions = tuple(Exclusion(code, count) for code, count in counts.items() if count)
     flow = Flow(len(remaining) + n_without_id, exclusions, int(remaining.sum()))
     return flow, np.flatnonzero(remaining), dropped.get("censored_early", np.empty(0, np.intp))
+
+
+def _require_times(
+    status: Rows, time: NDArray, classes: tuple[str, ...], outcome: str, column: str
+) -> None:
+    """A time that is filled in only after an event would leave a cohort of events alone."""
+    sizes = np.bincount(status[status >= 0], minlength=2)
+    lacking = np.bincount(status[(status >= 0) & np.isnan(time)], minlength=2)
+    shares = lacking / np.maximum(sizes, 1)
+    k = int(np.argmax(shares))
+    if lacking[k] >= 5 and np.ptp(shares) > 0.3:
+        raise InputError(
+            f'"{column}" (--time) is empty for {lacking[k]:,} of the {sizes[k]:,} patients with '
+            f'{outcome} = "{classes[k]}". Leaving them out would distort every risk.\n'
+            "Give each patient a time: to the event or, without one, to the last contact."
+        )
 
 
 def _require_each_class(

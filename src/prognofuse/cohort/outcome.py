@@ -7,46 +7,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from prognofuse.cohort.events import NO, YES, evident_event
 from prognofuse.cohort.join import Ids
 from prognofuse.errors import InputError
-from prognofuse.tables.names import words
 from prognofuse.tables.text import argument, level_key, natural_order, quoted
 
 MAX_CLASSES = 20
-_YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui"}
-_NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non"}
-_EVENT = _YES | {"+", "positive", "pos", "present", "event", "case", "dead", "died", "death"}
-_EVENT |= {"deceased", "1:deceased", "relapse", "relapsed", "recurrence", "recurred", "progressed"}
-_EVENT |= {
-    "progression",
-    "malignant",
-    "阳性",
-    "陽性",
-    "死亡",
-    "复发",
-    "进展",
-    "转移",
-    "发生",
-    "恶性",
-}
-_NO_EVENT = _NO | {"-", "negative", "neg", "absent", "censored", "control", "alive", "living"}
-_NO_EVENT |= {"0:living", "survived", "benign", "阴性", "陰性", "存活", "生存", "删失", "良性"}
-_NEGATIONS = (
-    "no",
-    "no_",
-    "no-",
-    "non",
-    "non-",
-    "not",
-    "not_",
-    "without",
-    "未",
-    "无",
-    "非",
-    "不",
-    "没",
-)
-_NAMES_CENSORING = re.compile(r"cens|cnsr|alive|surviv(?:ed|or)|删失|截尾|存活|是否生存")
+_NINES = re.compile(r"-?9+")
+LOST = ("lost", "lost to follow-up", "lost to follow up", "LTFU", "失访", "失訪")  # No outcome.
 
 
 def define_classes(
@@ -56,6 +24,7 @@ def define_classes(
     place: Callable[[int], str],
     *,
     timed: bool,
+    caption: str = "",
     known: Sequence[str] | None = None,
 ) -> tuple[tuple[str, ...], NDArray[np.intp]]:
     """The classes, and each label's index (-1 if empty). `known` are a fitted model's classes."""
@@ -70,9 +39,10 @@ def define_classes(
     if known and not positive and all(level_key(label) in keys for label in found):
         classes, index = tuple(known), {label: keys.index(level_key(label)) for label in found}
     elif len(found) == 2 and len(known or found) == 2:
-        doubtful = bool(timed and _NAMES_CENSORING.search(words(column)))
-        doubtful |= bool(known and _evident_event(list(known)) != known[1])
-        event = _event(found, same, column, positive, doubtful)
+        evident = evident_event(found, f"{column} {caption}", timed=timed)
+        if known and evident_event(list(known)) != known[1]:
+            evident = None  # The model's event was named by hand, so this one must be too.
+        event = _event(found, same, column, positive, evident)
         index = {label: int(label == event) for label in found}
         classes = tuple(known or sorted(found, key=index.__getitem__))
     elif known:
@@ -94,11 +64,11 @@ def define_classes(
 
 def _synonyms(counts: Counter[str]) -> dict[str, str]:
     """Where one column says both `Y` and `yes`, the commoner stands for both."""
-    if not all(level_key(label) in _YES | _NO for label in counts):
+    if not all(level_key(label) in YES | NO for label in counts):
         return {label: label for label in counts}
     commonest: dict[bool, str] = {}
     ranked = sorted(counts, key=lambda label: (-counts[label], label))
-    return {label: commonest.setdefault(level_key(label) in _YES, label) for label in ranked}
+    return {label: commonest.setdefault(level_key(label) in YES, label) for label in ranked}
 
 
 def _require_classes(
@@ -117,6 +87,12 @@ def _require_classes(
             f"{MAX_CLASSES} classes.\nGroup a measurement into classes first. For a survival time, "
             f"give the status as --outcome, with --time {argument(column)} --horizon T."
         )
+    if len(found) == 3 and (codes := [label for label in found if _NINES.fullmatch(label)]):
+        raise InputError(
+            f'{place(codes[0])}: the outcome {codes[0]} looks like a code for "not known".\n'
+            f"If it is, add --missing {argument(f'{column}={codes[0]}')}. If it is a class, give "
+            "it a name."
+        )
     lone = [label for label in found if counts[label] == 1]
     if lone and len(found) > 2:
         raise InputError(
@@ -126,18 +102,8 @@ def _require_classes(
         )
 
 
-def _evident_event(pair: list[str]) -> str | None:
-    for event, other in (pair, pair[::-1]):
-        key, other_key = level_key(event), level_key(other)
-        if (key in _EVENT and other_key in _NO_EVENT) or (key, other_key) == ("1", "-1"):
-            return event
-        if any(other_key in (no + key, no + key.removeprefix("有")) for no in _NEGATIONS):
-            return event
-    return None
-
-
 def _event(
-    pair: list[str], same: dict[str, str], column: str, positive: str | None, doubtful: bool
+    pair: list[str], same: dict[str, str], column: str, positive: str | None, evident: str | None
 ) -> str:
     if positive is not None:
         for label in same:
@@ -147,11 +113,10 @@ def _event(
             f'No patient has the outcome {quoted([positive])} (--positive): "{column}" holds '
             f"{quoted(pair)}.\nName one of these."
         )
-    event = _evident_event(pair)
-    if event is None or (doubtful and level_key(event) in _YES):
+    if evident is None:
         choices = " or ".join(f"--positive {argument(label)}" for label in pair)
         raise InputError(
             f'The outcome "{column}" holds {quoted(pair)}, and it is not evident which is the '
             f"event.\nAdd {choices}."
         )
-    return event
+    return evident

@@ -76,7 +76,7 @@ class Placement:
     """Moves values from one table's rows to the cohort's, parsing only the rows that are used."""
 
     def __init__(self, table: Table, rows: Rows) -> None:
-        self._table = table
+        self.table = table
         self._used: Rows | None = np.unique(rows[rows >= 0])
         self._order: Rows | None = np.where(rows >= 0, np.searchsorted(self._used, rows), -1)
         if np.array_equal(self._order, np.arange(len(rows))):
@@ -86,7 +86,7 @@ class Placement:
 
     def cells(self, header: str) -> Cells:
         """The used cells of a column."""
-        return self._table.cells(header, self._used)
+        return self.table.cells(header, self._used)
 
     def spread(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """The values of `cells`, one for each of the cohort's rows."""
@@ -151,7 +151,9 @@ def _type_column(placement: Placement, place: Place, choices: Choices) -> Typed 
     typed = infer_column(cells, kind, missing)
     if vouched and typed.unusable == "free_text":
         typed = infer_column(cells, "category", missing)
-    if reason := screen_values(typed) or (None if vouched else screen_numbers(cells.name, typed)):
+    if reason := screen_values(typed):
+        return reason
+    if not vouched and (reason := screen_numbers(cells.name, typed, len(placement.table.rows))):
         return reason
     return typed._replace(values=placement.spread(typed.values))
 

@@ -16,7 +16,7 @@ from prognofuse.tables import ColumnRule, Table, read_ids
 from prognofuse.tables.cells import Cells
 from prognofuse.tables.encoding import encode_column
 from prognofuse.tables.infer import find_levels, infer_column
-from prognofuse.tables.names import names_patient, words
+from prognofuse.tables.names import names_patient, names_person, words
 from prognofuse.tables.text import fold, quoted
 
 ROLES = ("outcome", "time", "group", "site", "split")
@@ -130,6 +130,22 @@ def as_groups(values: Ids, ids: Ids) -> Ids:
     return np.array([spelling[v] or f"(id {i})" for v, i in zip(values, ids, strict=True)], object)
 
 
+def _names_recur(table: Table, header: str) -> bool:
+    """Whether rows with one name also agree in a number, such as age, which namesakes do not."""
+    names = pd.Series(table.text(header))
+    again = (names.duplicated() & (names != "")).to_numpy()
+    if again.sum() < 5:
+        return False
+    for other in table.columns[:30]:
+        values = pd.Series(table.text(other))
+        filled = values.str.match(r"\d")
+        if other != header and filled.mean() > 0.8 and values.value_counts().max() < len(names) / 5:
+            same = values == values.groupby(names).transform("first")
+            if same[again].mean() > 0.75:
+                return True
+    return False
+
+
 def repeated_patients(
     joined: Joined, included: NDArray[np.intp], groups: Ids | None, settled: set[Place]
 ) -> list[Finding]:
@@ -138,6 +154,7 @@ def repeated_patients(
     for name, table in joined.tables.items():
         for header in table.columns[:200]:
             certain = (name == lead and header == joined.id_columns[name]) or names_patient(header)
+            certain = certain or (names_person(header) and _names_recur(table, header))
             hinted = words(header) in _MAYBE_PEOPLE and (name, header) not in settled
             if not (certain or hinted) or (name != lead and header == joined.id_columns[name]):
                 continue

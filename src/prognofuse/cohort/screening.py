@@ -1,5 +1,7 @@
 """Recognising columns that are not predictors, although a model could be fitted to them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,14 @@ from prognofuse.tables.names import names_date, names_person, names_record, name
 from prognofuse.tables.numbers import parse_number
 from prognofuse.tables.table import UNNAMED
 
-_SERIAL_DATES = (20_000, 60_000)  # Excel's numbers for the days from 1954 to 2064.
+# Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
+_DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))
+_DIGIT = re.compile(r"\d")
+_TIMED = re.compile(r"\b(?:time|admission|discharge)\b|时间|時間|[入出]院$")
+_MEASURED = re.compile(
+    r"\b(?:vol|volume|e?tiv|e tiv|icv|mm3|area|energy|count|reads|copies|cost|charges?|age|weight"
+    r"|height)\b|体积|容积|面积|计数|费用|年龄|体重|身高"
+)
 
 
 def screen_header(cells: Cells) -> str | None:
@@ -23,19 +32,32 @@ def screen_header(cells: Cells) -> str | None:
     if names_person(header):
         return "name"
     if names_date(header):
-        numbers = [parse_number(text) for text in cells.distinct.texts[:100]]
-        if 2 * sum(bool(number and abs(number.point) < 1900) for number in numbers) <= len(numbers):
+        texts = [text for text in cells.distinct.texts[:100] if _DIGIT.search(text)]
+        numbers = [parse_number(text) for text in texts]
+        if 2 * sum(bool(number and abs(number.point) < 1900) for number in numbers) < len(texts):
             return "date"
     if (names_record(header) or names_row_number(header)) and not holds_measurements(cells):
         distinct = np.count_nonzero(cells.distinct.counts)
-        if distinct == len(cells.array) or (names_record(header) and distinct > FEW_VALUES):
+        many = names_record(header) and distinct > FEW_VALUES and not _are_counts(cells)
+        if many or distinct == len(cells.array):
             return "record_number"
     return None
 
 
-def screen_numbers(header: str, typed: Typed) -> str | None:
-    """A code of `LEFT_OUT` for whole numbers that are dates, or that count the patients."""
-    if typed.rule.kind != "number" or (typed.values[:20] % 1 > 0).any():
+def _are_counts(cells: Cells) -> bool:
+    """Whether `lesion number` is how many there are: small numbers, some of them common."""
+    texts, counts, _ = cells.distinct
+    small = [i for i, text in enumerate(texts[:200]) if text.isdecimal() and len(text) < 3]
+    counted = words(cells.name).endswith((" number", " num", " no"))
+    return counted and counts[small].max(initial=0) > len(cells.array) / 10
+
+
+def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
+    """A code of `LEFT_OUT` for numbers that are dates, or that count a table's `n_rows`."""
+    if typed.rule.kind != "number":
+        return None
+    timed = bool(_TIMED.search(words(header)))
+    if not timed and (typed.values[:20] % 1 > 0).any():
         return None
     values = typed.values[~np.isnan(typed.values)]
     if len(values) < 20:
@@ -47,10 +69,12 @@ def screen_numbers(header: str, typed: Typed) -> str | None:
         )
         if dates.notna().mean() > 0.95:
             return "date"
-    timed = "时间" in header or "time" in words(header).split()
-    if timed and _SERIAL_DATES[0] < low < high < _SERIAL_DATES[1]:
+    if _MEASURED.search(words(header)):
+        return None
+    if timed and any(first < low < high < last for first, last in _DATE_RANGES):
         return "date"
-    running = high < low + 1.25 * len(values)
+    # Patients who are left out of the study leave gaps in a running number.
+    running = high < low + 1.25 * len(values) * n_rows / len(typed.values)
     long = low >= 1e6 and high / 10 < low and (values % 10).any()
     if (running or long) and not (values % 1).any() and len(np.unique(values)) == len(values):
         return "record_number"

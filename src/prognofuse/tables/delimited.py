@@ -92,12 +92,12 @@ def _split_regular(source: str, data: bytes, separator: str) -> list[pa.Array] |
     loose_quotes = b'"' in data and (data.count(b'"') % 2 or f'{separator} "'.encode() in data)
     if loose_quotes or not (width and separator.isascii()):
         return None
-    names = [str(j) for j in range(width)]
+    names, block = [str(j) for j in range(width)], max(1 << 22, width << 11)
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=max(1 << 22, width << 11)
+                column_names=names, use_threads=len(data) > 4 * block, block_size=block
             ),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
@@ -111,7 +111,11 @@ def _split_regular(source: str, data: bytes, separator: str) -> list[pa.Array] |
         return None
     if table.num_rows != n_lines:
         return None
-    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    columns = table.columns
+    del table  # Each column's pieces are now freed as it is joined, and their memory is reused.
+    for j, column in enumerate(columns):
+        columns[j] = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return columns
 
 
 def _split_strictly(source: str, data: bytes, separator: str) -> Iterator[list[str]]:

@@ -26,13 +26,16 @@ from prognofuse.tables.text import (
 )
 
 FEW_VALUES = 10  # With more different numbers than this, a column is a measurement.
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[-+]\d\d:?\d\d)?"
+_MONTH = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(?:r?uary?|ch|il|[eiy]|ust|t|(?:t?em|o)ber)?\.?"
+)
+_CLOCK = r"\d{1,2}:[0-5]\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[-+]\d\d:?\d\d)?"
 DATE = re.compile(
     r"(?:(?:19|20)\d\d(?:[-/.年]\d\d?[-/.月]\d\d?日?|[-/]\d\d?|年\d\d?月)"
     r"|\d\d?[-/.]\d\d?[-/.](?:19|20)?\d\d|\d\d?月\d\d?日"
     rf"|(?:\d\d?[- ]?)?{_MONTH}[- ,]*\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}|\d\d?[- ]{_MONTH})"
-    rf"(?:[ t,]+{_CLOCK})?|{_CLOCK}",
+    rf"(?:[ t,]+{_CLOCK})?|(?!1:\d\d$){_CLOCK}",  # 1:40 is a titre.
     re.IGNORECASE,
 )
 _GRADE = re.compile(r"\d[a-e]\d?|\dmi|x|is|\d?\++|±|\+/?-|\d+[-~]\d+|\d\+\d|\d(?:[,、;]\d)+")

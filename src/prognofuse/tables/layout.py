@@ -54,6 +54,7 @@ def find_table(name: str, grid: Grid) -> Table:
         [headers[j] for j in kept],
         [arrays[j] for j in kept],
         [[names[j] for j in kept] for names in aliases],
+        [" ".join(line[j] for line in lines[main - top + 1 :]) for j in kept],
     )
     skipped = np.ones(len(grid.origin.rows), dtype=bool)
     skipped[body] = skipped[filled[main]] = False

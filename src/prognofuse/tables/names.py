@@ -14,15 +14,16 @@ _PATIENT = re.compile(
 )
 _RECORD = re.compile(
     rf"id|case|病例|(?:case|study|record|sample|admission|inpatient|accession|visit|lesion) ?{_NO}"
+    r"|(?:fall|patienten|studien|aufnahme) ?(?:nummer|nr|id)"
     r"|(?:.* )?(?:id|uid|uuid)|id .*|(?:.* )?(?:phone|telephone|postcode|zip code)(?: number)?"
     r"|.*(?:住院号|门诊号|登记号|病理号|影像号|检查号|标本号|样本号|放疗号|就诊号|流水号|卡号|床号"
     r"|编号|編號|电话|手机号?|邮编|[^a-z]id)码?"
 )
 _ROW_NUMBER = re.compile(r"|no|nr|index|row|row ?(?:no|number|names?)|unnamed \d+|序号|序號|行号")
 _NAME = re.compile(
-    r"(?:(?:patient|pt|first|last|full|family|given|sur) ?)?name|initials|.*姓名|名字"
+    r"(?:(?:patient|pt|first|last|full|family|given|sur|vor|nach) ?)?name|initials|.*姓名|名字"
 )
-_DATE = re.compile(r"\b(?:date|dob|birthday|datetime|timestamp)\b|日期|生日|出生年月")
+_DATE = re.compile(r"\b(?:date|dob|birthday|datetime|timestamp|fecha)\b|datum\b|日期|生日|出生年月")
 
 
 @lru_cache(maxsize=4096)

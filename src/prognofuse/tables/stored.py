@@ -41,7 +41,7 @@ def read_statistics_file(path: File, encoding: str | None) -> Table:
         arrays.append(_as_typed(to_array(_labelled(series, labels) if labels else series)))
     titles = [label or "" for label in meta.column_labels]
     return Table.from_columns(
-        path.stem, _origin(path, len(frame), arrays), list(frame.columns), arrays, [titles]
+        path.stem, _origin(path, len(frame), arrays), list(frame.columns), arrays, [titles], titles
     )
 
 

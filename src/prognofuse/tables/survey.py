@@ -16,7 +16,7 @@ _PLAIN = re.compile(r"-?\d+\.?\d*")
 _TOTAL = re.compile(
     r"(?:(?:grand|sub-?)?totals?|sum|mean|average|avg|median|sd|std|stdev|min|max|count|overall"
     r"|summe|gesamt|合计|总计|小计|总和|总数|共计|汇总|平均[值数]?|均值|中位数|标准差"
-    r"|最[大小]值|合計|總計)(?:[:(=].*|\d+[例人])?"
+    r"|最[大小]值|合計|總計)(?:[:(=±].*|\d+[例人])?|n=\d+|共\d+[例人]"
 )
 
 

@@ -32,6 +32,8 @@ class Table:
         The cells under cleaned, unique headers.
     aliases : dict
         Other names of columns: a variable's label, or the other row of a two-row header.
+    captions : dict
+        What stands below a header, or in a variable's label: units, or the meaning of codes.
     repeated : tuple of str
         Headers that stood over several different columns. Later ones end in " (2)" and so on.
     skipped_rows : tuple of int
@@ -44,6 +46,7 @@ class Table:
     origin: Origin
     arrays: dict[str, pa.Array]
     aliases: dict[str, str] = field(default_factory=dict)
+    captions: dict[str, str] = field(default_factory=dict)
     repeated: tuple[str, ...] = ()
     skipped_rows: tuple[int, ...] = ()
     short_rows: int = 0
@@ -56,6 +59,7 @@ class Table:
         headers: Sequence[str],
         arrays: Sequence[pa.Array],
         aliases: Iterable[Sequence[str]] = (),
+        captions: Sequence[str] = (),
     ) -> Self:
         """Name the columns. Each item of `aliases` gives one more name for every column."""
         require_size(origin.source, len(origin.rows), len(arrays))
@@ -76,7 +80,8 @@ class Table:
                 unique = f"{header} ({copies[header] + 1})"
             named[unique], final[j] = array, unique
         others = {clean(row[j]): final[j] for row in aliases for j in reversed(final) if row[j]}
-        return cls(name, origin, named, others, tuple(copies))
+        below = {final[j]: text for j, text in enumerate(captions) if text and j in final}
+        return cls(name, origin, named, others, below, tuple(copies))
 
     @classmethod
     def from_frame(cls, name: str, frame: pd.DataFrame) -> Self:

@@ -27,7 +27,7 @@ MISSING_MARKS = frozenset(
     | {"未知", "不详", "未查", "未测", "未做", "未检", "未检测", "缺失", "不詳", "未測"}
 )
 NOTHING_WORDS = frozenset({"none", "无", "無"})  # An answer in a category, no value among numbers.
-_POSITIVE_RESULT = re.compile(r"^\(?\d?\++\)?$|±|\+/?-|阳性|陽性|^pos(itive)?$")
+_POSITIVE_RESULT = re.compile(r"^\(?\d?\++(?!\d+$)|\(\++\)|±|\+/?-|阳性|陽性|^pos(itive)?$")
 
 
 def clean(text: str) -> str:
@@ -65,9 +65,11 @@ def level_label(text: str) -> str:
 
 def missing_marks(keys: Iterable[str]) -> frozenset[str]:
     """The marks of a column that holds these keys: beside `+`, a `-` is a test result."""
-    if any(_POSITIVE_RESULT.search(key) for key in keys):
-        return MISSING_MARKS - {"-"}
-    return MISSING_MARKS
+    keys = set(keys)
+    answers = {"-"} if any(_POSITIVE_RESULT.search(key) for key in keys) else set()
+    if "sup" in keys:  # Superior and inferior.
+        answers.add("inf")
+    return MISSING_MARKS - answers
 
 
 def natural_order(text: str) -> tuple[tuple[int, float, str], ...]:

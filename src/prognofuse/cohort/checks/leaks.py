@@ -1,7 +1,6 @@
 """Predictors that give the outcome away."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,38 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.cohort.checks.association import Floats, log_chance, ordered_auc, tabulate
+from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
 from prognofuse.tables.infer import FEW_VALUES
-from prognofuse.tables.names import words
 
 ALMOST_PERFECT, UNUSUAL = 0.95, 0.90
-TIED_IF_PLAINLY_NAMED, TIED_IF_VAGUELY_NAMED = 0.65, 0.70
+TIED_IF_NAMED = {"plain": 0.65, "vague": 0.70}
 FALSE_STOP_CHANCE = 0.01  # For the whole table, however many columns it has.
-
-_PLAIN_NAME = re.compile(
-    r"\b(?:follow ?up\w*|fu ?(?:time|days|months|years|stat\w*)?|fup|surv|survival\w*|survtime"
-    r"|(?:os|pfs|dfs|rfs|efs|dss|css|dmfs|lrfs|lrrfs|ttp|pfi|dfi)(?:time|status|event|months|days)?"
-    r"|vital ?status|death|dead|died|deceased|alive|cens\w*|cnsr|last (?:contact|seen)"
-    r"|(?:time|days|months|years) to (?:event|recurrence|relapse|progression|metastasis|failure))\b"
-    r"|^(?:time|days|months|status|event|时间|状态)"
-    r"(?: (?:in )?(?:d|m|y|days|months|years|天|月|年))?$"
-    r"|随访|隨訪|生存|存活|死亡|删失|截尾|结局|转归|(?:复发|进展|转移)(?:时间|状态)"
-    r"|(?<![a-z])(?:os|pfs|dfs|rfs)(?:时间|状态|月|天)"
-)
-_VAGUE_NAME = re.compile(
-    r"\b(?:time|status|event|outcome|days|months|recurrence|relapse|progression)\b"
-    r"|时间|時間|状态|狀態|事件|月数|天数|复发|进展"
-)
-# Times and statuses that are known at the start.
-_BASELINE_NAME = re.compile(
-    r"\b(?:performance|ecog|karnofsky|kps|asa|smok\w*|marital|menopaus\w*|nod(?:e|al)|her ?2|er|pr"
-    r"|hpv|p16|egfr|kras|idh|mgmt|msi|receptor|mutation\w*|methylation|margin|mental|functional"
-    r"|nutrition\w*|insurance|prothrombin|thromboplastin|clotting|bleeding|doubling|onset|door"
-    r"|operati\w*|surgery|age|family|father|mother|history|prior|previous|baseline|cervical)\b"
-    r"|凝血|手术|发病|体能|体力|功能|营养|吸烟|婚姻|月经|绝经|意识|精神|淋巴结|突变|受体|家族|既往"
-    r"|生存质量"
-)
 
 
 def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
@@ -52,6 +27,7 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
     suspects: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for (key, column), values in zip(cohort.columns.items(), X.T, strict=True):
         auc = sure_auc = 0.5
+        related, implies = shares_topic(column.name, cohort.outcome), False
         for y in targets:
             for events, others, choices in _splits(values, y, column.rule.kind == "number"):
                 score = ordered_auc(events, others)
@@ -60,7 +36,8 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
                     auc = max(auc, score)
                 if score >= UNUSUAL and log_chance(events, others) + choices < allowed:
                     sure_auc = max(sure_auc, score)
-        code = _verdict(words(column.name), auc, sure_auc)
+                implies |= related and _implies(events, others)
+        code = _verdict(suspicion(column.name), auc, sure_auc, implies)
         if key in cohort.kept:
             code = "kept_suspect" if code in ("follow_up_column", "predicts_outcome") else None
         if code:
@@ -73,15 +50,24 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
     ]
 
 
-def _verdict(name: str, auc: float, sure_auc: float) -> str | None:
-    baseline = _BASELINE_NAME.search(name)
-    plain = _PLAIN_NAME.search(name)
-    needed = TIED_IF_PLAINLY_NAMED if plain and not baseline else TIED_IF_VAGUELY_NAMED
-    if (plain or (_VAGUE_NAME.search(name) and not baseline)) and auc >= needed:
+def _verdict(named: Suspicion | None, auc: float, sure_auc: float, implies: bool) -> str | None:
+    if named and auc >= TIED_IF_NAMED[named]:
+        return "follow_up_column"
+    if sure_auc >= ALMOST_PERFECT:
+        return "predicts_outcome"
+    if implies:
         return "follow_up_column"
     if sure_auc >= UNUSUAL:
-        return "predicts_outcome" if sure_auc >= ALMOST_PERFECT else "strong_predictor"
-    return "follow_up_name" if plain and not baseline else None
+        return "strong_predictor"
+    return "follow_up_name" if named == "plain" else None
+
+
+def _implies(events: Floats, others: Floats) -> bool:
+    """Whether a yes-or-no column settles the outcome one way, as grade 3+ settles grade 2+."""
+    one_way = len(events) == 2 and not (events.all() and others.all())
+    if not (one_way and events.any() and others.any()):
+        return False
+    return log_chance(events, others) < math.log(FALSE_STOP_CHANCE / 10)
 
 
 def _splits(

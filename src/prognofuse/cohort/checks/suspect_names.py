@@ -1,0 +1,65 @@
+"""Headers that suggest something which is only known after follow-up."""
+
+import re
+from typing import Literal
+
+from prognofuse.tables.names import words
+
+Suspicion = Literal["plain", "vague"]
+
+_ENDPOINT = r"(?:os|pfs|dfs|rfs|efs|dss|css|ffs|mfs|dmfs|lrfs|lrrfs|ttp|ttr|tte|pfi|dfi|fu|surv)"
+_RETURN = r"recur\w*|relaps\w*|progress(?:ed|ion)|rezidiv\w*|r[eé]cidiv\w*"
+_PLAIN = re.compile(
+    rf"\b(?:{_ENDPOINT}(?:time|stat|status|event|days?|months?|mos?|years?|yrs?|m|d|y)?"
+    r"|follow ?up\w*|fup|surviv\w*|vital ?status|deaths?|dead(?! space)|died|deceased|alive"
+    r"|mortality|expired?|exitus|cens(?:or\w*)?|cnsr|last (?:contact|seen)|[der]time"
+    r"|(?:time|days|months|years) ?(?:to|2|until) ?(?:\w+ )?"
+    rf"(?:event|{_RETURN}|metastas\w+|failure)"
+    r"|(?:ü|ue)berleben\w*|nachbeobachtung\w*|verstorben|tod|survie|suivi|d[eé]c[eè]s"
+    r"|supervivencia|seguimiento|sopravvivenza)\b"
+    r"|^(?:time|days|months|status|event|时间|状态)"
+    r"(?: (?:in )?(?:d|m|y|days|months|years|天|月|年))?$"
+    r"|随访|隨訪|追踪|追蹤|生存|存活|死亡|死因|删失|截尾|结局|转归|(?:复发|进展|转移)(?:时间|状态)"
+)
+_LATER = re.compile(rf"\b(?:{_RETURN}|event|outcome|mace)\b|事件|复发|復發|进展|预后$")
+_TIME_OR_STATUS = re.compile(r"\b(?:time|status|days|months)\b|时间|時間|状态|狀態|月数|天数")
+_PAST = re.compile(
+    r"\b(?:family|father|mother|history|hx|prior|previous|baseline)\b|家族|既往|史|生存质量"
+)
+# Times and statuses that are known at the start.
+_BASELINE = re.compile(
+    r"\b(?:performance|ecog|karnofsky|kps|asa|smok\w*|marital|menopaus\w*|nod(?:e|al)|ln|her 2|er"
+    r"|pr|hpv|ebv|p 16|p 53|tp 53|egfr|kras|braf|alk|brca|mycn|idh|mgmt|msi|mmr|lvsi|receptor"
+    r"|mutation\w*|methylation|margin|resection|mental|functional|nutrition\w*|insurance"
+    r"|prothrombin|thromboplastin|thrombin|clotting|bleeding|doubling|onset|symptoms?|door|age"
+    r"|bypass|cpb|clamp|ischa?emi\w+|ana?esthesia|peak|(?<!since )(?<!after )(?<!from )"
+    r"(?:operati\w*|surgery))\b"
+    r"|凝血|手术(?!后)|麻醉|体外循环|阻断|达峰|发病|症状|体能|体力|功能|营养|吸烟|婚姻|月经|绝经|意识"
+    r"|精神|淋巴结|切缘|突变|受体"
+)
+_NO_TOPIC = {"outcome", "class", "label", "target", "status", "result", "group", "grade", "y"}
+_PARTS = re.compile(r"\d+|[a-zß-ÿ]+|[^\da-zß-ÿ ]+")
+
+
+def suspicion(header: str) -> Suspicion | None:
+    """How clearly a header names follow-up time, status or another outcome."""
+    name = " ".join(_parts(header))
+    past, baseline = _PAST.search(name), _BASELINE.search(name)
+    if _PLAIN.search(name):
+        return "vague" if past or baseline else "plain"
+    vague = _LATER.search(name) or (_TIME_OR_STATUS.search(name) and not baseline)
+    return "vague" if vague and not past else None
+
+
+def shares_topic(header: str, outcome: str) -> bool:
+    """Whether a header repeats the outcome's, as `pneumonitis_G3` does `pneumonitis_G2`."""
+    topic = [part for part in _parts(outcome) if len(part) > 1 and not part.isdigit()]
+    topic = [part for part in topic if part not in _NO_TOPIC]
+    own = _parts(header)
+    shared = (part in own if part.isascii() else part in "".join(own) for part in topic)
+    return bool(topic) and all(shared) and not _PAST.search(" ".join(own))
+
+
+def _parts(header: str) -> list[str]:
+    """Words, also where no space parts letters, digits and Chinese: `3年OS率`, `HER2状态`."""
+    return _PARTS.findall(words(header))

@@ -1,0 +1,70 @@
+"""Which of two outcomes is the event, as far as the labels and the header say."""
+
+import re
+
+from prognofuse.tables.names import words
+from prognofuse.tables.text import clean, level_key
+
+YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui"}
+NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non"}
+_EVENT = re.compile(
+    r"\+|positive|pos|present|event|case|dead|died|death|deceased|relapsed?|recurrence|recurred"
+    r"|progressed|progression|recurred/progressed|malignant|tot|verstorben"
+    r"|阳性|陽性|死亡|复发|进展|转移|发生|恶性"
+)
+_NO_EVENT = re.compile(
+    r"-|negative|neg|absent|censored|control|alive|living|survived|diseasefree|benign|lebend"
+    r"|阴性|陰性|存活|生存|删失|截尾|良性"
+)
+_NEGATION = re.compile(r"(?:no[nt]?|without)[-_]?|[未无非不没]")
+_NUMBERING = re.compile(r"^\d[:=](?=\D)")  # As in "1:DECEASED".
+# Under such a header, "yes" or 1 may well mean that the patient did not have the event.
+_NAMES_NO_EVENT = re.compile(
+    r"cens|cnsr|alive|living|surviv(?:ed|or)|(?:free|control)\b(?! survival)"
+    r"|删失|截尾|存活|是否生存|^[无未]|控制"
+)
+_NAMES_SURVIVAL = re.compile(r"surviv|生存")
+_CODE = r"(?<![\d.a-z])(\d)(?!\d|\.\d)"
+_MEANING = r"([^\W\d](?:[^\W\d]| )*)"
+_LEGENDS = (rf"{_CODE} ?[-=:.、]? ?{_MEANING}", rf"{_MEANING}[=:]? ?{_CODE}")
+
+
+def evident_event(pair: list[str], header: str = "", *, timed: bool = False) -> str | None:
+    """One of two labels, or None if the user must say. `timed`: the other means censored."""
+    title, meanings = _legend(header, pair)
+    name = words(title)
+    # A legend of other words, such as low and high, leaves it to the labels.
+    for texts in (meanings,) if timed else (meanings, pair):
+        keys = [_NUMBERING.sub("", level_key(text)) for text in texts]
+        for label, key, other in zip(pair, keys, keys[::-1], strict=True):
+            if _opposes(key, other):
+                return None if timed and _may_mean_censored(key, name) else label
+    return None
+
+
+def _may_mean_censored(key: str, title: str) -> bool:
+    if key not in YES:
+        return bool(_NO_EVENT.fullmatch(key))
+    # By custom, 1 under "survival status" is a death, but "yes" under "survival" is not.
+    return bool(_NAMES_NO_EVENT.search(title) or (key != "1" and _NAMES_SURVIVAL.search(title)))
+
+
+def _legend(header: str, pair: list[str]) -> tuple[str, list[str]]:
+    """Split `status (1=alive, 2=dead)` into its title and what it says that the labels mean."""
+    text = clean(header).casefold()
+    for pattern, (code, meaning) in zip(_LEGENDS, ((1, 2), (2, 1)), strict=True):
+        found = {each[code]: each for each in re.finditer(pattern, text)}
+        if all(label in found for label in pair):
+            title = text[: min(found[label].start() for label in pair)]
+            return title, [found[label][meaning] for label in pair]
+    return header, pair
+
+
+def _opposes(event: str, other: str) -> bool:
+    """Whether the first key says that something happened, and the second that it did not."""
+    if (event, other) == ("1", "-1"):
+        return True
+    if (event in YES or _EVENT.fullmatch(event)) and (other in NO or _NO_EVENT.fullmatch(other)):
+        return True
+    stem = event.removeprefix("有")
+    return other.endswith(stem) and bool(_NEGATION.fullmatch(other.removesuffix(stem).rstrip("有")))
