@@ -81,9 +81,7 @@ def write_patients(frame: pd.DataFrame, n: int, path: Path) -> None:
 def time_command(command: list[str], folder: Path) -> tuple[float, float]:
     """Wall and CPU seconds, start-up included."""
     start, before = time.perf_counter(), os.times()
-    subprocess.run(
-        command, cwd=folder, env=os.environ | ONE_THREAD, stdout=subprocess.DEVNULL, check=True
-    )
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
 
 

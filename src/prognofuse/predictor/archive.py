@@ -36,7 +36,7 @@ def write_archive(content: dict[str, Any], root: dict[str, Any], path: Path) -> 
 
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, **content, "root": store(root)}
     text = json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
-    members = {"model.json": text, "arrays.bin": blob, "sha256": _checksum(text, blob)}
+    members = {"model.json": text, "arrays.bin": bytes(blob), "sha256": _checksum(text, blob)}
     _refuse_oversized({name: len(data) for name, data in members.items()}, path)
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, data in members.items():

@@ -180,7 +180,7 @@ class Recipe(ClassifierMixin, BaseEstimator):
         return training
 
     def _check_parameters(self) -> None:
-        for name, adapter in _parameter_types(type(self)).items():
+        for name, adapter in _parameter_types(type(self).__init__).items():
             try:
                 adapter.validate_python(value := getattr(self, name))
             except ValidationError as error:
@@ -218,9 +218,9 @@ class Recipe(ClassifierMixin, BaseEstimator):
 
 
 @cache
-def _parameter_types(recipe: Any) -> dict[str, TypeAdapter[Any]]:
+def _parameter_types(constructor: Any) -> dict[str, TypeAdapter[Any]]:
     """A recipe's own parameters, which its constructor's annotations constrain."""
-    hints = get_type_hints(recipe.__init__, include_extras=True)
+    hints = get_type_hints(constructor, include_extras=True)
     own = hints.keys() - {"views", "random_state", "return"}
     return {name: TypeAdapter(hints[name]) for name in sorted(own)}
 
