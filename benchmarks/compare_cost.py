@@ -31,7 +31,7 @@ Key = tuple[str, str]  # row, column
 def separate_fits(training: Training) -> Iterator[tuple[Key, Any]]:
     """Fit each distinct variant with nothing kept from the others."""
     recipe, layout, seed = HMCF(), training.layout, training.seed
-    rows = Rows(training.X, training.y, training.groups)
+    rows = Rows.of(training)
     members = list(recipe.classifiers(training).items())
 
     def steps(view: str | None) -> list[Any]:

@@ -100,7 +100,8 @@ class Benchmark:
             sys.exit("One worker and two gave different predictions.")
 
     def recipes(self) -> None:
-        self.run("recipes", "demo", "--models", ",".join(RECIPES), "--jobs", 2)
+        words = ["demo", "--models", ",".join(RECIPES), "--jobs", 2]
+        self.run("recipes", *words, seconds=900, gigabytes=4)
 
 
 def main() -> None:

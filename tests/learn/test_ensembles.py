@@ -144,6 +144,12 @@ def test_boosting_goes_on_with_fully_grown_trees():
     assert len(model.estimators_) == 4
 
 
+def test_each_round_of_boosting_has_its_own_seed():
+    seeded = DecisionTreeClassifier(max_depth=2, random_state=7)
+    model = Boosted(seeded, n_rounds=3, random_state=0).fit(*patients())
+    assert len({tree.random_state for tree in model.estimators_}) == 3
+
+
 def test_neighbours_match_scikit_learn():
     X, y = patients(144)
     peer = KNeighborsClassifier(12).fit(X, y).predict_proba(X + 0.1)

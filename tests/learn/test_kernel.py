@@ -110,6 +110,14 @@ def test_risks_follow_the_true_ones_although_training_was_balanced(model):
     assert model.to_node().holds_rows
 
 
+@pytest.mark.parametrize("model", [KernelSVM(random_state=0), TunedMKL(C=1, random_state=0)])
+def test_a_class_that_one_group_holds_keeps_its_share_of_the_risk(model):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y, groups = np.repeat([0, 1, 2], [48, 48, 4]), np.arange(100) // 4
+    risks = model.fit(X[:100], y, groups).predict_proba(X[100:])
+    assert risks[:, 2].mean() == pytest.approx(0.04, abs=0.02)
+
+
 def test_the_search_finds_a_sharp_kernel_where_one_is_needed():
     X = np.random.default_rng(0).uniform(-1, 1, size=(500, 2))
     y = np.sin(5 * X[:, 0]) * np.sin(3 * X[:, 1]) > 0

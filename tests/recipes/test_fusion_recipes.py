@@ -147,6 +147,26 @@ def test_the_report_is_told_when_a_selector_kept_nothing(name, parameters, note)
     assert note not in quick(name, views).fit(frame, y).diagnostics().notes
 
 
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("h-mcf", {"selector": "relieff", "n_features": np.int64(2)}),
+        ("mvmkl", {"k_neighbors": np.int64(3)}),
+    ],
+)
+def test_numpy_integers_from_a_grid_act_as_plain_ones(name, parameters):
+    frame, y, views = simulate_patients(60)
+    plain = {key: np.array(value).item() for key, value in parameters.items()}
+    first, second = (quick(name, views, **p).fit(frame, y) for p in (parameters, plain))
+    assert np.array_equal(first.predict_proba(frame), second.predict_proba(frame))
+
+
+def test_criterion_weights_that_are_all_zero_are_refused():
+    frame, y, views = simulate_patients(60)
+    with pytest.raises(InputError, match="at least one weight must be above 0"):
+        quick("h-mcf", views, criterion_weights=[0, 0, 0, 0]).fit(frame, y)
+
+
 def test_mvmkl_refuses_too_many_patients_before_any_work():
     frame, y = pd.DataFrame({"age": np.arange(12_000.0)}), np.arange(12_000) % 4 == 0
     with pytest.raises(InputError) as refusal:

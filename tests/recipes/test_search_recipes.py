@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from prognofuse import errors
+from prognofuse.learn.splits import inner_splits
 from prognofuse.measure import auc
 from prognofuse.recipes import make_model
+from tests.recipes.quick import quick
 from tests.support import run_doc_examples, simulate_patients
 
 SMALL_SWARM = {"n_particles": 4, "n_rounds": 3, "trees": (20, 40)}
@@ -102,6 +104,30 @@ def test_votes_and_a_training_grid(ensemble):
     settings = model.diagnostics().settings
     assert (settings["GRU: learning rate"], settings["GRU: layers"]) == (0.03, "10-10")
     assert model.n_trials_ == 6
+
+
+def test_the_published_layers_are_reachable():
+    frame, y, views = simulate_patients(60)
+    layers = [[34, 34], [24, 24], [39]]
+    model = make_model("iabc-del", views, 0, colony="none", layers=layers, **SMALL_COLONY)
+    settings = model.fit(frame, y).diagnostics().settings
+    assert list(settings.values()) == [0, "34-34", "24-24", "39"]
+
+
+@pytest.mark.parametrize("name", ["mvmkl", "etdtb-s", "iabc-del"])
+def test_no_variant_splits_rows_that_were_resampled(name, monkeypatch):
+    """Resampled rows have lost their groups, so a split without groups is a split of those."""
+    had_groups = []
+
+    def spy(y, groups, *rest):
+        had_groups.append(groups is not None)
+        return inner_splits(y, groups, *rest)
+
+    for module in ("folds", "search.tuner", "selection.elimination"):
+        monkeypatch.setattr(f"prognofuse.learn.{module}.inner_splits", spy)
+    frame, y, _ = simulate_patients(60)
+    quick(name).compare(frame, y, np.arange(60) // 2, None, frame)
+    assert set(had_groups) == {True}
 
 
 def test_a_view_in_which_nothing_differs_is_noted():

@@ -1,13 +1,14 @@
 """AdaBoost by resampling (SAMME; Zhu, Zou, Rosset and Hastie, Stat Interface 2009)."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
 from prognofuse.learn.classifier import RiskClassifier
-from prognofuse.learn.folds import fresh
 
 
 class Boosted(RiskClassifier):
@@ -23,6 +24,7 @@ class Boosted(RiskClassifier):
     n_rounds : int, default=10
         The most rounds. Boosting ends early if a round is perfect, or no better than chance.
     random_state : int, optional
+        Seeds the draws, and gives each round's classifier a seed of its own.
 
     Attributes
     ----------
@@ -38,15 +40,17 @@ class Boosted(RiskClassifier):
         self.random_state = random_state
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
-        check_scalar(self.n_rounds, "n_rounds", int, min_val=1)
+        check_scalar(self.n_rounds, "n_rounds", Integral, min_val=1)
         random = check_random_state(self.random_state)
         one_of_each_class = np.unique(y, return_index=True)[1]
         chances = np.full(len(y), 1 / len(y))
+        seeded = [name for name in self.estimator.get_params() if name.endswith("random_state")]
         self.estimators_: list[Any] = []
         says: list[float] = []
         for _ in range(self.n_rounds):
             drawn = np.append(random.choice(len(y), len(y), p=chances), one_of_each_class)
-            model = fresh(self.estimator, random.randint(2**30)).fit(X[drawn], y[drawn])
+            seeds = dict.fromkeys(seeded, random.randint(2**30))
+            model = clone(self.estimator).set_params(**seeds).fit(X[drawn], y[drawn])
             wrong = model.predict(X) != y
             error = np.clip(chances @ wrong, 1e-10, 1 - 1e-10)
             say = np.log((1 - error) / error * (len(self.classes_) - 1))

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.learn.calibration import Recalibration
 from prognofuse.learn.export import to_node
 from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows
 from prognofuse.learn.panel import Panel, SteppedClassifier
-from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, chain
 
 
@@ -26,10 +24,9 @@ class Recalibrated(NamedTuple):
         return cls(panel.member(name), Recalibration().fit(panel.only(name).held_out[0], panel.y))
 
     @classmethod
-    def best(cls, panel: Panel) -> "Recalibrated":
-        """The member with the highest held-out AUC."""
-        areas = [auc(panel.y, risks) for risks in panel.held_out]
-        return cls.member(panel, list(panel.models)[np.argmax(areas)])
+    def fit(cls, estimator: Any, folds: Folds, rows: Rows, seed: int) -> "Recalibrated":
+        """Fit one classifier to all rows, and recalibrate it in the folds."""
+        return cls.member(Panel.fit([("only", estimator)], folds, rows, seed), "only")
 
     def predict_proba(self, X: NDArray) -> NDArray:
         return self.recalibration.transform(self.model.predict_proba(X))
@@ -69,4 +66,4 @@ class Calibrated(SteppedClassifier):
 
     def _build(self, rows: Rows, seed: int) -> Recalibrated:
         folds = Folds.fit(self.steps, rows, self.n_splits, seed, self.enough_events)
-        return Recalibrated.best(Panel.fit([("only", self.estimator)], folds, rows, seed))
+        return Recalibrated.fit(self.estimator, folds, rows, seed)

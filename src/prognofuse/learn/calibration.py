@@ -30,15 +30,14 @@ class Recalibration:
         self.floor = floor
 
     def fit(self, risks: Floats, y: Integers) -> Self:
-        """Learn from held-out risks and class positions. Rows of NaN are skipped."""
+        """Learn from held-out risks and class positions."""
         n_classes = risks.shape[1]
         soften = Linear(
             weights=(1 - self.floor) * np.eye(n_classes),
             intercept=np.full(n_classes, self.floor / n_classes),
             link="log",
         )
-        scored = ~np.isnan(risks).any(axis=1)
-        scores, observed = soften(risks[scored]), np.eye(n_classes)[y[scored]]
+        scores, observed = soften(risks), np.eye(n_classes)[y]
 
         def loss(theta: Floats) -> tuple[float, Floats]:
             log_risks = log_softmax(theta[0] * scores + theta[1:], axis=1)

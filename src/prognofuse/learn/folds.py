@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from prognofuse.learn.data import Training
 from prognofuse.learn.export import to_node
 from prognofuse.learn.splits import fit_with_groups, inner_splits
 from prognofuse.predictor.nodes import Node, chain
@@ -22,6 +23,10 @@ class Rows(NamedTuple):
     X: NDArray
     y: NDArray
     groups: NDArray | None
+
+    @classmethod
+    def of(cls, training: Training) -> "Rows":
+        return cls(training.X, training.y, training.groups)
 
     def take(self, rows: NDArray) -> "Rows":
         return Rows(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
@@ -126,10 +131,10 @@ class Folds:
             training = fold.steps.training(rows.take(fold.train))
             yield fold, training, fold.steps.transform(rows.X[fold.test])
 
-    def without_resampling(self) -> Self:
-        """The same folds and fitted transformers, with the samplers left out."""
-        inner = tuple(fold._replace(steps=Steps(fold.steps.transformers)) for fold in self.inner)
-        return replace(self, whole=Steps(self.whole.transformers), inner=inner)
+    def resampled_by(self, *samplers: Any) -> Self:
+        """The same folds and fitted transformers, with other samplers or none."""
+        inner = tuple(f._replace(steps=replace(f.steps, samplers=samplers)) for f in self.inner)
+        return replace(self, whole=replace(self.whole, samplers=samplers), inner=inner)
 
 
 def class_shares(y: NDArray) -> NDArray:

@@ -1,5 +1,7 @@
 """Nearest neighbours that predict exactly as the model file does."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
@@ -22,7 +24,7 @@ class NearestNeighbours(RiskClassifier):
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         k = round(len(y) ** 0.5) if self.n_neighbors is None else self.n_neighbors
-        check_scalar(k, "n_neighbors", int, min_val=1)
+        check_scalar(k, "n_neighbors", Integral, min_val=1)
         self.node_ = Neighbours(rows=X, values=np.eye(y.max() + 1)[y], k=min(k, len(y)))
 
     def _risks(self, X: NDArray) -> NDArray:

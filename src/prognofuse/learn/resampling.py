@@ -1,6 +1,7 @@
 """Balance the classes with imbalanced-learn's samplers, keeping categories valid."""
 
 from contextlib import suppress
+from numbers import Integral
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -68,7 +69,7 @@ class Resampler(BaseEstimator):
         if self.method not in get_args(Method):
             choices = ", ".join(get_args(Method))
             raise ValueError(f"method must be one of {choices}; got {self.method!r}.")
-        check_scalar(self.k_neighbors, "k_neighbors", int, min_val=1)
+        check_scalar(self.k_neighbors, "k_neighbors", Integral, min_val=1)
         rows, codes, _ = read_training(self, X, y, None)
 
         if self.method == "random-under":

@@ -102,7 +102,7 @@ class EtDtbS(Recipe):
         ]
 
     def _fit_variants(self, training: Training) -> list[Variant]:
-        rows, seed = Rows(training.X, training.y, training.groups), training.seed
+        rows, seed = Rows.of(training), training.seed
         forests, panel = self._forests(), self.model_.panel_
         models: dict[str, Any] = {name: Recalibrated.member(panel, name) for name in panel.models}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from xgboost import XGBClassifier
 
 from prognofuse.learn.data import Training
@@ -25,6 +25,13 @@ from prognofuse.recipes.base import Recipe, Variant
 
 SELECTORS = {"lasso": "LASSO", "fcbf": "FCBF", "trace-ratio": "Trace ratio", "relieff": "ReliefF"}
 ACCURACY_RULES: tuple[Rule, ...] = ("wf1", "wf2", "wf3")
+_FourWeights = Annotated[list[NonNegativeFloat], Field(min_length=4, max_length=4)]
+
+
+def _not_all_zero(weights: list[float]) -> list[float]:
+    if not any(weights):
+        raise ValueError("at least one weight must be above 0")
+    return weights
 
 
 class HMCF(Recipe):
@@ -64,8 +71,7 @@ class HMCF(Recipe):
         penalty: PositiveFloat | None = None,
         n_features: PositiveInt = 10,
         weighting: Rule = "topsis",
-        criterion_weights: Annotated[list[NonNegativeFloat], Field(min_length=4, max_length=4)]
-        | None = None,
+        criterion_weights: Annotated[_FourWeights, AfterValidator(_not_all_zero)] | None = None,
         n_trees: PositiveInt = 100,
         n_splits: Annotated[int, Field(ge=2)] = 5,
         random_state: int | None = None,
@@ -132,7 +138,7 @@ class HMCF(Recipe):
     def _by_selector(self, training: Training) -> Iterator[Variant]:
         others = {label: kind for kind, label in SELECTORS.items() if kind != self.selector}
         selectors = [self.make_selector(kind) for kind in others.values()]
-        fusions = self.model_.reselected(selectors, Rows(training.X, training.y, training.groups))
+        fusions = self.model_.reselected(selectors, Rows.of(training))
         self._other_selections = dict(zip(others, fusions, strict=True))
         for label in SELECTORS.values():
             model = self._other_selections.get(label, self.model_)
@@ -154,7 +160,7 @@ class HMCF(Recipe):
 
     def _by_strategy(self, training: Training) -> Iterator[Variant]:
         table = "Fusion strategies"
-        rows = Rows(training.X, training.y, training.groups)
+        rows = Rows.of(training)
         selection = [Preparation(training.layout), self.make_selector(self.selector)]
         joined = Steps.fit(selection, rows, training.seed)
         for name in ("Random forest", "XGBoost"):

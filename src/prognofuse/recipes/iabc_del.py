@@ -13,14 +13,14 @@ from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.data import Layout, Training
 from prognofuse.learn.diagnostics import Diagnostics
 from prognofuse.learn.encoding import Views
-from prognofuse.learn.folds import Folds, Rows, Steps
+from prognofuse.learn.folds import Folds, Rows
 from prognofuse.learn.network import Network
 from prognofuse.learn.network.ensemble import Ensemble, join_panel
 from prognofuse.learn.network.screening import ImportanceSweep, Screening
 from prognofuse.learn.panel import Panel
 from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.search import Colony, ImprovedColony, Integers, Layers, Tuner
-from prognofuse.learn.search.baselines import Kind, model_and_grid
+from prognofuse.learn.search.baselines import Kind, baseline_in
 from prognofuse.learn.search.fitness import Scoring
 from prognofuse.learn.search.space import Bounds
 from prognofuse.recipes.base import Recipe, Variant
@@ -28,6 +28,7 @@ from prognofuse.recipes.base import Recipe, Variant
 _TwoOrMore = Annotated[int, Field(ge=2)]
 _Rates = PositiveFloat | Annotated[list[PositiveFloat], Field(min_length=1)]
 _Counts = PositiveInt | Annotated[list[PositiveInt], Field(min_length=1)]
+_Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 _CELLS = {"Dense network": "dense", "LSTM": "lstm", "GRU": "gru"}
 _TRAINING = {"learning_rate": "learning rate", "batch_size": "batch size", "epochs": "epochs"}
@@ -57,7 +58,9 @@ class IabcDel(Recipe):
     depth, width : (int, int), default=(1, 5) and (4, 64)
         Bounds on the number of hidden layers and on their widths.
     colony : {"improved", "plain", "none"}, default="improved"
-        With "none", each network has two layers of 10.
+    layers : three sequences of int, default=None
+        The dense, LSTM and GRU networks' widths without the colony; by default two layers of 10.
+        Published optima: (34, 34), (24, 24) and (39,).
     n_sources, n_rounds, limit : int, default=5, 3 and 4
         See `Colony`.
     fitness : {"accuracy", "auc", "kappa", "log_loss"}, default="accuracy"
@@ -99,6 +102,7 @@ class IabcDel(Recipe):
         depth: Bounds = (1, 5),
         width: Bounds = (4, 64),
         colony: Literal["improved", "plain", "none"] = "improved",
+        layers: tuple[_Widths, _Widths, _Widths] | None = None,
         n_sources: _TwoOrMore = 5,
         n_rounds: PositiveInt = 3,
         limit: PositiveInt = 4,
@@ -122,6 +126,7 @@ class IabcDel(Recipe):
         self.depth = depth
         self.width = width
         self.colony = colony
+        self.layers = layers
         self.n_sources = n_sources
         self.n_rounds = n_rounds
         self.limit = limit
@@ -134,7 +139,7 @@ class IabcDel(Recipe):
         require_extra("deep", 'The recipe "iabc-del"')
 
     def _fit(self, training: Training) -> Recalibrated:
-        rows, seed = Rows(training.X, training.y, training.groups), training.seed
+        rows, seed = Rows.of(training), training.seed
         marks = [time.process_time()]
         self.folds_ = self._screen(training.layout, rows, seed)
         marks.append(time.process_time())
@@ -163,6 +168,8 @@ class IabcDel(Recipe):
     def _network(self, cell: str, rows: Rows, seed: int) -> Network:
         """The starting network; a grid chooses among the training settings that are lists."""
         network = Network(cell, steps=self.steps, anneal=self.anneal, random_state=seed)
+        if self.layers is not None:
+            network.set_params(layers=tuple(self.layers[list(_CELLS.values()).index(cell)]))
         grid = {name: np.atleast_1d(getattr(self, name)).tolist() for name in _TRAINING}
         if all(len(values) == 1 for values in grid.values()):
             return network.set_params(**{name: values[0] for name, values in grid.items()})
@@ -186,16 +193,11 @@ class IabcDel(Recipe):
         return best
 
     def _fit_variants(self, training: Training) -> list[Variant]:
-        rows, seed, folds = (
-            Rows(training.X, training.y, training.groups),
-            training.seed,
-            self.folds_,
-        )
-        variants = []
-        for name, kind in _CONVENTIONAL.items():
-            best = Tuner(*model_and_grid(kind, seed), random_state=seed).choose(folds, rows)
-            model = Recalibrated.member(Panel.fit([(name, best)], folds, rows, seed), name)
-            variants.append(Variant("Classifiers", name, model))
+        rows, seed, folds = Rows.of(training), training.seed, self.folds_
+        variants = [
+            Variant("Classifiers", name, baseline_in(folds, kind, rows, seed))
+            for name, kind in _CONVENTIONAL.items()
+        ]
         variants.append(Variant("Classifiers", "IABC-DEL", self.model_))
 
         panels = {"Without the colony": Panel.fit(self.untuned_, folds, rows, seed)}
@@ -216,7 +218,8 @@ class IabcDel(Recipe):
         for name, method in _BALANCING.items():
             model = self.model_
             if method != self.resampling:
-                model = self._refit(_balanced_by(folds, method, seed), rows, seed)
+                balanced = folds.resampled_by(Resampler(method, random_state=seed))
+                model = self._refit(balanced, rows, seed)
             variants.append(Variant("Balancing", name, model))
         return variants
 
@@ -250,16 +253,6 @@ class IabcDel(Recipe):
             seconds=self.seconds_,
             notes=notes,
         )
-
-
-def _balanced_by(folds: Folds, method: Method, seed: int) -> Folds:
-    """The same folds and screening, with another sampler."""
-
-    def swapped(steps: Steps) -> Steps:
-        return replace(steps, samplers=(Resampler(method, random_state=seed),))
-
-    inner = tuple(fold._replace(steps=swapped(fold.steps)) for fold in folds.inner)
-    return replace(folds, whole=swapped(folds.whole), inner=inner)
 
 
 RECIPE = IabcDel

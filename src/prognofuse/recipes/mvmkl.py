@@ -5,21 +5,17 @@ from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
-from sklearn.base import clone
-from sklearn.model_selection import ParameterGrid
 
 from prognofuse.errors import InputError
-from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.data import Training
 from prognofuse.learn.diagnostics import Diagnostics
 from prognofuse.learn.encoding import Views
 from prognofuse.learn.folds import Rows
 from prognofuse.learn.kernel import TunedMKL
 from prognofuse.learn.kernel.machine import BYTES_PER_PAIR
-from prognofuse.learn.panel import Panel
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Method, Resampler
-from prognofuse.learn.search.baselines import Kind, model_and_grid
+from prognofuse.learn.search.baselines import Kind, baseline_in
 from prognofuse.learn.selection import RecursiveElimination
 from prognofuse.learn.selection.summary import selected_names
 from prognofuse.recipes.base import Recipe, Variant
@@ -130,29 +126,25 @@ class MVMKL(Recipe):
         ).fit(training.X, training.y, training.groups)
 
     def _fit_variants(self, training: Training) -> list[Variant]:
-        rows, seed = Rows(training.X, training.y, training.groups), training.seed
+        rows, seed = Rows.of(training), training.seed
         folds = self.model_.folds_
-        unbalanced = self.model_.fit_in(folds.without_resampling(), rows, seed)
+        unbalanced = self.model_.fit_in(folds.resampled_by(), rows, seed)
         single = TunedMKL(C=self.C)
         joined = [training.layout.columns()] * len(PUBLISHED_GAMMAS)
         multiple = TunedMKL(joined, gammas=PUBLISHED_GAMMAS, lam=self.lam, C=self.C)
         return [
             Variant("Resampling", "Without resampling", unbalanced),
             Variant("Resampling", "MVMKL", self.model_),
-            *self._baselines(rows, seed),
+            *(
+                Variant("Classifiers", label, baseline_in(folds, kind, rows, seed))
+                for kind, label in BASELINES.items()
+            ),
             Variant("Classifiers", "MVMKL", self.model_),
             Variant("Kernels", "Single-kernel SVM", single.fit_in(folds, rows, seed)),
             Variant("Kernels", "Multi-kernel SVM", multiple.fit_in(folds, rows, seed)),
             Variant("Kernels", "MVMKL", self.model_),
             *self._without_each_view(training),
         ]
-
-    def _baselines(self, rows: Rows, seed: int) -> Iterator[Variant]:
-        for kind, label in BASELINES.items():
-            model, grid = model_and_grid(kind, seed)
-            candidates = [(str(p), clone(model).set_params(**p)) for p in ParameterGrid(grid)]
-            panel = Panel.fit(candidates, self.model_.folds_, rows, seed)
-            yield Variant("Classifiers", label, Recalibrated.best(panel))
 
     def _without_each_view(self, training: Training) -> Iterator[Variant]:
         """Selection is repeated too, since other views may make up for the one left out."""

@@ -22,6 +22,14 @@ def at_most(y: NDArray, max_rows: int, seed: int | None) -> NDArray:
     return np.sort(np.argsort(turn, kind="stable")[: max(max_rows, y.max() + 1)])
 
 
+def even_risks(y: NDArray) -> NDArray:
+    """Rough risks that favour no class, for rows that cannot be held out.
+
+    A calibration without those rows would never meet their class, and give it a risk of 0.
+    """
+    return np.full((len(y), y.max() + 1), 1 / (y.max() + 1))
+
+
 class KernelSVM(RiskClassifier):
     """An RBF SVM that weighs the classes equally, calibrated on its out-of-fold decisions.
 
@@ -33,8 +41,9 @@ class KernelSVM(RiskClassifier):
         By default, 1 over the total variance of the columns.
     max_rows : int, default=2000
         From more rows, a sample as balanced as possible is drawn, which bounds time and memory.
-    n_splits : int, default=3
-        Inner folds for the calibration.
+    n_splits : int or None, default=3
+        Inner folds for the calibration. None leaves the risks for a later step to calibrate; use
+        it after a sampler, whose synthetic rows these folds would score.
     random_state : int, optional
     """
 
@@ -44,7 +53,7 @@ class KernelSVM(RiskClassifier):
         gamma: float | None = None,
         *,
         max_rows: int = 2000,
-        n_splits: int = 3,
+        n_splits: int | None = 3,
         random_state: int | None = None,
     ) -> None:
         self.C = C
@@ -55,11 +64,15 @@ class KernelSVM(RiskClassifier):
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         rows = Rows(X, y, groups)
-        held_out = np.full((len(y), len(self.classes_)), np.nan)
+        self.node_ = self._rough_risks(rows)
+        if self.n_splits is None:
+            return
+        held_out = even_risks(y)
         folds = Folds.fit((), rows, self.n_splits, self.random_state)
         for fold, training, test in folds.each(rows):
             held_out[fold.test] = self._rough_risks(training)(test)
-        self.node_ = chain(self._rough_risks(rows), Recalibration().fit(held_out, y).to_node())
+        recalibration = Recalibration().fit(held_out[folds.scored], y[folds.scored])
+        self.node_ = chain(self.node_, recalibration.to_node())
 
     def _rough_risks(self, rows: Rows) -> Node:
         X, y, _ = rows.take(at_most(rows.y, self.max_rows, self.random_state))

@@ -10,7 +10,7 @@ from prognofuse.learn.calibration import Recalibration
 from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows, Steps
 from prognofuse.learn.kernel.easymkl import choose_kernels
 from prognofuse.learn.kernel.machine import Machine, fit_machines
-from prognofuse.learn.kernel.svm import at_most
+from prognofuse.learn.kernel.svm import at_most, even_risks
 from prognofuse.learn.panel import SteppedClassifier
 from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, chain
@@ -107,7 +107,7 @@ class TunedMKL(SteppedClassifier):
             kernels = choose_kernels(training.X, blocks, self.gammas, s)
             return fit_machines(training.X, training.y, kernels, C, lam=self.lam)
 
-        held_out = np.full((len(sharpnesses), len(costs), len(rows.y), rows.y.max() + 1), np.nan)
+        held_out = np.tile(even_risks(rows.y), (len(sharpnesses), len(costs), 1, 1))
         areas, thinned = np.zeros(held_out.shape[:2]), False
         for fold, training, test in folds.each(rows):
             sample = training.take(at_most(training.y, _SEARCH_ROWS, seed))
@@ -123,6 +123,7 @@ class TunedMKL(SteppedClassifier):
                 risks[fold.test] = machines(fold.steps, training, *best)[0].rough_risks()(test)
 
         [machine] = machines(folds.whole, folds.whole.training(rows), *best)
-        node = chain(machine.rough_risks(), Recalibration().fit(risks, rows.y).to_node())
+        recalibration = Recalibration().fit(risks[folds.scored], rows.y[folds.scored])
+        node = chain(machine.rough_risks(), recalibration.to_node())
         weights, gammas = machine.weights.mean(axis=0), machine.parts[0].gammas
         return FittedMKL(folds.whole.before(node), weights, gammas, costs[j])

@@ -9,6 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
+from prognofuse.learn.calibrated import Recalibrated
+from prognofuse.learn.folds import Folds, Rows
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.search.tuner import Tuner
@@ -29,10 +31,10 @@ class _BackPropagation(MLPClassifier):
 def tuned_baseline(kind: Kind, seed: int, steps: Sequence[Any] = ()) -> Tuner:
     """An unfitted classifier that is tuned for AUC in three inner folds.
 
-    `steps` (preparation, selection, resampling) come before it, inside each fold. None of these
+    `steps` (preparation, selection) come before it, inside each fold. None of these
     models needs the extra `deep`.
     """
-    model, grid = model_and_grid(kind, seed)
+    model, grid = _model_and_grid(kind, seed)
     named = [(f"step{number}", step) for number, step in enumerate(steps)]
     return Tuner(
         Pipeline([*named, ("model", model)]),
@@ -43,7 +45,16 @@ def tuned_baseline(kind: Kind, seed: int, steps: Sequence[Any] = ()) -> Tuner:
     )
 
 
-def model_and_grid(kind: Kind, seed: int) -> tuple[Any, dict[str, list[Any]]]:
+def baseline_in(folds: Folds, kind: Kind, rows: Rows, seed: int) -> Recalibrated:
+    """A classifier that is tuned for AUC, fitted and recalibrated in a recipe's own folds."""
+    model, grid = _model_and_grid(kind, seed)
+    if kind == "svm":
+        model.set_params(n_splits=None)  # Folds of its own would score synthetic rows.
+    best = Tuner(model, grid, random_state=seed).choose(folds, rows)
+    return Recalibrated.fit(best, folds, rows, seed)
+
+
+def _model_and_grid(kind: Kind, seed: int) -> tuple[Any, dict[str, list[Any]]]:
     """An unfitted classifier, and the values to try for its settings."""
     match kind:
         case "logistic":

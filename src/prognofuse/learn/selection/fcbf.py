@@ -1,5 +1,7 @@
 """The fast correlation-based filter (Yu and Liu, ICML 2003)."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
@@ -31,7 +33,7 @@ class FCBF(Selector):
         self.threshold = threshold
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> list[int]:
-        check_scalar(self.n_bins, "n_bins", int, min_val=2)
+        check_scalar(self.n_bins, "n_bins", Integral, min_val=2)
         bins = _quantile_bins(X, self.n_bins)
         self.scores_ = symmetrical_uncertainty(bins, y)
         waiting = best_first(self.scores_)[: np.sum(self.scores_ > self.threshold + _ROUNDING)]

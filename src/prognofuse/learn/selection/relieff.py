@@ -1,5 +1,7 @@
 """ReliefF (Kononenko, ECML 1994)."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
@@ -43,7 +45,7 @@ class ReliefF(Selector):
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> NDArray:
         for name in ("n_features", "n_neighbors", "max_rows"):
-            check_scalar(getattr(self, name), name, int, min_val=1)
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
         spans = np.ptp(X, axis=0)
         X = (X - X.min(axis=0)) / np.where(spans > 0, spans, 1)
         patients = np.arange(len(y)) if groups is None else groups

@@ -1,5 +1,7 @@
 """Selection by the trace ratio criterion (Nie, Xiang, Jia, Zhang and Yan, AAAI 2008)."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
@@ -30,7 +32,7 @@ class TraceRatio(Selector):
         self.standardise = standardise
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> NDArray:
-        check_scalar(self.n_features, "n_features", int, min_val=1)
+        check_scalar(self.n_features, "n_features", Integral, min_val=1)
         varying = np.flatnonzero(np.ptp(X, axis=0) > 0)
         X = standardised(X) if self.standardise else X - X.mean(axis=0)
         counts = np.bincount(y)
