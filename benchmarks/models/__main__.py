@@ -35,7 +35,7 @@ def arguments() -> argparse.Namespace:
     if options.noise is None:
         options.noise = ["auto", "logistic"] if whole else []
     if options.growth is None:
-        options.growth = ["auto", "logistic", "ridge", "forest"] if whole else []
+        options.growth = ["auto", "logistic"] if whole else []
     return options
 
 
