@@ -92,7 +92,7 @@ class Benchmark:
         self.run("stroke", "run", *cohort("stroke"), *options, seconds=600, gigabytes=2)
 
     def workers(self) -> None:
-        words = ["run", *cohort("light_chain"), "--outcome", "outcome", "--repeats", 10]
+        words = ["run", *cohort("heart_attack"), "--outcome", "outcome", "--models", "pso-rf"]
         one, two = (self.run(f"workers-{jobs}", *words, "--jobs", jobs) for jobs in (1, 2))
         self.say("workers", f"{one / two:.2f} x as fast; time ratio", two / one, 1 / 1.7)
         first, second = (self.folder / f"workers-{jobs}" / "predictions.csv" for jobs in (1, 2))

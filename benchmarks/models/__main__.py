@@ -33,7 +33,7 @@ def arguments() -> argparse.Namespace:
     options = parser.parse_args()
     whole = options.models == list(SEEDS) and options.cohorts == cohorts
     if options.noise is None:
-        options.noise = ["auto", "logistic"] if whole else []
+        options.noise = ["auto"] if whole else []
     if options.growth is None:
         options.growth = ["auto", "logistic"] if whole else []
     return options

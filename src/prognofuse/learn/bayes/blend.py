@@ -16,7 +16,7 @@ from prognofuse.predictor.nodes import Concat, Linear, Link, Node, Select, chain
 PRIOR_WEIGHTS = np.array([0.6, 0.35])  # Regression, forest. A sum below 1 shrinks the risks.
 _SHARE_SPREAD, _SLOPE_SPREAD, _PRIOR_DEGREES = 0.1, 0.1, 4
 _FOREST_FLOOR = 0.02
-_MOST_FACTORS = 10
+_MOST_FACTORS, _MOST_TRIED = 10, 20
 
 
 class Blend(RiskClassifier):
@@ -60,12 +60,14 @@ class Blend(RiskClassifier):
         budget = self.effort * np.clip(np.sqrt(1000 / len(y)), 0.15, 1)
         regression = fit_regression(data, y, units, counts, max(20, int(800 * budget)), seed)
         digest = _digest(data)
+        summary = digest(data.values)
         forest = Forest(
             max(10, int(300 * budget)),
             min_samples_leaf=max(3, int(0.3 * np.sqrt(len(y)))),
+            max_features=int(np.clip(round(0.4 * summary.shape[1]), 1, _MOST_TRIED)),
             oob_risks=True,
             random_state=seed,
-        ).fit(digest(data.values), y, groups=units)
+        ).fit(summary, y, groups=units)
 
         # A forest may give a risk of 0, so some of the class shares are mixed in.
         shares = np.bincount(y) / len(y)
@@ -118,13 +120,19 @@ def _independent_share(y: Integers, units: Integers) -> Floats:
 
 
 def _digest(data: Columns) -> Node:
-    """What the forest sees: leading columns, and the factors that underlie each wide view."""
-    parts: list[Node] = [Select(columns=np.sort(data.leading))] if len(data.leading) else []
-    for view in (view for view in data.views if len(view.columns) > WIDE):
-        if n_factors := min(_MOST_FACTORS, view.n_factors):
-            factors = Linear(weights=view.axes[:, :n_factors], intercept=np.zeros(n_factors))
-            parts.append(chain(Select(columns=view.columns), factors))
-    return Concat.model_validate({"parts": parts or [Link(link="identity")]})
+    """What the forest sees: leading columns, and wide views' factors with a column for each."""
+    columns, factors = [data.leading], []
+    for view in (view for view in data.views if len(view.columns) > WIDE and view.n_factors):
+        axes = view.axes[:, : min(_MOST_FACTORS, view.n_factors)]
+        scores = Linear(weights=axes, intercept=np.zeros(axes.shape[1]))
+        factors.append(chain(Select(columns=view.columns), scores))
+        # A column's correlation with a factor is its loading over its standard deviation.
+        spread = np.maximum(data.values[:, view.columns].std(axis=0), 1e-9)
+        columns.append(view.columns[np.abs(axes / spread[:, None]).argmax(axis=0)])
+    chosen = np.unique(np.concatenate(columns))
+    if len(chosen) == 0:
+        return Link(link="identity")
+    return Concat(parts=(Select(columns=chosen), *factors))
 
 
 def _weigh(log_risks: Floats, y: Integers, counts: Floats) -> tuple[Floats, Floats]:
