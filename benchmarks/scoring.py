@@ -1,4 +1,4 @@
-"""How fast a saved `auto` model scores many patients, and one. Needs an idle core.
+"""How fast a saved `auto` model scores many patients, and one. Needs two idle cores.
 
     python -m benchmarks.scoring [COHORT ...] [--patients N] [--requests N] [--parquet]
 
