@@ -14,18 +14,17 @@ from numba import njit
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-_compiled = njit(cache=True, fastmath=True, error_model="numpy")
+# No fastmath: with it, freshly compiled code rounds differently from code read from the cache.
+_compiled = njit(cache=True, error_model="numpy")
 _INTERCEPT_PRECISION = 0.04
 
 
 @_compiled
-def _evidence(x: Array, weight: Array, residual: Array) -> tuple[float, float]:
-    """The likelihood's curvature and slope along one column."""
-    curvature = slope = np.float32(0)
+def _evidence(x: Array, weight: Array, residual: Array, weighted: Array) -> tuple[float, float]:
+    """The likelihood's curvature and slope along one column. `weighted` is scratch space."""
     for i in range(len(x)):
-        curvature += weight[i] * x[i] * x[i]
-        slope += x[i] * residual[i]
-    return float(curvature), float(slope)
+        weighted[i] = weight[i] * x[i]
+    return float(np.dot(weighted, x)), float(np.dot(x, residual))
 
 
 @_compiled
@@ -93,9 +92,9 @@ def _sweep_sparse(
     tally: Array,
 ) -> None:
     """Redraw coefficients that each pick their own component."""
-    scratch = np.empty(len(variances))
+    scratch, weighted = np.empty(len(variances)), np.empty_like(weight)
     for j in range(len(beta)):
-        curvature, slope = _evidence(Z[j], weight, residual)
+        curvature, slope = _evidence(Z[j], weight, residual, weighted)
         pull = slope + curvature * beta[j]
         drawn, component, means[j] = _draw_from_mixture(curvature, pull, variances, odds, scratch)
         tally[component] += 1
@@ -117,10 +116,10 @@ def _sweep_dense(
     scale: float,
 ) -> float:
     """Redraw coefficients `scale * unit`, where `fitted` is `unit @ Z`; return the new scale."""
-    squares = 0.0
+    squares, weighted = 0.0, np.empty_like(weight)
     for j in range(len(unit)):
         x = Z[j]
-        curvature, slope = _evidence(x, weight, residual)
+        curvature, slope = _evidence(x, weight, residual, weighted)
         variance = 1 / (1 + curvature * scale * scale)
         mean = variance * scale * (slope + curvature * scale * unit[j])
         drawn = _normal(mean, variance)
@@ -131,7 +130,7 @@ def _sweep_dense(
         unit[j], means[j] = drawn, scale * mean
         squares += drawn * drawn
 
-    curvature, slope = _evidence(fitted, weight, residual)
+    curvature, slope = _evidence(fitted, weight, residual, weighted)
     scratch, pull = np.empty(len(variances)), slope + curvature * scale
     drawn, component, _ = _draw_from_mixture(curvature, pull, variances, odds, scratch)
     _move(fitted, weight, residual, drawn - scale)
@@ -214,7 +213,7 @@ def sample(
                 weight[i] = _polya_gamma(counts[i], log_odds)
                 residual[i] = counts[i] * ((y[i] == k) - 0.5) - weight[i] * log_odds
 
-            curvature, slope = _evidence(Z[0], weight, residual)
+            curvature, slope = _evidence(Z[0], weight, residual, np.empty_like(weight))
             variance = 1 / (curvature + _INTERCEPT_PRECISION)
             means[s, 0] = variance * (slope + curvature * beta[s, 0])
             drawn = _normal(means[s, 0], variance)
