@@ -112,10 +112,11 @@ def _sweep_dense(
     means: Array,
     variances: Array,
     odds: Array,
-    fitted: Array,
     scale: float,
 ) -> float:
-    """Redraw coefficients `scale * unit`, where `fitted` is `unit @ Z`; return the new scale."""
+    """Redraw coefficients `scale * unit`, and return the new scale."""
+    # `unit @ Z` is summed afresh: carried between sweeps, rescaling would magnify its rounding.
+    fitted = np.zeros_like(weight)
     squares, weighted = 0.0, np.empty_like(weight)
     for j in range(len(unit)):
         x = Z[j]
@@ -123,10 +124,10 @@ def _sweep_dense(
         variance = 1 / (1 + curvature * scale * scale)
         mean = variance * scale * (slope + curvature * scale * unit[j])
         drawn = _normal(mean, variance)
-        step, scaled_step = np.float32(drawn - unit[j]), np.float32(scale * (drawn - unit[j]))
+        value, step = np.float32(drawn), np.float32(scale * (drawn - unit[j]))
         for i in range(len(x)):
-            fitted[i] += x[i] * step
-            residual[i] -= weight[i] * x[i] * scaled_step
+            fitted[i] += x[i] * value
+            residual[i] -= weight[i] * x[i] * step
         unit[j], means[j] = drawn, scale * mean
         squares += drawn * drawn
 
@@ -144,8 +145,6 @@ def _sweep_dense(
         return drawn
     for j in range(len(unit)):
         unit[j] /= factor
-    for i in range(len(fitted)):
-        fitted[i] /= factor
     return drawn * factor
 
 
@@ -195,7 +194,6 @@ def sample(
     beta, means = np.zeros((n_scores, n_terms)), np.zeros((n_scores, n_terms))
     scores, rivals, risks = np.zeros((n_classes, n_rows)), np.zeros(n_rows), held_out.copy()
     weight, residual = np.zeros(n_rows, np.float32), np.zeros(n_rows, np.float32)
-    fitted = np.zeros((n_scores, len(dense), n_rows), np.float32)
     scales, odds = np.zeros((n_scores, len(dense))), prior_odds.copy()
     burn_in = sweeps // 4
 
@@ -224,8 +222,7 @@ def sample(
                 low, high = bounds[b], bounds[b + 1]
                 block = (Z[low:high], weight, residual, beta[s, low:high], means[s, low:high])
                 if dense[b]:
-                    state = (fitted[s, b], scales[s, b])
-                    scales[s, b] = _sweep_dense(*block, variances[b], prior_odds[b], *state)
+                    scales[s, b] = _sweep_dense(*block, variances[b], prior_odds[b], scales[s, b])
                 else:
                     _sweep_sparse(*block, variances[b], odds[b], tally[b])
             for i in range(n_rows):
