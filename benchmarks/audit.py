@@ -11,9 +11,9 @@ import sys
 import numpy as np
 import pandas as pd
 
-from prognofuse.study.audit import audit
-from prognofuse.study.execute import Workers
+from prognofuse.study.audit.trials import audit
 from prognofuse.study.prepare import prepare
+from prognofuse.study.running.execute import Workers
 from prognofuse.study.settings import Settings
 from prognofuse.study.wording import interval, number
 

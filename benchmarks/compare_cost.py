@@ -15,10 +15,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.models.cohorts import Data, load
-from prognofuse.learn.data import Training
-from prognofuse.learn.folds import Folds, Rows
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.fusion import fuse
-from prognofuse.learn.panel import Panel
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Plurality, Voter

@@ -28,7 +28,7 @@ from pyarrow import csv as arrow_csv
 from benchmarks.support import ONE_THREAD, ROOT, SHARED
 from prognofuse.cohort import CohortSpec, check_cohort, load_cohort
 from prognofuse.tables import read_ids, read_table
-from prognofuse.tables.infer import infer_column
+from prognofuse.tables.values.infer import infer_column
 
 MOST_TIMES_PANDAS = 3
 MOST_GROWTH = 13  # For ten times the cells. Linear is 10.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.models.cohorts import load
-from prognofuse.learn.encoding import Encoder
+from prognofuse.learn.core.encoding import Encoder
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.search import Integers
 

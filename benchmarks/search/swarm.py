@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.search.common import SWARM_SPACE, corner, cpu_seconds
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.search import Swarm, Tuner
-from prognofuse.learn.splits import inner_splits
 
 SAMPLE = 25  # Forests timed after each of three searches.
 

@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from prognofuse.errors import InputError
-from prognofuse.study.execute import Workers
 from prognofuse.study.prepare import prepare
 from prognofuse.study.result import Study
 from prognofuse.study.run import run_into
+from prognofuse.study.running.execute import Workers
+from prognofuse.study.running.validate import validate
 from prognofuse.study.settings import gather_settings
-from prognofuse.study.validate import validate
 from prognofuse.study.wording import describe_data, describe_plan
 
 PathLike = str | os.PathLike[str]

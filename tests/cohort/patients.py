@@ -9,7 +9,7 @@ import pytest
 
 from prognofuse.cohort import CohortSpec, check_cohort, load_cohort
 from prognofuse.errors import InputError
-from prognofuse.tables.text import cell_text
+from prognofuse.tables.values.text import cell_text
 
 
 def patients(n=60, seed=0):

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.learn.bayes import Blend, gibbs
-from prognofuse.learn.data import Layout
+from prognofuse.learn.core.data import Layout
 from prognofuse.learn.ridge import RidgeLogistic
 from prognofuse.predictor.nodes import Curves
 

@@ -9,10 +9,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from prognofuse.learn.boosting import Boosted
 from prognofuse.learn.calibrated import Calibrated
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.neighbours import NearestNeighbours
 from prognofuse.learn.resampling import Resampler
 from prognofuse.learn.selection import LassoSelector, TraceRatio
-from prognofuse.learn.splits import inner_splits
 from prognofuse.learn.stacking import Stacker
 from prognofuse.learn.voting import Plurality, Voter
 from prognofuse.measure import auc

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.errors import InputError
-from prognofuse.learn.candidates import PreparedFold
+from prognofuse.learn.core.candidates import PreparedFold
 from prognofuse.learn.forest import Forest, classifier, cutting, trees
 from prognofuse.learn.forest.binning import bin_columns
 from prognofuse.measure import auc

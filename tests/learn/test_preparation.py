@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import check_estimator
 
-from prognofuse.learn.data import Layout
+from prognofuse.learn.core.data import Layout
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.preparation import Preparation
-from prognofuse.learn.splits import inner_splits
 
 NAN = np.nan
 LAYOUT = Layout(

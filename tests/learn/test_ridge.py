@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
 
-from prognofuse.learn.calibration import Recalibration
-from prognofuse.learn.penalised import PenalisedLogistic
+from prognofuse.learn.core.splits import inner_splits
+from prognofuse.learn.linear.calibration import Recalibration
+from prognofuse.learn.linear.penalised import PenalisedLogistic
 from prognofuse.learn.ridge import RidgeLogistic
-from prognofuse.learn.splits import inner_splits
 
 
 def problem(n, p, n_classes):

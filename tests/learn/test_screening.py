@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chi2_contingency, kruskal
 from sklearn.utils.estimator_checks import check_estimator
 
-from prognofuse.learn.data import Layout
+from prognofuse.learn.core.data import Layout
 from prognofuse.learn.network.screening import ClassDifference, ImportanceSweep, Screening
 
 

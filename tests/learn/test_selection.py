@@ -11,6 +11,7 @@ from sklearn.linear_model import Lasso
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.svm import LinearSVC
 
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.selection import (
     FCBF,
     LassoSelector,
@@ -19,7 +20,6 @@ from prognofuse.learn.selection import (
     ReliefF,
     TraceRatio,
 )
-from prognofuse.learn.splits import inner_splits
 
 SELECTORS = [
     LassoSelector(n_splits=3, random_state=0),

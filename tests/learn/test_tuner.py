@@ -12,7 +12,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from prognofuse.learn.candidates import PreparedFold
+from prognofuse.learn.core.candidates import PreparedFold
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Resampler
@@ -20,7 +21,6 @@ from prognofuse.learn.search import Integers, Swarm, Tuner
 from prognofuse.learn.search.baselines import tuned_baseline
 from prognofuse.learn.search.fitness import Fitness
 from prognofuse.learn.search.tuner import sample_rows
-from prognofuse.learn.splits import inner_splits
 from prognofuse.measure import auc
 
 

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from prognofuse.learn.export import to_node
+from prognofuse.learn.core.export import to_node
 from prognofuse.predictor.nodes import Kernel, Linear, Link, Neighbours, Trees, chain, shift_odds
 
 RNG = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from prognofuse import errors
-from prognofuse.learn.splits import inner_splits
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.measure import auc
 from prognofuse.recipes import make_model
 from tests.recipes.quick import quick

@@ -4,7 +4,7 @@ import pytest
 
 from prognofuse.report.contents import compose
 from prognofuse.report.sections.context import Context
-from prognofuse.report.sections.patients import sample_size_sentence
+from prognofuse.report.sections.validation.patients import sample_size_sentence
 from prognofuse.results.schema import Results
 from tests.report import reading
 

@@ -9,9 +9,9 @@ from scipy.special import expit
 from prognofuse.report import render_html
 from prognofuse.report.contents import compose
 from prognofuse.report.figures.canvas import lay_out, styled
-from prognofuse.results.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.schema import Estimate, RecipeInfo
-from prognofuse.study.evaluate import evaluate
+from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
+from prognofuse.scoring.evaluate import evaluate
 from tests.report import reading
 from tests.report.studies import LONG, tables
 

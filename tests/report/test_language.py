@@ -12,8 +12,8 @@ from prognofuse import InputError, recipes, report
 from prognofuse.cohort.findings import EXCLUSIONS, FINDINGS, LEFT_OUT, finding
 from prognofuse.report import numbers
 from prognofuse.report.language import Language, catalogue, findings, glossary
-from prognofuse.results.audit import Shortcut, SkipReason
 from prognofuse.results.schema import METRICS, Estimate, Scheme, Shift
+from prognofuse.results.schema.audit import Shortcut, SkipReason
 
 CHINESE = re.compile("[\u4e00-\u9fff]")
 

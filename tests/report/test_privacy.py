@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prognofuse.report.contents import compose
-from prognofuse.study.evaluate import evaluate
+from prognofuse.scoring.evaluate import evaluate
 from tests.report import reading
 from tests.report.studies import study, tables
 

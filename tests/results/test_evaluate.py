@@ -14,7 +14,7 @@ from prognofuse.cohort import CohortSpec, load_cohort
 from prognofuse.errors import InputError
 from prognofuse.results import model_info, summarise
 from prognofuse.results.schema import Results
-from prognofuse.study.evaluate import evaluate
+from prognofuse.scoring.evaluate import evaluate
 from tests.results.studies import cohort_of, cross_validate, patient_table
 from tests.support import ROOT
 

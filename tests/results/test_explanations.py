@@ -8,9 +8,9 @@ from scipy.special import expit
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear
 from prognofuse.results import fold_importance
-from prognofuse.results.effects import explain, shapley_values
-from prognofuse.results.equation import logistic
-from prognofuse.results.nomogram import Effect, nomogram
+from prognofuse.results.explanation.effects import explain, shapley_values
+from prognofuse.results.explanation.equation import logistic
+from prognofuse.results.explanation.nomogram import Effect, nomogram
 from prognofuse.tables import Column, ColumnRule
 from tests.results.studies import cohort_of, cross_validate, fit, patient_table
 

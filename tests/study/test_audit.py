@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.study.audit import audit
-from prognofuse.study.execute import Workers
+from prognofuse.study.audit.shortcuts import Table, shuffle_outcomes
+from prognofuse.study.audit.trials import audit
+from prognofuse.study.design.splits import Outcomes
 from prognofuse.study.prepare import prepare
-from prognofuse.study.shortcuts import Table, shuffle_outcomes
-from prognofuse.study.splits import Outcomes
+from prognofuse.study.running.execute import Workers
 from tests.study.studies import QUICK, patients, quick, settings
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from prognofuse import InputError
-from prognofuse.study.folder import Job, claim_folder
+from prognofuse.study.running.folder import Job, claim_folder
 
 
 def job(data):

@@ -14,8 +14,8 @@ from prognofuse.parallel import WORKER_DIED, run_tasks
 from prognofuse.predictor.archive import MAX_BYTES
 from prognofuse.recipes.auto import RECIPE as Auto
 from prognofuse.recipes.logistic import Logistic
-from prognofuse.study import validate
-from prognofuse.study.progress import TimeLeft
+from prognofuse.study.running import validate
+from prognofuse.study.running.progress import TimeLeft
 from tests.study.cluster import wait_for
 from tests.study.studies import patients, quick, run_undrawn, stored_fits
 from tests.study.tasks import multiply

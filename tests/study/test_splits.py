@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from prognofuse import InputError
-from prognofuse.study.own_split import read_split
-from prognofuse.study.sites import pool_sites
-from prognofuse.study.splits import Outcomes, own_folds, random_folds, site_folds
+from prognofuse.study.design.own_split import read_split
+from prognofuse.study.design.sites import pool_sites
+from prognofuse.study.design.splits import Outcomes, own_folds, random_folds, site_folds
 from tests.study.studies import settings
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from prognofuse.errors import InputError
-from prognofuse.tables import limits, read, read_ids, read_table, write_csv, write_workbook
-from prognofuse.tables.infer import infer_column
+from prognofuse.tables import read, read_ids, read_table, write_csv, write_workbook
+from prognofuse.tables.formats import limits
+from prognofuse.tables.values.infer import infer_column
 
 ROWS = "".join(f"P{i},{40 + i},{'ab'[i % 2]}\n" for i in range(2, 12))
 

@@ -11,10 +11,10 @@ from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear, Prepare, chain
 from prognofuse.results.model_card import read_card
 from prognofuse.tables import Column, ColumnRule
-from prognofuse.web.access import Access
-from prognofuse.web.app import create_app
-from prognofuse.web.calculator import Calculator
-from prognofuse.web.server import configure, listen, page_address
+from prognofuse.web.calculator.answers import Calculator
+from prognofuse.web.calculator.app import create_app
+from prognofuse.web.shared.access import Access
+from prognofuse.web.shared.server import configure, listen, page_address
 
 MARKUP = "<img src=x onerror=alert(1)>"
 NUMBER = ColumnRule(kind="number")

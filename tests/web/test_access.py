@@ -10,7 +10,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from prognofuse.errors import InputError
-from prognofuse.web.access import Access
+from prognofuse.web.shared.access import Access
 from tests.web.models import PATIENT, RISKS, app_for, relapse_model, running
 
 TOKEN = "correct-horse-battery"

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from prognofuse.tables import Upload, read_tables
-from prognofuse.web.calculator import Calculator
+from prognofuse.web.calculator.answers import Calculator
 from tests.web.models import (
     CLINICAL,
     DOSE,

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from prognofuse import web
 from prognofuse.results.schema import Scheme
-from prognofuse.web.access import Access
+from prognofuse.web.shared.access import Access
 from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, running, wide_model
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -138,7 +138,7 @@ def test_a_wide_view_is_uploaded_and_the_rest_is_typed(page, tmp_path):
 
 
 def test_every_text_exists_in_both_languages_with_the_same_values():
-    static = Path(web.__file__).parent / "static"
+    static = Path(web.__file__).parent / "calculator" / "static"
     words = json.loads((static / "words.json").read_text(encoding="utf-8"))
     for english, chinese in words.values():
         assert set(re.findall(r"\{(\w+)", english)) == set(re.findall(r"\{(\w+)", chinese))

@@ -151,7 +151,7 @@ def test_earlier_risks_are_replaced_until_someone_adds_to_them(tables, cli):
 
 
 def test_more_patients_than_a_sheet_holds_are_refused(tables, cli, monkeypatch):
-    monkeypatch.setattr("prognofuse.study.risks_file._SHEET_ROWS", 2)
+    monkeypatch.setattr("prognofuse.scoring.risks_file._SHEET_ROWS", 2)
     assert cli(*PREDICT, "--out", "risks.xlsx")[::2] == (
         2,
         "A sheet holds 2 patients, and there are 3.\nSave the risks as CSV instead.\n",

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from prognofuse import __version__, cli
+from prognofuse import __version__
+from prognofuse.cli import commands
 from prognofuse.errors import InputError
 
 # Commands are listed in the order in which a study uses them; any others follow.
@@ -41,9 +42,9 @@ def root(
 
 def register_commands() -> None:
     """Let each module of this package that has a `register` function add its commands."""
-    names = [found.name for found in iter_modules(cli.__path__) if found.name != "main"]
+    names = [found.name for found in iter_modules(commands.__path__)]
     for name in sorted(names, key=lambda name: ORDER.index(name) if name in ORDER else len(ORDER)):
-        module = import_module(f"prognofuse.cli.{name}")
+        module = import_module(f"prognofuse.cli.commands.{name}")
         if hasattr(module, "register"):
             module.register(app)
 

@@ -2,9 +2,9 @@
 
 from prognofuse.cohort.checks import check_cohort, count_parameters
 from prognofuse.cohort.findings import EXCLUSIONS, FINDINGS, LEFT_OUT, Finding, require_sound
-from prognofuse.cohort.load import load_cohort
 from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut
-from prognofuse.cohort.new_patients import NewPatients, read_new_patients
+from prognofuse.cohort.reading.load import load_cohort
+from prognofuse.cohort.reading.new_patients import NewPatients, read_new_patients
 from prognofuse.cohort.spec import CohortSpec
 
 __all__ = [

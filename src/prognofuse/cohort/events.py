@@ -2,8 +2,8 @@
 
 import re
 
-from prognofuse.tables.names import words
-from prognofuse.tables.text import clean, level_key
+from prognofuse.tables.values.names import words
+from prognofuse.tables.values.text import clean, level_key
 
 YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui"}
 NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non"}

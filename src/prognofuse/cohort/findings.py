@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from prognofuse.errors import InputError
-from prognofuse.tables.text import argument, clean, quoted
+from prognofuse.tables.values.text import argument, clean, quoted
 
 Severity = Literal["stop", "warning", "note"]
 LISTED_COLUMNS = 50  # `details["columns"]` holds at most so many, of `details["n_columns"]`.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from prognofuse.cohort.findings import Finding
 from prognofuse.errors import InputError
 from prognofuse.tables import Column
-from prognofuse.tables.text import fold, suggest
+from prognofuse.tables.values.text import fold, suggest
 
 Texts = NDArray[np.str_]
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.cohort.events import NO, YES, evident_event
-from prognofuse.cohort.join import Ids
+from prognofuse.cohort.reading.join import Ids
 from prognofuse.errors import InputError
-from prognofuse.tables.text import argument, level_key, natural_order, quoted
+from prognofuse.tables.values.text import argument, level_key, natural_order, quoted
 
 MAX_CLASSES = 20
 _NINES = re.compile(r"-?9+")

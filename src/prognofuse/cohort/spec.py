@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from prognofuse.tables.rules import Kind, Mark
+from prognofuse.tables.values.rules import Kind, Mark
 
 
 class CohortSpec(BaseModel):

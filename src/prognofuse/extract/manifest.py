@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prognofuse.errors import InputError
 from prognofuse.tables import Table, read_ids, read_tables
-from prognofuse.tables.text import MISSING_MARKS, fold, quoted
+from prognofuse.tables.values.text import MISSING_MARKS, fold, quoted
 
 ID = "patient_id"
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
-from prognofuse.learn.classifier import RiskClassifier
+from prognofuse.learn.core.classifier import RiskClassifier
 
 
 class Boosted(RiskClassifier):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from prognofuse.learn.calibration import Recalibration
-from prognofuse.learn.export import to_node
-from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows
-from prognofuse.learn.panel import Panel, SteppedClassifier
+from prognofuse.learn.core.export import to_node
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows
+from prognofuse.learn.core.panel import Panel, SteppedClassifier
+from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.predictor.nodes import Node, chain
 
 

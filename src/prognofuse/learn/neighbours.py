@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
-from prognofuse.learn.classifier import RiskClassifier
+from prognofuse.learn.core.classifier import RiskClassifier
 from prognofuse.predictor.nodes import Neighbours, Node
 
 

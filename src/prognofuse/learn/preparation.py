@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognofuse.learn.data import Floats, Layout
+from prognofuse.learn.core.data import Floats, Layout
 from prognofuse.predictor.nodes import Prepare
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
-from prognofuse.learn.classifier import read_training
+from prognofuse.learn.core.classifier import read_training
 
 Method = Literal[
     "none", "random-over", "random-under", "smote", "borderline-smote", "adasyn", "smote-tomek"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from prognofuse.learn.classifier import RiskClassifier
-from prognofuse.learn.data import Floats, Integers
-from prognofuse.learn.export import regression_node
-from prognofuse.learn.penalised import PenalisedLogistic, log_loss, principal_axes
-from prognofuse.learn.splits import inner_splits
+from prognofuse.learn.core.classifier import RiskClassifier
+from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.export import regression_node
+from prognofuse.learn.core.splits import inner_splits
+from prognofuse.learn.linear.penalised import PenalisedLogistic, log_loss, principal_axes
 from prognofuse.predictor.nodes import Linear
 
 PENALTIES = np.logspace(4, -1, 16)

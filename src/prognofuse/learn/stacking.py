@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from prognofuse.learn.export import to_node
-from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows, fresh
-from prognofuse.learn.panel import Named, Panel, SteppedClassifier
+from prognofuse.learn.core.export import to_node
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows, fresh
+from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
 from prognofuse.predictor.nodes import Concat, Node, chain
 
 

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.folds import Folds, Rows, Steps
-from prognofuse.learn.panel import Named, Panel, SteppedClassifier
+from prognofuse.learn.core.folds import Folds, Rows, Steps
+from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
 from prognofuse.predictor.nodes import Linear, Node, WeightedSum, chain
 
 

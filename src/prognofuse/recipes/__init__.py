@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from prognofuse.errors import InputError
 
 if TYPE_CHECKING:
-    from prognofuse.learn.encoding import Views
+    from prognofuse.learn.core.encoding import Views
     from prognofuse.recipes.base import Recipe
 
 RECIPES = ("auto", "logistic", "h-mcf", "mvmkl", "iabc-del", "etdtb-s", "pso-rf")

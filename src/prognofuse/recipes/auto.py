@@ -6,9 +6,9 @@ from dataclasses import replace
 from pydantic import PositiveFloat
 
 from prognofuse.learn.bayes import Blend
-from prognofuse.learn.data import Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
 from prognofuse.recipes.base import Recipe, Variant
 
 

@@ -16,10 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.errors import InputError
-from prognofuse.learn.data import Floats, Integers, Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Encoder, Views
-from prognofuse.learn.export import to_node
+from prognofuse.learn.core.data import Floats, Integers, Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Encoder, Views
+from prognofuse.learn.core.export import to_node
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import shift_odds
 from prognofuse.tables import Column

@@ -7,12 +7,12 @@ from sklearn.ensemble import BaggingClassifier
 
 from prognofuse.learn.boosting import Boosted
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.data import Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
-from prognofuse.learn.folds import Folds, Rows
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
+from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.panel import Panel
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.selection import PearsonFilter

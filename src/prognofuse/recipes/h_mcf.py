@@ -6,19 +6,19 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from xgboost import XGBClassifier
 
-from prognofuse.learn.data import Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
-from prognofuse.learn.folds import Rows, Steps
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
+from prognofuse.learn.core.folds import Rows, Steps
+from prognofuse.learn.core.panel import Member, Panel
+from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.fusion import HierarchicalFusion, Rule, fuse, fuse_views
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.neighbours import NearestNeighbours
-from prognofuse.learn.panel import Member, Panel
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.selection import FCBF, LassoSelector, ReliefF, Selector, TraceRatio
 from prognofuse.learn.selection.summary import lasso_summary, selected_names
-from prognofuse.learn.splits import fit_with_groups
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Average, Plurality
 from prognofuse.recipes.base import Recipe, Variant

@@ -10,14 +10,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from prognofuse.errors import require_extra
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.data import Layout, Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
-from prognofuse.learn.folds import Folds, Rows
+from prognofuse.learn.core.data import Layout, Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
+from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.network import Network
 from prognofuse.learn.network.ensemble import Ensemble, join_panel
 from prognofuse.learn.network.screening import ImportanceSweep, Screening
-from prognofuse.learn.panel import Panel
 from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.search import Colony, ImprovedColony, Integers, Layers, Tuner
 from prognofuse.learn.search.baselines import Kind, baseline_in

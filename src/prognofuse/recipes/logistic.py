@@ -3,12 +3,12 @@
 from pydantic import PositiveFloat
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from prognofuse.learn.data import Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
+from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.ridge import RidgeLogistic
-from prognofuse.learn.splits import fit_with_groups
 from prognofuse.recipes.base import Recipe
 
 

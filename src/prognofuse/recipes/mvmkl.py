@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from prognofuse.errors import InputError
-from prognofuse.learn.data import Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
-from prognofuse.learn.folds import Rows
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
+from prognofuse.learn.core.folds import Rows
 from prognofuse.learn.kernel import TunedMKL
 from prognofuse.learn.kernel.machine import BYTES_PER_PAIR
 from prognofuse.learn.preparation import Preparation

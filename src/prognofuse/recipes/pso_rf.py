@@ -6,16 +6,16 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, PositiveInt
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from prognofuse.learn.data import Training
-from prognofuse.learn.diagnostics import Diagnostics
-from prognofuse.learn.encoding import Views
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import Views
+from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.search import Integers, Swarm, Tuner
 from prognofuse.learn.search.baselines import tuned_baseline
 from prognofuse.learn.search.fitness import Scoring
 from prognofuse.learn.search.space import Bounds, rising
-from prognofuse.learn.splits import fit_with_groups
 from prognofuse.recipes.base import Recipe, Variant
 
 _TwoOrMore = Annotated[int, Field(ge=2)]

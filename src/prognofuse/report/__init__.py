@@ -8,8 +8,8 @@ from prognofuse.report.figures.canvas import render
 from prognofuse.report.writers.page import to_html
 from prognofuse.report.writers.word import to_word
 from prognofuse.report.writers.workbook import to_workbook
-from prognofuse.results.audit import Audit
 from prognofuse.results.schema import Results
+from prognofuse.results.schema.audit import Audit
 
 __all__ = ["OUTPUTS", "render_html", "write_report"]
 

@@ -3,25 +3,19 @@
 from prognofuse.report.document import Document
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count
-from prognofuse.report.sections import (
-    audit,
-    cautions,
-    checklist,
+from prognofuse.report.sections import audit, cautions, verdict
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.manuscript import checklist, methods, narrative
+from prognofuse.report.sections.model import drivers, fitting, logistic
+from prognofuse.report.sections.validation import (
     comparisons,
-    drivers,
     external,
-    fitting,
-    logistic,
-    methods,
-    narrative,
     patients,
     performance,
     subgroups,
-    verdict,
 )
-from prognofuse.report.sections.context import Context
-from prognofuse.results.audit import Audit
 from prognofuse.results.schema import Results
+from prognofuse.results.schema.audit import Audit
 
 
 def _facts(

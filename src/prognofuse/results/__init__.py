@@ -1,9 +1,9 @@
 """The content of results.json, and everything that computes it."""
 
 from prognofuse.results.censoring import row_weights
-from prognofuse.results.importance import fold_importance
+from prognofuse.results.explanation.importance import fold_importance
 from prognofuse.results.model_card import model_info
-from prognofuse.results.strata import subgroup_keys
+from prognofuse.results.performance.strata import subgroup_keys
 from prognofuse.results.summary import summarise
 
 __all__ = [

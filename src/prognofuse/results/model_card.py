@@ -9,7 +9,7 @@ from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
 from prognofuse.predictor import Model
 from prognofuse.results import schema
-from prognofuse.results.columns import column_levels, column_values, describe, is_skewed
+from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
 
 
 class ColumnSummary(schema.Part):

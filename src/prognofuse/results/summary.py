@@ -10,15 +10,16 @@ import numpy as np
 
 from prognofuse import __version__
 from prognofuse.cohort import Cohort, Finding
-from prognofuse.results import schema, scoring, strata
-from prognofuse.results.baseline import baseline_tables
+from prognofuse.results import schema
 from prognofuse.results.censoring import row_weights
-from prognofuse.results.diagnostics import diagnostics
-from prognofuse.results.effects import explain
-from prognofuse.results.equation import logistic
+from prognofuse.results.explanation.diagnostics import diagnostics
+from prognofuse.results.explanation.effects import explain
+from prognofuse.results.explanation.equation import logistic
 from prognofuse.results.folds import RecipeRun
-from prognofuse.results.patients import describe_cohort, sample_size
-from prognofuse.results.performance import comparison_tables, delong, performance
+from prognofuse.results.patients.baseline import baseline_tables
+from prognofuse.results.patients.summary import describe_cohort, sample_size
+from prognofuse.results.performance import scoring, strata
+from prognofuse.results.performance.recipe import comparison_tables, delong, performance
 from prognofuse.results.withheld import withhold_lone_levels
 
 _LIBRARIES = (

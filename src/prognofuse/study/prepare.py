@@ -9,12 +9,12 @@ import pandas as pd
 
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort, require_sound
 from prognofuse.recipes.base import Recipe
-from prognofuse.results.strata import subgroup_keys
-from prognofuse.study.folder import Job
-from prognofuse.study.keys import cohort_digest, digest, software_digest
+from prognofuse.results.performance.strata import subgroup_keys
+from prognofuse.study.design.splits import Plan, plan_splits
 from prognofuse.study.parameters import describe_recipe, make_recipe
+from prognofuse.study.running.folder import Job
+from prognofuse.study.running.keys import cohort_digest, digest, software_digest
 from prognofuse.study.settings import Settings
-from prognofuse.study.splits import Plan, plan_splits
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from prognofuse.errors import InputError
 from prognofuse.report import write_report
-from prognofuse.results.audit import Audit
 from prognofuse.results.schema import Results
-from prognofuse.study.folder import RESULTS, Job, claim_folder, lock_folder
-from prognofuse.study.keys import digest
+from prognofuse.results.schema.audit import Audit
+from prognofuse.study.running.folder import RESULTS, Job, claim_folder, lock_folder
+from prognofuse.study.running.keys import digest
 
 
 def redraw(source: Path, language: str | None = None, out: Path | None = None) -> Path:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from prognofuse.report import OUTPUTS, write_report
-from prognofuse.study.execute import Workers
-from prognofuse.study.folder import RESULTS, Folder, claim_folder
 from prognofuse.study.prepare import Prepared, complete
 from prognofuse.study.result import Study
+from prognofuse.study.running.execute import Workers
+from prognofuse.study.running.folder import RESULTS, Folder, claim_folder
+from prognofuse.study.running.store import Store
+from prognofuse.study.running.validate import validate
 from prognofuse.study.settings import FILE_NAME, Settings, read_settings
-from prognofuse.study.store import Store
-from prognofuse.study.validate import validate
 from prognofuse.tables import write_csv
 
 PREDICTIONS, MODEL, DATA = "predictions.csv", "model.prognofuse", "data"

@@ -13,9 +13,9 @@ from pydantic import Field, field_validator, model_validator
 from prognofuse.cohort import CohortSpec
 from prognofuse.errors import InputError
 from prognofuse.recipes import RECIPES
-from prognofuse.study.folder import WORK
 from prognofuse.study.problems import suggest, validated
-from prognofuse.tables.text import fold
+from prognofuse.study.running.folder import WORK
+from prognofuse.tables.values.text import fold
 
 FORMAT_VERSION = 1
 FILE_NAME = "study.toml"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from prognofuse.cohort import EXCLUSIONS
 from prognofuse.results.schema import Estimate, Results
 from prognofuse.study.prepare import Prepared
-from prognofuse.tables.text import clean, quoted
+from prognofuse.tables.values.text import clean, quoted
 
 
 def describe_data(prepared: Prepared) -> str:

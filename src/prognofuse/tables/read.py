@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from prognofuse.errors import InputError
-from prognofuse.tables import stored, workbook
-from prognofuse.tables.delimited import read_delimited
-from prognofuse.tables.layout import find_table
-from prognofuse.tables.limits import MAX_BYTES
+from prognofuse.tables.formats import stored, workbook
+from prognofuse.tables.formats.delimited import read_delimited
+from prognofuse.tables.formats.limits import MAX_BYTES
+from prognofuse.tables.formats.upload import File, Upload, file_size
+from prognofuse.tables.layout.header import find_table
 from prognofuse.tables.table import Table
-from prognofuse.tables.text import clean
-from prognofuse.tables.upload import File, Upload, file_size
+from prognofuse.tables.values.text import clean
 
 _DEFAULT_SHEET = re.compile(r"(?:Sheet|工作表|Tabelle|Feuil|Hoja) ?\d")
 _NO_TABLES = {".doc", ".docx", ".pdf", ".zip", ".gz", ".rar", ".7z", ".json", ".xml", ".html"}

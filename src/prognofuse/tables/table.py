@@ -12,10 +12,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.tables.cells import Cells, Origin, to_array
-from prognofuse.tables.limits import require_size
-from prognofuse.tables.numbers import with_evident_mark
-from prognofuse.tables.text import cell_text, clean, fold
+from prognofuse.tables.formats.limits import require_size
+from prognofuse.tables.values.cells import Cells, Origin, to_array
+from prognofuse.tables.values.numbers import with_evident_mark
+from prognofuse.tables.values.text import cell_text, clean, fold
 
 UNNAMED = "Unnamed: "  # Begins the name of a column that has no header.
 

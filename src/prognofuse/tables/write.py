@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from prognofuse.files import atomic_path
-from prognofuse.tables.cells import plain_values
+from prognofuse.tables.values.cells import plain_values
 
 # A spreadsheet would run these. Plain numbers and bare signs such as "++" are harmless.
 _FORMULA = re.compile(r"(?![-+]+$|[-+]\d*\.?\d+(?:[eE][-+]?\d+)?$)\s*[=+\-@]")

@@ -1,1 +1,1 @@
-"""The risk calculator: a page and a JSON API for one saved model."""
+"""Front ends in the browser."""

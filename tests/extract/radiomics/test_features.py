@@ -11,7 +11,8 @@ from scipy import ndimage
 
 from prognofuse.errors import InputError
 from prognofuse.extract.images.volume import Grid, Region, Volume
-from prognofuse.extract.radiomics import RadiomicsSettings, cooccurrence, filters
+from prognofuse.extract.radiomics import RadiomicsSettings, filters
+from prognofuse.extract.radiomics.families import cooccurrence
 from prognofuse.extract.radiomics.features import compute_features
 from prognofuse.extract.radiomics.preparation import Scan
 from tests.extract.scans import tumour

@@ -11,7 +11,7 @@ from prognofuse.cohort.checks.association import Floats, log_chance, ordered_auc
 from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.tables.infer import FEW_VALUES
+from prognofuse.tables.values.infer import FEW_VALUES
 
 ALMOST_PERFECT, UNUSUAL = 0.95, 0.90
 TIED_IF_NAMED = {"plain": 0.65, "vague": 0.70}

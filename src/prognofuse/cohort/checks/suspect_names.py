@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from prognofuse.tables.names import words
+from prognofuse.tables.values.names import words
 
 Suspicion = Literal["plain", "vague"]
 

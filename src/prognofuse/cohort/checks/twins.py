@@ -13,7 +13,7 @@ from scipy.special import pdtrc
 from prognofuse.cohort.checks.association import Floats
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.tables.infer import FEW_VALUES
+from prognofuse.tables.values.infer import FEW_VALUES
 
 FALSE_STOP_CHANCE = 0.001
 _WEIGHED_COLUMNS, _SAMPLED_ROWS, _EXAMINED_MATCHES = 40, 3_000, 200

@@ -7,13 +7,13 @@ import numpy as np
 from prognofuse.errors import InputError
 from prognofuse.extract.images.volume import Region, Volume
 from prognofuse.extract.outputs import Extracted
-from prognofuse.extract.radiomics import intensity, texture
-from prognofuse.extract.radiomics.cooccurrence import glcm
+from prognofuse.extract.radiomics.families import intensity, texture
+from prognofuse.extract.radiomics.families.cooccurrence import glcm
+from prognofuse.extract.radiomics.families.lattice import Binned, Lattice
+from prognofuse.extract.radiomics.families.shape import shape_features
 from prognofuse.extract.radiomics.filters import Values, filtered
-from prognofuse.extract.radiomics.lattice import Binned, Lattice
 from prognofuse.extract.radiomics.preparation import Scan, prepare, resegment
 from prognofuse.extract.radiomics.settings import MAX_BINS, RadiomicsSettings
-from prognofuse.extract.radiomics.shape import shape_features
 
 _USUAL_BINS = 32
 

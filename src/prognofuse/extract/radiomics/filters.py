@@ -16,7 +16,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from prognofuse.extract.images.volume import Box, Region
-from prognofuse.extract.radiomics.kernels import Floats
+from prognofuse.extract.radiomics.families.kernels import Floats
 from prognofuse.extract.radiomics.preparation import Scan
 from prognofuse.extract.radiomics.settings import RadiomicsSettings
 

@@ -7,8 +7,8 @@ from sklearn.utils import Tags, check_random_state
 
 from prognofuse.learn.bayes.columns import WIDE, Columns
 from prognofuse.learn.bayes.regression import fit_regression
-from prognofuse.learn.classifier import RiskClassifier
-from prognofuse.learn.data import Floats, Integers, Layout
+from prognofuse.learn.core.classifier import RiskClassifier
+from prognofuse.learn.core.data import Floats, Integers, Layout
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.predictor.nodes import Concat, Linear, Link, Node, Select, chain

@@ -7,8 +7,8 @@ import numpy as np
 
 from prognofuse.learn.bayes import gibbs
 from prognofuse.learn.bayes.columns import WIDE, Columns, View
-from prognofuse.learn.data import Floats, Integers
-from prognofuse.learn.export import regression_node
+from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.export import regression_node
 from prognofuse.predictor.nodes import Node, Products, chain
 
 _MOST_AXES, _MOST_BENT, _MOST_PAIRED = 1000, 100, 28

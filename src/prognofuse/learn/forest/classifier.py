@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.errors import InputError
-from prognofuse.learn.candidates import PreparedFold
+from prognofuse.learn.core.candidates import PreparedFold
 from prognofuse.learn.forest import kernels
 from prognofuse.learn.forest.binning import Bins, bin_columns
 from prognofuse.learn.forest.cutting import LIMITS, CutForests

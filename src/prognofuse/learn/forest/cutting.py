@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.candidates import PreparedFold, Settings
-from prognofuse.learn.data import Floats
+from prognofuse.learn.core.candidates import PreparedFold, Settings
+from prognofuse.learn.core.data import Floats
 from prognofuse.learn.forest import kernels
 from prognofuse.learn.forest.binning import Bins, bin_columns
 from prognofuse.learn.forest.trees import batches, join

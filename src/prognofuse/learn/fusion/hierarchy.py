@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import get_tags
 
-from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows, Steps
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows, Steps
+from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
 from prognofuse.learn.fusion.weighted import fuse
 from prognofuse.learn.fusion.weighting import Rule
-from prognofuse.learn.panel import Named, Panel, SteppedClassifier
 from prognofuse.learn.voting import Average
 
 

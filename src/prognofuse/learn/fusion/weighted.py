@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows
+from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
 from prognofuse.learn.fusion.weighting import Rule, criteria, weigh
-from prognofuse.learn.panel import Named, Panel, SteppedClassifier
 from prognofuse.learn.voting import Average
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognofuse.learn.classifier import read_training
+from prognofuse.learn.core.classifier import read_training
 from prognofuse.learn.kernel.machine import Kernels, fit_machines
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.classifier import against_the_rest
+from prognofuse.learn.core.classifier import against_the_rest
 from prognofuse.learn.kernel.solver import intercept, solve_dual
 from prognofuse.predictor.nodes import Concat, Kernel, Linear, Node, chain
 

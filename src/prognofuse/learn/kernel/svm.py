@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from prognofuse.learn.calibration import Recalibration
-from prognofuse.learn.classifier import RiskClassifier
-from prognofuse.learn.folds import Folds, Rows
+from prognofuse.learn.core.classifier import RiskClassifier
+from prognofuse.learn.core.folds import Folds, Rows
 from prognofuse.learn.kernel.easymkl import choose_kernels
 from prognofuse.learn.kernel.machine import fit_machines
+from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.predictor.nodes import Node, chain
 
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.calibration import Recalibration
-from prognofuse.learn.folds import ENOUGH_EVENTS, Folds, Rows, Steps
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows, Steps
+from prognofuse.learn.core.panel import SteppedClassifier
 from prognofuse.learn.kernel.easymkl import choose_kernels
 from prognofuse.learn.kernel.machine import Machine, fit_machines
 from prognofuse.learn.kernel.svm import at_most, even_risks
-from prognofuse.learn.panel import SteppedClassifier
+from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, chain
 

@@ -12,9 +12,9 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
 from prognofuse.errors import require_extra
-from prognofuse.learn.candidates import CandidatePredictor, PreparedFold, Settings
-from prognofuse.learn.classifier import RiskClassifier, read_training
-from prognofuse.learn.data import Floats, Integers
+from prognofuse.learn.core.candidates import CandidatePredictor, PreparedFold, Settings
+from prognofuse.learn.core.classifier import RiskClassifier, read_training
+from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.network.weights import GATES, Architecture
 from prognofuse.predictor.nodes import Node
 

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.calibration import Recalibration
-from prognofuse.learn.folds import Folds, Rows, class_shares
+from prognofuse.learn.core.folds import Folds, Rows, class_shares
+from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.panel import Panel
+from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Average, Plurality
 

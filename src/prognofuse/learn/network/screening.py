@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognofuse.learn.classifier import read_training
-from prognofuse.learn.data import Floats, Integers, Layout
-from prognofuse.learn.folds import Rows
+from prognofuse.learn.core.classifier import read_training
+from prognofuse.learn.core.data import Floats, Integers, Layout
+from prognofuse.learn.core.folds import Rows
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.search.tuner import sample_rows
 from prognofuse.learn.selection.base import Selector, best_first, standardised
-from prognofuse.learn.splits import inner_splits
 from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, Select, chain
 

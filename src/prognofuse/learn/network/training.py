@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from prognofuse.learn.data import Floats, Integers
+from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.network.compiled import Lesson, State, teach
 from prognofuse.learn.network.weights import Architecture, Shape, Weights, as_node, initial_weights
 from prognofuse.predictor.nodes import Node

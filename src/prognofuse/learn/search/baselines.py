@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.folds import Folds, Rows
+from prognofuse.learn.core.folds import Folds, Rows
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.search.tuner import Tuner

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from prognofuse.learn.data import Floats
+from prognofuse.learn.core.data import Floats
 from prognofuse.learn.search.space import Space
 from prognofuse.learn.search.trials import Optimiser, Trials
 

@@ -5,8 +5,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from prognofuse.learn.candidates import PreparedFold
-from prognofuse.learn.data import Floats
+from prognofuse.learn.core.candidates import PreparedFold
+from prognofuse.learn.core.data import Floats
 from prognofuse.measure import auc
 
 Scoring = Literal["auc", "kappa", "accuracy", "log_loss"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prognofuse.learn.data import Floats
+from prognofuse.learn.core.data import Floats
 from prognofuse.learn.search.trials import Optimiser, Trials
 
 _ROUND = 10

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, PositiveInt
 
-from prognofuse.learn.candidates import Settings
-from prognofuse.learn.data import Floats
+from prognofuse.learn.core.candidates import Settings
+from prognofuse.learn.core.data import Floats
 
 _Axis = tuple[float, float, bool]  # Lowest, highest, and whether only whole numbers count.
 

@@ -9,16 +9,16 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state, get_tags
 
-from prognofuse.learn.candidates import CandidatePredictor, PreparedFold, Settings
-from prognofuse.learn.classifier import RiskClassifier
-from prognofuse.learn.data import Floats, Integers
-from prognofuse.learn.export import to_node
-from prognofuse.learn.folds import Folds, Rows, Steps, fresh
+from prognofuse.learn.core.candidates import CandidatePredictor, PreparedFold, Settings
+from prognofuse.learn.core.classifier import RiskClassifier
+from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.export import to_node
+from prognofuse.learn.core.folds import Folds, Rows, Steps, fresh
+from prognofuse.learn.core.splits import fit_with_groups, inner_splits
 from prognofuse.learn.search.fitness import SCORINGS, Fitness
 from prognofuse.learn.search.simple import Grid
 from prognofuse.learn.search.space import Dimension, Space
 from prognofuse.learn.search.trials import Optimiser, Trials
-from prognofuse.learn.splits import fit_with_groups, inner_splits
 from prognofuse.predictor.nodes import Node
 
 

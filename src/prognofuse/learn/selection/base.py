@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from prognofuse.learn.classifier import read_training
+from prognofuse.learn.core.classifier import read_training
 
 FALLBACK_SIZE = 3
 

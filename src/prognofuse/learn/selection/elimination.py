@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.classifier import against_the_rest
+from prognofuse.learn.core.classifier import against_the_rest
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.selection.base import Selector, best_first
-from prognofuse.learn.splits import inner_splits
 from prognofuse.measure import auc
 
 _NEWTON_STEPS = 50

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
-from prognofuse.learn.classifier import against_the_rest
+from prognofuse.learn.core.classifier import against_the_rest
+from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.selection.base import Selector, standardised
-from prognofuse.learn.splits import inner_splits
 
 # Penalties, as shares of the least one that keeps nothing. They are tried a stretch at a time.
 _STRETCHES = np.split(np.geomspace(1, 0.005, 40), 8)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prognofuse.learn.diagnostics import LassoPath
-from prognofuse.learn.folds import Steps
+from prognofuse.learn.core.diagnostics import LassoPath
+from prognofuse.learn.core.folds import Steps
 
 
 def selected_names(steps: Steps, names: Sequence[str]) -> list[str]:

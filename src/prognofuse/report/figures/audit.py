@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from prognofuse.report.figures.canvas import COLOURS, FAINT, FULL, GREY, INK, wrap
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed
-from prognofuse.results.audit import Audit
+from prognofuse.results.schema.audit import Audit
 
 
 def inflation(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:

@@ -17,7 +17,7 @@ from prognofuse.report.figures.audit import inflation
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count, fixed, interval, signed
 from prognofuse.report.sections.context import software_sentence, stated, validation_phrase
-from prognofuse.results.audit import Audit
+from prognofuse.results.schema.audit import Audit
 
 LARGE = 0.05  # An inflation of the AUC.
 

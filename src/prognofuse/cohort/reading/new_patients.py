@@ -1,0 +1,137 @@
+"""Reading new patients by the rules that a model has learnt."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from prognofuse.cohort.findings import Finding, finding
+from prognofuse.cohort.model import Texts
+from prognofuse.cohort.reading.join import Joined, Rows, join
+from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
+from prognofuse.cohort.reading.sources import Place, label, layout_findings, open_tables
+from prognofuse.errors import InputError
+from prognofuse.tables import Column, Table, Upload, read_ids
+from prognofuse.tables.values.apply_rules import encode_column
+from prognofuse.tables.values.cells import Cells
+from prognofuse.tables.values.numbers import are_shares
+from prognofuse.tables.values.rules import ColumnRule, Mark
+from prognofuse.tables.values.text import fold, quoted, suggest
+
+
+@dataclass(frozen=True)
+class NewPatients:
+    """Everyone in any of the tables. A category in `unseen` is empty in `frame`."""
+
+    ids: Texts
+    frame: pd.DataFrame
+    unseen: dict[str, list[str]]
+    findings: list[Finding]
+
+
+def read_new_patients(
+    files: Sequence[str | Path | Upload],
+    columns: Mapping[str, Column],
+    *,
+    id: str | None = None,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+    frames: Mapping[str, pd.DataFrame] | None = None,
+) -> NewPatients:
+    """Join the tables that hold a model's columns. Other tables and columns are ignored."""
+    tables = open_tables(files, frames, encoding, decimal)
+    places = locate_columns(tables, columns)
+    needed = {name for name, _ in places.values()}
+    tables = sorted((t for t in tables if t.name in needed), key=lambda table: -len(table.rows))
+    joined = join(tables, id, set(places.values()))
+    if joined.n_without_id:
+        _refuse_row_without_id(joined)
+    everyone = np.arange(len(joined.ids))
+    read = apply_rules(joined, everyone, columns, places)
+    findings = layout_findings(tables) + joined.findings
+    for table in tables:
+        if absent := int(np.count_nonzero(joined.rows[table.name] < 0)):
+            findings.append(finding("missing_view", source=label(table), n_patients=absent))
+    return NewPatients(joined.ids.astype(str), read.frame, read.unseen, findings)
+
+
+def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> dict[str, Place]:
+    """Where each of a model's columns is. Views only decide between tables that share a header."""
+    options = {
+        key: [(t, h) for t in tables if (h := t.find(f"{c.view}:{c.name}") or t.find(c.name))]
+        for key, c in columns.items()
+    }
+    company = Counter((columns[key].view, t.name) for key in columns for t, _ in options[key])
+
+    def fit(key: str, table: Table) -> tuple[bool, int, bool]:
+        view, name = fold(columns[key].view), fold(table.name)
+        return view == name, company[columns[key].view, table.name], view in name
+
+    places: dict[str, Place] = {}
+    for key, found in options.items():
+        if len(found) > 1:
+            best = max(fit(key, table) for table, _ in found)
+            found = [(table, header) for table, header in found if fit(key, table) == best]
+        if any(not t.arrays[h].equals(found[0][0].arrays[found[0][1]]) for t, h in found[1:]):
+            raise InputError(
+                f'The column "{columns[key].name}" is in {found[0][0].source} and in '
+                f"{found[1][0].source}.\nName the file that the model should use after its view, "
+                f'"{columns[key].view}", or remove the column from the other.'
+            )
+        if found:
+            places[key] = (found[0][0].name, found[0][1])
+    uses = Counter(places.values())
+    if absent := [key for key in columns if key not in places or uses[places[key]] > 1]:
+        unused = [h for table in tables for h in table.columns if (table.name, h) not in uses]
+        hint = suggest(columns[absent[0]].name, unused) + " " if unused else ""
+        raise InputError(
+            f"The model needs columns that the tables lack: {quoted(absent, 10)}.\n"
+            f"{hint if hint.startswith('Did') else ''}Add them under these headers. Cells may be "
+            "empty where a value is not known."
+        )
+    return places
+
+
+def apply_rules(
+    joined: Joined, included: Rows, columns: Mapping[str, Column], places: Mapping[str, Place]
+) -> Predictors:
+    """Read a model's columns for the included patients."""
+    placements = {n: Placement(t, joined.rows[n][included]) for n, t in joined.tables.items()}
+    values, unseen = [], {}
+    for key, column in columns.items():
+        name, header = places[key]
+        if name not in placements:
+            raise InputError(f'The sheet "{name}" holds "{header}", but no patient ids.\nAdd them.')
+        cells = placements[name].cells(header)
+        encoded, new = encode_column(cells, column.rule)
+        _require_same_scale(cells, column.rule, encoded)
+        values.append(placements[name].spread(encoded))
+        if new:
+            unseen[key] = new
+    return Predictors(dict(columns), build_frame(dict(columns), values), unseen=unseen)
+
+
+def _require_same_scale(cells: Cells, rule: ColumnRule, values: NDArray[np.float64]) -> None:
+    """A spreadsheet shows 12% and stores 0.12, which a model that learnt 12 would misread."""
+    if rule.unit == "%" and are_shares(values):
+        first = int(np.argmax(values > 0))
+        if not any("%" in fold(text) for text in cells.distinct.texts):
+            raise InputError(
+                f"{cells.place(first)}: {values[first]:g} could mean {values[first]:g}% or "
+                f"{100 * values[first]:g}%, and the model learnt this column in per cent.\n"
+                "Save the table as CSV, with the % sign in the cells."
+            )
+
+
+def _refuse_row_without_id(joined: Joined) -> None:
+    for name, table in joined.tables.items():
+        cells = table.cells(str(joined.id_columns[name]))
+        if (empty := read_ids(cells) == "").any():
+            raise InputError(
+                f"{cells.place(int(np.argmax(empty)))} is empty, so a risk could not be traced to "
+                "its patient.\nGive every row an id, or remove the row."
+            )

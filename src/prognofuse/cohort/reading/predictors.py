@@ -1,0 +1,180 @@
+"""Typing every remaining column, and sorting the predictors into views."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from prognofuse.cohort.findings import LEFT_OUT, Finding, finding
+from prognofuse.cohort.model import LeftOut
+from prognofuse.cohort.reading.join import Joined, Rows
+from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
+from prognofuse.cohort.reading.sources import Place, match, select
+from prognofuse.cohort.spec import CohortSpec
+from prognofuse.errors import InputError
+from prognofuse.tables import Column, Table
+from prognofuse.tables.values.cells import Cells
+from prognofuse.tables.values.infer import Typed, infer_column
+from prognofuse.tables.values.rules import Kind
+from prognofuse.tables.values.text import clean, quoted
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """The part of a cohort that a model sees."""
+
+    columns: dict[str, Column]
+    frame: pd.DataFrame
+    left_out: tuple[LeftOut, ...] = ()
+    findings: list[Finding] = field(default_factory=list)
+    kept: frozenset[str] = frozenset()
+    unseen: dict[str, list[str]] = field(default_factory=dict)
+
+
+class Choices:
+    """The user's options about columns, each resolved to the columns that it means."""
+
+    def __init__(self, spec: CohortSpec, tables: Sequence[Table]) -> None:
+        self.excluded = {p for name in spec.exclude for p in select(tables, name, "--exclude")}
+        self.kept = {p for name in spec.keep for p in select(tables, name, "--keep")}
+        self.kinds = {
+            p: k for name, k in spec.types.items() for p in select(tables, name, "--type")
+        }
+        self.views: dict[Place, str] = {}
+        for view, patterns in spec.views.items():
+            for place in (p for pattern in patterns for p in select(tables, pattern, "--view")):
+                self.views.setdefault(place, clean(view))
+        if both := self.excluded & self.kept:
+            raise InputError(
+                f"--exclude and --keep both name {quoted(sorted(h for _, h in both))}.\n"
+                "Leave one of them out."
+            )
+        self._general: tuple[str, ...] = ()
+        self._specific: defaultdict[Place, tuple[str, ...]] = defaultdict(tuple)
+        for entry in spec.missing:
+            cuts = [i for i, letter in enumerate(entry) if letter in "=＝" and i > 0]
+            if not cuts:
+                self._general += (clean(entry),)
+                continue
+            cut = next((i for i in cuts if match(tables, entry[:i])), cuts[0])
+            for place in select(tables, entry[:cut], "--missing"):
+                self._specific[place] += (clean(entry[cut + 1 :]),)
+
+    def drops(self, table: Table) -> bool:
+        """Whether a whole table is excluded, so that it need not even join."""
+        return all((table.name, header) in self.excluded for header in table.columns)
+
+    def missing(self, place: Place) -> tuple[str, ...]:
+        """The extra codes for "no value" in one column."""
+        return self._general + self._specific.get(place, ())
+
+
+class Placement:
+    """Moves values from one table's rows to the cohort's, parsing only the rows that are used."""
+
+    def __init__(self, table: Table, rows: Rows) -> None:
+        self.table = table
+        self._used: Rows | None = np.unique(rows[rows >= 0])
+        self._order: Rows | None = np.where(rows >= 0, np.searchsorted(self._used, rows), -1)
+        if np.array_equal(self._order, np.arange(len(rows))):
+            self._order = None
+        if len(self._used) == len(table.rows):
+            self._used = None
+
+    def cells(self, header: str) -> Cells:
+        """The used cells of a column."""
+        return self.table.cells(header, self._used)
+
+    def spread(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The values of `cells`, one for each of the cohort's rows."""
+        return values if self._order is None else np.append(values, np.nan)[self._order]
+
+
+def learn_predictors(
+    joined: Joined, included: Rows, choices: Choices, reserved: Collection[Place]
+) -> Predictors:
+    """Learn a rule for each column that has no role, from the included patients' cells."""
+    found: list[tuple[Place, Column, Typed]] = []
+    left_out, errors = [], []
+    for name, table in joined.tables.items():
+        placement = Placement(table, joined.rows[name][included])
+        for header in table.columns:
+            if (place := (name, header)) in reserved:
+                continue
+            view = choices.views.get(place, name)
+            try:
+                typed = _type_column(placement, place, choices)
+            except InputError as error:
+                errors.append(str(error))
+                continue
+            if isinstance(typed, str):
+                left_out.append(LeftOut(view, header, typed))
+            else:
+                found.append((place, Column(view=view, name=header, rule=typed.rule), typed))
+    if errors:
+        more = [f"{len(errors) - 10:,} more columns cannot be read."] * (len(errors) > 10)
+        raise InputError("\n\n".join(errors[:10] + more))
+    if not found:
+        reasons = quoted(f"{column.name}: {LEFT_OUT[column.code]}" for column in left_out)
+        raise InputError(
+            f"No predictors are left{f' ({reasons})' if left_out else ''}.\n"
+            "Add the tables that hold the patients' measurements."
+        )
+
+    keys = _keys(found)
+    columns = {key: column for key, (_, column, _) in zip(keys, found, strict=True)}
+    remarks = defaultdict(list)
+    for key, (_, _, typed) in zip(keys, found, strict=True):
+        for code in typed.remarks:
+            remarks[code].append(key)
+    return Predictors(
+        columns,
+        build_frame(columns, [typed.values for _, _, typed in found]),
+        tuple(left_out),
+        [finding(code, columns=names) for code, names in remarks.items()],
+        frozenset(key for key, each in zip(keys, found, strict=True) if each[0] in choices.kept),
+    )
+
+
+def _type_column(placement: Placement, place: Place, choices: Choices) -> Typed | str:
+    """The typed column, or the reason why it is left out."""
+    if place in choices.excluded:
+        return "excluded"
+    cells, missing = placement.cells(place[1]), choices.missing(place)
+    kind: Kind | None = choices.kinds.get(place)
+    vouched = kind is not None or place in choices.kept
+    if not vouched and (reason := screen_header(cells)):
+        return reason
+    typed = infer_column(cells, kind, missing)
+    if vouched and typed.unusable == "free_text":
+        typed = infer_column(cells, "category", missing)
+    if reason := screen_values(typed):
+        return reason
+    if not vouched and (reason := screen_numbers(cells.name, typed, len(placement.table.rows))):
+        return reason
+    return typed._replace(values=placement.spread(typed.values))
+
+
+def _keys(found: list[tuple[Place, Column, Typed]]) -> list[str]:
+    names = Counter(column.name for _, column, _ in found)
+    keys = [c.name if names[c.name] == 1 else f"{c.view}:{c.name}" for _, c, _ in found]
+    if clashes := [key for key, count in Counter(keys).items() if count > 1]:
+        raise InputError(
+            f"Several columns would be called {quoted(clashes)}.\n"
+            "Rename one of them, or put them into different views."
+        )
+    return keys
+
+
+def build_frame(columns: dict[str, Column], values: Sequence[NDArray[np.float64]]) -> pd.DataFrame:
+    """Encoded columns as floats and Categoricals."""
+    arrays = {}
+    for (key, column), each in zip(columns.items(), values, strict=True):
+        if column.rule.kind == "category":
+            codes = np.nan_to_num(each, nan=-1).astype(np.int16)
+            each = pd.Categorical.from_codes(codes, list(column.rule.levels), validate=False)
+        arrays[key] = each
+    return pd.DataFrame(arrays)

@@ -1,0 +1,175 @@
+"""Columns with a role: the outcome, follow-up time, group, site and split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from prognofuse.cohort.findings import Finding, finding
+from prognofuse.cohort.reading.id_columns import holds_measurements
+from prognofuse.cohort.reading.join import Ids, Joined
+from prognofuse.cohort.reading.sources import Place, label, match, select
+from prognofuse.cohort.spec import CohortSpec
+from prognofuse.errors import InputError
+from prognofuse.tables import ColumnRule, Table, read_ids
+from prognofuse.tables.values.apply_rules import encode_column
+from prognofuse.tables.values.cells import Cells
+from prognofuse.tables.values.infer import find_levels, infer_column
+from prognofuse.tables.values.names import names_patient, names_person, words
+from prognofuse.tables.values.text import fold, quoted
+
+ROLES = ("outcome", "time", "group", "site", "split")
+_MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
+
+
+def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Place]]:
+    """Where each role's column is. It may be in several tables, and is a predictor in none."""
+    by_name = {table.name: table for table in tables}
+    roles = {}
+    for role in ROLES:
+        if (name := getattr(spec, role)) is None:
+            continue
+        roles[role] = select(tables, name, f"--{role}")
+        for table, header in roles[role]:
+            if header in by_name[table].repeated or sum(t == table for t, _ in roles[role]) > 1:
+                raise InputError(
+                    f"--{role} {quoted([name])} fits several columns of {by_name[table].source}.\n"
+                    "Name one column, and give it a header of its own."
+                )
+    for role in ROLES[1:]:
+        if set(roles.get(role, ())) & set(roles["outcome"]):
+            raise InputError(
+                f'"{spec.outcome}" cannot be both --outcome and --{role}.\n'
+                "Name a different column for one of them."
+            )
+    return roles
+
+
+def copies(tables: Sequence[Table], roles: dict[str, list[Place]]) -> set[Place]:
+    """Columns with a role, and any other table's outcome or time that an option passed over."""
+    headers = {header for role in ("outcome", "time") for _, header in roles.get(role, ())}
+    return set().union(*roles.values(), *(match(tables, header) for header in headers))
+
+
+def read_labels(cells: Cells, missing: tuple[str, ...] = ()) -> Ids:
+    """A column as categories, ``""`` where empty."""
+    levels, _ = find_levels(cells, missing)
+    codes, _ = encode_column(cells, ColumnRule(kind="category", levels=levels))
+    return np.array([*levels, ""], dtype=object)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+def read_role(joined: Joined, places: list[Place], role: str, missing: tuple[str, ...]) -> NDArray:
+    """One value a patient. Copies in other tables fill gaps, and must not contradict."""
+    merged = None
+    for name, header in places:
+        if name not in joined.tables:
+            continue
+        cells = joined.tables[name].cells(header)
+        if role == "time":
+            values = joined.spread(name, _read_times(cells, missing), np.nan)
+        else:
+            codes = missing if role == "outcome" else ()  # There may well be a site 99.
+            texts = read_ids(cells) if role == "group" else read_labels(cells, codes)
+            values = joined.spread(name, texts, "")
+        merged = values if merged is None else _merge(joined, merged, values, cells, name, role)
+    if merged is None:
+        raise InputError(
+            f'The sheet that holds "{places[0][1]}" (--{role}) has no patient ids.\nAdd them.'
+        )
+    if role != "outcome" and (np.isnan(merged) if role == "time" else merged == "").all():
+        raise InputError(
+            f'The column "{places[0][1]}" (--{role}) is empty.\nFill it in, or name another.'
+        )
+    return merged
+
+
+def _merge(joined: Joined, a: NDArray, b: NDArray, cells: Cells, name: str, role: str) -> NDArray:
+    known_a, known_b = (~np.isnan(v) if role == "time" else v != "" for v in (a, b))
+    both = np.flatnonzero(known_a & known_b)
+    if role == "time":
+        differ = both[~np.isclose(a[both], b[both], rtol=0.01)]
+    else:
+        differ = np.array(
+            [i for i in both[a[both] != b[both]] if fold(a[i]) != fold(b[i])], np.intp
+        )
+    if not len(differ):
+        return np.where(known_a, a, b)
+    pairs = set(zip(a[both], b[both], strict=True))
+    recoded = len(pairs) == len(set(a[both])) == len(set(b[both]))
+    if role != "time" and recoded and set(a[both]) != set(b[both]):  # As 0/1 and no/yes.
+        return np.where(known_a, a, [{y: x for x, y in pairs}.get(value, "") for value in b])
+    i = differ[0]
+    raise InputError(
+        f"{cells.place(joined.rows[name][i])} says {quoted([b[i]])}, but another table says "
+        f"{quoted([a[i]])} for the same patient (rows that differ: {len(differ):,}).\n"
+        f'Correct them, or choose one table\'s column: --{role} "{name}:{cells.name}"'
+    )
+
+
+def _read_times(cells: Cells, missing: tuple[str, ...]) -> NDArray[np.float64]:
+    if infer_column(cells, None, missing).unusable == "date":
+        raise InputError(
+            f'{cells.origin.source}, column "{cells.name}" (--time) holds dates.\n'
+            "Add a column with the days or months from the start of follow-up, and name that."
+        )
+    times = infer_column(cells, "number", missing).values
+    if (times < 0).any():
+        first = int(np.argmax(times < 0))
+        raise InputError(
+            f"{cells.place(first)}: a follow-up time cannot be {times[first]:g}.\n"
+            f'Correct it or, if it means "not known", add --missing={times[first]:g}.'
+        )
+    return times
+
+
+def as_groups(values: Ids, ids: Ids) -> Ids:
+    """One spelling for each group. A row without a group is grouped by its id."""
+    first: dict[str, str] = {}
+    spelling = {text: first.setdefault(fold(text), text) for text in pd.unique(values)}
+    return np.array([spelling[v] or f"(id {i})" for v, i in zip(values, ids, strict=True)], object)
+
+
+def _names_recur(table: Table, header: str) -> bool:
+    """Whether rows with one name also agree in a number, such as age, which namesakes do not."""
+    names = pd.Series(table.text(header))
+    again = (names.duplicated() & (names != "")).to_numpy()
+    if again.sum() < 5:
+        return False
+    for other in table.columns[:30]:
+        values = pd.Series(table.text(other))
+        filled = values.str.match(r"\d")
+        if other != header and filled.mean() > 0.8 and values.value_counts().max() < len(names) / 5:
+            same = values == values.groupby(names).transform("first")
+            if same[again].mean() > 0.75:
+                return True
+    return False
+
+
+def repeated_patients(
+    joined: Joined, included: NDArray[np.intp], groups: Ids | None, settled: set[Place]
+) -> list[Finding]:
+    """A stop if the id, or another column that identifies people, repeats across groups."""
+    lead = next(iter(joined.tables))
+    for name, table in joined.tables.items():
+        for header in table.columns[:200]:
+            certain = (name == lead and header == joined.id_columns[name]) or names_patient(header)
+            certain = certain or (names_person(header) and _names_recur(table, header))
+            hinted = words(header) in _MAYBE_PEOPLE and (name, header) not in settled
+            if not (certain or hinted) or (name != lead and header == joined.id_columns[name]):
+                continue
+            cells = table.cells(header)
+            is_id = header == joined.id_columns[name]
+            texts = joined.ids if is_id else joined.spread(name, read_labels(cells), "")
+            people = texts[included]
+            n_people, n_known = len(set(people) - {""}), np.count_nonzero(people != "")
+            few = n_people <= max(10, n_known / 20)
+            if n_people == n_known or (not is_id and (few or holds_measurements(cells))):
+                continue
+            units = included if groups is None else groups[included]
+            pairs = pd.DataFrame({"person": people, "unit": units})[people != ""].drop_duplicates()
+            if len(split := pairs["person"][pairs["person"].duplicated()].unique()):
+                rows = table.rows[joined.rows[name][included][people == split[0]]].tolist()
+                details = {"n_patients": len(split), "column": header, "source": label(table)}
+                return [finding("repeated_patients", rows=rows, **details)]
+    return []

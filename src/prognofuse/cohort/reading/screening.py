@@ -1,0 +1,95 @@
+"""Recognising columns that are not predictors, although a model could be fitted to them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from prognofuse.cohort.reading.id_columns import holds_measurements
+from prognofuse.tables.table import UNNAMED
+from prognofuse.tables.values.cells import Cells
+from prognofuse.tables.values.infer import FEW_VALUES, Typed
+from prognofuse.tables.values.names import (
+    names_date,
+    names_person,
+    names_record,
+    names_row_number,
+    words,
+)
+from prognofuse.tables.values.numbers import parse_number
+
+# Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
+_DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))
+_DIGIT = re.compile(r"\d")
+_TIMED = re.compile(r"\b(?:time|admission|discharge)\b|时间|時間|[入出]院$")
+_MEASURED = re.compile(
+    r"\b(?:vol|volume|e?tiv|e tiv|icv|mm3|area|energy|count|reads|copies|cost|charges?|age|weight"
+    r"|height)\b|体积|容积|面积|计数|费用|年龄|体重|身高"
+)
+
+
+def screen_header(cells: Cells) -> str | None:
+    """A code of `LEFT_OUT`, where the header says so and the cells do not contradict it."""
+    header = cells.name
+    if header.startswith(("diagnostics_", "general_info_")):
+        return "diagnostics"
+    if header.startswith(UNNAMED):
+        return "no_header"
+    if names_person(header):
+        return "name"
+    if names_date(header):
+        texts = [text for text in cells.distinct.texts[:100] if _DIGIT.search(text)]
+        numbers = [parse_number(text) for text in texts]
+        if 2 * sum(bool(number and abs(number.point) < 1900) for number in numbers) < len(texts):
+            return "date"
+    if (names_record(header) or names_row_number(header)) and not holds_measurements(cells):
+        distinct = np.count_nonzero(cells.distinct.counts)
+        many = names_record(header) and distinct > FEW_VALUES and not _are_counts(cells)
+        if many or distinct == len(cells.array):
+            return "record_number"
+    return None
+
+
+def _are_counts(cells: Cells) -> bool:
+    """Whether `lesion number` is how many there are: small numbers, some of them common."""
+    texts, counts, _ = cells.distinct
+    small = [i for i, text in enumerate(texts[:200]) if text.isdecimal() and len(text) < 3]
+    counted = words(cells.name).endswith((" number", " num", " no"))
+    return counted and counts[small].max(initial=0) > len(cells.array) / 10
+
+
+def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
+    """A code of `LEFT_OUT` for numbers that are dates, or that count a table's `n_rows`."""
+    if typed.rule.kind != "number":
+        return None
+    timed = bool(_TIMED.search(words(header)))
+    if not timed and (typed.values[:20] % 1 > 0).any():
+        return None
+    values = typed.values[~np.isnan(typed.values)]
+    if len(values) < 20:
+        return None
+    low, high = values.min(), values.max()
+    if low >= 19000101 and high <= 21001231:
+        dates = pd.to_datetime(
+            values.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce"
+        )
+        if dates.notna().mean() > 0.95:
+            return "date"
+    if _MEASURED.search(words(header)):
+        return None
+    if timed and any(first < low < high < last for first, last in _DATE_RANGES):
+        return "date"
+    # Patients who are left out of the study leave gaps in a running number.
+    running = high < low + 1.25 * len(values) * n_rows / len(typed.values)
+    long = low >= 1e6 and high / 10 < low and (values % 10).any()
+    if (running or long) and not (values % 1).any() and len(np.unique(values)) == len(values):
+        return "record_number"
+    return None
+
+
+def screen_values(typed: Typed) -> str | None:
+    """A code of `LEFT_OUT` for a column that tells no patients apart."""
+    empty = np.isnan(typed.values)
+    if empty.all():
+        return typed.unusable or "empty"
+    return "constant" if not empty.any() and (typed.values == typed.values[0]).all() else None

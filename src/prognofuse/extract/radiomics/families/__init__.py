@@ -1,0 +1,1 @@
+"""The feature families, and the compiled loops that they share."""

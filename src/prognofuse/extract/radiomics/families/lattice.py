@@ -1,0 +1,63 @@
+"""A region's voxels and neighbour directions, and an image binned on them."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognofuse.extract.radiomics.families.kernels import EPSILON, Floats, Indices, Levels
+
+
+class Lattice:
+    """What the texture of every image type shares: which voxels are neighbours.
+
+    Of the 13 directions, co-occurrence uses those in which some voxel has a neighbour, and run
+    length those in which some line meets the region twice. `flat_axis` leaves out every direction
+    that crosses slices along that axis.
+    """
+
+    def __init__(self, mask: NDArray[np.bool_], flat_axis: int | None) -> None:
+        padded = np.pad(mask, 1)
+        self.size = padded.size
+        self.longest_run = max(mask.shape)
+        self.voxels = np.flatnonzero(padded).astype(np.int32)
+        directions = np.array(list(product((-1, 0, 1), repeat=3))[14:])
+        if flat_axis is not None:
+            directions = directions[directions[:, flat_axis] == 0]
+        steps = (directions @ np.array(padded.strides)).astype(np.int32)
+        paired = [bool(padded.ravel()[self.voxels + step].any()) for step in steps]
+        lined = [p or _meets_twice(mask, d) for p, d in zip(paired, directions, strict=True)]
+        self.steps: Indices = steps[paired]
+        self.run_steps: Indices = steps[lined]
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """An image's grey levels on a lattice. Only the levels that occur are counted."""
+
+    lattice: Lattice
+    levels: Levels
+    grey: Indices
+    counts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, bins: NDArray[np.intp], lattice: Lattice) -> "Binned":
+        """From each voxel's bin, counted from 1."""
+        counts = np.bincount(bins)
+        grey = np.flatnonzero(counts).astype(np.int32)
+        levels = np.zeros(lattice.size, np.uint16)
+        levels[lattice.voxels] = np.cumsum(counts > 0).astype(np.uint16)[bins]
+        return cls(lattice, levels, grey, counts[grey])
+
+
+def entropy(p: Floats) -> Floats:
+    """Entropy in bits along the last axis, with PyRadiomics's guard against the log of 0."""
+    return -(p * np.log2(p + EPSILON)).sum(axis=-1)
+
+
+def _meets_twice(mask: NDArray[np.bool_], direction: NDArray[np.intp]) -> bool:
+    voxels = np.argwhere(mask)
+    axis = np.flatnonzero(direction)[0]
+    lines = voxels - np.outer(voxels[:, axis], direction)
+    return len(np.unique(lines, axis=0)) < len(lines)

@@ -1,0 +1,54 @@
+"""Inner splits, which keep a group's rows together."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import has_fit_parameter
+
+from prognofuse.learn.core.data import Integers
+
+Split = tuple[Integers, Integers]
+
+
+def inner_splits(y: ArrayLike, groups: ArrayLike | None, n_splits: int, seed: Any) -> list[Split]:
+    """Return stratified (training, held-out) rows; every row is held out at most once.
+
+    The number of folds shrinks to the number of groups in the smallest class, but not below
+    two. Every training part holds every class, so a group that alone holds a class is never
+    held out; if no group can be held out, there are no splits.
+    """
+    classes = np.unique(np.asarray(y), return_inverse=True)[1]
+    rows = np.arange(len(classes))
+    unit = rows if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+    holds = np.zeros((unit.max() + 1, classes.max() + 1), dtype=bool)
+    holds[unit, classes] = True
+    units_with = holds.sum(axis=0)
+    n_splits = max(2, min(n_splits, units_with.min()))
+
+    # Deal the shuffled units round the folds, sorted by the classes that they hold, rarest first.
+    shuffled = check_random_state(seed).permutation(len(holds))
+    order = shuffled[np.lexsort(~holds[shuffled][:, np.argsort(-units_with)].T)]
+    fold = np.empty(len(holds), dtype=np.int64)
+    fold[order] = np.arange(len(holds)) % n_splits
+    for members in holds.T:
+        if len(set(fold[members])) == 1:
+            fold[np.flatnonzero(members)[0]] = -1
+    held_out = (fold[unit] == k for k in range(n_splits))
+    return [(rows[~test], rows[test]) for test in held_out if test.any()]
+
+
+def fit_with_groups(estimator: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Any:
+    """Fit an estimator, handing `groups` to it or to each step of a pipeline that takes them."""
+    if groups is None:
+        return estimator.fit(X, y)
+    return estimator.fit(X, y, **dict.fromkeys(_group_arguments(estimator), groups))
+
+
+def _group_arguments(estimator: Any) -> list[str]:
+    if isinstance(estimator, Pipeline):
+        steps = estimator.steps
+        return [f"{name}__{rest}" for name, step in steps for rest in _group_arguments(step)]
+    return ["groups"] if has_fit_parameter(estimator, "groups") else []

@@ -1,0 +1,1 @@
+"""The logistic regressions that other estimators are built on."""

@@ -1,0 +1,1 @@
+"""The prose of the paper, and its checklist."""

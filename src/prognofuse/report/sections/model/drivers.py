@@ -1,0 +1,76 @@
+"""What drives the primary model: importance, risk curves and SHAP."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
+from prognofuse.report.figures.drivers import risk_curves, shap_summary
+from prognofuse.report.figures.rows import Entry, bars
+from prognofuse.report.numbers import fixed
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.validation.comparisons import mean_and_sd
+from prognofuse.results.schema import Explanation, Importance, Spread
+
+MOST_BARS = 15
+MOST_CURVES = 6
+MOST_SHAP = 10
+NIL = 1e-9
+
+
+def spread_entry(label: str, spread: Spread, digits: int = 3) -> Entry:
+    return Entry(label, spread.mean, spread.minimum, spread.maximum, fixed(spread.mean, digits))
+
+
+def _importance_rows(heading: str, items: Sequence[Importance]) -> list[Row]:
+    return [Row([heading], "band")] * bool(items) + [
+        Row([item.name, item.view, mean_and_sd(item.auc_drop), mean_and_sd(item.loss_rise, 4)])
+        for item in items
+    ]
+
+
+def _importance(context: Context, explanation: Explanation) -> Iterator[Block]:
+    say, views, features = context.say, explanation.views, explanation.features
+    if len(views) > 1:
+        entries = [spread_entry(view.name, view.auc_drop) for view in views[:MOST_BARS]]
+        title, reading, axis = say.each("importance.views", "title", "reading", "x")
+        yield Figure("view-importance", title, reading, partial(bars, entries, axis))
+    if features:
+        entries = [spread_entry(f.name, f.loss_rise, 4) for f in features[:MOST_BARS]]
+        title, reading, axis = say.each("importance.features", "title", "reading", "x")
+        total = sum(view.n_numbers + view.n_categories for view in context.results.cohort.views)
+        if explanation.n_features_tried < total:
+            reading = say.sentences(reading, say("importance.some", n=explanation.n_features_tried))
+        yield Figure("feature-importance", title, reading, partial(bars, entries, axis))
+    rows = _importance_rows(say("importance.whole_views"), views)
+    rows += _importance_rows(say("importance.single_features"), features)
+    if rows:
+        header = say.each("importance", "shuffled", "view", "auc_drop", "loss_rise")
+        title, note = say.each("importance", "title", "note")
+        yield Table("importance", title, header, rows, note, 2, limit=len(views) + 2 + MOST_BARS)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    say, explanation = context.say, context.results.explanation
+    if explanation is None:
+        return
+    introduction = say("importance.introduction", model=context.title(context.results.primary))
+    one_split = say("importance.one_split") if context.one_split else ""
+    yield Paragraph(say.sentences(introduction, one_split))
+    yield from _importance(context, explanation)
+    # A model that selects features leaves the others with no effect to draw.
+    curves = [c for c in explanation.risk_curves if any(np.ptp(r) > NIL for r in c.risks.values())]
+    if curves:
+        labels = {name: context.event(name) for name in context.classes}
+        draw = partial(risk_curves, say, curves[:MOST_CURVES], labels)
+        yield Figure("risk-curves", say("risk_curves.title"), say("risk_curves.reading"), draw)
+    for name, shap in explanation.shap.items():
+        if features := [f for f in shap.features if f.bands and f.mean_absolute > NIL][:MOST_SHAP]:
+            sizes = [fixed(feature.mean_absolute) for feature in features]
+            yield Figure(
+                "shap",
+                context.of_class(say("shap.title"), name),
+                say("shap.reading", n=shap.n_patients),
+                partial(shap_summary, say, features, sizes),
+            )

@@ -1,0 +1,154 @@
+"""What each recipe chose while it was fitted: weights, features, settings and time."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+
+from pydantic import JsonValue
+
+from prognofuse.report.document import Block, Figure, Notice, Paragraph, Row, Table
+from prognofuse.report.figures.drivers import chosen_settings, lasso_path, search_progress
+from prognofuse.report.figures.rows import Entry, bars
+from prognofuse.report.language import Language
+from prognofuse.report.numbers import ABSENT, count, fixed, percent, significant, span
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.model.drivers import spread_entry
+from prognofuse.results.schema import Diagnostics, Spread
+
+MOST_BARS = 36
+MOST_PANELS = 9
+MOST_PATHS = 6
+_SLOPES = {"Model weights", "Stacking coefficients"}  # On log odds; other weights are shares.
+
+
+def _setting_text(say: Language, value: JsonValue) -> str:
+    match value:
+        case None:
+            return ABSENT
+        case bool():
+            return say("layout.yes" if value else "layout.no")
+        case int():
+            return count(value)
+        case float():
+            return f"{value:.3g}"
+        case str():
+            return say.term(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _weights(context: Context, recipe: str, found: Diagnostics) -> Iterator[Block]:
+    say, model = context.say, context.title(recipe)
+    entries: list[Entry] = []
+    rows: list[Row] = []
+    for title, weights in found.weights.items():
+        rows.append(Row([say.term(title)], "band"))
+        if len(entries) < MOST_BARS:
+            entries.append(Entry(say.term(title), band=True))
+            entries += [spread_entry(say.term(k), w, 2) for k, w in weights.items()][:MOST_BARS]
+        rows += [
+            Row(
+                [
+                    say.term(label),
+                    fixed(w.mean),
+                    fixed(w.sd),
+                    span(fixed(w.minimum), fixed(w.maximum)),
+                ]
+            )
+            for label, w in weights.items()
+        ]
+    title = say("weights.title", model=model)
+    draw = partial(bars, entries, say("weights.x"))
+    reading = say("weights.slopes" if found.weights.keys() <= _SLOPES else "weights.reading")
+    yield Figure(f"{recipe}-weights", title, reading, draw)
+    yield Table("weights", title, say.each("weights", "part", "mean", "sd", "range"), rows)
+
+
+def _selected(context: Context, recipe: str, found: Diagnostics) -> Iterator[Block]:
+    say = context.say
+    each = min(12, max(3, MOST_BARS // len(found.selected) - 1))
+    entries: list[Entry] = []
+    rows: list[Row] = []
+    for title, selection in found.selected.items():
+        shares = list(selection.shares.items())
+        if len(entries) < MOST_BARS:
+            entries.append(Entry(say.term(title), band=True))
+            entries += [Entry(name, share, text=percent(share, 0)) for name, share in shares[:each]]
+        heading = say(
+            "selected.band",
+            title=say.term(title),
+            mean=fixed(selection.n_selected.mean, 1),
+            ever=selection.n_ever_selected,
+        )
+        rows += [Row([heading], "band"), *(Row([name, percent(s, 0)]) for name, s in shares)]
+    title, axis = say("selected.title", model=context.title(recipe)), say("selected.x")
+    draw = partial(bars, entries, axis, shares=True)
+    yield Figure(f"{recipe}-selection", title, say("selected.reading"), draw)
+    yield Table("selection", title, [say("selected.feature"), axis], rows, limit=20)
+
+
+def _settings(context: Context, recipe: str, found: Diagnostics) -> Iterator[Block]:
+    say, folds = context.say, found.settings
+    names = list(dict.fromkeys(name for fold in folds for name in fold.values))
+    title = say("settings.title", model=context.title(recipe))
+    varied: dict[str, list[float | str]] = {}
+    rows = []
+    for name in names:
+        values = [fold.values.get(name) for fold in folds]
+        texts = [_setting_text(say, value) for value in values]
+        numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
+        if len(set(texts)) > 1:
+            varied[say.term(name)] = [*numbers] if len(numbers) == len(values) else [*texts]
+        listed = say("layout.semicolon").join(texts)
+        same = say("settings.same", value=texts[0])
+        rows.append(Row([say.term(name), same if len(folds) > 1 == len(set(texts)) else listed]))
+    if varied and found.searches:
+        draw = partial(chosen_settings, say, dict(list(varied.items())[:MOST_PANELS]))
+        yield Figure(f"{recipe}-settings", title, say("settings.reading"), draw)
+    if rows:
+        yield Table("settings", title, say.each("settings", "setting", "values"), rows, "", 2)
+
+
+def _recipe(context: Context, recipe: str, found: Diagnostics) -> Iterator[Block]:
+    say, model = context.say, context.title(recipe)
+    for note, n in found.notes.items():
+        yield Notice(say("fitting.note", note=say.term(note), n=n, folds=found.n_folds))
+    if found.weights:
+        yield from _weights(context, recipe, found)
+    if found.selected:
+        yield from _selected(context, recipe, found)
+    for name, path in list(found.lasso_paths.items())[:MOST_PATHS]:
+        title = say("lasso.title", name=say.term(name))
+        yield Figure("lasso", title, say("lasso.reading"), partial(lasso_path, say, path))
+    if searches := {say.term(k): s for k, s in list(found.searches.items())[:MOST_PANELS]}:
+        title, draw = say("search.title", model=model), partial(search_progress, say, searches)
+        yield Figure(f"{recipe}-search", title, say("search.reading"), draw)
+    yield from _settings(context, recipe, found)
+
+
+def _times(context: Context) -> Iterator[Figure]:
+    say, results, entries = context.say, context.results, []
+
+    def entry(label: str, seconds: Spread, marked: bool) -> Entry:
+        text = significant(seconds.mean, 2)
+        return Entry(label, seconds.mean, seconds.minimum, seconds.maximum, text, marked=marked)
+
+    for recipe in context.recipes:
+        if seconds := results.performance[recipe].seconds:
+            entries.append(entry(context.title(recipe), seconds, False))
+            steps = results.diagnostics[recipe].seconds if recipe in results.diagnostics else {}
+            entries += [entry(f"– {say.term(step)}", s, True) for step, s in steps.items()]
+    if entries:
+        draw = partial(bars, entries, say("times.x"))
+        stages = say("times.stages") if any(entry.marked for entry in entries) else ""
+        yield Figure("times", say("times.title"), say.sentences(say("times.reading"), stages), draw)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    if context.one_split:
+        yield Paragraph(context.say("importance.one_split"))
+    yield from _times(context)
+    for recipe in context.recipes:
+        found = context.results.diagnostics.get(recipe)
+        if found and (parts := list(_recipe(context, recipe, found))):
+            yield Paragraph(context.title(recipe), "heading")
+            yield from parts

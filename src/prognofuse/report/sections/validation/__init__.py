@@ -1,0 +1,1 @@
+"""Who was studied, and how the models did."""

@@ -1,0 +1,95 @@
+"""What an external evaluation adds: shifted columns, the original performance, recalibration."""
+
+from collections.abc import Iterator
+
+from prognofuse.report.document import Block, Paragraph, Row, Table
+from prognofuse.report.numbers import fixed, interval, percent, significant
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.validation.patients import decimals, describe_number
+from prognofuse.report.sections.validation.performance import measure_tables
+from prognofuse.report.sections.verdict import side
+from prognofuse.results.schema import Description, Evaluation, Recalibration, Shift
+
+NAMED_LEVELS = 3
+
+
+def _describe(context: Context, shift: Shift, values: Description) -> str:
+    say = context.say
+    if shift.code == "missing" or not values.n:
+        return say("shifts.empty", share=percent(values.missing / (values.n + values.missing)))
+    if values.sd == 0 and values.mean is None:
+        return say("shifts.constant")
+    if not shift.levels:
+        median = describe_number("median_iqr", values, decimals(values))
+        return say("shifts.number", median=median, mean=significant(values.mean))
+    common = sorted(zip(values.shares, shift.levels, strict=False), key=lambda x: -(x[0] or 0))
+    texts = [context.aside(level, percent(share, 0)) for share, level in common if share]
+    return say.listing(texts, NAMED_LEVELS)
+
+
+def _shifts(context: Context, evaluation: Evaluation) -> Block:
+    say = context.say
+    if not evaluation.shifts:
+        return Paragraph(say("shifts.none"))
+    rows = [
+        Row(
+            [
+                shift.column,
+                say(f"shifts.kind.{shift.code}"),
+                _describe(context, shift, shift.development),
+                _describe(context, shift, shift.external),
+                fixed(shift.smd, 2),
+            ]
+        )
+        for shift in evaluation.shifts
+    ]
+    header = [
+        *say.each("shifts", "column", "what"),
+        *say.each("baseline", "group.development", "group.external", "smd"),
+    ]
+    note = say("shifts.note", n=evaluation.n_shifted)
+    return Table("shifts", say("shifts.title"), header, rows, note, text_columns=4, limit=25)
+
+
+def recalibration_sentence(context: Context, update: Recalibration) -> str:
+    say, change = context.say, update.change["brier"]
+    return say.sentences(
+        say(
+            f"recalibration.{update.method}",
+            file=update.file,
+            intercept=say.listing(fixed(value) for value in update.intercepts),
+            slope=fixed(update.slope),
+        ),
+        say(
+            "recalibration." + {-1: "gain", 0: "unclear", 1: "loss"}[side(change, 0)],
+            change=context.stated(change, 4),
+        ),
+    )
+
+
+def _recalibration(context: Context, update: Recalibration) -> Table:
+    say = context.say
+    columns = update.before, update.after, update.change
+    rows = [
+        Row([context.metric(metric), *(interval(column.get(metric)) for column in columns)])
+        for metric in update.before
+    ]
+    header = [say("measures.measure"), *say.each("recalibration", "before", "after", "change")]
+    note = say("recalibration.note", folds=update.folds, repeats=update.repeats)
+    return Table("recalibration", say("recalibration.title"), header, rows, note)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    say, results, evaluation = context.say, context.results, context.results.evaluation
+    if evaluation is None:
+        return
+    yield _shifts(context, evaluation)
+    if then := evaluation.development_measures:
+        development, external = say.each("baseline.group", "development", "external")
+        columns = [(development, then), (external, results.models[results.primary])]
+        yield from measure_tables(
+            context, "transfer", say("transfer.title"), columns, say("transfer.note")
+        )
+    if evaluation.recalibration:
+        yield Paragraph(recalibration_sentence(context, evaluation.recalibration))
+        yield _recalibration(context, evaluation.recalibration)

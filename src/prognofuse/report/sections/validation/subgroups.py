@@ -1,0 +1,99 @@
+"""The primary model's performance in subgroups, at each site, and at sites it never saw."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from prognofuse.report.document import Block, Figure, Row, Table
+from prognofuse.report.figures.rows import Entry, forest
+from prognofuse.report.numbers import count, interval
+from prognofuse.report.sections.context import CALIBRATION, Context
+from prognofuse.report.sections.validation.performance import auc_entry
+from prognofuse.results.schema import Measures, Stratum
+
+MOST_PLOTTED = 36
+_METRICS = ("auc", "brier", *CALIBRATION)
+
+Groups = Sequence[tuple[str, Sequence[Stratum]]]  # Under each heading, which may be empty.
+
+
+def _label(context: Context, stratum: Stratum) -> str:
+    n_pooled = stratum.n_pooled_sites
+    if n_pooled:
+        return context.say("sites.pooled", n=n_pooled)
+    return stratum.label or context.say("sites.unnamed")
+
+
+def _cells(measures: Measures) -> list[str]:
+    return [interval(measures.get(metric), 3 if metric == "brier" else 2) for metric in _METRICS]
+
+
+def _table(context: Context, key: str, groups: Groups) -> Table:
+    say, rows = context.say, []
+    for heading, strata in groups:
+        rows += [Row([heading], "band")] * bool(heading)
+        for stratum in strata:
+            counts = [count(n) for n in stratum.class_counts]
+            events = counts[1] if context.binary else " / ".join(counts)
+            rows.append(
+                Row([_label(context, stratum), count(stratum.n), events, *_cells(stratum.measures)])
+            )
+    events = say("strata.events") if context.binary else say("strata.classes")
+    header = [say(f"{key}.group"), say("strata.patients"), events, *map(context.metric, _METRICS)]
+    title = say(f"{key}.title", model=context.title(context.results.primary))
+    note = say.sentences(
+        say(f"{key}.note"),
+        say("strata.note"),
+        "" if context.binary else say("strata.order", classes=" / ".join(context.classes)),
+    )
+    return Table(key, title, header, rows, note)
+
+
+def _forest(context: Context, key: str, groups: Groups, overall: Measures) -> Iterator[Figure]:
+    say, entries = context.say, []
+    for heading, strata in groups:
+        scored = _scored(strata)
+        entries += [Entry(heading, band=True)] * bool(heading and scored)
+        entries += [
+            auc_entry(context.aside(_label(context, s), f"n = {count(s.n)}"), s.measures["auc"])
+            for s in scored
+        ]
+    if entries:
+        drawn = sum(not entry.band for entry in entries[:MOST_PLOTTED])
+        cut = say("strata.cut") if drawn < sum(len(strata) for _, strata in groups) else ""
+        entries = [
+            auc_entry(say("strata.all"), overall["auc"], marked=True),
+            *entries[:MOST_PLOTTED],
+        ]
+        draw = partial(forest, entries, say("axis.auc"), overall["auc"].estimate)
+        reading = say.sentences(say("strata.reading"), cut)
+        yield Figure(key, say(f"{key}.figure"), reading, draw)
+
+
+def _scored(strata: Sequence[Stratum]) -> list[Stratum]:
+    return [s for s in strata if "auc" in s.measures and s.measures["auc"].estimate is not None]
+
+
+def _unseen_sites(context: Context) -> Iterator[Block]:
+    say, results = context.say, context.results
+    runs = {n: v for n in context.recipes if (v := results.performance[n].leave_site_out)}
+    if runs:
+        rows = [Row([context.title(name), *_cells(run.overall)]) for name, run in runs.items()]
+        header = [say("delong.model"), *map(context.metric, _METRICS)]
+        title, note = say.each("unseen_sites", "overall", "overall_note")
+        yield Table("unseen_models", title, header, rows, note)
+    if run := runs.get(results.primary):
+        yield from _forest(context, "unseen_sites", [("", run.sites)], run.overall)
+        yield _table(context, "unseen_sites", [("", run.sites)])
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    results = context.results
+    overall = results.models[results.primary]
+    if results.subgroups:
+        groups = [(subgroups.column, subgroups.strata) for subgroups in results.subgroups]
+        yield from _forest(context, "subgroups", groups, overall)
+        yield _table(context, "subgroups", groups)
+    if results.sites:
+        yield from _forest(context, "sites", [("", results.sites)], overall)
+        yield _table(context, "sites", [("", results.sites)])
+    yield from _unseen_sites(context)

@@ -1,0 +1,153 @@
+"""How the final model responds to its leading features: risk curves and Shapley values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prognofuse.cohort import Cohort
+from prognofuse.measure.statistic import Floats, scored_classes
+from prognofuse.predictor import Model
+from prognofuse.results import schema
+from prognofuse.results.explanation.importance import importances
+from prognofuse.results.folds import FoldResult
+from prognofuse.results.patients.columns import FEWEST_PATIENTS, column_levels, column_values, known
+
+_PATIENTS, _FEWEST_SAMPLED, _CELLS = 200, 30, 200_000
+_CURVES, _CURVE_POINTS, _MOST_LEVELS = 6, 15, 12
+_SHAP_FEATURES, _SHAP_REFERENCES, _BANDS = 10, 6, 5
+
+
+def explain(
+    cohort: Cohort, folds: Sequence[FoldResult], model: Model | None, seed: int
+) -> schema.Explanation | None:
+    views, features = importances(cohort, folds)
+    if not views:
+        return None
+    curves, shap = [], {}
+    if model is not None and features:
+        rng = np.random.default_rng(seed)
+        size = int(np.clip(_CELLS // len(model.columns), _FEWEST_SAMPLED, _PATIENTS))
+        X = model.encode(cohort.frame.iloc[rng.permutation(len(cohort.y))[:size]]).values
+        leading = [feature.name for feature in features]
+        curves = [risk_curve(model, cohort, X, key) for key in leading[:_CURVES]]
+        shap = _shap(model, X, leading[:_SHAP_FEATURES], rng)
+    return schema.Explanation(
+        views=views,
+        features=features,
+        n_features_tried=max(len(fold.importance.get("features", ())) for fold in folds),
+        risk_curves=[curve for curve in curves if curve is not None],
+        shap=shap,
+    )
+
+
+def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.RiskCurve | None:
+    """Partial dependence, over a number's central 90% or a category's commonest levels."""
+    values, levels = known(column_values(cohort, key)), column_levels(cohort, key)
+    if len(values) < FEWEST_PATIENTS:
+        return None
+    names = []
+    if model_levels := model.columns[key].rule.levels:
+        codes, counts = np.unique(values, return_counts=True)
+        names = [levels[code] for code in np.sort(codes[np.argsort(-counts)[:_MOST_LEVELS]])]
+        grid = [float(model_levels.index(name)) for name in names]
+    elif levels:
+        grid = list(levels)
+    else:
+        low, high = np.quantile(values, [0.05, 0.95])
+        high = high if high > low else low + values.std()
+        grid = np.linspace(low, high, _CURVE_POINTS).tolist()
+    changed, column, risks = X.copy(), list(model.columns).index(key), []
+    for value in grid:
+        changed[:, column] = value
+        risks.append(model.predict_encoded(changed).mean(axis=0))
+    return schema.RiskCurve(
+        column=key,
+        values=[] if names else grid,
+        levels=names,
+        risks={
+            model.classes[code]: [risk[code] for risk in risks]
+            for code in scored_classes(len(model.classes))
+        },
+    )
+
+
+def shapley_values(
+    model: Model, X: Floats, players: Sequence[Sequence[int]], rng: np.random.Generator
+) -> Floats:
+    """Contributions to risk (rows x players x classes) of sets of columns that cover `X`.
+
+    Each row is reached from a few reference rows by changing one player at a time, in a random
+    order and its reverse. True contributions average 0 over the rows, and centring them so
+    cancels the luck of the references: a row's then sum to its risk less the mean risk.
+    """
+    contributions = np.zeros((len(X), len(players), len(model.classes)))
+    references = X[rng.permutation(len(X))[:_SHAP_REFERENCES]]
+    for reference, start in zip(references, model.predict_encoded(references), strict=True):
+        order = rng.permutation(len(players))
+        for path in (order, order[::-1]):
+            current, before = np.tile(reference, (len(X), 1)), start
+            for player in path:
+                current[:, players[player]] = X[:, players[player]]
+                after = model.predict_encoded(current)
+                contributions[:, player] += after - before
+                before = after
+    contributions /= 2 * len(references)
+    return contributions - contributions.mean(axis=0)
+
+
+def _shap(
+    model: Model, X: Floats, keys: list[str], rng: np.random.Generator
+) -> dict[str, schema.Shap]:
+    position = {key: j for j, key in enumerate(model.columns)}
+    rest = [j for key, j in position.items() if key not in keys]
+    players = [[position[key]] for key in keys] + ([rest] if rest else [])
+    contributions = shapley_values(model, X, players, rng)
+    sizes, base = np.abs(contributions).mean(axis=0), model.predict_encoded(X).mean(axis=0)
+    summaries = {}
+    for code in scored_classes(len(model.classes)):
+        features = [
+            schema.ShapFeature(
+                column=key,
+                mean_absolute=sizes[i, code],
+                bands=_bands(
+                    X[:, position[key]], contributions[:, i, code], model.columns[key].rule.levels
+                ),
+            )
+            for i, key in enumerate(keys)
+        ]
+        summaries[model.classes[code]] = schema.Shap(
+            n_patients=len(X),
+            base_risk=base[code],
+            features=sorted(features, key=lambda feature: -feature.mean_absolute),
+            rest_mean_absolute=sizes[-1, code] if rest else None,
+        )
+    return summaries
+
+
+def _bands(values: Floats, contributions: Floats, levels: Sequence[str]) -> list[schema.ShapBand]:
+    """Contributions by level or by quantile of the values. Bands of few patients are not shown."""
+    present = known(values)
+    bands, distinct = values, np.unique(present)
+    count = int(np.clip(len(present) // FEWEST_PATIENTS, 2, _BANDS))
+    if not levels and len(distinct) > count:
+        edges = np.quantile(present, np.arange(1, count) / count)
+        bands = np.where(np.isnan(values), np.nan, np.searchsorted(edges, values))
+        distinct = np.unique(known(bands))
+    parts: list[tuple[str | None, float | None, Floats]] = [
+        (levels[int(band)], None, contributions[bands == band])
+        if levels
+        else (None, rank / max(1, len(distinct) - 1), contributions[bands == band])
+        for rank, band in enumerate(distinct)
+    ]
+    parts.append((None, None, contributions[np.isnan(values)]))
+    return [
+        schema.ShapBand(
+            level=level,
+            position=position,
+            n=len(part),
+            mean=part.mean(),
+            quantiles=np.quantile(part, [0.1, 0.25, 0.5, 0.75, 0.9]).tolist(),
+        )
+        for level, position, part in parts
+        if len(part) >= FEWEST_PATIENTS
+    ]

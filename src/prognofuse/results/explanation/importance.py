@@ -1,0 +1,123 @@
+"""Permutation importance among held-out patients, by view and by feature."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from prognofuse.cohort import Cohort
+from prognofuse.measure import auc
+from prognofuse.measure.held_out import log_loss
+from prognofuse.measure.statistic import Codes, Floats, as_weights
+from prognofuse.predictor import Model
+from prognofuse.results.censoring import row_weights
+from prognofuse.results.folds import FoldResult
+from prognofuse.results.performance.scoring import spread
+from prognofuse.results.schema import Importance
+
+# Budgets for one fold, in rows and cells that the model predicts.
+_ROWS, _CELLS = 16_000, 20_000_000
+_MOST_PATIENTS, _FEWEST_PATIENTS = 1_000, 100
+_MOST_FEATURES, _MOST_SHUFFLES = 200, 10
+_SCREENING_ROWS = 2_000
+_FEATURES_SHOWN = 20
+
+
+def fold_importance(
+    model: Model, cohort: Cohort, train: Codes, test: Codes, seed: int
+) -> dict[str, Any]:
+    """What shuffling each view and feature costs the fold's model, as [AUC drop, loss rise].
+
+    In wide data, only the features most tied to the outcome in the training rows are tried.
+    """
+    rng = np.random.default_rng(seed)
+    keys = list(model.columns)
+    budget = min(_ROWS, _CELLS // len(keys))
+    n_features = int(np.clip(budget // min(len(test), _FEWEST_PATIENTS), 10, _MOST_FEATURES))
+    tried = _screen(model, cohort, train, n_features, rng)
+    n_patients = int(np.clip(budget // len(tried), _FEWEST_PATIENTS, _MOST_PATIENTS))
+
+    sample, fractions = _sample_by_class(cohort.y[test], n_patients, rng)
+    weights = as_weights(row_weights(cohort, test), len(test))[sample] / fractions
+    X, y = model.encode(cohort.frame.iloc[test[sample]]).values, cohort.y[test[sample]]
+    if len(y) < 2:
+        return {}
+
+    def score(risks: Floats) -> Floats:
+        return np.array([-auc(y, risks, weights), log_loss(y, risks, weights).value])
+
+    def costs(sets: dict[str, list[int]], rows: int) -> dict[str, list[float | None]]:
+        shuffles = int(np.clip(rows // (len(sets) * len(y)), 1, _MOST_SHUFFLES))
+        donors = np.concatenate([_derangement(len(y), rng) for _ in range(shuffles)])
+        shuffled, found = np.tile(X, (shuffles, 1)), {}
+        for name, columns in sets.items():
+            original = shuffled[:, columns]
+            shuffled[:, columns] = original[donors]
+            risks = np.split(model.predict_encoded(shuffled), shuffles)
+            shuffled[:, columns] = original
+            change = np.mean([score(part) - intact for part in risks], axis=0)
+            found[name] = [None if np.isnan(value) else value for value in change.tolist()]
+        return found
+
+    intact = score(model.predict_encoded(X))
+    position = {key: j for j, key in enumerate(keys)}
+    views = {name: [position[key] for key in view] for name, view in cohort.views.items()}
+    return {
+        "views": costs(views, budget // 2),
+        "features": costs({keys[j]: [j] for j in tried}, budget),
+    }
+
+
+def importances(
+    cohort: Cohort, folds: Sequence[FoldResult]
+) -> tuple[list[Importance], list[Importance]]:
+    """Views and leading features over folds. A feature must have been tried in half of them."""
+    measured = [fold.importance for fold in folds if fold.importance]
+
+    def gathered(kind: str) -> list[Importance]:
+        found = []
+        for name in dict.fromkeys(name for fold in measured for name in fold[kind]):
+            costs = [fold[kind][name] for fold in measured if name in fold[kind]]
+            if 2 * len(costs) >= len(measured):
+                drop, rise = map(spread, zip(*costs, strict=True))
+                view = name if kind == "views" else cohort.columns[name].view
+                found.append(Importance(name=name, view=view, auc_drop=drop, loss_rise=rise))
+        return found
+
+    views = sorted(gathered("views"), key=lambda each: -(each.auc_drop.mean or 0))
+    features = sorted(gathered("features"), key=lambda each: -(each.loss_rise.mean or 0))
+    return views, features[:_FEATURES_SHOWN]
+
+
+def _screen(
+    model: Model, cohort: Cohort, train: Codes, count: int, rng: np.random.Generator
+) -> list[int]:
+    """The columns most correlated with a class. Categories have no order, so they go first."""
+    if len(model.columns) <= count:
+        return list(range(len(model.columns)))
+    rows = rng.permutation(train)[: min(_SCREENING_ROWS, _CELLS // len(model.columns))]
+    X = model.encode(cohort.frame.iloc[rows]).values
+    present = ~np.isnan(X)
+    X = np.nan_to_num(X - np.nansum(X, axis=0) / np.maximum(present.sum(axis=0), 1))
+    classes = np.eye(len(cohort.classes))[cohort.y[rows]]
+    classes = (classes - classes.mean(axis=0)) / (classes.std(axis=0) + 1e-12)
+    strength = np.abs(classes.T @ X).max(axis=0) / (np.linalg.norm(X, axis=0) + 1e-300)
+    strength[[len(column.rule.levels) > 2 for column in model.columns.values()]] = np.inf
+    return np.argsort(-strength, kind="stable")[:count].tolist()
+
+
+def _sample_by_class(y: Codes, size: int, rng: np.random.Generator) -> tuple[Codes, Floats]:
+    """About `size` rows, sparing the rare classes, and each row's sampling fraction."""
+    if len(y) <= size:
+        return np.arange(len(y)), np.ones(len(y))
+    classes = np.unique(y)
+    each = max(1, size // len(classes))
+    rows = np.concatenate([rng.permutation(np.flatnonzero(y == k))[:each] for k in classes])
+    return rows, np.minimum(1, each / np.bincount(y)[y[rows]])
+
+
+def _derangement(size: int, rng: np.random.Generator) -> Codes:
+    """A shuffle that leaves nobody their own values."""
+    order, donors = rng.permutation(size), np.empty(size, dtype=np.intp)
+    donors[order] = np.roll(order, 1)
+    return donors

@@ -1,0 +1,46 @@
+"""Columns that a model ignores because they were constant, but that vary in a new cohort."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from prognofuse.errors import InputError
+from prognofuse.results import schema
+from prognofuse.results.model_card import ModelCard
+from prognofuse.results.patients.columns import FEWEST_PATIENTS, describe, known
+from prognofuse.tables import Table
+from prognofuse.tables.values.infer import infer_column
+
+_VARIED_SHARE = 0.2
+
+
+def ignored_shifts(card: ModelCard, tables: Sequence[Table]) -> Iterator[schema.Shift]:
+    for column in card.constant_columns:
+        for table in tables:
+            if (header := table.find(column.column)) and (found := _varied(table, header)):
+                yield schema.Shift(
+                    column=column.column,
+                    view=column.view,
+                    code="constant",
+                    message=f'"{column.column}" had one value for everyone in development, so the '
+                    "model ignores it, but it varies here.",
+                    details={"cohort": "development"},
+                    smd=None,
+                    levels=found[0],
+                    development=schema.Description(n=card.n_patients, missing=0, sd=0),
+                    external=found[1],
+                )
+                break
+
+
+def _varied(table: Table, header: str) -> tuple[list[str], schema.Description] | None:
+    """The column's levels and summary, if a good share of patients lack its commonest value."""
+    try:
+        typed = infer_column(table.cells(header), None, ())
+    except InputError:  # A column that the model does not read must not stop its evaluation.
+        return None
+    counts = np.unique(known(typed.values), return_counts=True)[1]
+    if counts.sum() - counts.max(initial=0) < max(FEWEST_PATIENTS, _VARIED_SHARE * counts.sum()):
+        return None
+    levels = typed.rule.levels
+    return list(levels), describe(typed.values, dict(enumerate(levels)), numeric=not levels)

@@ -1,0 +1,210 @@
+"""How a new cohort differs from the one that a model was developed on."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+from scipy import stats
+
+from prognofuse.cohort import Cohort
+from prognofuse.measure import contrasts
+from prognofuse.results import schema
+from prognofuse.results.model_card import ColumnSummary, ModelCard, summarise_column
+from prognofuse.results.patients.baseline import (
+    has_repeated_rows,
+    listed_columns,
+    standardised_difference,
+)
+from prognofuse.results.patients.columns import FEWEST_PATIENTS
+from prognofuse.results.schema.evaluation import ShiftCode
+from prognofuse.results.withheld import stand_ins
+
+LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
+_FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
+_CHANCE = 3.3  # Standard errors: about one innocent column in a thousand goes further.
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A column in both cohorts. They have counts only if the same levels describe both."""
+
+    key: str
+    old: ColumnSummary
+    new: ColumnSummary
+    levels: list[str]
+    development: schema.Description
+    external: schema.Description
+
+    @property
+    def smd(self) -> float:
+        return standardised_difference(self.development, self.external)
+
+    @property
+    def is_identical(self) -> bool:
+        old, new = self.development, self.external
+        same_mean = math.isclose(old.mean or 0, new.mean or 0, abs_tol=1e-12)
+        return same_mean and (old.n, old.missing, old.counts) == (new.n, new.missing, new.counts)
+
+
+def pair_columns(cohort: Cohort, card: ModelCard) -> dict[str, Pair]:
+    pairs = {}
+    for key in cohort.columns:
+        old, new = card.columns[key], summarise_column(cohort, key)
+        levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
+        then, now = _over(levels, old), _over(levels, new)
+        # The card counts rows, of which one patient may have several.
+        marks = stand_ins(levels, np.add(then.counts, now.counts).tolist(), FEWEST_PATIENTS)
+        pairs[key] = Pair(key, old, new, [marks.get(x, x) for x in levels], then, now)
+    return pairs
+
+
+def cohort_table(cohort: Cohort, card: ModelCard, pairs: dict[str, Pair]) -> schema.BaselineTable:
+    """The baseline table of the development cohort against the new one."""
+    keys, omitted = listed_columns(cohort)
+    tested = not has_repeated_rows(cohort)
+    rows = []
+    for pair in (pairs[key] for key in keys):
+        test, p = _test(pair) if tested else (None, np.nan)
+        skewed = pair.old.skewed or pair.new.skewed
+        rows.append(
+            schema.BaselineRow(
+                column=cohort.columns[pair.key].name,
+                view=cohort.columns[pair.key].view,
+                summary="counts" if pair.levels else "median_iqr" if skewed else "mean_sd",
+                levels=pair.levels,
+                overall=None,
+                groups=[pair.development, pair.external],
+                test=test,
+                p=p,
+                smd=pair.smd,
+            )
+        )
+    return schema.BaselineTable(
+        by="cohort",
+        groups=["development", "external"],
+        sizes=[card.n_patients, len(cohort.y)],
+        rows=rows,
+        omitted=omitted,
+    )
+
+
+def shifts(
+    cohort: Cohort, pairs: dict[str, Pair], ignored: Iterable[schema.Shift]
+) -> list[schema.Shift]:
+    """The columns that differ: likely miscodings first, and larger differences first."""
+    found = list(ignored)
+    for key, pair in pairs.items():
+        if verdict := _judge(pair, cohort.unseen.get(key, [])):
+            code, text, details = verdict
+            found.append(
+                schema.Shift(
+                    column=key,
+                    view=cohort.columns[key].view,
+                    code=code,
+                    message=f'"{key}" {text}',
+                    details=details,
+                    smd=pair.smd,
+                    levels=pair.levels,
+                    development=pair.development,
+                    external=pair.external,
+                )
+            )
+    order = get_args(ShiftCode)
+    return sorted(found, key=lambda each: (order.index(each.code), -(each.smd or math.inf)))
+
+
+def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, str, dict[str, Any]] | None:
+    old, new = pair.development, pair.external
+    if _is_recoded(pair):
+        text = f"holds {_values(pair.new)} here, but held {_values(pair.old)} in development."
+        return "coding", text, {"development": pair.old.levels, "external": pair.new.levels}
+    if unseen:
+        # They go unnamed, since one may be a remark typed for a single patient.
+        text = f"has categories that the model never saw ({len(unseen)}), taken as empty."
+        return "new_levels", f"{text} `prognofuse predict` lists them.", {"count": len(unseen)}
+
+    sizes = [each.n + each.missing for each in (old, new)]
+    before, after = old.missing / max(1, sizes[0]), new.missing / sizes[1]
+    gap = contrasts.smd_of_counts([old.n, old.missing], [new.n, new.missing])
+    if abs(after - before) >= MISSING_GAP and _beyond_chance(gap, *sizes):
+        text = f"is empty for {after:.0%} of patients here, and {before:.0%} in development."
+        return "missing", text, {"development": before, "external": after}
+
+    if not _beyond_chance(pair.smd, old.n, new.n) or pair.smd < LARGE_SMD:
+        return None
+    if ratio := _unit_ratio(old, new):
+        text = f"is about {ratio:.3g} times its size in development. Check its unit."
+        return "scale", text, {"ratio": ratio}
+    if _is_constant(old) != _is_constant(new):
+        where = "external" if _is_constant(new) else "development"
+        text = f"has one value for everyone in the {where} cohort, but varies in the other."
+        return "constant", text, {"cohort": where}
+    if math.isinf(pair.smd):
+        return "shifted", "has no value in common between the two cohorts.", {}
+    return "shifted", f"differs between the cohorts (standardised difference {pair.smd:.2f}).", {}
+
+
+def _is_recoded(pair: Pair) -> bool:
+    """Whether a number is a few small codes in one cohort and something else in the other."""
+    for codes, other in ((pair.old, pair.new), (pair.new, pair.old)):
+        own, mean = codes.description, other.description.mean
+        if own.mean is None or mean is None or own.n < _FEWEST_FOR_CODES or not codes.levels:
+            continue
+        # One value alone is a code only if it is the 1 of a flag, against larger amounts.
+        lone = len(codes.levels) == 1 and not (own.mean == 1 and mean > _LARGEST_CODE)
+        if lone or any(len(level.lstrip("-")) > 1 for level in codes.levels):
+            continue
+        if other.levels:
+            counts = zip(other.levels, other.description.counts, strict=True)
+            strange = sum(count for level, count in counts if level not in codes.levels)
+            if strange >= STRANGE_SHARE * other.description.n:
+                return True
+        elif len(codes.levels) <= 2 or pair.smd >= LARGE_SMD:
+            return True
+    return False
+
+
+def _values(summary: ColumnSummary) -> str:
+    if summary.levels:
+        return f"the value{'s' * (len(summary.levels) > 1)} {', '.join(summary.levels)}"
+    return f"amounts (mean {summary.description.mean:.3g})"
+
+
+def _unit_ratio(old: schema.Description, new: schema.Description) -> float | None:
+    """The ratio of the means, if it is large and the spread has changed in step."""
+    if old.counts or not (old.mean and new.mean and old.sd and new.sd):
+        return None
+    ratio = new.mean / old.mean
+    if ratio > 0 and max(ratio, 1 / ratio) >= UNIT_RATIO and 0.5 <= new.sd / old.sd / ratio <= 2:
+        return ratio
+    return None
+
+
+def _is_constant(description: schema.Description) -> bool:
+    return description.sd == 0 or np.count_nonzero(description.counts) == 1
+
+
+def _beyond_chance(smd: float, n_old: int, n_new: int) -> bool:
+    return min(n_old, n_new) > 0 and smd > _CHANCE * math.sqrt(1 / n_old + 1 / n_new)
+
+
+def _over(levels: list[str], summary: ColumnSummary) -> schema.Description:
+    """The description, with its counts laid out over these levels."""
+    own = summary.description
+    known = dict(zip(summary.levels, own.counts, strict=True))
+    counts = [known.get(level, 0) for level in levels]
+    shares = [count / own.n if own.n else None for count in counts]
+    return own.model_copy(update={"counts": counts, "shares": shares})
+
+
+def _test(pair: Pair) -> tuple[contrasts.Test | None, float]:
+    """A rank test would need the development cohort's rows, so numbers get Welch's."""
+    old, new = pair.development, pair.external
+    if pair.levels:
+        return contrasts.compare_counts(np.array([old.counts, new.counts]))
+    if not (old.sd and new.sd):
+        return None, np.nan
+    result = stats.ttest_ind_from_stats(old.mean, old.sd, old.n, new.mean, new.sd, new.n, False)
+    return "welch", float(result.pvalue)

@@ -1,0 +1,99 @@
+"""The four standard plots of a risk model, on grids that reveal no patient's risk."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+
+from prognofuse.measure.calibration import smooth_rate
+from prognofuse.measure.decisions import decision_curve
+from prognofuse.measure.discrimination import roc_curve
+from prognofuse.measure.held_out import HeldOut
+from prognofuse.measure.intervals import Sampling
+from prognofuse.measure.statistic import Flags, Floats, Statistic, weighted_mean
+from prognofuse.results import schema
+from prognofuse.results.performance.scoring import estimate
+
+_FALSE_POSITIVE_RATES = np.arange(101) / 100
+_THRESHOLDS = np.arange(1, 100) / 100
+_SMOOTH_POINTS = 41
+_HISTOGRAM_BINS = 20
+_PATIENTS_PER_BIN, _MOST_BINS = 25, 10
+
+
+def curves(held: HeldOut, code: int) -> schema.Curves:
+    """The curves of one class against the rest. Repeats count equally."""
+    repeats = len(held.risks)
+    event, weights = np.tile(held.y == code, repeats), np.tile(held.weights, repeats)
+    risk = held.risks[:, :, code].ravel()
+    return schema.Curves(
+        roc=roc(held, [code]),
+        calibration=_calibration(held, event, risk, weights),
+        decision=schema.Decision(
+            thresholds=_THRESHOLDS.tolist(),
+            net_benefit=_rounded(decision_curve(event, risk, weights, _THRESHOLDS)),
+            treat_all=_rounded(decision_curve(event, np.ones(len(risk)), weights, _THRESHOLDS)),
+        ),
+        distribution=_distribution(event, risk, weights),
+    )
+
+
+def roc(held: HeldOut, codes: Iterable[int]) -> schema.Roc:
+    """The mean curve over folds and these classes; empty if no fold holds both outcomes."""
+    rates = _FALSE_POSITIVE_RATES
+    drawn = [
+        roc_curve(held.y == code, held.risks[r, :, code], held.weights, held.folds[r], rates)
+        for code, r in product(codes, range(len(held.risks)))
+    ]
+    drawn = [curve for curve in drawn if not np.isnan(curve[0])]
+    if not drawn:
+        return schema.Roc(false_positive_rate=[], sensitivity=[])
+    return schema.Roc(false_positive_rate=rates.tolist(), sensitivity=_rounded(np.mean(drawn, 0)))
+
+
+def _calibration(held: HeldOut, event: Flags, risk: Floats, weights: Floats) -> schema.Calibration:
+    grid, smooth, error = np.empty(0), np.empty(0), None
+    low, high = np.quantile(risk, [0.01, 0.99])
+    if high - low > 0.01 and len(held.y) >= 20:
+        grid = np.linspace(low, high, _SMOOTH_POINTS)
+        smooth = np.clip(smooth_rate(event, risk, weights, grid), 0, 1)
+        error = np.average(np.abs(np.interp(risk, grid, smooth - grid)), weights=weights)
+    return schema.Calibration(
+        bins=_bins(held, event, risk, weights),
+        smooth_risk=_rounded(grid),
+        smooth_observed=_rounded(smooth),
+        mean_risk=np.average(risk, weights=weights),
+        observed_rate=np.average(event, weights=weights),
+        mean_error=error,
+    )
+
+
+def _bins(
+    held: HeldOut, event: Flags, risk: Floats, weights: Floats
+) -> list[schema.CalibrationBin]:
+    repeats, n = held.folds.shape
+    count = int(np.clip(n // _PATIENTS_PER_BIN, min(3, n // 5 + 1), _MOST_BINS))
+    positions = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
+    bins = []
+    for position in np.unique(positions):
+        inside = weights * (positions == position)
+        rate = weighted_mean(event, inside)
+        size = max(1, round(rate.size / repeats))
+        # A patient's repeats are one observation, not several.
+        rate = Statistic(rate.value, rate.influence.reshape(repeats, n).sum(axis=0), size)
+        observed = Sampling(held.sampling.groups).interval("rate", [rate])
+        mean_risk = np.average(risk, weights=inside)
+        bins.append(schema.CalibrationBin(n=size, mean_risk=mean_risk, observed=estimate(observed)))
+    return bins
+
+
+def _distribution(event: Flags, risk: Floats, weights: Floats) -> schema.Distribution:
+    top = next(limit for limit in (0.1, 0.2, 0.5, np.inf) if risk.max() <= limit)
+    edges = np.linspace(0, min(top, 1), _HISTOGRAM_BINS + 1)
+    counts = [np.histogram(risk, edges, weights=weights * side)[0] for side in (event, ~event)]
+    cases, controls = (_rounded(count / (count.sum() or 1)) for count in counts)
+    return schema.Distribution(edges=_rounded(edges), with_outcome=cases, without_outcome=controls)
+
+
+def _rounded(values: Floats) -> list[float]:
+    return np.round(values, 6).tolist()

@@ -1,0 +1,141 @@
+"""External validation: a saved model scored on new patients, without refitting."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from prognofuse import report
+from prognofuse.cohort import Cohort, CohortSpec, load_cohort, require_sound
+from prognofuse.cohort.reading.sources import open_tables
+from prognofuse.errors import InputError
+from prognofuse.measure.statistic import Floats
+from prognofuse.predictor import Model, load_model
+from prognofuse.results import schema, subgroup_keys, summarise
+from prognofuse.results.folds import FoldResult, RecipeRun
+from prognofuse.results.model_card import ModelCard, read_card
+from prognofuse.results.patients import shift
+from prognofuse.results.patients.ignored import ignored_shifts
+from prognofuse.scoring.recalibrate import FILE, Method, recalibrate
+from prognofuse.study.problems import validated
+from prognofuse.study.run import PREDICTIONS
+from prognofuse.study.running.folder import RESULTS, Job, claim_folder
+from prognofuse.study.running.keys import cohort_digest, digest, software_digest
+from prognofuse.study.running.validate import predictions
+from prognofuse.tables import write_csv
+from prognofuse.tables.values.text import argument, fold
+
+_MOST_SHIFTS = 100
+
+
+def evaluate(
+    model_path: Path,
+    data: Mapping[str, Any],
+    out: Path,
+    *,
+    subgroups: Sequence[str] = (),
+    recalibration: Method | None = None,
+    language: Literal["en", "zh"] = "en",
+    seed: int = 0,
+) -> schema.Results:
+    """Write a report on the model's performance in a new cohort.
+
+    `data` holds the fields of `CohortSpec`. If the time column has the name that it had in
+    development, the horizon defaults to the model's.
+    """
+    model = load_model(model_path)
+    card = read_card(model, model_path, "evaluate")
+    spec = validated(CohortSpec, _with_horizon(data, card))
+    cohort = load_cohort(spec, columns=model.columns, classes=model.classes)
+    require_sound(cohort.findings)
+    subgroups = subgroup_keys(cohort, subgroups)
+    risks = model.predict_proba(cohort.frame)
+
+    settings = spec.model_dump(mode="json", exclude_defaults=True) | {
+        "files": [file.name for file in spec.files],
+        "subgroups": subgroups,
+        "language": language,
+    }
+    # Recalibrating adds to a plain evaluation, but never replaces another recalibrated copy.
+    plain = Job(
+        "evaluate", software_digest(), digest(subgroups), digest(cohort_digest(cohort), risks)
+    )
+    job = (
+        plain._replace(settings=digest(subgroups, recalibration, seed)) if recalibration else plain
+    )
+    with claim_folder(out, job, extends=plain) as folder:
+        copy, gain = None, None
+        if recalibration:
+            copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
+        run = _as_run(model, card, risks)
+        results = summarise(
+            cohort, [run], scheme="external", settings=settings, seed=seed, subgroups=subgroups
+        )
+        results = _against_development(results, spec, cohort, card, model_path.name, gain)
+        with folder.publishing(job) as scratch:
+            results.save(scratch / RESULTS)
+            write_csv(predictions(cohort, [run]), scratch / PREDICTIONS)
+            report.write_report(results, scratch, language)
+            if copy is not None:
+                copy.save(scratch / FILE)
+    return results
+
+
+def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[str, Any]:
+    """Hold the new outcome to the period that the model predicts."""
+    if card is None or card.horizon is None:
+        return data
+    predicts = f"The model predicts the event by {card.time} = {card.horizon:g}"
+    if (time := data.get("time")) is not None:
+        if data.get("horizon") is None and fold(time) != fold(card.time or ""):
+            raise InputError(
+                f'{predicts}, and "{time}" may be in other units.\n'
+                f"Add --horizon {card.horizon:g} if the units are the same, or else the same "
+                "period in this column's units."
+            )
+        return {**data, "horizon": data.get("horizon", card.horizon)}
+    if fold(data.get("outcome") or "") == fold(card.outcome):
+        raise InputError(
+            f'{predicts}, but "{card.outcome}" alone does not say when it happened.\n'
+            f"Add the follow-up time, as in --time {argument(card.time or 'COL')}. If the column "
+            "already means the event by then, give it another name."
+        )
+    return data
+
+
+def _as_run(model: Model, card: ModelCard | None, risks: Floats) -> RecipeRun:
+    """Without a card, the mean risks stand in for the cut-offs; they need no outcome either."""
+    shares = np.array(card.class_shares) if card else risks.mean(axis=0)
+    test = FoldResult(0, 0, np.arange(len(risks)), risks, shares, card.n_patients if card else 0)
+    info = card.recipe if card else schema.RecipeInfo(title=model.recipe)
+    return RecipeRun(model.recipe, info, [test])
+
+
+def _against_development(
+    results: schema.Results,
+    spec: CohortSpec,
+    cohort: Cohort,
+    card: ModelCard | None,
+    model_file: str,
+    gain: schema.Recalibration | None,
+) -> schema.Results:
+    pairs = shift.pair_columns(cohort, card) if card else {}
+    ignored: list[schema.Shift] = []
+    if card and card.constant_columns:
+        ignored += ignored_shifts(card, open_tables(spec.files, None, spec.encoding, spec.decimal))
+    shifts = shift.shifts(cohort, pairs, ignored)
+    tables = [shift.cohort_table(cohort, card, pairs)] if card else []
+    evaluation = schema.Evaluation(
+        model_file=model_file,
+        development_patients=card.n_patients if card else None,
+        development_class_counts=card.class_counts if card else [],
+        development_measures=card.performance if card else {},
+        development_horizon=card.horizon if card else None,
+        shifts=shifts[:_MOST_SHIFTS],
+        n_shifted=len(shifts),
+        recalibration=gain,
+        same_patients=bool(pairs) and all(pair.is_identical for pair in pairs.values()),
+    )
+    baseline = tables + results.baseline
+    return results.model_copy(update={"evaluation": evaluation, "baseline": baseline})

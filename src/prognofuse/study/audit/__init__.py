@@ -1,0 +1,1 @@
+"""The leakage audit. It is the only place where a model is fitted invalidly."""

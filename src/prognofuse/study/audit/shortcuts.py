@@ -1,0 +1,125 @@
+"""The invalid shortcuts that the audit measures. Nothing else may use them."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.encoding import Encoder
+from prognofuse.learn.forest import Forest
+from prognofuse.learn.preparation import Preparation
+from prognofuse.learn.resampling import Resampler
+from prognofuse.results.schema.audit import Shortcut, SkipReason
+from prognofuse.study.design.splits import Outcomes, Rows
+
+ALL: tuple[Shortcut, ...] = get_args(Shortcut)
+RESAMPLED: tuple[Shortcut, ...] = ("resample_first", "resample_first_trees")
+MOST_SELECTED = 20
+TUNED_SIZES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Predictors and outcomes, as they stand just before the split."""
+
+    frame: pd.DataFrame
+    views: dict[str, list[str]]
+    outcomes: Outcomes
+
+
+def not_applicable(table: Table) -> dict[Shortcut, SkipReason]:
+    """The shortcuts that would change nothing in this table, and why."""
+    skipped: dict[Shortcut, SkipReason] = {}
+    if np.ptp(np.bincount(table.outcomes.y)) == 0:
+        skipped |= dict.fromkeys(RESAMPLED, "balanced_classes")
+    if table.frame.shape[1] == 1:
+        skipped |= {"select_first": "one_feature", "tune_on_test": "one_feature"}
+    if table.outcomes.groups is None:
+        skipped["ignore_groups"] = "no_groups"
+    return skipped
+
+
+def before_the_split(way: str, table: Table, seed: int) -> Table:
+    """The table after whatever a shortcut does to all patients at once."""
+    if way in RESAMPLED:
+        return _resampled(table, seed)
+    if way == "select_first":
+        size = selected_size(table.frame.shape[1])
+        return strongest_features(table, size, np.arange(len(table.frame)))
+    if way == "ignore_groups":
+        return replace(table, outcomes=replace(table.outcomes, groups=None))
+    return table
+
+
+def deep_tree_risks(table: Table, train: Rows, test: Rows, seed: int) -> Floats:
+    """Risks for a resampled table from fully grown extra trees, which remember every row."""
+    X = table.frame.to_numpy()
+    trees = Forest(mode="extra-trees", random_state=seed).fit(X[train], table.outcomes.y[train])
+    return trees.predict_proba(X[test])
+
+
+def selected_size(n_features: int) -> int:
+    """How many features are selected before the split: a third, and at most 20."""
+    return max(1, min(MOST_SELECTED, n_features // 3))
+
+
+def tuned_sizes(n_features: int) -> list[int]:
+    """The numbers of features, short of all, among which a test fold chooses."""
+    sizes = np.geomspace(1, n_features, TUNED_SIZES, endpoint=False).round().astype(int)
+    return sorted(set(sizes.tolist()) - {n_features})
+
+
+def strongest_features(table: Table, size: int, rows: Rows) -> Table:
+    """The table with only the features that differ most between classes in `rows` (F test)."""
+    X, source, names = _prepared(table.frame.iloc[rows])
+    y = table.outcomes.y[rows]
+    X = X - X.mean(axis=0)
+    between = sum(np.sum(y == k) * X[y == k].mean(axis=0) ** 2 for k in np.unique(y))
+    strength = np.zeros(len(names))
+    np.maximum.at(strength, source, between / np.maximum((X**2).sum(axis=0), 1e-300))
+    kept = [names[j] for j in np.sort(np.argsort(-strength, kind="stable")[:size])]
+    return Table(table.frame[kept], _views_of(table, {key: key for key in kept}), table.outcomes)
+
+
+def shuffle_outcomes(table: Table, seed: int) -> Table:
+    """The table with outcomes that no predictor can know. A group gets another group's."""
+    rng, y, groups = np.random.default_rng(seed), table.outcomes.y, table.outcomes.groups
+    if groups is None:
+        shuffled = rng.permutation(y)
+    else:
+        members = list(pd.Series(y).groupby(groups).indices.values())
+        shuffled = np.empty_like(y)
+        for rows, donor in zip(members, rng.permutation(len(members)), strict=True):
+            shuffled[rows] = np.resize(rng.permutation(y[members[donor]]), len(rows))
+    return replace(table, outcomes=replace(table.outcomes, y=shuffled))
+
+
+def _resampled(table: Table, seed: int) -> Table:
+    """All patients balanced by SMOTE. A synthetic row passes for a new patient."""
+    X, source, names = _prepared(table.frame)
+    X, y = Resampler("smote", random_state=seed).fit_resample(X, table.outcomes.y)
+    origins = {f"x{j}": names[column] for j, column in enumerate(source)}
+    groups = table.outcomes.groups
+    if groups is not None:
+        real = np.unique(groups, return_inverse=True)[1]
+        groups = np.concatenate([real, np.arange(len(real), len(y))])
+    outcomes = replace(table.outcomes, y=y, groups=groups)
+    return Table(pd.DataFrame(X, columns=list(origins)), _views_of(table, origins), outcomes)
+
+
+def _prepared(frame: pd.DataFrame) -> tuple[Floats, Integers, tuple[str, ...]]:
+    """Complete, scaled numbers; the feature behind each column; and the features' names."""
+    encoder = Encoder.learn(frame, None)
+    preparation = Preparation(encoder.layout)
+    return preparation.fit_transform(encoder(frame)), preparation.source_, encoder.layout.names
+
+
+def _views_of(table: Table, origins: dict[str, str]) -> dict[str, list[str]]:
+    """New columns by view, given the feature that each comes from. Emptied views are dropped."""
+    view_of = {key: view for view, keys in table.views.items() for key in keys}
+    views: dict[str, list[str]] = {}
+    for column, origin in origins.items():
+        views.setdefault(view_of[origin], []).append(column)
+    return views

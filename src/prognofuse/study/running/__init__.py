@@ -1,0 +1,1 @@
+"""Doing the fits, keeping each as it finishes, and guarding the results folder."""

@@ -1,0 +1,133 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from prognofuse.errors import InputError
+from prognofuse.tables.formats.grid import Grid, stack_rows
+from prognofuse.tables.formats.limits import require_size
+from prognofuse.tables.formats.upload import File
+from prognofuse.tables.values.cells import Origin
+from prognofuse.tables.values.numbers import with_evident_mark
+
+SEPARATORS = "\t;,|，"  # On a tie the earlier wins, since commas also occur inside cells.
+_DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_SAMPLE_ROWS = 60
+
+
+def read_delimited(path: File, encoding: str | None) -> Grid:
+    """Split a text file into cells."""
+    data = _as_utf8(path, encoding)
+    if declared := _DECLARED.match(data):
+        separator, data = declared[1].decode(), data[declared.end() :]
+    else:
+        separator = max(SEPARATORS, key=lambda candidate: _regularity(data, candidate))
+    widths = None
+    columns = _split_regular(path.name, data, separator)
+    if columns is None:
+        columns, widths = stack_rows(path.name, _split_strictly(path.name, data, separator))
+
+    rows = np.arange(1, len(columns[0]) + 1 if columns else 1)
+    origin = Origin(path.name, rows, point="doubtful" if separator == ";" else "decimal")
+    if separator == ",":
+        origin = origin.using(".")
+    if separator != "," or b'"' in data:  # Otherwise no cell can hold a comma.
+        origin = with_evident_mark(origin, columns)
+    return Grid(origin, columns, widths)
+
+
+def _as_utf8(path: File, encoding: str | None) -> bytes:
+    cure = (
+        "Name its encoding: --encoding gbk for a CSV from Chinese Excel, cp1252 for Western "
+        'European Excel, utf-16 for "Unicode text". Or give the workbook (.xlsx) itself.'
+    )
+    data = path.read_bytes()
+    try:
+        text = data.decode(encoding or "utf-8")
+    except LookupError:
+        raise InputError(f'There is no encoding "{encoding}".\n{cure}') from None
+    except UnicodeError:
+        raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}") from None
+    if text[:1000].count("\0") > len(text[:1000]) / 4:  # Every other byte of UTF-16 is zero.
+        raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}")
+    data = text.encode() if encoding else data
+    del text  # A large file should not be in memory three times.
+    return data.removeprefix(BOM_UTF8).rstrip(b"\r\n\x1a")
+
+
+def _reader(data: bytes, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _regularity(data: bytes, separator: str) -> int:
+    """How many of the first rows this separator splits into the same number of cells."""
+    if separator.encode() not in data[:100_000]:
+        return -1 if separator != "," else 0
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):
+        for row in islice(_reader(data, separator), _SAMPLE_ROWS):
+            widths[len(row)] += 1
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _split_regular(source: str, data: bytes, separator: str) -> list[pa.Array] | None:
+    """The fast way, for a file with one row a line and the same number of cells in each."""
+    n_lines = (data.count(b"\n") or data.count(b"\r")) + 1
+    try:
+        width = len(next(_reader(data, separator), []))
+    except csv.Error:
+        return None
+    require_size(source, n_lines, width)
+    loose_quotes = b'"' in data and (data.count(b'"') % 2 or f'{separator} "'.encode() in data)
+    if loose_quotes or not (width and separator.isascii()):
+        return None
+    names, block = [str(j) for j in range(width)], max(1 << 22, width << 11)
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(
+                column_names=names, use_threads=len(data) > 4 * block, block_size=block
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != n_lines:
+        return None
+    columns = table.columns
+    del table  # Each column's pieces are now freed as it is joined, and their memory is reused.
+    for j, column in enumerate(columns):
+        columns[j] = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return columns
+
+
+def _split_strictly(source: str, data: bytes, separator: str) -> Iterator[list[str]]:
+    """The general way. It refuses a stray quotation mark, which would swallow other rows."""
+    number = 0
+    try:
+        for row in _reader(data, separator, strict=True):
+            number += 1
+            yield row
+    except csv.Error:
+        raise InputError(
+            f'{source}, row {number + 1}: a quotation mark (") opens a cell but does not close it, '
+            f"or the cell has over {csv.field_size_limit():,} characters.\n"
+            "Correct that row, or give the workbook (.xlsx) itself."
+        ) from None

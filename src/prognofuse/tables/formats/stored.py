@@ -1,0 +1,92 @@
+"""Files that store typed columns: SPSS, Stata, SAS and Parquet."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from prognofuse.errors import InputError
+from prognofuse.tables.formats.limits import require_size
+from prognofuse.tables.formats.upload import File
+from prognofuse.tables.table import Table, thaw
+from prognofuse.tables.values.cells import Origin, to_array
+from prognofuse.tables.values.numbers import with_evident_mark
+from prognofuse.tables.values.text import cell_text, clean, fold, missing_marks
+
+_READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
+_READERS |= {".sas7bdat": "read_sas7bdat", ".xpt": "read_xport"}
+STATISTICS_SUFFIXES = tuple(_READERS)
+PARQUET_SUFFIXES = (".parquet", ".pq")
+
+
+def read_statistics_file(path: File, encoding: str | None) -> Table:
+    """Value labels become categories, and declared missing values become empty cells."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, _READERS[path.suffix.lower()])
+    try:
+        with path.open("rb") as file:  # The library itself cannot open every path on Windows.
+            _, meta = read(file, metadataonly=True, encoding=encoding)
+            require_size(path.name, meta.number_rows or 0, meta.number_columns)
+            file.seek(0)
+            frame, meta = read(file, encoding=encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise _unreadable(path, error, "If it is an old file, add --encoding gbk.") from None
+    arrays = []
+    for name, series in frame.items():
+        if meta.readstat_variable_types[name] == "float":
+            series = series.astype(np.float32)
+        labels = meta.variable_value_labels.get(name)
+        arrays.append(_as_typed(to_array(_labelled(series, labels) if labels else series)))
+    titles = [label or "" for label in meta.column_labels]
+    return Table.from_columns(
+        path.stem, _origin(path, len(frame), arrays), list(frame.columns), arrays, [titles], titles
+    )
+
+
+def _labelled(series: pd.Series, labels: dict[Any, str]) -> pd.Series:
+    """A measurement with a label on a few values, such as 0 = "never", stays a number."""
+    marks = missing_marks(map(fold, labels.values())) - {""}
+    series = series.mask(series.isin([code for code in labels if fold(labels[code]) in marks]))
+    present = series.dropna().unique().tolist()
+    named = {code: labels[code] for code in present if fold(labels.get(code, "")) != ""}
+    if 2 * len(named) <= len(present) and series.dtype.kind in "iuf":
+        return series
+    texts = {code: named.get(code, cell_text(code)) for code in present}
+    return series.map(texts).astype("category")
+
+
+def read_parquet(path: File) -> Table:
+    """Whole numbers stay exact, so long ids survive."""
+    from pyarrow import parquet
+
+    try:
+        with path.open("rb") as raw, parquet.ParquetFile(raw) as file:
+            require_size(path.name, file.metadata.num_rows, file.metadata.num_columns)
+            stored = file.read(use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(path, error, "") from None
+    headers = ["" if name.startswith("__index_level_") else name for name in stored.column_names]
+    arrays = [_as_typed(column.combine_chunks()) for column in stored.columns]
+    return Table.from_columns(path.stem, _origin(path, stored.num_rows, arrays), headers, arrays)
+
+
+def _as_typed(array: pa.Array) -> pa.Array:
+    """The array in one of the types that `Cells` knows."""
+    if array.type == pa.float32():  # By way of its digits, so that 0.1 stays 0.1.
+        return array.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_integer(array.type) or array.type in (pa.float64(), pa.string()):
+        return array
+    return thaw(to_array(array.to_pandas()))
+
+
+def _origin(path: File, n_rows: int, arrays: list[pa.Array]) -> Origin:
+    return with_evident_mark(Origin(path.name, np.arange(1, n_rows + 1)), arrays)
+
+
+def _unreadable(path: File, error: Exception, hint: str) -> InputError:
+    return InputError(
+        f"Cannot read {path.name} ({clean(str(error))[:120]}).\n"
+        f"Save it again from the program that made it. {hint}".rstrip()
+    )

@@ -1,0 +1,104 @@
+"""Reading cells by rules that are already known."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from prognofuse.errors import InputError
+from prognofuse.tables.values.cells import Cells, Origin, to_array
+from prognofuse.tables.values.numbers import (
+    Reading,
+    plain_numbers,
+    with_evident_mark,
+    without_codes,
+)
+from prognofuse.tables.values.rules import ColumnRule
+from prognofuse.tables.values.text import fold, level_key, level_label, missing_marks, quoted
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One number a cell: its value, or its category's index; NaN if missing or unseen."""
+
+    values: NDArray[np.float64]
+    unseen: dict[Any, list[str]]
+
+
+def encode(frame: pd.DataFrame, rules: Mapping[Any, ColumnRule]) -> Encoded:
+    """Read the columns that `rules` names, in its order, without guessing types again."""
+    keys, ordered = list(rules), list(rules.values())
+    positions = _locate(frame, keys)
+    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)[positions]
+    direct = numeric & np.array([r.kind == "number" and not r.missing for r in ordered], dtype=bool)
+    values = np.empty((len(frame), len(keys)))
+    block = frame.iloc[:, positions[direct]].to_numpy(dtype=np.float64, na_value=np.nan)
+    values[:, direct] = without_codes(block, ())
+
+    unseen = {}
+    others = np.flatnonzero(~direct)
+    labels = frame.columns[positions[others]]
+    cells = frame_cells(frame, labels)
+    for j, label in zip(others, labels, strict=True):
+        values[:, j], new = encode_column(cells[label], ordered[j])
+        if new:
+            unseen[keys[j]] = new
+    return Encoded(values, unseen)
+
+
+def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], list[str]]:
+    """One column's values, and the categories in it that the rule does not know."""
+    if rule.kind == "number":
+        values = plain_numbers(cells, rule.missing)
+        return Reading(cells, rule.missing).values(rule) if values is None else values, []
+    if not rule.levels:
+        return np.full(len(cells.array), np.nan), []
+
+    texts, counts, codes = cells.distinct
+    exact = {level: i for i, level in enumerate(rule.levels)}
+    indices = np.array([exact.get(text, np.nan) for text in texts], dtype=np.float64)
+    unseen: dict[str, str] = {}
+    if others := [i for i in np.flatnonzero(np.isnan(indices) & (counts > 0)) if texts[i]]:
+        known = {level_key(level): i for level, i in exact.items()}
+        empty = missing_marks(known) | {level_key(code) for code in rule.missing}
+        for i in others:
+            label, key = level_label(texts[i]), level_key(texts[i])
+            indices[i] = exact.get(label, known.get(key, np.nan))
+            if key not in known and key not in empty:
+                unseen.setdefault(key, label)
+    return indices[codes], list(unseen.values())
+
+
+def frame_cells(frame: pd.DataFrame, labels: Iterable[Hashable]) -> dict[Hashable, Cells]:
+    """Some columns of a data frame."""
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"The table has several columns named {quoted(repeated)}. Rename them.")
+    arrays = {label: to_array(frame[label]) for label in labels}
+    if not arrays:
+        return {}
+    origin = with_evident_mark(Origin("The table", np.arange(1, len(frame) + 1)), arrays.values())
+    return {label: Cells(str(label), array, origin) for label, array in arrays.items()}
+
+
+def _locate(frame: pd.DataFrame, keys: list[Any]) -> NDArray[np.intp]:
+    """Each key's position: by its exact name, else by the only column that is spelt nearly so."""
+    labels = frame.columns.tolist()
+    exact = {label: i for i, label in enumerate(labels)}
+    found = [exact.get(key) for key in keys]
+    if None in found:
+        wanted = set(keys)
+        near: dict[str, int | None] = {}
+        for i, label in enumerate(labels):
+            if label not in wanted:
+                near[fold(str(label))] = None if fold(str(label)) in near else i
+        found = [exact.get(key, near.get(fold(str(key)))) for key in keys]
+    if absent := [key for key, position in zip(keys, found, strict=True) if position is None]:
+        raise InputError(
+            f"The model needs columns that the table lacks: {quoted(absent, 10)}.\n"
+            "Add them under these names. Cells may be empty where a value is not known."
+        )
+    return np.array(found, dtype=np.intp)

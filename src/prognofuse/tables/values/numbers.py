@@ -1,0 +1,247 @@
+"""Numbers as people write them: `<0.5`, `12%`, `1,234.5`, `3,5`, `65岁`."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from prognofuse.errors import InputError
+from prognofuse.tables.values.cells import Cells, Origin
+from prognofuse.tables.values.rules import ColumnRule, Mark
+from prognofuse.tables.values.text import (
+    MISSING_MARKS,
+    NOTHING_WORDS,
+    argument,
+    clean,
+    fold,
+    level_key,
+    quoted,
+)
+
+UNIT = (
+    r"%|‰|周?岁|歲|天|周|个?月|年|小时|分钟|次(?:/分)?|分|个|枚|公斤|厘米|毫米|°c|℃|bpm|mmhg|kpa"
+    r"|years?|yrs?|months?|weeks?|days?|hours?|min|c?gy|[kmµμn]g|[cm]m[23²³]?|m[2²]|ml|cc|fl"
+    r"|[a-zµμ]{1,5}/[a-zµμ]{1,3}[23²³]?|[×x*] ?10(?:\^?\d\d?|[⁹¹²³⁶]+)/[mµμu]?l"
+)
+_NUMBER = re.compile(
+    r"(?P<bound>[<>]=?|[≤≥⩽⩾≦≧~≈约]|[大小]于)? ?(?P<sign>[-+−–]?)"
+    r"(?P<digits>[0-9]+(?:[., '’][0-9]+)*\.?|[.,][0-9]+)(?P<power>e[-+]?[0-9]{1,3})?"
+    rf" ?(?P<unit>{UNIT})?(?: ?[↑↓]+)?",
+    re.IGNORECASE,
+)
+_GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+_WITH_POINT = re.compile(_GROUPED.format(mark=".", other=","))
+_WITH_COMMA = re.compile(_GROUPED.format(mark=",", other="."))
+_NO_GROUPS = str.maketrans("", "", ", '’")
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_COMMON_MARKS = pa.array(["", " ", "NA", "N/A", "#N/A", "NULL", ".", "-", "/", "?"])
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
+_MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_SHOWS_MARK = r"^\s*[-+<>]?(\d*{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+{1}\d{{3}}){0}\d+)\s*%?\s*$"
+
+
+class Written(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma (NaN: impossible)."""
+
+    point: float
+    comma: float
+    bound: str
+    unit: str
+
+
+def parse_number(text: str) -> Written | None:
+    """Read one cell, or return None if it is no number."""
+    found = _NUMBER.fullmatch(clean(text))
+    if not found:
+        return None
+    digits, power = found["digits"], found["power"] or ""
+    sign = "-" if found["sign"] not in ("", "+") else ""
+    point = comma = math.nan
+    if _WITH_POINT.fullmatch(digits):
+        point = float(sign + digits.translate(_NO_GROUPS) + power)
+    if _WITH_COMMA.fullmatch(digits):
+        comma = float(sign + digits.translate(_SWAP_MARKS).translate(_NO_GROUPS) + power)
+    if not (math.isfinite(point) or math.isfinite(comma)):
+        return None
+    return Written(point, comma, found["bound"] or "", (found["unit"] or "").casefold())
+
+
+def with_evident_mark(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
+    """Let the table's own cells, where they show a decimal mark, overrule what its format hints."""
+    texts = [a[:2000].cast(pa.string()) for a in arrays if a.type in (pa.string(), pa.large_utf8())]
+    sample = pa.chunked_array(texts, pa.string()).combine_chunks()
+    commas, points = (
+        _any_match(sample, _SHOWS_MARK.format(*marks)) for marks in ((",", r"\."), (r"\.", ","))
+    )
+    if not commas:
+        return origin.using(".") if points else origin
+    if not points and origin.point == "doubtful":
+        return origin.using(",")
+    return replace(origin, comma="doubtful" if points else "decimal", point="doubtful")
+
+
+def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] | None:
+    """The column's values if no cell needs a closer look, else None. This is the fast path."""
+    array, origin = cells.array, cells.origin
+    if cells.is_labelled:
+        return None
+    if not cells.is_numeric:
+        if origin.point != "decimal" and _any_match(array, _MAYBE_THOUSANDS):
+            return None
+        if origin.point == "thousands" and not _any_match(array, r"\d\.|\.\d"):
+            array = pc.replace_substring(array, ",", ".")
+    if len(array) > 2000 and _cast(array[:50]) is None:  # A failing cast is slow, so probe first.
+        return None
+    numbers = _cast(array)
+    if numbers is None:
+        return None
+    return without_codes(numbers.to_numpy(zero_copy_only=False), missing)
+
+
+def _any_match(array: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(array, pattern)).as_py())
+
+
+def _cast(array: pa.Array) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid):
+        return pc.call_function("cast", [array], _TO_FLOAT)
+    with suppress(pa.ArrowInvalid):
+        unmarked = pc.if_else(pc.is_in(array, _COMMON_MARKS), None, array)
+        return pc.call_function("cast", [unmarked], _TO_FLOAT)
+    return None
+
+
+def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArray[np.float64]:
+    """Blank infinities and the user's missing codes."""
+    blank = np.isinf(values)
+    if missing:
+        blank |= np.isin(values, [w.point for w in map(parse_number, missing) if w])
+    return np.where(blank, np.nan, values) if blank.any() else values
+
+
+def are_shares(values: NDArray[np.float64]) -> bool:
+    """Whether the values look like shares from 0 to 1."""
+    if len(values) and abs(values[0]) > 1:
+        return False
+    return bool(not (np.abs(values) > 1).any() and ((values > 0) & (values < 1)).any())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The distinct cells of a column, each a number, a word or empty."""
+
+    cells: Cells
+    missing: tuple[str, ...]
+
+    @cached_property
+    def keys(self) -> dict[int, str]:
+        """The cells that hold something."""
+        counts = self.cells.distinct.counts.tolist()
+        empty = MISSING_MARKS | {level_key(code) for code in self.missing}
+        return {i: key for i, key in enumerate(self.cells.keys) if counts[i] and key not in empty}
+
+    @cached_property
+    def numbers(self) -> dict[int, Written]:
+        """The cells that hold a number."""
+        texts = self.cells.distinct.texts
+        return {i: written for i in self.keys if (written := parse_number(texts[i]))}
+
+    @cached_property
+    def words(self) -> list[int]:
+        """The cells that hold anything else, apart from "none"."""
+        return [i for i, k in self.keys.items() if i not in self.numbers and k not in NOTHING_WORDS]
+
+    def count(self, codes: Iterable[int]) -> int:
+        """How many rows hold these cells."""
+        return int(self.cells.distinct.counts[list(codes)].sum())
+
+    def learn(self) -> ColumnRule:
+        """The rule under which these cells are numbers."""
+        units: Counter[str] = Counter()
+        for i, written in self.numbers.items():
+            units[written.unit] += int(self.cells.distinct.counts[i])
+        mark = self._mark(None)
+        bare = [w.comma if mark == "," else w.point for w in self.numbers.values() if not w.unit]
+        fraction = are_shares(np.array(bare))
+        unit = max(units, key=lambda name: (units[name], not name, name), default="")
+        if fraction and unit == "%":
+            first = next(i for i, w in self.numbers.items() if not w.unit and w.point != 0)
+            raise InputError(
+                f"{self.cells.place_of(first)}: {quoted([self.cells.distinct.texts[first]])} "
+                "stands among percentages, and could be a share or a percentage.\n"
+                "Write every cell of the column in the same way."
+            )
+        has_comma = any("," in self.cells.distinct.texts[i] for i in self.numbers)
+        return ColumnRule(
+            kind="number",
+            missing=self.missing,
+            decimal=mark if has_comma else None,
+            unit=unit,
+            fraction=fraction,
+        )
+
+    def values(self, rule: ColumnRule) -> NDArray[np.float64]:
+        """One number a row. Refuses cells that the rule cannot read."""
+        mark = self._mark(rule.decimal)
+        values = np.full(len(self.cells.distinct.texts), np.nan)
+        strays = list(self.words)
+        header = fold(self.cells.name)
+        for i, written in self.numbers.items():
+            value = written.comma if mark == "," else written.point
+            if math.isnan(value) or not (
+                written.unit in ("%", rule.unit) or written.unit in header
+            ):
+                strays.append(i)
+            values[i] = value / 100 if written.unit == "%" and rule.fraction else value
+        if strays:
+            raise self._stray_error(sorted(strays))
+        return without_codes(values, self.missing)[self.cells.distinct.codes]
+
+    def _mark(self, learnt: Mark | None) -> Mark:
+        """The column's own evidence decides, then the table's, then what a model learnt."""
+        texts, origin = self.cells.distinct.texts, self.cells.origin
+        points = self.count(i for i, w in self.numbers.items() if math.isnan(w.comma))
+        commas = self.count(i for i, w in self.numbers.items() if math.isnan(w.point))
+        if points or commas:
+            return "." if points >= commas else ","
+        doubtful = [i for i, w in self.numbers.items() if w.point != w.comma]
+        with_comma = [i for i in doubtful if "," in texts[i]]
+        meaning = origin.comma if with_comma else origin.point
+        if not doubtful:
+            return "."
+        if meaning != "doubtful":
+            return "," if (meaning == "decimal") == bool(with_comma) else "."
+        if with_comma and learnt:
+            return learnt
+        first = (with_comma or doubtful)[0]
+        low, high = sorted(self.numbers[first][:2], key=abs)
+        raise InputError(
+            f"{self.cells.place_of(first)}: {quoted([texts[first]])} could mean {low:g} or "
+            f"{high:g}, and the other cells do not show which.\n"
+            'Name the decimal mark with --decimal "." or --decimal ",", or save the table as xlsx.'
+        )
+
+    def _stray_error(self, strays: list[int]) -> InputError:
+        texts, name = self.cells.distinct.texts, self.cells.name
+        lines = [
+            f"{self.cells.place_of(i)}: {quoted([texts[i]])} is not a number like the rest."
+            for i in strays[:5]
+        ]
+        if (more := self.count(strays) - len(lines)) > 0:
+            lines.append(f"The column has {more:,} more of these.")
+        code = argument(f"{name}={clean(texts[strays[0]])[:60]}")
+        lines.append(
+            f'Correct or empty the cell. When training, you can also declare it as "no value" '
+            f"(--missing {code}), or the column as categories "
+            f"(--type {argument(f'{name}=category')}), or --exclude it."
+        )
+        return InputError("\n".join(lines))

@@ -1,0 +1,199 @@
+"""The API's answers for one model. Nothing here outlives a request."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from prognofuse.cohort import NewPatients, read_new_patients
+from prognofuse.errors import InputError
+from prognofuse.predictor import Model
+from prognofuse.predictor.arrays import Floats
+from prognofuse.report.language import LANGUAGES, Language
+from prognofuse.results.model_card import ModelCard
+from prognofuse.results.schema import Finding
+from prognofuse.scoring.predict import Scores, count_patients, score
+from prognofuse.tables import Column, Upload
+from prognofuse.tables.values.apply_rules import encode_column
+from prognofuse.tables.values.cells import Cells, Origin
+from prognofuse.tables.values.numbers import without_codes
+from prognofuse.tables.values.text import cell_text, quoted, suggest
+from prognofuse.web.calculator import schema
+from prognofuse.web.calculator.contributions import (
+    MOST_PLAYERS,
+    MOST_PLAYERS_IN_DETAIL,
+    contributions,
+)
+
+_TYPED = Origin("The request", np.array([1]))
+
+
+class UnreadableValues(InputError):
+    """Values that are no numbers, in inputs that are."""
+
+    def __init__(self, inputs: list[str]) -> None:
+        super().__init__(
+            f"These inputs need a number: {quoted(inputs, 10)}.\nWrite it like 1234.5, without "
+            "thousands separators or another unit, or send null if it is not known."
+        )
+        self.inputs = inputs
+
+
+class Calculator:
+    """A model, and its card if a study made it."""
+
+    def __init__(self, model: Model, card: ModelCard | None) -> None:
+        self.model, self.card = model, card
+        self.event = model.classes[1] if len(model.classes) == 2 else None
+        self._keys = list(model.columns)
+        self._typical = model.predict_encoded(np.full((1, len(self._keys)), np.nan))[0]
+
+    def describe(self, max_upload_bytes: int) -> schema.ModelDescription:
+        model, card = self.model, self.card
+        title = card.recipe.title if card else model.recipe
+        return schema.ModelDescription(
+            method=schema.Wording(**{code: Language(code).term(title) for code in LANGUAGES}),
+            made_by=model.made_by,
+            classes=list(model.classes),
+            event=self.event,
+            development=self._development(card) if card else None,
+            inputs=[self._input(key, column) for key, column in model.columns.items()],
+            max_upload_bytes=max_upload_bytes,
+        )
+
+    def predict(self, patient: schema.Patient) -> schema.Prediction:
+        row, unseen = self._encode(patient.values)
+        risks = self.model.predict_encoded(row[None])[0]
+        most = MOST_PLAYERS_IN_DETAIL if patient.each_input else MOST_PLAYERS
+        found = contributions(self.model, row, most)
+        parts = [
+            schema.Contribution(
+                input=self._keys[found.players[i][0]] if len(found.players[i]) == 1 else None,
+                view=self.model.columns[self._keys[found.players[i][0]]].view,
+                n_inputs=len(found.players[i]),
+                change=self._by_class(found.changes[i]),
+            )
+            for i in np.argsort(-np.abs(found.changes).sum(axis=1), kind="stable")
+        ]
+        return schema.Prediction(
+            risks=self._by_class(risks),
+            event=self.event,
+            typical_risks=self._by_class(self._typical),
+            contributions=parts,
+            exact=found.exact,
+            empty=[self._keys[j] for j in np.flatnonzero(np.isnan(row))],
+            unseen=unseen,
+            out_of_range=[self._keys[j] for j in np.flatnonzero(self.model.out_of_range(row))],
+        )
+
+    def score_tables(self, files: Sequence[Upload], reading: schema.Reading) -> Scores:
+        return score(self.model, _read(files, self.model.columns, reading))
+
+    def table_values(
+        self, files: Sequence[Upload], query: schema.ValuesQuery
+    ) -> schema.TableValues:
+        columns = {k: c for k, c in self.model.columns.items() if query.view in (None, c.view)}
+        if not columns:
+            views = dict.fromkeys(column.view for column in self.model.columns.values())
+            raise InputError(
+                f"The model has no view {quoted([query.view])}.\nIts views are {quoted(views, 12)}."
+            )
+        patients = _read(files, columns, query)
+        if query.row >= len(patients.ids):
+            raise InputError(
+                f"There is no row {query.row}: the tables hold "
+                f"{count_patients(len(patients.ids))}.\nCount from 0."
+            )
+        cells = patients.frame.iloc[query.row].astype(object)
+        return schema.TableValues(
+            ids=patients.ids.tolist(),
+            values=cells.where(cells.notna(), None).to_dict(),
+            unseen=patients.unseen,
+            notes=_notes(patients),
+        )
+
+    def _encode(self, values: Mapping[str, schema.Value]) -> tuple[Floats, dict[str, list[str]]]:
+        """Read a request as `predict` reads a row of a table."""
+        if absent := [key for key in self._keys if key not in values]:
+            hint = suggest(absent[0], values.keys() - self.model.columns.keys())
+            raise InputError(
+                f"The model needs inputs that the request lacks: {quoted(absent, 10)}.\n"
+                f"{hint + ' ' if hint.startswith('Did') else ''}Send null for a value that is not "
+                "known."
+            )
+        row, unreadable = np.full(len(self._keys), np.nan), []
+        unseen: dict[str, list[str]] = {}
+        for j, (key, column) in enumerate(self.model.columns.items()):
+            value, rule = values[key], column.rule
+            if isinstance(value, float) and rule.kind == "number":
+                row[j] = without_codes(np.array(value), rule.missing) if rule.missing else value
+            elif value in rule.levels:
+                row[j] = rule.levels.index(value)
+            elif value is not None:
+                cells = Cells(column.name, pa.array([cell_text(value)], pa.string()), _TYPED)
+                try:
+                    (row[j],), new = encode_column(cells, rule)
+                except InputError:
+                    unreadable.append(key)
+                else:
+                    unseen |= {key: new} if new else {}
+        if unreadable:
+            raise UnreadableValues(unreadable)
+        return row, unseen
+
+    def _by_class(self, numbers: Floats | list[float]) -> schema.ByClass:
+        return dict(zip(self.model.classes, map(float, numbers), strict=True))
+
+    def _input(self, key: str, column: Column) -> schema.Input:
+        rule = column.rule
+        return schema.Input(
+            key=key,
+            view=column.view,
+            name=column.name,
+            kind=rule.kind,
+            choices=list(rule.levels),
+            range=self.model.ranges.get(key) if rule.kind == "number" else None,
+            codes=self.card.columns[key].levels if self.card and rule.kind == "number" else [],
+            unit=rule.unit,
+        )
+
+    def _development(self, card: ModelCard) -> schema.Development:
+        return schema.Development(
+            outcome=card.outcome,
+            time=card.time,
+            horizon=card.horizon,
+            n_patients=card.n_patients,
+            rates=self._by_class(card.class_shares),
+            validation=card.scheme,
+            performance=card.performance,
+            n_recalibration=card.recalibrated.n_patients if card.recalibrated else None,
+        )
+
+
+def table_risks(scores: Scores) -> schema.TableRisks:
+    return schema.TableRisks(
+        ids=scores.patients.ids.tolist(),
+        risks=dict(zip(scores.model.classes, scores.risks.T.tolist(), strict=True)),
+        n_empty=scores.empty.sum(axis=1).tolist(),
+        n_out_of_range=scores.outside.sum(axis=1).tolist(),
+        empty=scores.by_input(scores.empty),
+        out_of_range=scores.by_input(scores.outside),
+        unseen=scores.patients.unseen,
+        notes=_notes(scores.patients),
+    )
+
+
+def _read(
+    files: Sequence[Upload], columns: Mapping[str, Column], how: schema.Reading
+) -> NewPatients:
+    return read_new_patients(
+        files, columns, id=how.id or None, encoding=how.encoding or None, decimal=how.decimal
+    )
+
+
+def _notes(patients: NewPatients) -> list[schema.Wording]:
+    findings = [Finding.model_validate(each, from_attributes=True) for each in patients.findings]
+    return [
+        schema.Wording(**{code: Language(code).finding(each) for code in LANGUAGES})
+        for each in findings
+    ]

@@ -1,0 +1,1 @@
+"""What every server needs: who may connect, a guard on each request, and a port."""
