@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from prognofuse.cohort.findings import Finding
 from prognofuse.errors import InputError
 from prognofuse.tables import Column
-from prognofuse.tables.values.text import fold, suggest
+from prognofuse.tables.values.text import normalise, suggest
 
 Texts = NDArray[np.str_]
 
@@ -117,6 +117,6 @@ class Cohort:
         if name in self.columns:
             return name
         for key, column in self.columns.items():
-            if fold(name) in (fold(key), fold(f"{column.view}:{column.name}")):
+            if normalise(name) in (normalise(key), normalise(f"{column.view}:{column.name}")):
                 return key
         raise InputError(f'There is no predictor "{name}". {suggest(name, self.columns)}')

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prognofuse.errors import InputError
 from prognofuse.tables import Table, read_ids, read_tables
-from prognofuse.tables.values.text import MISSING_MARKS, fold, quoted
+from prognofuse.tables.values.text import MISSING_MARKS, normalise, quoted
 
 ID = "patient_id"
 
@@ -101,7 +101,7 @@ def _require_one_spelling(ids: list[str], table: Table) -> None:
     # "p1" on a boost's row would otherwise leave "P1" with part of the dose.
     first: dict[str, str] = {}
     for patient in ids:
-        if (other := first.setdefault(fold(patient), patient)) != patient:
+        if (other := first.setdefault(normalise(patient), patient)) != patient:
             raise InputError(
                 f'{table.source} has the ids "{other}" and "{patient}", which differ only in case '
                 "or spacing.\nSpell one patient's id the same way throughout."
@@ -109,7 +109,7 @@ def _require_one_spelling(ids: list[str], table: Table) -> None:
 
 
 def _filled(text: str) -> bool:
-    return text in (".", "..") or fold(text) not in MISSING_MARKS  # Those two are folders.
+    return text in (".", "..") or normalise(text) not in MISSING_MARKS  # Those two are folders.
 
 
 def _path(folder: Path, text: str) -> Path:

@@ -24,7 +24,7 @@ from prognofuse.study.running.folder import RESULTS, Job, claim_folder
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
 from prognofuse.study.running.validate import predictions
 from prognofuse.tables import write_csv
-from prognofuse.tables.values.text import argument, fold
+from prognofuse.tables.values.text import argument, normalise
 
 _MOST_SHIFTS = 100
 
@@ -88,14 +88,14 @@ def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[st
         return data
     predicts = f"The model predicts the event by {card.time} = {card.horizon:g}"
     if (time := data.get("time")) is not None:
-        if data.get("horizon") is None and fold(time) != fold(card.time or ""):
+        if data.get("horizon") is None and normalise(time) != normalise(card.time or ""):
             raise InputError(
                 f'{predicts}, and "{time}" may be in other units.\n'
                 f"Add --horizon {card.horizon:g} if the units are the same, or else the same "
                 "period in this column's units."
             )
         return {**data, "horizon": data.get("horizon", card.horizon)}
-    if fold(data.get("outcome") or "") == fold(card.outcome):
+    if normalise(data.get("outcome") or "") == normalise(card.outcome):
         raise InputError(
             f'{predicts}, but "{card.outcome}" alone does not say when it happened.\n'
             f"Add the follow-up time, as in --time {argument(card.time or 'COL')}. If the column "

@@ -15,7 +15,7 @@ from prognofuse.errors import InputError
 from prognofuse.recipes import RECIPES
 from prognofuse.study.problems import suggest, validated
 from prognofuse.study.running.folder import WORK
-from prognofuse.tables.values.text import fold
+from prognofuse.tables.values.text import normalise
 
 FORMAT_VERSION = 1
 FILE_NAME = "study.toml"
@@ -189,7 +189,7 @@ def _changed(stored: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     for role in _ROLES:
         old, new = stored.get(role), merged.get(role)
         # With other tables, another name is most likely that of the same column.
-        if old and not (new and ("files" in changes or fold(str(new)) == fold(str(old)))):
+        if old and not (new and ("files" in changes or normalise(str(new)) == normalise(str(old)))):
             if old not in merged["exclude"] + merged["keep"]:
                 merged["exclude"].append(old)
             if role == "outcome":

@@ -15,7 +15,7 @@ from prognofuse.errors import InputError
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.values.cells import Cells, Origin, to_array
 from prognofuse.tables.values.numbers import with_evident_mark
-from prognofuse.tables.values.text import cell_text, clean, fold
+from prognofuse.tables.values.text import cell_text, clean, normalise
 
 UNNAMED = "Unnamed: "  # Begins the name of a column that has no header.
 
@@ -139,7 +139,7 @@ class Table:
 
 
 def _loose(name: str) -> str:
-    return fold(name).replace("_", "")
+    return normalise(name).replace("_", "")
 
 
 def thaw(array: pa.Array) -> pa.Array:

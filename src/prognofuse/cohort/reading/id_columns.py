@@ -12,7 +12,7 @@ from prognofuse.tables import Table, read_ids
 from prognofuse.tables.table import UNNAMED
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.names import names_patient, names_record, names_row_number
-from prognofuse.tables.values.text import argument, fold, quoted
+from prognofuse.tables.values.text import argument, normalise, quoted
 
 _CODE = r"^\s*[A-Za-z][A-Za-z_-]*\d[\w-]*\s*$"
 _FRACTION = r"\.\d*[1-9]"
@@ -99,7 +99,9 @@ def _candidates(table: Table, reserved: Collection[Place]) -> dict[str, int]:
 
 
 def _names_contact(header: str) -> bool:
-    return any(word in fold(header) for word in ("phone", "code", "电话", "手机", "邮编", "床号"))
+    return any(
+        word in normalise(header) for word in ("phone", "code", "电话", "手机", "邮编", "床号")
+    )
 
 
 def _distinct_share(cells: Cells) -> float:
@@ -110,10 +112,10 @@ def _distinct_share(cells: Cells) -> float:
 
 def _counterpart(table: Table, ids: Cells, reserved: Collection[Place]) -> str | None:
     """An id column under another header, known by holding the same ids."""
-    known = {fold(text).lstrip("0") for text in read_ids(ids)}
+    known = {normalise(text).lstrip("0") for text in read_ids(ids)}
     ranks = _candidates(table, reserved)
     for header in sorted(ranks, key=lambda name: -ranks[name]):
-        own = {fold(text).lstrip("0") for text in read_ids(table.cells(header))}
+        own = {normalise(text).lstrip("0") for text in read_ids(table.cells(header))}
         if 2 * len(own & known) > min(len(own), len(known)):
             return header
     return None

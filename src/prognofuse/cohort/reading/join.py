@@ -14,7 +14,7 @@ from prognofuse.cohort.reading.sources import Place, label
 from prognofuse.errors import InputError
 from prognofuse.tables import Table, read_ids
 from prognofuse.tables.values.names import names_record
-from prognofuse.tables.values.text import argument, fold, quoted
+from prognofuse.tables.values.text import argument, normalise, quoted
 
 Ids = NDArray[np.object_]
 Rows = NDArray[np.intp]
@@ -104,7 +104,7 @@ def _without_zeros(text: str) -> str:
 
 def _comparable(ids: dict[str, Ids]) -> dict[str, Ids]:
     """Let `007` meet `7`, and `p1` meet `P1`, unless any table holds both spellings."""
-    respellings: tuple[Callable[[str], str], ...] = (_without_zeros, fold)
+    respellings: tuple[Callable[[str], str], ...] = (_without_zeros, normalise)
     for respell in respellings:
         sets = [set(each) for each in ids.values()]
         everyone = set.union(*sets)

@@ -20,7 +20,7 @@ from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numbers import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
-from prognofuse.tables.values.text import fold, quoted, suggest
+from prognofuse.tables.values.text import normalise, quoted, suggest
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> di
     company = Counter((columns[key].view, t.name) for key in columns for t, _ in options[key])
 
     def fit(key: str, table: Table) -> tuple[bool, int, bool]:
-        view, name = fold(columns[key].view), fold(table.name)
+        view, name = normalise(columns[key].view), normalise(table.name)
         return view == name, company[columns[key].view, table.name], view in name
 
     places: dict[str, Place] = {}
@@ -119,7 +119,7 @@ def _require_same_scale(cells: Cells, rule: ColumnRule, values: NDArray[np.float
     """A spreadsheet shows 12% and stores 0.12, which a model that learnt 12 would misread."""
     if rule.unit == "%" and are_shares(values):
         first = int(np.argmax(values > 0))
-        if not any("%" in fold(text) for text in cells.distinct.texts):
+        if not any("%" in normalise(text) for text in cells.distinct.texts):
             raise InputError(
                 f"{cells.place(first)}: {values[first]:g} could mean {values[first]:g}% or "
                 f"{100 * values[first]:g}%, and the model learnt this column in per cent.\n"

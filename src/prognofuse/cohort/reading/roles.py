@@ -17,7 +17,7 @@ from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import find_levels, infer_column
 from prognofuse.tables.values.names import names_patient, names_person, words
-from prognofuse.tables.values.text import fold, quoted
+from prognofuse.tables.values.text import normalise, quoted
 
 ROLES = ("outcome", "time", "group", "site", "split")
 _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
@@ -91,7 +91,7 @@ def _merge(joined: Joined, a: NDArray, b: NDArray, cells: Cells, name: str, role
         differ = both[~np.isclose(a[both], b[both], rtol=0.01)]
     else:
         differ = np.array(
-            [i for i in both[a[both] != b[both]] if fold(a[i]) != fold(b[i])], np.intp
+            [i for i in both[a[both] != b[both]] if normalise(a[i]) != normalise(b[i])], np.intp
         )
     if not len(differ):
         return np.where(known_a, a, b)
@@ -126,7 +126,7 @@ def _read_times(cells: Cells, missing: tuple[str, ...]) -> NDArray[np.float64]:
 def as_groups(values: Ids, ids: Ids) -> Ids:
     """One spelling for each group. A row without a group is grouped by its id."""
     first: dict[str, str] = {}
-    spelling = {text: first.setdefault(fold(text), text) for text in pd.unique(values)}
+    spelling = {text: first.setdefault(normalise(text), text) for text in pd.unique(values)}
     return np.array([spelling[v] or f"(id {i})" for v, i in zip(values, ids, strict=True)], object)
 
 

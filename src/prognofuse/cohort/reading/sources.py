@@ -13,7 +13,7 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.errors import InputError
 from prognofuse.tables import Table, Upload, read_tables
 from prognofuse.tables.values.rules import Mark
-from prognofuse.tables.values.text import clean, fold, quoted, suggest
+from prognofuse.tables.values.text import clean, normalise, quoted, suggest
 
 Place = tuple[str, str]  # A table's name, and a header in it.
 
@@ -100,12 +100,15 @@ def match(tables: Sequence[Table], pattern: str) -> list[Place]:
     if places := [(table.name, header) for table in tables if (header := table.find(pattern))]:
         return places
     view, colon, rest = clean(pattern).partition(":")
-    if colon and (own := [table for table in tables if fold(table.name) == fold(view)]):
+    if colon and (own := [table for table in tables if normalise(table.name) == normalise(view)]):
         return match(own, rest)
-    if "*" not in fold(pattern):
+    if "*" not in normalise(pattern):
         return []
     # Brackets and question marks are common in headers, so only * is special.
-    wanted = re.compile(".*".join(map(re.escape, fold(pattern).split("*"))))
+    wanted = re.compile(".*".join(map(re.escape, normalise(pattern).split("*"))))
     return [
-        (t.name, header) for t in tables for header in t.columns if wanted.fullmatch(fold(header))
+        (t.name, header)
+        for t in tables
+        for header in t.columns
+        if wanted.fullmatch(normalise(header))
     ]

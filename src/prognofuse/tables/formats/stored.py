@@ -12,7 +12,7 @@ from prognofuse.tables.formats.upload import File
 from prognofuse.tables.table import Table, thaw
 from prognofuse.tables.values.cells import Origin, to_array
 from prognofuse.tables.values.numbers import with_evident_mark
-from prognofuse.tables.values.text import cell_text, clean, fold, missing_marks
+from prognofuse.tables.values.text import cell_text, clean, missing_marks, normalise
 
 _READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
 _READERS |= {".sas7bdat": "read_sas7bdat", ".xpt": "read_xport"}
@@ -47,10 +47,10 @@ def read_statistics_file(path: File, encoding: str | None) -> Table:
 
 def _labelled(series: pd.Series, labels: dict[Any, str]) -> pd.Series:
     """A measurement with a label on a few values, such as 0 = "never", stays a number."""
-    marks = missing_marks(map(fold, labels.values())) - {""}
-    series = series.mask(series.isin([code for code in labels if fold(labels[code]) in marks]))
+    marks = missing_marks(map(normalise, labels.values())) - {""}
+    series = series.mask(series.isin([code for code in labels if normalise(labels[code]) in marks]))
     present = series.dropna().unique().tolist()
-    named = {code: labels[code] for code in present if fold(labels.get(code, "")) != ""}
+    named = {code: labels[code] for code in present if normalise(labels.get(code, "")) != ""}
     if 2 * len(named) <= len(present) and series.dtype.kind in "iuf":
         return series
     texts = {code: named.get(code, cell_text(code)) for code in present}

@@ -14,7 +14,7 @@ from prognofuse.tables.formats.grid import Grid, is_blank
 from prognofuse.tables.layout.rows import Row, continues_header, header_position, is_footer, survey
 from prognofuse.tables.table import Table
 from prognofuse.tables.values.numbers import UNIT
-from prognofuse.tables.values.text import MISSING_MARKS, clean, fold, quoted
+from prognofuse.tables.values.text import MISSING_MARKS, clean, normalise, quoted
 
 _HEAD, _TAIL, _SAMPLED_COLUMNS = 50, 15, 24
 _UNIT_CELL = re.compile(rf"{UNIT}|[a-z]|units?|单位|[(\[].*[)\]]|.*[/=^×].*|score|text|number")
@@ -122,7 +122,9 @@ def _headers(
 
 
 def _are_units(line: list[str], header: list[str]) -> bool:
-    keys = [fold(cell) for cell, above in zip(line, header, strict=True) if cell and cell != above]
+    keys = [
+        normalise(cell) for cell, above in zip(line, header, strict=True) if cell and cell != above
+    ]
     units = sum(key in MISSING_MARKS or bool(_UNIT_CELL.fullmatch(key)) for key in keys)
     under_gaps = sum(bool(cell) and not above for cell, above in zip(line, header, strict=True))
     return 2 * units >= len(keys) and under_gaps == 0

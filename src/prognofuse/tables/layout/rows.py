@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from prognofuse.tables.values.infer import DATE
 from prognofuse.tables.values.names import names_record, names_row_number
 from prognofuse.tables.values.numbers import parse_number
-from prognofuse.tables.values.text import MISSING_MARKS, fold
+from prognofuse.tables.values.text import MISSING_MARKS, normalise
 
 NUMBER, DATED = "<number>", "<date>"
 _ALSO_ANSWERS = ("no", "case", "病例")  # Headers of ids, but commoner as cells.
@@ -24,7 +24,7 @@ def form(text: str) -> str:
     """What cells of one kind share: `P017` and `P9` have one form, as have all numbers."""
     if _PLAIN.fullmatch(text):
         return NUMBER
-    key = fold(text)
+    key = normalise(text)
     if key in MISSING_MARKS:
         return ""
     if parse_number(text):
@@ -59,7 +59,9 @@ class Row:
         return any(
             (names_record(text) or names_row_number(text)) and not text.endswith(":")
             for text in words
-            if len(text) < 30 and any(map(str.isalpha, text)) and fold(text) not in _ALSO_ANSWERS
+            if len(text) < 30
+            and any(map(str.isalpha, text))
+            and normalise(text) not in _ALSO_ANSWERS
         )
 
 
@@ -94,7 +96,7 @@ def continues_header(row: Row, header: Row, below: list[Row]) -> bool:
     own = {j for j in row.filled if row.texts[j] != header.texts[j]}
     familiar, labels = row.familiar & own, own.intersection(row.labels)
     if not (labels and below):
-        return bool(below) and all(fold(row.texts[j]) in ("-", "/") for j in own)
+        return bool(below) and all(normalise(row.texts[j]) in ("-", "/") for j in own)
     first = min(j for other in below for j in other.filled)
     over_numbers = any(
         2 * sum(other.forms[j] in (NUMBER, DATED) for other in below)
@@ -113,7 +115,7 @@ def is_footer(row: Row, others: list[Row], *, set_apart: bool) -> bool:
     if first not in row.labels or words:
         return False
     text = row.texts[first]
-    if _TOTAL.fullmatch(fold(text)):
+    if _TOTAL.fullmatch(normalise(text)):
         return True
     if len(row.filled) == 1:
         return set_apart or bool(re.search(r"[ :,。]|^[*#注`]", text))

@@ -17,7 +17,7 @@ from prognofuse.tables.values.numbers import (
     without_codes,
 )
 from prognofuse.tables.values.rules import ColumnRule
-from prognofuse.tables.values.text import fold, level_key, level_label, missing_marks, quoted
+from prognofuse.tables.values.text import level_key, level_label, missing_marks, normalise, quoted
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ def _locate(frame: pd.DataFrame, keys: list[Any]) -> NDArray[np.intp]:
         near: dict[str, int | None] = {}
         for i, label in enumerate(labels):
             if label not in wanted:
-                near[fold(str(label))] = None if fold(str(label)) in near else i
-        found = [exact.get(key, near.get(fold(str(key)))) for key in keys]
+                near[normalise(str(label))] = None if normalise(str(label)) in near else i
+        found = [exact.get(key, near.get(normalise(str(key)))) for key in keys]
     if absent := [key for key, position in zip(keys, found, strict=True) if position is None]:
         raise InputError(
             f"The model needs columns that the table lacks: {quoted(absent, 10)}.\n"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.text import MISSING_MARKS, fold, level_label, quoted
+from prognofuse.tables.values.text import MISSING_MARKS, level_label, normalise, quoted
 
 SPREADSHEET_DIGITS = 15
 _TIDY_ID = r"^[A-Za-z_-]*\d[\dA-Za-z_-]*$"
@@ -41,7 +41,7 @@ def read_ids(cells: Cells) -> NDArray[np.object_]:
 
 def _tidied(text: str) -> str:
     text = level_label(text)
-    if fold(text) in MISSING_MARKS:
+    if normalise(text) in MISSING_MARKS:
         return ""
     return text.replace(",", "") if _GROUPED.fullmatch(text) else text
 

@@ -22,8 +22,8 @@ from prognofuse.tables.values.text import (
     NOTHING_WORDS,
     argument,
     clean,
-    fold,
     level_key,
+    normalise,
     quoted,
 )
 
@@ -194,7 +194,7 @@ class Reading:
         mark = self._mark(rule.decimal)
         values = np.full(len(self.cells.distinct.texts), np.nan)
         strays = list(self.words)
-        header = fold(self.cells.name)
+        header = normalise(self.cells.name)
         for i, written in self.numbers.items():
             value = written.comma if mark == "," else written.point
             if math.isnan(value) or not (

@@ -18,7 +18,7 @@ _PROTECTED = re.compile(r"""^(?:="(.*)"|'([=+\-@\d].*))$""")  # Ways to keep Exc
 _DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?(?:e[-+]0\d)?")
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?|\.0{4,}|(?:\.0*)?[eE]\+00)")
 
-# Both sets hold keys, as `fold` makes them.
+# Both sets hold keys, as `normalise` makes them.
 MISSING_MARKS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)", "<na>", "\\n", "inf", "-inf"}
     | {".", "..", "...", "-", "--", "---", "/", "\\", "?", "??", "infinity", "-infinity"}
@@ -42,7 +42,7 @@ def clean(text: str) -> str:
     return text
 
 
-def fold(text: str) -> str:
+def normalise(text: str) -> str:
     """A key that is equal for spellings which differ in case, spacing or Unicode form."""
     text = clean(text)
     if not text.isascii():
@@ -51,8 +51,8 @@ def fold(text: str) -> str:
 
 
 def level_key(text: str) -> str:
-    """`fold`, under which `2`, `02` and `2.0` also agree, as do `yes` and `yes.`"""
-    key = fold(text)
+    """`normalise`, under which `2`, `02` and `2.0` also agree, as do `yes` and `yes.`"""
+    key = normalise(text)
     key = key.rstrip(".。") or key
     return cell_text(float(key.replace(",", "."))) if _DECIMAL.fullmatch(key) else key
 
@@ -104,9 +104,9 @@ def quoted(texts: Iterable[object], limit: int = 5) -> str:
 
 def suggest(name: str, names: Iterable[str]) -> str:
     """A sentence with the nearest names or, if none is near, the first few."""
-    by_key = {fold(other): other for other in names}
-    near = get_close_matches(fold(name), by_key, n=3, cutoff=0.7)
-    near = near or [key for key in by_key if fold(name) in key][:3]
+    by_key = {normalise(other): other for other in names}
+    near = get_close_matches(normalise(name), by_key, n=3, cutoff=0.7)
+    near = near or [key for key in by_key if normalise(name) in key][:3]
     if near:
         return f"Did you mean {' or '.join(quoted([by_key[key]]) for key in near)}?"
     return f"The columns are {quoted(by_key.values(), 12)}."
