@@ -11,10 +11,10 @@ import sys
 import numpy as np
 import pandas as pd
 
+from prognofuse.settings import Settings
 from prognofuse.study.audit.trials import audit
 from prognofuse.study.prepare import prepare
 from prognofuse.study.running.execute import Workers
-from prognofuse.study.settings import Settings
 from prognofuse.study.wording import interval, number
 
 FIVE_FOLDS, HOLDOUT = {"repeats": 1}, {"holdout": 0.3}

@@ -6,13 +6,18 @@ from typing import Any
 
 from typer.main import get_command
 
+from prognofuse.cli.help import about, arguments, help_rows
 from prognofuse.cli.main import app
+from prognofuse.messages import Language
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 OPENING = """\
 # Commands
 
-Every command takes `--help`. Exit status: 0 when done, 2 for bad input, 1 for anything else.
+Every command takes `--help`, and `--language en|zh` for its messages and its report. Without it,
+messages follow the system's language and reports are in English.
+
+Exit status: 0 when done, 2 for bad input, 1 for anything else.
 An option is described where it first appears.
 """
 
@@ -26,24 +31,20 @@ def commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def render() -> str:
-    parts, described = [OPENING], set()
+    parts, described, say = [OPENING], set(), Language("en")
     found = list(commands(get_command(app), "prognofuse"))
     # `run` has most of the shared options, so it describes them.
     for name, command in sorted(found, key=lambda pair: pair[0] != "prognofuse run"):
-        given = [p for p in command.params if p.param_type_name == "argument"]
-        arguments = [p.metavar + "..." * (p.nargs < 0) for p in given]
-        parts += [f"## `{' '.join([name, *arguments])}`\n", " ".join(command.help.split()) + "\n"]
+        usage = " ".join([name, *arguments(command)])
+        parts += [f"## `{usage}`\n", " ".join(about(say, command).split()) + "\n"]
         rows, repeated = [], []
-        for option in (p for p in command.params if p.param_type_name == "option"):
-            flag = option.opts[0]
-            if (flag, option.help) in described:
+        for _, usage, text in (row for row in help_rows(say, command) if row.panel != "arguments"):
+            flag = usage.split()[0]
+            if (flag, text) in described:
                 repeated.append(f"`{flag}`")
                 continue
-            described.add((flag, option.help))
-            usage = flag if option.is_flag else f"{flag} {option.metavar or 'VALUE'}"
-            shown = option.show_default and option.default and not option.is_flag
-            text = option.help + f" Default: {option.default}." * bool(shown)
-            rows.append("| `{}` | {} |\n".format(*(escaped(cell) for cell in (usage, text))))
+            described.add((flag, text))
+            rows.append(f"| `{escaped(usage)}` | {escaped(text)} |\n")
         if rows:
             parts.append("| Option | Meaning |\n| --- | --- |\n" + "".join(rows))
         if repeated:

@@ -4,9 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from prognofuse import InputError
+from tests.chinese import english_in
+
 # Tests run side by side on small arrays, where more threads only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["LANGUAGE"] = "en"  # The terminal follows the system's language.
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -20,3 +24,22 @@ def shared():
     if not (SHARED / "cohorts").is_dir():
         pytest.skip("needs ../shared, whose data may not be redistributed")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def every_refusal_has_chinese(monkeypatch):
+    """Whatever bad input a test tries, its refusal must hold no English when worded in Chinese."""
+    refusals, construct = [], InputError.__init__
+
+    def recording(error, *problem, **values):
+        construct(error, *problem, **values)
+        refusals.append(error.messages)
+
+    monkeypatch.setattr(InputError, "__init__", recording)
+    yield
+    monkeypatch.undo()
+    for messages in refusals:
+        if any(" " in each.code for each in messages) or os.environ.get("LAX"):  # TRANSITION
+            continue
+        chinese = InputError(messages).render("zh")
+        assert not english_in(chinese), chinese

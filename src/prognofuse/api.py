@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from prognofuse.errors import InputError
+from prognofuse.settings import Settings
 from prognofuse.study.prepare import prepare
 from prognofuse.study.result import Study
 from prognofuse.study.run import run_into
 from prognofuse.study.running.execute import Workers
 from prognofuse.study.running.validate import validate
-from prognofuse.study.settings import gather_settings
+from prognofuse.study.settings_file import gather_values
 from prognofuse.study.wording import describe_data, describe_plan
 
 PathLike = str | os.PathLike[str]
@@ -59,7 +60,7 @@ def run_study(
     """
     workers = Workers(jobs, scheduler, quiet=not progress)
     files, frames = _sort_tables(data)
-    prepared = prepare(gather_settings(files, settings, from_options=False), frames)
+    prepared = prepare(Settings.parse(gather_values(files, settings)), frames)
     if progress:
         print(describe_data(prepared), describe_plan(prepared), sep="\n", flush=True)
     if out is None:
@@ -83,7 +84,4 @@ def _sort_tables(data: Any) -> tuple[list[Path], dict[str, pd.DataFrame] | None]
         paths = list(data)
         if all(isinstance(path, str | os.PathLike) for path in paths):
             return [Path(path).expanduser() for path in paths], None
-    raise InputError(
-        "run_study takes paths, one DataFrame, or DataFrames by name.\n"
-        'Name each view like this: {"clinical": clinical, "dose": dose}'
-    )
+    raise InputError("settings.not_tables")

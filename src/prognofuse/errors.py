@@ -1,6 +1,13 @@
 """Errors that the user can cure."""
 
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import Any
+
+from prognofuse.messages import Language, Message, message
+from prognofuse.messages.catalogue import find_entry
 
 _EXTRA_MODULES = {
     "imaging": ("pydicom", "SimpleITK", "pywt", "skimage", "shapely", "yaml"),
@@ -11,13 +18,48 @@ _EXTRA_MODULES = {
 
 
 class InputError(ValueError):
-    """Bad input. The message says what is wrong, where, and what to do; commands exit 2."""
+    """Bad input. Each of `messages` says what is wrong, where, and what to do; commands exit 2.
+
+    Give it a key of the catalogue with the arguments of `message`, or else finished messages.
+    """
+
+    def __init__(self, problem: str | Iterable[Message], /, **values: Any) -> None:
+        self.messages = [message(problem, **values)] if isinstance(problem, str) else list(problem)
+        super().__init__(self.messages)
+
+    def render(self, language: str | Language = "en") -> str:
+        """Every message, in English ("en") or Chinese ("zh")."""
+        say = Language(language) if isinstance(language, str) else language
+        return "\n\n".join(dict.fromkeys(map(say.render, self.messages)))
+
+    def __str__(self) -> str:
+        return self.render()
 
 
-def require_extra(extra: str, purpose: str) -> None:
+@contextmanager
+def noting(problems: list[Message]) -> Iterator[None]:
+    """Add a refusal in the block to `problems` and carry on, so that all can be told at once."""
+    try:
+        yield
+    except InputError as error:
+        problems += error.messages
+
+
+def refuse_any(problems: list[Message]) -> None:
+    """Raise the problems together, if there are any."""
+    if problems:
+        raise InputError(problems)
+
+
+def system_reason(error: OSError) -> Message:
+    """Why the operating system refused, as a clause."""
+    name = errno.errorcode.get(error.errno or 0, type(error).__name__)
+    if find_entry(f"system.{name}"):
+        return message(f"system.{name}")
+    return message("system.other", name=name, detail=error.strerror or str(error))
+
+
+def require_extra(extra: str) -> None:
     """Refuse, with the line that installs it, if an optional dependency is absent."""
     if any(find_spec(module) is None for module in _EXTRA_MODULES[extra]):
-        raise InputError(
-            f'{purpose} needs the optional part "{extra}", which is not installed.\n'
-            f'In the folder that you installed Prognofuse from, run: pip install ".[{extra}]"'
-        )
+        raise InputError("system.no_extra", extra=extra, purpose=message(f"system.extra.{extra}"))

@@ -69,7 +69,7 @@ def check_workers(jobs: int | None, scheduler: str | None) -> None:
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}. Leave it out to use every core.")
     if scheduler:
-        require_extra("cluster", "--scheduler")
+        require_extra("cluster")
 
 
 def _attempt(function: Callable[[Any, Any], Any], shared: Any, index: int, task: Any) -> Any:

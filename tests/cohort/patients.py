@@ -49,7 +49,7 @@ def load(*tables, outcome="outcome", **options):
     """A cohort from paths, or from data frames, which are named a, b, c."""
     files = [table for table in tables if not isinstance(table, pd.DataFrame)]
     frames = dict(zip("abc", (t for t in tables if isinstance(t, pd.DataFrame)), strict=False))
-    return load_cohort(CohortSpec(files=files, outcome=outcome, **options), frames)
+    return load_cohort(CohortSpec.parse({"files": files, "outcome": outcome, **options}), frames)
 
 
 def refusal(*tables, **options):

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from prognofuse.cohort import EXCLUSIONS, FINDINGS, LEFT_OUT
+from prognofuse.cohort import FINDINGS
+from prognofuse.messages.catalogue import all_entries
 from tests.cohort.patients import patients, save
 from tests.cohort.test_outcome import TIMED
 from tests.support import ROOT, run_command, run_doc_examples
@@ -49,7 +50,9 @@ def test_a_stop_and_bad_input_exit_2_and_are_still_json(check):
 
 def test_every_code_is_documented():
     page = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
-    assert [code for code in FINDINGS | EXCLUSIONS | LEFT_OUT if f"`{code}`" not in page] == []
+    topics = ("excluded.", "left_out.reason.")
+    reasons = [key.rpartition(".")[2] for key, _ in all_entries() if key.startswith(topics)]
+    assert [code for code in [*FINDINGS, *reasons] if f"`{code}`" not in page] == []
 
 
 def test_the_layout_example_runs(tmp_path):

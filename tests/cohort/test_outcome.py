@@ -2,8 +2,8 @@
 
 import pandas as pd
 import pytest
-from pydantic import ValidationError
 
+from prognofuse import InputError
 from prognofuse.cohort import CohortSpec
 from tests.cohort.patients import load, patients, refusal, save
 
@@ -58,8 +58,8 @@ def test_one_in_a_column_of_censoring_is_not_evidently_the_event():
 
 @pytest.mark.parametrize("half", [{"time": "months"}, {"horizon": 24}])
 def test_time_and_horizon_come_together(half):
-    with pytest.raises(ValidationError, match="needs"):
-        CohortSpec(outcome="outcome", **half)
+    with pytest.raises(InputError, match="needs"):
+        CohortSpec.parse({"outcome": "outcome", **half})
 
 
 def test_several_classes_are_in_natural_order():

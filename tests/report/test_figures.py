@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import font
 from prognofuse.report.figures.canvas import FULL, render, text_width, wrap
 from prognofuse.report.figures.rows import Entry, bars
-from prognofuse.report.language import catalogue, findings, glossary
+from prognofuse.report.language import glossary
 
 
 def picture(label, suffix="svg"):
@@ -42,9 +43,8 @@ def test_a_missing_letter_would_be_noticed():
 def test_the_font_has_every_chinese_character_of_the_report():
     text = "".join(
         [
-            *(entry["zh"] for entry in catalogue().values()),
+            *(chinese for _, (_, chinese) in all_entries()),
             *glossary().values(),
-            *findings().values(),
         ]
     )
     covered = set()

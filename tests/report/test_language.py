@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognofuse import InputError, recipes, report
-from prognofuse.cohort.findings import EXCLUSIONS, FINDINGS, LEFT_OUT, finding
+from prognofuse import InputError, recipes
+from prognofuse.cohort.findings import FINDINGS, finding
+from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import numbers
-from prognofuse.report.language import Language, catalogue, findings, glossary
+from prognofuse.report.language import Language, glossary
 from prognofuse.results.schema import METRICS, Estimate, Scheme, Shift
 from prognofuse.results.schema.audit import Shortcut, SkipReason
 
@@ -20,28 +21,6 @@ CHINESE = re.compile("[\u4e00-\u9fff]")
 
 def fields(text):
     return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
-
-
-def test_both_languages_of_an_entry_use_the_same_values():
-    assert [k for k, e in catalogue().items() if fields(e["en"]) != fields(e["zh"])] == []
-
-
-def test_no_entry_is_left_in_the_wrong_language():
-    wordy = {k: e for k, e in catalogue().items() if re.search(r"(?<![{\w])[a-z]{4,}", e["en"])}
-    assert len(wordy) > 400
-    assert [key for key, entry in wordy.items() if not CHINESE.search(entry["zh"])] == []
-    assert [key for key, entry in catalogue().items() if CHINESE.search(entry["en"])] == []
-
-
-def test_every_key_in_the_source_is_in_the_catalogue():
-    source = "".join(p.read_text("utf-8") for p in Path(report.__file__).parent.rglob("*.py"))
-    topics = {key.split(".")[0] for key in catalogue()}
-    named = re.findall(r'"(([a-z_]+)\.[a-z_.]*[a-z])"', source)
-    keys = {key for key, topic in named if topic in topics and not key.endswith(".toml")}
-    for topic, names in re.findall(r'\.each\(\s*"([\w.]+)",([^)]*)\)', source):
-        keys = keys - {topic} | {f"{topic}.{name}" for name in re.findall(r'"([\w.]+)"', names)}
-    assert len(keys) > 300
-    assert keys - catalogue().keys() == set()
 
 
 def test_glossary_templates_keep_every_name():
@@ -82,7 +61,7 @@ def test_chinese_is_spaced_to_suit_the_names_in_it():
 def test_an_unknown_language_is_refused():
     with pytest.raises(InputError) as refusal:
         Language("fr")
-    assert str(refusal.value) == 'There is no report language "fr". Use --language en or zh.'
+    assert str(refusal.value) == 'There is no language "fr". Use --language en or zh.'
 
 
 def test_intervals_never_run_a_dash_into_a_minus_sign():
@@ -134,9 +113,7 @@ def test_every_title_and_label_of_the_recipes_has_chinese():
 
 
 def test_every_code_of_the_checks_has_words():
-    needed = [f"excluded.{code}" for code in EXCLUSIONS] + [
-        f"left_out.reason.{c}" for c in LEFT_OUT
-    ]
+    needed = [f"finding.{code}" for code in FINDINGS]
     needed += [f"metric.{name}" for name in METRICS]
     needed += [f"shifts.kind.{code}" for code in get_args(Shift.model_fields["code"].annotation)]
     needed += [f"methods.scheme.{code}" for code in get_args(Scheme)]
@@ -144,18 +121,14 @@ def test_every_code_of_the_checks_has_words():
         f"audit.{part}.{code}" for code in get_args(Shortcut) for part in ("shortcut", "how")
     ]
     needed += [f"audit.why.{code}" for code in get_args(SkipReason)]
-    assert set(needed) - catalogue().keys() == set()
-    shown = {
-        code: fields(text) for code, (severity, text) in FINDINGS.items() if severity != "stop"
-    }
-    assert {code: fields(text) for code, text in findings().items()} == shown
+    assert set(needed) - dict(all_entries()).keys() == set()
 
 
 def test_a_finding_is_worded_from_its_details():
     found = finding("informative_missing", auc=0.712, columns=[f"x{n}" for n in range(70)])
-    assert Language("en").finding(found) == found.message
-    chinese = Language("zh").finding(found)
+    assert '"x4" and 65 more' in str(found.message)
+    chinese = Language("zh").render(found.message)
     assert chinese.startswith("“x0”、“x1”、")
-    assert "“x7”及其他62项是否缺失本身即可预测结局（AUC 最高 0.71）" in chinese
+    assert "“x4”及其他65项是否缺失本身即可预测结局（AUC 最高 0.71）" in chinese
     typed = finding("possible_missing_code", value=9999, columns=["x"])
-    assert "--missing=9999" in Language("zh").finding(typed)
+    assert "--missing=9999" in Language("zh").render(typed.message)

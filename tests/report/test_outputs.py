@@ -8,10 +8,11 @@ import docx
 import openpyxl
 import pytest
 
+from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import OUTPUTS, write_report
 from prognofuse.report.contents import compose
 from prognofuse.report.document import Document, Paragraph, Row, Table
-from prognofuse.report.language import Language, catalogue
+from prognofuse.report.language import Language
 from prognofuse.report.writers.page import to_html
 from prognofuse.report.writers.word import to_word
 from prognofuse.report.writers.workbook import to_workbook
@@ -74,7 +75,7 @@ def test_each_number_stands_in_its_own_place(written):
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_report_invents_no_number(language):
     # With every measurement in the file set to one value, no other may appear.
-    texts = [entry[language] for entry in catalogue().values()]
+    texts = [entry[language == "zh"] for _, entry in all_entries()]
 
     def flatten(node):
         if isinstance(node, dict):

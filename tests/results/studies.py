@@ -21,7 +21,7 @@ def patient_table(n=300, seed=0, n_classes=2):
 
 def cohort_of(table, **spec):
     spec = {"outcome": "outcome", "views": {"dose": ["dose_*"]}, **spec}
-    return load_cohort(CohortSpec(**spec), {"clinical": table})
+    return load_cohort(CohortSpec.parse(spec), {"clinical": table})
 
 
 def fit(cohort, rows):

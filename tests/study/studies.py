@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from prognofuse import run_study
+from prognofuse.settings import Settings
 from prognofuse.study import run
-from prognofuse.study.settings import Settings
 
 # A fixed penalty makes a fit take milliseconds.
 QUICK = {
@@ -36,7 +36,7 @@ def quick(data, **changes):
 
 
 def settings(**changes):
-    return Settings(**{"outcome": "relapse"} | changes)
+    return Settings.parse({"outcome": "relapse"} | changes)
 
 
 def skip_drawing(results, folder, language):

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from prognofuse import __version__, load_model
-from prognofuse.cli.options import DataOptions
 from prognofuse.recipes.logistic import Logistic
 
 RUN = shlex.split(
@@ -136,8 +135,10 @@ def test_the_outcome_is_asked_for(table, prognofuse):
 
 
 def test_pairs_are_cut_where_the_name_ends():
-    options = DataOptions(views=["dose=D*", "dose＝V=5"], types=["sex (1=male)=Category"])
-    assert options.given() == {
+    received = []
+    command = with_settings(["views", "types"])(lambda given: received.append(given))
+    command(views=["dose=D*", "dose＝V=5"], types=["sex (1=male)=Category"])
+    assert received[0] == {
         "views": {"dose": ["D*", "V=5"]},
         "types": {"sex (1=male)": "category"},
     }

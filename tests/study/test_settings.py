@@ -8,12 +8,17 @@ from hypothesis import strategies as st
 
 from prognofuse import InputError
 from prognofuse.recipes import RECIPES, make_model
+from prognofuse.settings import Settings
 from prognofuse.study.parameters import make_recipe
 from prognofuse.study.prepare import complete
-from prognofuse.study.settings import gather_settings, read_settings
+from prognofuse.study.settings_file import read_values, to_toml
 from tests.study.studies import settings
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.toml"
+
+
+def read_settings(path, changes=None):
+    return Settings.parse(read_values(path, changes))
 
 
 def test_format_1_is_read_in_full():
@@ -30,13 +35,13 @@ def test_format_1_is_read_in_full():
 def test_any_names_survive_the_file(tmp_path_factory, name, patterns, seed):
     folder = tmp_path_factory.mktemp("settings")
     written = settings(outcome=name, views={name: patterns}, exclude=patterns, seed=seed)
-    (folder / "study.toml").write_text(written.to_toml(folder), encoding="utf-8")
+    (folder / "study.toml").write_text(to_toml(written, folder), encoding="utf-8")
     assert read_settings(folder / "study.toml") == written
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipes_parameters_survive_the_file(name, tmp_path):
-    (tmp_path / "s.toml").write_text(complete(settings(models=name), 100).to_toml(tmp_path))
+    (tmp_path / "s.toml").write_text(to_toml(complete(settings(models=name), 100), tmp_path))
     stored = read_settings(tmp_path / "s.toml").parameters.get(name, {})
     defaults = make_model(name).get_params()
     assert stored.keys() >= {k for k, v in defaults.items() if v is not None} - {"n_jobs"}
@@ -48,7 +53,7 @@ def test_tables_are_found_after_moving_the_project_or_copying_the_file(tmp_path,
     (project / "study").mkdir(parents=True)
     (project / "a.csv").touch()
     monkeypatch.chdir(project)
-    Path("study/study.toml").write_text(settings(files=["a.csv"]).to_toml(Path("study")))
+    Path("study/study.toml").write_text(to_toml(settings(files=["a.csv"]), Path("study")))
     monkeypatch.chdir(tmp_path)
     shutil.copy(project / "study/study.toml", "copy.toml")
     assert read_settings(Path("copy.toml")).files == [project / "a.csv"]
@@ -59,14 +64,14 @@ def test_tables_are_found_after_moving_the_project_or_copying_the_file(tmp_path,
 def test_options_replace_the_files_way_of_splitting(tmp_path):
     path = tmp_path / "s.toml"
     path.write_text('files = "a.csv"\noutcome = "y"\nsplit = "set"')
-    changed = gather_settings([path], {"holdout": 0.3})
+    changed = read_settings(path, {"holdout": 0.3})
     assert (changed.split, changed.holdout, changed.exclude) == (None, 0.3, ["set"])
 
 
 def test_options_add_to_what_the_file_says_of_columns(tmp_path):
     path = tmp_path / "s.toml"
     first = settings(files=["a.csv"], exclude="died", missing=999, types={"stage": "category"})
-    path.write_text(first.to_toml(tmp_path))
+    path.write_text(to_toml(first, tmp_path))
     changed = read_settings(path, {"exclude": "age", "missing": ["-1"], "types": {"n": "number"}})
     assert (changed.exclude, changed.missing) == (["died", "age"], ["999", "-1"])
     assert changed.types == {"stage": "category", "n": "number"}
@@ -77,7 +82,7 @@ def test_options_add_to_what_the_file_says_of_columns(tmp_path):
 def test_a_column_that_loses_its_role_does_not_become_a_predictor(tmp_path):
     path = tmp_path / "s.toml"
     first = settings(positive="0", time="months", horizon=24, site="hospital", split="set")
-    path.write_text(first.to_toml(tmp_path))
+    path.write_text(to_toml(first, tmp_path))
     changed = read_settings(path, {"outcome": "died", "time": "lived", "folds": 3, "exclude": "a"})
     assert changed.exclude == ["a", "relapse", "months", "set"]
     assert changed.positive is None

@@ -6,20 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from prognofuse.cli.options import flag_for, option
+
 NOTES_SHOWN = 10
 
-ManifestFile = Annotated[
-    Path,
-    typer.Argument(
-        metavar="MANIFEST.csv",
-        show_default=False,
-        help="A table of patients and their files. Paths are relative to it.",
-    ),
-]
-TableFile = Annotated[
-    Path,
-    typer.Option("--out", metavar="TABLE.csv", show_default=False, help="The table to write."),
-]
+ManifestFile = Annotated[Path, typer.Argument(metavar="MANIFEST.csv")]
+TableFile = Annotated[Path, option("--out", "TABLE.csv")]
+Encoding: Any = flag_for("encoding")
 
 
 def run_and_report(

@@ -2,26 +2,30 @@
 
 import errno
 import io
+import logging
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
 from prognofuse import __version__
-from prognofuse.cli import commands
-from prognofuse.errors import InputError
+from prognofuse.cli.commands.audit import audit
+from prognofuse.cli.commands.check import check
+from prognofuse.cli.commands.demo import demo
+from prognofuse.cli.commands.evaluate import evaluate
+from prognofuse.cli.commands.extract import dose
+from prognofuse.cli.commands.extract_images import convert, draft_mask, radiomics
+from prognofuse.cli.commands.predict import predict
+from prognofuse.cli.commands.report import report
+from prognofuse.cli.commands.run import run
+from prognofuse.cli.commands.serve import serve
+from prognofuse.cli.help import Command, Group, explain_usage
+from prognofuse.cli.options import option
+from prognofuse.cli.terminal import TerminalLog, terminal
+from prognofuse.errors import InputError, system_reason
+from prognofuse.messages import Message, message
 
-# Commands are listed in the order in which a study uses them; any others follow.
-ORDER = ["demo", "check", "run", "report", "audit", "predict", "evaluate", "serve"]
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+_INTERRUPTED = 130  # Typer's own status for Ctrl-C.
 
 
 def show_version(asked: bool) -> None:
@@ -30,26 +34,38 @@ def show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=show_version, is_eager=True, help="Show the version."),
-    ] = False,
+    context: typer.Context,
+    version: Annotated[bool, option("--version", callback=show_version, is_eager=True)] = False,
 ) -> None:
-    """Turn tables of patients into a validated outcome model and a report."""
+    group(context)
 
 
-def register_commands() -> None:
-    """Let each module of this package that has a `register` function add its commands."""
-    names = [found.name for found in iter_modules(commands.__path__)]
-    for name in sorted(names, key=lambda name: ORDER.index(name) if name in ORDER else len(ORDER)):
-        module = import_module(f"prognofuse.cli.commands.{name}")
-        if hasattr(module, "register"):
-            module.register(app)
+def group(context: typer.Context) -> None:
+    """A group that is given no command shows its help."""
+    if context.invoked_subcommand is None:
+        context.get_help()
+        raise typer.Exit(2)
 
 
-register_commands()
+app = typer.Typer(
+    name="prognofuse",
+    cls=Group,
+    callback=root,
+    invoke_without_command=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+extract = typer.Typer(name="extract", cls=Group, callback=group, invoke_without_command=True)
+app.add_typer(extract)
+# In the order in which a study uses them.
+for command in (demo, check, run, report, audit, predict, evaluate, serve):
+    app.command(cls=Command)(command)
+for command in (dose, radiomics, convert, draft_mask):
+    extract.command(cls=Command)(command)
+
+_LOG = TerminalLog()
 
 
 def main() -> None:
@@ -58,27 +74,30 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A console that cannot show a column's name must not end a run.
             stream.reconfigure(errors="backslashreplace")
+    logging.getLogger("prognofuse").addHandler(_LOG)
     try:
-        app()
-    except SystemExit as stop:
-        sys.exit(1 if stop.code == 130 else stop.code)  # Typer's own status for Ctrl-C.
+        status = app(terminal.take_language(sys.argv[1:]), "prognofuse", standalone_mode=False)
+        sys.exit(1 if status == _INTERRUPTED else status or 0)
+    except typer.TyperException as error:
+        status, problem = 2, terminal.say.render(explain_usage(error))
     except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+        status, problem = 2, error.render(terminal.say)
     except MemoryError:
-        sys.exit("Memory ran out.\nClose other programs or lower --jobs, then run this again.")
+        status, problem = 1, terminal.say("system.no_memory")
     except OSError as error:
-        sys.exit(explain(error))
+        status, problem = 1, terminal.say.render(explain(error))
+    terminal.tell(problem, error=True)
+    sys.exit(status)
 
 
-def explain(error: OSError) -> str:
+def explain(error: OSError) -> Message:
     """What the system refused, and what to do about it."""
-    path = error.filename2 or error.filename
-    problem = f'Cannot use "{path}": {error.strerror}.' if path else str(error.strerror or error)
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0]
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        problem, cure = "The disk is full.", "Free some space, then run the same command again."
-    elif isinstance(error, PermissionError):
-        cure = "If it is open in Excel or Word, close it. Then run the same command again."
-    else:
-        cure = "Once that is put right, run the same command again."
-    return f"{problem}\n{cure}"
+        return message("system.disk_full")
+    path, reason = error.filename2 or error.filename, system_reason(error)
+    if not path:
+        return message("system.failed", reason=reason)
+    code = "system.denied" if isinstance(error, PermissionError) else "system.unusable"
+    return message(code, path=path, reason=reason)

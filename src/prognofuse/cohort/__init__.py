@@ -1,16 +1,14 @@
 """Join views, define the outcome, and check the data."""
 
 from prognofuse.cohort.checks import check_cohort, count_parameters
-from prognofuse.cohort.findings import EXCLUSIONS, FINDINGS, LEFT_OUT, Finding, require_sound
+from prognofuse.cohort.findings import FINDINGS, Finding, require_sound
 from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut
 from prognofuse.cohort.reading.load import load_cohort
 from prognofuse.cohort.reading.new_patients import NewPatients, read_new_patients
-from prognofuse.cohort.spec import CohortSpec
+from prognofuse.settings import CohortSpec
 
 __all__ = [
-    "EXCLUSIONS",
     "FINDINGS",
-    "LEFT_OUT",
     "Cohort",
     "CohortSpec",
     "Exclusion",

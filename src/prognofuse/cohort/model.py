@@ -16,7 +16,7 @@ Texts = NDArray[np.str_]
 
 @dataclass(frozen=True)
 class Exclusion:
-    """Patients left out for one reason, a key of `EXCLUSIONS`."""
+    """Patients left out for one reason, a key of `excluded` in the catalogue."""
 
     code: str
     count: int
@@ -33,7 +33,7 @@ class Flow:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A column that is no predictor, for a reason that is a key of `LEFT_OUT`."""
+    """A column that is no predictor, for a reason that is a key of `left_out.reason`."""
 
     view: str
     name: str

@@ -24,7 +24,7 @@ def overview(cohort: Cohort, findings: list[Finding]) -> dict[str, Any]:
         "n_sites": None if cohort.sites is None else len(set(cohort.sites) - {""}),
         "views": {view: _columns(cohort, keys) for view, keys in cohort.views.items()},
         "left_out": [asdict(column) for column in cohort.left_out],
-        "findings": [asdict(found) for found in findings],
+        "findings": [found.as_json() for found in findings],
     }
 
 

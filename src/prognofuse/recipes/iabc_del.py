@@ -136,7 +136,7 @@ class IabcDel(Recipe):
         self.n_splits = n_splits
 
     def check_size(self, n_rows: int, n_columns: int, class_counts: Sequence[int]) -> None:
-        require_extra("deep", 'The recipe "iabc-del"')
+        require_extra("deep")
 
     def _fit(self, training: Training) -> Recalibrated:
         rows, seed = Rows.of(training), training.seed

@@ -1,8 +1,8 @@
 """External validation: a saved model scored on new patients, without refitting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from prognofuse.results.model_card import ModelCard, read_card
 from prognofuse.results.patients import shift
 from prognofuse.results.patients.ignored import ignored_shifts
 from prognofuse.scoring.recalibrate import FILE, Method, recalibrate
-from prognofuse.study.problems import validated
+from prognofuse.settings import Settings
 from prognofuse.study.run import PREDICTIONS
 from prognofuse.study.running.folder import RESULTS, Job, claim_folder
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
@@ -33,11 +33,7 @@ def evaluate(
     model_path: Path,
     data: Mapping[str, Any],
     out: Path,
-    *,
-    subgroups: Sequence[str] = (),
     recalibration: Method | None = None,
-    language: Literal["en", "zh"] = "en",
-    seed: int = 0,
 ) -> schema.Results:
     """Write a report on the model's performance in a new cohort.
 
@@ -46,17 +42,15 @@ def evaluate(
     """
     model = load_model(model_path)
     card = read_card(model, model_path, "evaluate")
-    spec = validated(CohortSpec, _with_horizon(data, card))
+    spec = Settings.parse(_with_horizon(data, card), as_flags=True)
+    language, seed = spec.language, spec.seed
     cohort = load_cohort(spec, columns=model.columns, classes=model.classes)
     require_sound(cohort.findings)
-    subgroups = subgroup_keys(cohort, subgroups)
+    subgroups = subgroup_keys(cohort, spec.subgroups)
     risks = model.predict_proba(cohort.frame)
 
-    settings = spec.model_dump(mode="json", exclude_defaults=True) | {
-        "files": [file.name for file in spec.files],
-        "subgroups": subgroups,
-        "language": language,
-    }
+    settings = {name: value for name, value in spec.for_report().items() if name in data}
+    settings |= {"subgroups": subgroups} | ({"horizon": spec.horizon} if spec.horizon else {})
     # Recalibrating adds to a plain evaluation, but never replaces another recalibrated copy.
     plain = Job(
         "evaluate", software_digest(), digest(subgroups), digest(cohort_digest(cohort), risks)

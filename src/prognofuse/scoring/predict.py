@@ -82,7 +82,7 @@ def describe_cautions(scores: Scores) -> list[str]:
     """Paragraphs on everything that may make a risk less reliable."""
     model, ids = scores.model, scores.patients.ids
     paragraphs = [
-        f"{found.severity.capitalize()}: {clean(found.message)}"
+        f"{found.severity.capitalize()}: {clean(str(found.message))}"
         for found in scores.patients.findings
     ]
     if len(repeated := pd.unique(ids[pd.Index(ids).duplicated()])):

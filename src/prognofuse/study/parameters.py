@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, get_type_hints
 
-from pydantic import ConfigDict, create_model
+from pydantic import ConfigDict, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from prognofuse.errors import InputError
+from prognofuse.messages.validation import explain_errors
 from prognofuse.recipes import make_model
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.schema import RecipeInfo
-from prognofuse.study.problems import validated
 
 
 def make_recipe(name: str, given: Mapping[str, Any]) -> Recipe:
@@ -23,7 +23,10 @@ def make_recipe(name: str, given: Mapping[str, Any]) -> Recipe:
     fields: dict[str, Any] = {key: (hints[key], default) for key, default in defaults.items()}
     config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
     schema = create_model("Parameters", __config__=config, **fields)
-    checked = validated(schema, given, source=f"[parameters.{name}]")
+    try:
+        checked = schema.model_validate(given)
+    except ValidationError as error:
+        raise InputError(explain_errors(error, fields)) from None
     for key, value in given.items():
         if value is None and defaults[key] is not None:
             raise InputError(

@@ -1,7 +1,7 @@
 """Everything that can refuse a study, done before any model is fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +10,11 @@ import pandas as pd
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort, require_sound
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.performance.strata import subgroup_keys
+from prognofuse.settings import Settings
 from prognofuse.study.design.splits import Plan, plan_splits
 from prognofuse.study.parameters import describe_recipe, make_recipe
 from prognofuse.study.running.folder import Job
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
-from prognofuse.study.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -68,4 +68,4 @@ def complete(settings: Settings, n_rows: int) -> Settings:
         for name in settings.models
     }
     parameters = {name: table for name, table in tables.items() if table}
-    return settings.for_cohort_of(n_rows).model_copy(update={"parameters": parameters})
+    return replace(settings.for_cohort_of(n_rows), parameters=parameters)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from prognofuse.predictor import Model
 from prognofuse.results.schema import Results
-from prognofuse.study.settings import Settings
+from prognofuse.settings import Settings
 from prognofuse.study.wording import describe_results
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from prognofuse.report import OUTPUTS, write_report
+from prognofuse.settings import Settings
 from prognofuse.study.prepare import Prepared, complete
 from prognofuse.study.result import Study
 from prognofuse.study.running.execute import Workers
 from prognofuse.study.running.folder import RESULTS, Folder, claim_folder
 from prognofuse.study.running.store import Store
 from prognofuse.study.running.validate import validate
-from prognofuse.study.settings import FILE_NAME, Settings, read_settings
+from prognofuse.study.settings_file import FILE_NAME, read_values, to_toml
 from prognofuse.tables import write_csv
 
 PREDICTIONS, MODEL, DATA = "predictions.csv", "model.prognofuse", "data"
@@ -33,7 +34,7 @@ def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Pat
                 for file in copy:
                     shutil.copyfile(file, scratch / DATA / file.name)
             files = [out / DATA / file.name for file in settings.files]
-            settings = settings.model_copy(update={"files": files})
+            settings = replace(settings, files=files)
         _write_settings(folder, settings, len(prepared.cohort.y))
 
         store = Store(folder.work / "fits")
@@ -53,8 +54,8 @@ def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Pat
 def _write_settings(folder: Folder, settings: Settings, n_rows: int) -> None:
     """Write study.toml, unless the user's own edit of it is what is being run."""
     if folder.is_foreign(FILE_NAME):
-        edited = complete(read_settings(folder.path / FILE_NAME), n_rows)
+        edited = complete(Settings.parse(read_values(folder.path / FILE_NAME)), n_rows)
         if edited.without_files() | {"language": settings.language} == settings.without_files():
             return
     with folder.publishing() as scratch:
-        (scratch / FILE_NAME).write_text(settings.to_toml(folder.path), encoding="utf-8")
+        (scratch / FILE_NAME).write_text(to_toml(settings, folder.path), encoding="utf-8")

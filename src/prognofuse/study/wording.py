@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from prognofuse.cohort import EXCLUSIONS
+from prognofuse.messages import message
 from prognofuse.results.schema import Estimate, Results
 from prognofuse.study.prepare import Prepared
 from prognofuse.tables.values.text import clean, quoted
@@ -14,7 +14,9 @@ def describe_data(prepared: Prepared) -> str:
     patients = f"{len(cohort.y):,} patients"
     if cohort.groups is not None:
         patients = f"{len(cohort.y):,} rows in {len(set(cohort.groups)):,} groups"
-    if dropped := [f"{e.count:,} ({EXCLUSIONS[e.code]})" for e in cohort.flow.exclusions]:
+    if dropped := [
+        f"{e.count:,} ({message(f'excluded.{e.code}')})" for e in cohort.flow.exclusions
+    ]:
         patients += f"; left out: {', '.join(dropped)}"
     counts = dict(zip(cohort.classes, cohort.class_counts, strict=True))
     if len(counts) == 2:

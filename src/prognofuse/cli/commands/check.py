@@ -4,30 +4,30 @@ import json
 from collections import defaultdict
 from typing import Annotated, Any
 
-import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from prognofuse.cli.options import DataOptions, Files, with_option_groups
+from prognofuse.cli.options import Files, option, with_settings
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
+from prognofuse.settings import Settings, options
 
 LISTED_COLUMNS = 30  # In each view, unless --all is given.
 
 
-@with_option_groups
+@with_settings(options())
 def check(
     files: Files,
-    data: DataOptions,
-    as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
-    every: Annotated[bool, typer.Option("--all", help="List every column of wide views.")] = False,
+    given: dict[str, Any],
+    as_json: Annotated[bool, option("--json")] = False,
+    every: Annotated[bool, option("--all")] = False,
 ) -> None:
-    """Show how the tables are read, and anything that would make a study mislead."""
     from prognofuse.cohort import check_cohort, load_cohort, require_sound
     from prognofuse.cohort.overview import FORMAT_VERSION, overview
 
     try:
-        cohort = load_cohort(data.spec(files))
+        cohort = load_cohort(Settings.parse({"files": files, **given}, as_flags=True))
     except InputError as error:
         if as_json:
             _print_json({"format_version": FORMAT_VERSION, "sound": False, "error": str(error)})
@@ -39,11 +39,6 @@ def check(
     else:
         _show(summary, None if every else LISTED_COLUMNS)
     require_sound(findings)
-
-
-def register(app: typer.Typer) -> None:
-    """Add the command."""
-    app.command()(check)
 
 
 def _print_json(content: dict[str, Any]) -> None:
@@ -119,22 +114,26 @@ def _some(items: list[str], limit: int | None) -> str:
 
 
 def _left_out_lines(left_out: list[dict[str, str]], limit: int | None) -> list[str]:
-    from prognofuse.cohort import LEFT_OUT
 
     names = defaultdict(list)
     for column in left_out:
         names[column["code"]].append(column["name"])
-    return [f"{LEFT_OUT[code]}: {_some(names[code], limit and 8)}" for code in names]
+    return [
+        f"{terminal.say(f'left_out.reason.{code}')}: {_some(names[code], limit and 8)}"
+        for code in names
+    ]
 
 
 def _patient_lines(summary: dict[str, Any]) -> list[str]:
-    from prognofuse.cohort import EXCLUSIONS
 
     flow = summary["flow"]
     counts = [(summary["n_groups"], "groups"), (summary["n_sites"], "sites")]
     return [
         f"{flow['read']:,} read",
-        *(f"{each['count']:,} left out: {EXCLUSIONS[each['code']]}" for each in flow["exclusions"]),
+        *(
+            f"{each['count']:,} left out: {terminal.say('excluded.' + each['code'])}"
+            for each in flow["exclusions"]
+        ),
         f"{flow['included']:,} included" + "".join(f"; {what}: {n:,}" for n, what in counts if n),
     ]
 

@@ -1,14 +1,14 @@
 """`prognofuse evaluate`: score a saved model on another hospital's patients."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from prognofuse.cli import options
-from prognofuse.cli.commands.run import NO_FOLDER
+from prognofuse.cli.options import Files, ModelFile, Out, option, with_settings
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 
 if TYPE_CHECKING:
     from prognofuse.results.schema import Results
@@ -16,71 +16,31 @@ if TYPE_CHECKING:
 _LISTED_SHIFTS = 10
 
 
-class Recalibrate(StrEnum):
-    """What a recalibrated copy refits."""
+_SETTINGS = (
+    *("outcome", "positive", "time", "horizon", "id", "group", "site", "encoding", "decimal"),
+    *("subgroups", "seed"),
+)
 
-    intercept = "intercept"
-    slope = "slope"
 
-
+@with_settings(_SETTINGS)
 def evaluate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.prognofuse file.")],
-    files: options.Files,
-    outcome: options.Outcome = None,
-    out: options.Out = None,
+    model: ModelFile,
+    files: Files,
+    given: dict[str, Any],
     recalibrate: Annotated[
-        Recalibrate | None,
-        typer.Option(
-            metavar="intercept|slope",
-            rich_help_panel=options.VALIDATION,
-            help="Also write a copy of the model with a new intercept, or intercept and slope.",
-        ),
+        Literal["intercept", "slope"] | None,
+        option("--recalibrate", "intercept|slope", "validation"),
     ] = None,
-    positive: options.Positive = None,
-    time: options.Time = None,
-    horizon: options.Horizon = None,
-    id: options.Id = None,
-    group: options.Group = None,
-    site: options.Site = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    subgroups: options.Subgroup = None,
-    seed: options.Seed = None,
-    language: options.Language = None,
+    out: Out = None,
 ) -> None:
-    """Score a saved model on new patients with known outcomes, without refitting it."""
     if out is None:
-        raise InputError(NO_FOLDER)
-    if seed is not None and seed < 0:
-        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0 upwards.")
+        raise InputError("settings.no_out", setting="out", fix=Fix("out", "external"))
+
     from prognofuse.scoring.evaluate import evaluate as evaluate_model
 
-    data = options.DataOptions(
-        outcome=outcome,
-        positive=positive,
-        time=time,
-        horizon=horizon,
-        id=id,
-        group=group,
-        site=site,
-        encoding=encoding,
-        decimal=decimal,
-    )
-    results = evaluate_model(
-        model,
-        {"files": files, **data.given()},
-        out,
-        subgroups=subgroups or (),
-        recalibration=recalibrate.value if recalibrate else None,
-        language=language.value if language else "en",
-        seed=seed or 0,
-    )
+    values = {"files": files, "language": terminal.asked or "en", **given}
+    results = evaluate_model(model, values, out, recalibrate)
     typer.echo("\n".join(_summary(results, out)))
-
-
-def register(app: typer.Typer) -> None:
-    """Add the command."""
-    app.command()(evaluate)
 
 
 def _summary(results: "Results", out: Path) -> list[str]:

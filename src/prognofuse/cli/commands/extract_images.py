@@ -6,98 +6,47 @@ from typing import Annotated, Any
 
 import typer
 
-from prognofuse.cli.batches import ManifestFile, TableFile, run_and_report
-from prognofuse.cli.options import Encoding, Jobs, Scheduler, option
+from prognofuse.cli.batches import Encoding, ManifestFile, TableFile, run_and_report
+from prognofuse.cli.options import Jobs, Scheduler, option
 from prognofuse.errors import InputError, require_extra
 
-REGION, FEATURES, PREPARATION = "Region", "Features", "Preparing the image"
-
-# fmt: off
-Image = Annotated[Path, typer.Argument(
-    metavar="IMAGE", show_default=False, help="A folder of DICOM slices, or a NIfTI or NRRD file.")]
-NiftiFile = Annotated[Path, option("--out", "FILE.nii.gz", None, "The new file to write.")]
-Series = Annotated[int | None, option(
-    "--series", "N", REGION, "The DICOM series number, where a folder holds several series.")]
-Structures = Annotated[list[str] | None, option(
-    "--structure", "NAME", REGION, "The structure in an RTSTRUCT. Repeat it for other spellings.")]
-Labels = Annotated[list[int] | None, option(
-    "--label", "N", REGION, "The label in a mask that has several. Repeat it to join labels.")]
-
-Params = Annotated[Path | None, option(
-    "--params", "FILE", FEATURES, "A PyRadiomics parameter file, or the .settings.json of an "
-    "earlier table. Other options overrule it.")]
-ImageTypes = Annotated[str | None, option(
-    "--image-types", "A,B", FEATURES, "From Original, Wavelet, LoG, Square, SquareRoot, Logarithm, "
-    "Exponential, Gradient. Default: all.")]
-Classes = Annotated[str | None, option(
-    "--feature-classes", "A,B", FEATURES, "From shape, firstorder, glcm, gldm, glrlm, glszm, "
-    "ngtdm. Default: all.")]
-Sigmas = Annotated[str | None, option(
-    "--sigmas", "MM,MM", FEATURES, "The widths of the LoG filter. Default: 1,2,3,4,5.")]
-BinWidth = Annotated[float | None, option(
-    "--bin-width", "W", FEATURES, "The width of a grey level. Default: 25.")]
-BinCount = Annotated[int | None, option(
-    "--bin-count", "N", FEATURES, "A fixed number of grey levels instead.")]
-Force2D = Annotated[bool, option(
-    "--force-2d", "", FEATURES, "Measure texture within slices only, as for thick slices.")]
-
-Normalize = Annotated[bool, option(
-    "--normalize", "", PREPARATION, "Turn the whole image into z-scores, as for MR.")]
-NormalizeScale = Annotated[float | None, option(
-    "--normalize-scale", "S", PREPARATION, "Normalise, and multiply the z-scores by this, such as "
-    "100.")]
-RemoveOutliers = Annotated[float | None, option(
-    "--remove-outliers", "Z", PREPARATION, "Normalise, and clip the z-scores at this size.")]
-Resample = Annotated[str | None, option(
-    "--resample", "MM", PREPARATION, "The new voxel size: 1, or 1,1,3 for x, y and z. 0 keeps an "
-    "axis as it is.")]
-Interpolator = Annotated[str | None, option(
-    "--interpolator", "NAME", PREPARATION, "For --resample: BSpline (default), Linear, "
-    "NearestNeighbor or another of SimpleITK's.")]
-Resegment = Annotated[str | None, option(
-    "--resegment", "LOW,HIGH", PREPARATION, "Keep the region's voxels in this range of intensity. "
-    "HIGH may be left out.")]
-ResegmentMode = Annotated[str | None, option(
-    "--resegment-mode", "MODE", PREPARATION, "absolute (default), relative to the region's "
-    "maximum, or sigma about its mean.")]
-# fmt: on
+Image = Annotated[Path, typer.Argument(metavar="IMAGE")]
+NiftiFile = Annotated[Path, option("--out", "FILE.nii.gz")]
+Series = Annotated[int | None, option("--series", "N", "region")]
+Structures = Annotated[list[str] | None, option("--structure", "NAME", "region")]
 
 _FLAGS = {"features": "--feature-classes", "resegment_range": "--resegment"}
-
-
-def add_commands(extract_app: typer.Typer) -> None:
-    """Add the image commands to `prognofuse extract`."""
-    extract_app.command()(radiomics)
-    extract_app.command()(convert)
-    extract_app.command("draft-mask")(draft_mask)
 
 
 def radiomics(
     manifest: ManifestFile,
     out: TableFile,
-    label: Labels = None,
+    label: Annotated[list[int] | None, option("--label", "N", "region")] = None,
     structure: Structures = None,
     series: Series = None,
-    params: Params = None,
-    image_types: ImageTypes = None,
-    feature_classes: Classes = None,
-    sigmas: Sigmas = None,
-    bin_width: BinWidth = None,
-    bin_count: BinCount = None,
-    force_2d: Force2D = False,
-    normalize: Normalize = False,
-    normalize_scale: NormalizeScale = None,
-    remove_outliers: RemoveOutliers = None,
-    resample: Resample = None,
-    interpolator: Interpolator = None,
-    resegment: Resegment = None,
-    resegment_mode: ResegmentMode = None,
+    params: Annotated[Path | None, option("--params", "FILE", "features")] = None,
+    image_types: Annotated[str | None, option("--image-types", "A,B", "features")] = None,
+    feature_classes: Annotated[str | None, option("--feature-classes", "A,B", "features")] = None,
+    sigmas: Annotated[str | None, option("--sigmas", "MM,MM", "features")] = None,
+    bin_width: Annotated[float | None, option("--bin-width", "W", "features")] = None,
+    bin_count: Annotated[int | None, option("--bin-count", "N", "features")] = None,
+    force_2d: Annotated[bool, option("--force-2d", "", "features")] = False,
+    normalize: Annotated[bool, option("--normalize", "", "preparation")] = False,
+    normalize_scale: Annotated[
+        float | None, option("--normalize-scale", "S", "preparation")
+    ] = None,
+    remove_outliers: Annotated[
+        float | None, option("--remove-outliers", "Z", "preparation")
+    ] = None,
+    resample: Annotated[str | None, option("--resample", "MM", "preparation")] = None,
+    interpolator: Annotated[str | None, option("--interpolator", "NAME", "preparation")] = None,
+    resegment: Annotated[str | None, option("--resegment", "LOW,HIGH", "preparation")] = None,
+    resegment_mode: Annotated[str | None, option("--resegment-mode", "MODE", "preparation")] = None,
     encoding: Encoding = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Compute 1,781 radiomics features. The manifest's columns: patient_id, image, mask."""
-    require_extra("imaging", "Extracting radiomics")
+    require_extra("imaging")
     from prognofuse.extract.manifest import read_manifest
     from prognofuse.extract.radiomics.patient import FILE_COLUMNS, OPTIONAL_COLUMNS, extract_patient
 
@@ -132,14 +81,10 @@ def convert(
     image: Image,
     out: NiftiFile,
     series: Series = None,
-    mask: Annotated[
-        Path | None,
-        option("--mask", "RTSTRUCT", REGION, "Also write a structure, as FILE_mask.nii.gz."),
-    ] = None,
+    mask: Annotated[Path | None, option("--mask", "RTSTRUCT", "region")] = None,
     structure: Structures = None,
 ) -> None:
-    """Convert a DICOM series to NIfTI, which keeps no name or other identifier."""
-    require_extra("imaging", "Converting images")
+    require_extra("imaging")
     from prognofuse.extract.images.convert import convert_to_nifti
 
     done = convert_to_nifti(image, out, series=_text(series), mask=mask, structures=structure or ())
@@ -149,26 +94,13 @@ def convert(
 
 def draft_mask(
     image: Image,
-    box: Annotated[
-        str,
-        option(
-            "--box",
-            "X1:X2,Y1:Y2,Z1:Z2",
-            None,
-            "The first and last column, row and slice around the lesion, counted from 0.",
-        ),
-    ],
+    box: Annotated[str, option("--box", "X1:X2,Y1:Y2,Z1:Z2")],
     out: NiftiFile,
-    dark: Annotated[
-        bool, option("--dark", "", REGION, "The lesion is darker than its surroundings.")
-    ] = False,
-    all_parts: Annotated[
-        bool, option("--all-parts", "", REGION, "Keep every part, not only the largest.")
-    ] = False,
+    dark: Annotated[bool, option("--dark", "", "region")] = False,
+    all_parts: Annotated[bool, option("--all-parts", "", "region")] = False,
     series: Series = None,
 ) -> None:
-    """Draft a mask by Otsu's threshold inside a box, with a picture, for a person to correct."""
-    require_extra("imaging", "Drafting a mask")
+    require_extra("imaging")
     from prognofuse.extract.images.draft import parse_box, write_draft
 
     draft, picture = write_draft(

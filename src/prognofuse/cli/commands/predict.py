@@ -1,33 +1,26 @@
 """`prognofuse predict`: risks for new patients, from a saved model."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
-from prognofuse.cli import options
+from prognofuse.cli.options import Files, ModelFile, option, with_settings
 from prognofuse.errors import InputError
+from prognofuse.settings import CohortSpec
 
-_MARKS: dict[str, Literal[".", ","]] = {".": ".", ",": ","}
 
-
+@with_settings(["id", "encoding", "decimal"])
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.prognofuse file.")],
-    files: options.Files,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The table of risks to write: .csv or .xlsx."),
-    ] = None,
-    id: options.Id = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
+    model: ModelFile,
+    files: Files,
+    given: dict[str, Any],
+    out: Annotated[Path | None, option("--out", "FILE")] = None,
 ) -> None:
-    """Write each new patient's risk, from a saved model."""
     if out is None:
         raise InputError("No file is named for the risks.\nAdd --out risks.csv")
-    mark = _MARKS.get(decimal or "")
-    if decimal and not mark:
-        raise InputError(f'--decimal cannot be "{decimal}". Give "." or ",".')
+    reading = CohortSpec.parse({"outcome": "", **given}, as_flags=True)
+
     from prognofuse.cohort import read_new_patients
     from prognofuse.cohort.reading.sources import expand_files
     from prognofuse.predictor import load_model
@@ -36,13 +29,10 @@ def predict(
 
     fitted = load_model(model)
     require_replaceable(out, [model, *expand_files(files)])
-    patients = read_new_patients(files, fitted.columns, id=id, encoding=encoding, decimal=mark)
+    patients = read_new_patients(
+        files, fitted.columns, id=reading.id, encoding=reading.encoding, decimal=reading.decimal
+    )
     scores = score(fitted, patients)
     write_risks(scores, out)
     summary = f"Wrote the risks of {count_patients(len(scores.risks))} to {out}"
     typer.echo("\n\n".join([f"{summary}\n{describe_target(fitted)}", *describe_cautions(scores)]))
-
-
-def register(app: typer.Typer) -> None:
-    """Add the command."""
-    app.command()(predict)

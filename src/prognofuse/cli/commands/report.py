@@ -5,26 +5,14 @@ from typing import Annotated
 
 import typer
 
-from prognofuse.cli.options import LanguageCode
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(report)
+from prognofuse.cli.options import option
+from prognofuse.cli.terminal import terminal
 
 
 def report(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder of a study, audit or evaluation.")
-    ],
-    language: Annotated[
-        LanguageCode | None,
-        typer.Option(metavar="en|zh", help="By default, the language that it was run in."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder, to keep the present report.")
-    ] = None,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    out: Annotated[Path | None, option("--out", "DIR")] = None,
 ) -> None:
-    """Draw a report again from its results.json, in either language."""
     from prognofuse.study.redraw import redraw
 
-    print(f"{'Report':<12}{redraw(folder, language and language.value, out)}")
+    print(f"{'Report':<12}{redraw(folder, terminal.asked, out)}")

@@ -3,53 +3,45 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from prognofuse.cli.options import (
-    DataOptions,
-    Files,
-    Jobs,
-    Out,
-    Scheduler,
-    StudyOptions,
-    with_option_groups,
-)
+from prognofuse.cli.options import Files, Jobs, Out, Scheduler, with_settings
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
+from prognofuse.settings import Settings, options
 
 if TYPE_CHECKING:
     from prognofuse.study.running.execute import Workers
-    from prognofuse.study.settings import Settings
-
-NO_FOLDER = "--out is required. Add it with a new folder for the results, as in --out study"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(run)
-
-
-@with_option_groups
+@with_settings(options())
 def run(
     files: Files,
-    data: DataOptions,
-    study: StudyOptions,
+    given: dict[str, Any],
     out: Out = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Validate models, fit the first on everyone, and write the report.
-
-    Give the tables, or a study.toml. After an interruption, the same command carries on.
-    """
     from prognofuse.study.running.execute import Workers
-    from prognofuse.study.settings import default_folder, gather_settings
+    from prognofuse.study.settings_file import default_folder
 
     workers = Workers(jobs, scheduler)
-    settings = gather_settings(files, data.given() | study.given())
+    settings = gather_settings(files, given)
     if (out := out or default_folder(files)) is None:
-        raise InputError(NO_FOLDER)
+        raise InputError("settings.no_out", setting="out", fix=Fix("out", "study"))
     run_and_tell(settings, out, workers)
+
+
+def gather_settings(files: Sequence[Path], given: dict[str, Any]) -> Settings:
+    from prognofuse.study.settings_file import gather_values, is_toml
+
+    asked = {"language": terminal.asked} if terminal.asked else {}
+    return Settings.parse(
+        gather_values(files, given | asked), as_flags=not any(map(is_toml, files))
+    )
 
 
 def run_and_tell(

@@ -2,44 +2,27 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from prognofuse.cli.options import ModelFile, option
 from prognofuse.errors import require_extra
 
 
-def _sharing(flag: str, metavar: str, text: str, **more: Any) -> Any:
-    panel = "Sharing with other computers"
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel, **more)
-
-
 def serve(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.prognofuse file.")],
-    port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="The port; 0 takes any free one.")
-    ] = 8000,
-    max_upload: Annotated[
-        int, typer.Option(metavar="MB", min=1, help="The largest upload, in megabytes.")
-    ] = 50,
-    host: Annotated[
-        str, _sharing("--host", "ADDRESS", "Where to listen. Any but loopback needs a token.")
-    ] = "127.0.0.1",
+    model: ModelFile,
+    port: Annotated[int, option("--port", "N", min=0, max=65535)] = 8000,
+    max_upload: Annotated[int, option("--max-upload", "MB", min=1)] = 50,
+    host: Annotated[str, option("--host", "ADDRESS", "sharing")] = "127.0.0.1",
     token: Annotated[
-        str | None,
-        _sharing("--token", "SECRET", "What every request must carry.", envvar="PROGNOFUSE_TOKEN"),
+        str | None, option("--token", "SECRET", "sharing", envvar="PROGNOFUSE_TOKEN")
     ] = None,
-    names: Annotated[
-        list[str] | None,
-        _sharing("--allow-host", "NAME", "Another name that users type for it. Repeatable."),
-    ] = None,
-    certificate: Annotated[
-        Path | None, _sharing("--certificate", "FILE", "A PEM certificate, for HTTPS.")
-    ] = None,
-    key: Annotated[Path | None, _sharing("--key", "FILE", "The certificate's private key.")] = None,
+    names: Annotated[list[str] | None, option("--allow-host", "NAME", "sharing")] = None,
+    certificate: Annotated[Path | None, option("--certificate", "FILE", "sharing")] = None,
+    key: Annotated[Path | None, option("--key", "FILE", "sharing")] = None,
 ) -> None:
-    """Start a risk calculator for a saved model: a web page and a JSON API."""
-    require_extra("web", "The calculator")
+    require_extra("web")
     from prognofuse.web.shared.access import Access, is_loopback
 
     access = Access(host, tuple(names or ()), token)
@@ -65,8 +48,3 @@ def serve(
             )
         typer.echo("\n".join([*lines, "Press Ctrl-C to stop."]))
         server.run([listener])
-
-
-def register(app: typer.Typer) -> None:
-    """Add the command."""
-    app.command()(serve)

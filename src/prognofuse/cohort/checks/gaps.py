@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 from prognofuse.cohort.checks.association import Floats
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.messages import Fix
 
 LEAST_GAP = 0.10  # Between the shares of empty cells with and without an outcome: AUC 0.55.
 FALSE_ALARM_CHANCE = 0.01
@@ -51,5 +52,6 @@ def possible_missing_codes(cohort: Cohort, X: Floats) -> list[Finding]:
             if rest.min() >= 0 > code or code > 2 * rest.max() > 0:
                 suspects[int(code)].append(keys[j])
     return [
-        finding("possible_missing_code", value=c, columns=suspects[c]) for c in sorted(suspects)
+        finding("possible_missing_code", Fix("missing", [str(c)]), value=c, columns=suspects[c])
+        for c in sorted(suspects)
     ]

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.checks.association import Floats, log_chance, ordered_auc, tabulate
 from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
-from prognofuse.cohort.findings import Finding, finding
+from prognofuse.cohort.findings import FINDINGS, LISTED_COLUMNS, Finding, finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.messages import Fix
 from prognofuse.tables.values.infer import FEW_VALUES
 
 ALMOST_PERFECT, UNUSUAL = 0.95, 0.90
@@ -42,12 +43,14 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
             code = "kept_suspect" if code in ("follow_up_column", "predicts_outcome") else None
         if code:
             suspects[code][key] = max(auc, sure_auc)
-    return [
-        finding(
-            code, columns=sorted(aucs, key=lambda k: -aucs[k]), auc=round(max(aucs.values()), 3)
-        )
-        for code, aucs in suspects.items()
-    ]
+    return [_finding(code, aucs) for code, aucs in suspects.items()]
+
+
+def _finding(code: str, aucs: dict[str, float]) -> Finding:
+    columns = sorted(aucs, key=lambda key: -aucs[key])
+    fixes = [Fix(setting, columns[:LISTED_COLUMNS]) for setting in ("exclude", "keep")]
+    offered = fixes if FINDINGS[code] == "stop" else []
+    return finding(code, offered, columns=columns, auc=round(max(aucs.values()), 3))
 
 
 def _verdict(named: Suspicion | None, auc: float, sure_auc: float, implies: bool) -> str | None:

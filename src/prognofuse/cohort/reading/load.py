@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,8 @@ from prognofuse.cohort.reading.roles import (
     repeated_patients,
 )
 from prognofuse.cohort.reading.sources import Place, label, layout_findings, open_tables
-from prognofuse.cohort.spec import CohortSpec
 from prognofuse.errors import InputError
+from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column, Table
 
 Mask = NDArray[np.bool_]
@@ -210,7 +211,7 @@ def _join_findings(joined: Joined, included: Rows, in_lead: Mask) -> list[Findin
         present = joined.rows[name] >= 0
         n_extra, n_absent = int(np.sum(present & ~in_lead)), int(np.sum(in_lead & ~present))
         if n_extra and n_absent:
-            counts = {"n_extra": n_extra, "n_absent": n_absent}
+            counts: dict[str, Any] = {"n_extra": n_extra, "n_absent": n_absent}
             found.append(finding("unmatched_ids", source=label(table), **counts))
         if n_without := int(np.sum(~present[included])):
             found.append(finding("missing_view", source=label(table), n_patients=n_without))

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from prognofuse.cohort.findings import LEFT_OUT, Finding, finding
+from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import LeftOut
 from prognofuse.cohort.reading.join import Joined, Rows
 from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
 from prognofuse.cohort.reading.sources import Place, match, select
-from prognofuse.cohort.spec import CohortSpec
 from prognofuse.errors import InputError
+from prognofuse.messages import message
+from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import Typed, infer_column
@@ -118,7 +119,9 @@ def learn_predictors(
         more = [f"{len(errors) - 10:,} more columns cannot be read."] * (len(errors) > 10)
         raise InputError("\n\n".join(errors[:10] + more))
     if not found:
-        reasons = quoted(f"{column.name}: {LEFT_OUT[column.code]}" for column in left_out)
+        reasons = quoted(
+            f"{column.name}: {message(f'left_out.reason.{column.code}')}" for column in left_out
+        )
         raise InputError(
             f"No predictors are left{f' ({reasons})' if left_out else ''}.\n"
             "Add the tables that hold the patients' measurements."

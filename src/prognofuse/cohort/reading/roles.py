@@ -10,8 +10,9 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.id_columns import holds_measurements
 from prognofuse.cohort.reading.join import Ids, Joined
 from prognofuse.cohort.reading.sources import Place, label, match, select
-from prognofuse.cohort.spec import CohortSpec
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
+from prognofuse.settings import CohortSpec
 from prognofuse.tables import ColumnRule, Table, read_ids
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
@@ -171,5 +172,5 @@ def repeated_patients(
             if len(split := pairs["person"][pairs["person"].duplicated()].unique()):
                 rows = table.rows[joined.rows[name][included][people == split[0]]].tolist()
                 details = {"n_patients": len(split), "column": header, "source": label(table)}
-                return [finding("repeated_patients", rows=rows, **details)]
+                return [finding("repeated_patients", Fix("group", header), rows=rows, **details)]
     return []

@@ -133,7 +133,7 @@ class Network(RiskClassifier):
 
 
 def _train(jobs: Sequence[tuple[Network, Floats, Integers]]) -> list[Node]:
-    require_extra("deep", "Training a neural network")
+    require_extra("deep")
     from prognofuse.learn.network.training import train
 
     return train([network._task(X, y) for network, X, y in jobs])

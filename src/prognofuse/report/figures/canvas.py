@@ -19,8 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
 
+from prognofuse.messages import printable
 from prognofuse.report import font
-from prognofuse.report.language import printable
 
 # Okabe and Ito's colours, which stay distinct under colour blindness; dashes do so in grey print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")

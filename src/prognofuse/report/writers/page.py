@@ -7,10 +7,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from prognofuse.messages import printable
 from prognofuse.report import font
 from prognofuse.report.document import Document
 from prognofuse.report.figures.canvas import HALF, Picture
-from prognofuse.report.language import printable
 
 _FONT_SLOT = "<!-- font -->"  # Users' text is escaped, so it cannot imitate this.
 

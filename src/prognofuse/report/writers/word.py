@@ -13,6 +13,7 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Inches, Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
+from prognofuse.messages import printable
 from prognofuse.report.document import (
     Block,
     Document,
@@ -24,7 +25,6 @@ from prognofuse.report.document import (
     Verdict,
 )
 from prognofuse.report.figures.canvas import Picture, text_width
-from prognofuse.report.language import printable
 
 _W = nsdecls("w")
 _TEXT_WIDTH, _TEXT_HEIGHT = Mm(170), Mm(215)  # A4, less margins and room for a caption.

@@ -28,7 +28,7 @@ def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.Cohor
             schema.LeftOut(view=each.view, column=each.name, code=each.code)
             for each in cohort.left_out
         ],
-        findings=[schema.Finding.model_validate(each, from_attributes=True) for each in findings],
+        findings=[schema.Finding.model_validate(each.as_json()) for each in findings],
         follow_up=describe_follow_up(cohort),
     )
 

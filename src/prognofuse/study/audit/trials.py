@@ -4,7 +4,7 @@ This is the only place where a model is fitted invalidly. Only AUCs leave it, ne
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import held_out, measures
 from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.summary import library_versions
+from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.shortcuts import Table
 from prognofuse.study.design.splits import Fold, Outcomes, random_folds
@@ -27,7 +28,6 @@ from prognofuse.study.running.fitting import derive_seed, fit_seed
 from prognofuse.study.running.folder import RESULTS, claim_folder
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import Store
-from prognofuse.study.settings import Settings
 from prognofuse.study.wording import align, interval, number
 
 TITLES = {
@@ -178,7 +178,7 @@ def _random_design(prepared: Prepared) -> Settings:
         return settings
     share = len(folds[0].test) / len(prepared.cohort.y)
     shape = {"holdout": share} if len(folds) == 1 else {"folds": len(folds), "repeats": 1}
-    return settings.model_copy(update={"split": None, **shape})
+    return replace(settings, split=None, **shape)
 
 
 def _table(real: Table, shuffle: int, way: str, study_seed: int) -> Table:

@@ -12,9 +12,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train
 from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
 from prognofuse.results.schema import Scheme
+from prognofuse.settings import MAX_REPEATS, Settings
 from prognofuse.study.design.own_split import TRAINING, read_split
 from prognofuse.study.design.sites import MIN_PATIENTS, MIN_PER_CLASS, pool_sites
-from prognofuse.study.settings import MAX_REPEATS, Settings
 from prognofuse.tables.values.text import quoted
 
 Rows = NDArray[np.intp]

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from prognofuse.cohort import NewPatients, read_new_patients
 from prognofuse.errors import InputError
+from prognofuse.messages import LANGUAGES
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
-from prognofuse.report.language import LANGUAGES, Language
+from prognofuse.report.language import Language
 from prognofuse.results.model_card import ModelCard
-from prognofuse.results.schema import Finding
 from prognofuse.scoring.predict import Scores, count_patients, score
 from prognofuse.tables import Column, Upload
 from prognofuse.tables.values.apply_rules import encode_column
@@ -192,8 +192,7 @@ def _read(
 
 
 def _notes(patients: NewPatients) -> list[schema.Wording]:
-    findings = [Finding.model_validate(each, from_attributes=True) for each in patients.findings]
     return [
-        schema.Wording(**{code: Language(code).finding(each) for code in LANGUAGES})
-        for each in findings
+        schema.Wording(**{code: Language(code).render(each.message) for code in LANGUAGES})
+        for each in patients.findings
     ]

@@ -1,0 +1,173 @@
+"""Every setting of a study, declared once. Flags and study.toml derive from these fields.
+
+The help text of a setting is `help.option.<name>` in the catalogue. Nothing here loads a
+scientific library or pydantic until it is called, so that `--help` stays quick.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_origin
+
+from prognofuse.errors import InputError, refuse_any
+from prognofuse.messages import Fix, LanguageCode, Message, flag, message
+from prognofuse.messages.validation import explain_errors
+
+DEFAULT_FOLDS = 5
+MAX_DEFAULT_REPEATS = 5
+MAX_FOLDS = MAX_REPEATS = 100
+ENOUGH_PREDICTIONS = 10_000  # Beyond this many, another repeat hardly moves an estimate.
+
+# The ways to split patients. Settings of two of them cannot be combined, except that `folds` may
+# say how many folds the `split` column holds.
+DESIGNS = (("folds", "repeats"), ("holdout",), ("split",))
+
+
+class Option(NamedTuple):
+    """How a front end asks for a setting: what to type, and under which heading."""
+
+    placeholder: str
+    panel: Literal["patients", "predictors", "validation"]
+
+
+def setting(default: Any, option: Option | None = None, **limits: float) -> Any:
+    """A field with its option, and with limits as pydantic names them."""
+    metadata = {"option": option, **limits}
+    if isinstance(default, list | dict):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortSpec:
+    """Which files to read, and the role of their columns.
+
+    `exclude`, `keep`, the keys of `types` and the patterns of `views` are headers, in which `*`
+    stands for any text; `view:header` picks one table's. `missing` holds codes for every column
+    (``"999"``) or for some (``"age=999"``).
+    """
+
+    __pydantic_config__: ClassVar[Any] = {
+        "extra": "forbid",
+        "coerce_numbers_to_str": True,
+        "allow_inf_nan": False,
+    }
+
+    files: list[Path] = setting([])
+    outcome: str = field(metadata={"option": Option("COL", "patients")})
+    positive: str | None = setting(None, Option("VALUE", "patients"))
+    time: str | None = setting(None, Option("COL", "patients"))
+    horizon: float | None = setting(None, Option("T", "patients"), gt=0)
+    id: str | None = setting(None, Option("COL", "patients"))
+    group: str | None = setting(None, Option("COL", "patients"))
+    site: str | None = setting(None, Option("COL", "patients"))
+    split: str | None = setting(None, Option("COL", "validation"))
+    exclude: list[str] = setting([], Option("COL", "predictors"))
+    keep: list[str] = setting([], Option("COL", "predictors"))
+    views: dict[str, list[str]] = setting({}, Option("NAME=PATTERN", "predictors"))
+    types: dict[str, Literal["number", "category"]] = setting({}, Option("COL=KIND", "predictors"))
+    missing: list[str] = setting([], Option("CODE", "predictors"))
+    encoding: str | None = setting(None, Option("NAME", "patients"))
+    decimal: Literal[".", ","] | None = setting(None, Option("MARK", "patients"))
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], *, as_flags: bool = False) -> Self:
+        """Check and convert values as a user wrote them. Every mistake is told at once."""
+        from pydantic import TypeAdapter, ValidationError
+
+        declared = {each.name: get_origin(each.type) for each in fields(cls)}
+        tidy = {name: _tidy(name, value, declared.get(name)) for name, value in values.items()}
+        try:
+            parsed = TypeAdapter(cls).validate_python(tidy)
+        except ValidationError as error:
+            errors = [e | {"type": _same_as_for_models(e["type"])} for e in error.errors()]
+            name_of = flag if as_flags else '"{}"'.format
+            raise InputError(explain_errors(errors, declared, name_of)) from None
+        refuse_any(parsed.contradictions())
+        return parsed
+
+    def contradictions(self) -> list[Message]:
+        """What is wrong with the settings together, though each has the right type."""
+        if self.time is not None and self.horizon is None:
+            return [message("settings.no_horizon", setting="time", fix=Fix("horizon"))]
+        if self.horizon is not None and self.time is None:
+            return [message("settings.no_time", setting="horizon", fix=Fix("time"))]
+        return []
+
+    def without_files(self) -> dict[str, Any]:
+        """The settings that have a value, apart from where the data lie."""
+        values = asdict(self)
+        return {
+            name: value for name, value in values.items() if name != "files" and value is not None
+        }
+
+    def for_report(self) -> dict[str, Any]:
+        """The settings with the files' names but not their folders, which may name people."""
+        return {"files": [file.name for file in self.files], **self.without_files()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CohortSpec):
+    """How the cohort is read, and which models are fitted, validated and reported."""
+
+    models: list[str] = setting(["auto", "logistic"], Option("A,B", "validation"))
+    compare: bool = setting(False, Option("", "validation"))
+    folds: int | None = setting(None, Option("N", "validation"), ge=2, le=MAX_FOLDS)
+    repeats: int | None = setting(None, Option("N", "validation"), ge=1, le=MAX_REPEATS)
+    holdout: float | None = setting(None, Option("SHARE", "validation"))
+    subgroups: list[str] = setting([], Option("COL", "validation"))
+    seed: int = setting(0, Option("N", "validation"), ge=0, lt=2**31)
+    language: LanguageCode = setting("en")  # The report's. Every command has its flag.
+    parameters: dict[str, dict[str, Any]] = setting({})
+
+    def contradictions(self) -> list[Message]:
+        problems = super().contradictions()
+        if self.holdout is not None and not 0 < self.holdout < 1:
+            problems.append(message("settings.no_share", setting="holdout", share=self.holdout))
+        given = [name for name in ("folds", "repeats", "holdout", "split") if vars(self)[name]]
+        if given != ["folds", "split"]:
+            designs = [next(filter(given.__contains__, names), None) for names in DESIGNS]
+            if len(named := list(filter(None, designs))) > 1:
+                first, second = map(flag, named[:2])
+                problems.append(message("settings.two_designs", first=first, second=second))
+        return problems
+
+    def for_cohort_of(self, n_rows: int) -> Self:
+        """These settings, with the default numbers of folds and repeats filled in."""
+        if self.holdout is not None or self.split is not None:
+            return self
+        repeats = min(MAX_DEFAULT_REPEATS, -(-ENOUGH_PREDICTIONS // n_rows))
+        return replace(self, folds=self.folds or DEFAULT_FOLDS, repeats=self.repeats or repeats)
+
+
+def options() -> dict[str, Option]:
+    """The settings that have an option of their own."""
+    return {
+        each.name: each.metadata["option"] for each in fields(Settings) if each.metadata["option"]
+    }
+
+
+def listed(value: Any) -> Any:
+    """One item may be written without the brackets of a list."""
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _tidy(name: str, value: Any, container: type | None) -> Any:
+    if container is list:
+        value = listed(value)
+    match name, value:
+        case "positive", bool():
+            return str(value)
+        case "views", dict():
+            return {view: listed(patterns) for view, patterns in value.items()}
+        case "models", list() | tuple():
+            names = re.findall(r"[^\s,，、;；]+", ",".join(map(str, value)).lower())
+            return list(dict.fromkeys(names))
+        case "parameters", dict():
+            return {str(recipe).lower(): table for recipe, table in value.items()}
+    return value
+
+
+def _same_as_for_models(kind: str) -> str:
+    return "extra_forbidden" if kind == "unexpected_keyword_argument" else kind

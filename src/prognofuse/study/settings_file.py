@@ -1,0 +1,136 @@
+"""study.toml: writing it, reading every version of it, and laying options over it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from prognofuse.errors import InputError, system_reason
+from prognofuse.messages import Fix, Language, message
+from prognofuse.settings import DESIGNS, Settings, listed
+from prognofuse.study.running.folder import WORK
+from prognofuse.tables.values.text import normalise
+
+# In version 2, a `split` column of fold numbers has its number of `folds` written beside it. Every
+# file of version 1 is also one of version 2.
+FORMAT_VERSION = 2
+FILE_NAME = "study.toml"
+
+_ROLES = ("outcome", "time", "id", "group", "site", "split")
+
+
+def to_toml(settings: Settings, folder: Path) -> str:
+    """The text of a study.toml that will lie in `folder`."""
+    home = folder.resolve()
+    content = {
+        "format_version": FORMAT_VERSION,
+        "written_in": home.as_posix(),
+        "files": [_relative(Path(file), home) for file in settings.files],
+        **settings.without_files(),
+    }
+    header = Language(settings.language)("settings.file_header")
+    return header + tomli_w.dumps({key: value for key, value in content.items() if value != {}})
+
+
+def read_values(path: Path, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The unchecked values in a study.toml, with any `changes` taking precedence."""
+    content = _parse(path)
+    version = content.pop("format_version", 1)
+    if str(version) not in map(str, range(1, FORMAT_VERSION + 1)):
+        raise InputError("stored.too_new", path=path, version=str(version), newest=FORMAT_VERSION)
+    homes = [path.resolve().parent, Path(str(content.pop("written_in", path.resolve().parent)))]
+    if isinstance(files := listed(content.get("files")), list):
+        content["files"] = [_locate(str(file), homes) for file in files]
+    return _changed(content, changes or {})
+
+
+def gather_values(paths: Sequence[Path], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The unchecked settings from tables and options. A study.toml supplies the rest."""
+    tomls = [path for path in paths if is_toml(path)]
+    tables = [path for path in paths if not is_toml(path)]
+    values = {"files": tables, **given} if tables else dict(given)
+    if len(tomls) > 1:
+        raise InputError("settings.two_files", first=tomls[0], second=tomls[1])
+    if tomls:
+        values = read_values(tomls[0], values)
+        if not values.get("files"):
+            raise InputError("settings.no_tables", path=tomls[0], fix=Fix("files"))
+    return values
+
+
+def default_folder(paths: Sequence[Path]) -> Path | None:
+    """Where a settings file's results go: its own results folder, or else a new one beside it."""
+    path = next(filter(is_toml, paths), None)
+    if path is None:
+        return None
+    if path.name == FILE_NAME and (path.parent / WORK).is_dir():
+        return path.parent
+    return path.with_name(f"{path.stem}-results")
+
+
+def is_toml(path: Path) -> bool:
+    """Whether a path names settings rather than a table."""
+    return path.suffix.lower() == ".toml"
+
+
+def _changed(stored: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's settings under options, none of which makes a column a predictor unasked."""
+    merged = {**stored, **changes}
+    if named := [keys for keys in DESIGNS if changes.keys() & keys]:
+        for key in (key for keys in DESIGNS if keys not in named for key in keys):
+            merged.pop(key, None)
+        if "split" in stored and "folds" not in changes:  # They counted that column's folds.
+            merged.pop("folds", None)
+
+    def entries(settings: Mapping[str, Any], key: str) -> list[Any]:
+        value = listed(settings.get(key) or [])
+        return list(value) if isinstance(value, Iterable) else [value]
+
+    for key, opposite in (("exclude", "keep"), ("keep", "exclude"), ("missing", "")):
+        lifted = entries(changes, opposite)
+        merged[key] = [each for each in entries(stored, key) if each not in lifted]
+        merged[key] += [each for each in entries(changes, key) if each not in merged[key]]
+    if all(isinstance(each.get("types"), Mapping) for each in (stored, changes)):
+        merged["types"] = {**stored["types"], **changes["types"]}
+    for role in _ROLES:
+        old, new = stored.get(role), merged.get(role)
+        # With other tables, another name is most likely that of the same column.
+        same_column = new and ("files" in changes or normalise(str(new)) == normalise(str(old)))
+        if old and not same_column:
+            if old not in merged["exclude"] + merged["keep"]:
+                merged["exclude"].append(old)
+            if role == "outcome":
+                merged["positive"] = changes.get("positive")
+    return merged
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError("settings.unreadable", path=path, reason=system_reason(error)) from None
+    except UnicodeDecodeError:
+        raise InputError("settings.not_utf8", path=path) from None
+    except tomllib.TOMLDecodeError as error:
+        # Before Python 3.14, only the error's text says where it is.
+        line = re.search(r"line (\d+), column \d+\)$", str(error))
+        where = message("layout.row", row=int(line[1])) if line else message("settings.file_end")
+        raise InputError("settings.not_toml", path=path, where=where, detail=error) from None
+
+
+def _relative(file: Path, folder: Path) -> str:
+    # Only the folder is resolved: a view is named after the file as given, even if it is a link.
+    full = file.parent.resolve() / file.name
+    if full.parts[:2] != folder.parts[:2]:  # Too far apart to be moved together.
+        return full.as_posix()
+    return Path(os.path.relpath(full, folder)).as_posix()
+
+
+def _locate(file: str, homes: list[Path]) -> Path:
+    """A table's path from the settings file or, if that was copied, from where it was written."""
+    places = [Path(os.path.normpath(home / Path(file).expanduser())) for home in homes]
+    return next((place for place in places if place.exists()), places[0])
