@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from prognofuse import __version__, load_model
+from prognofuse.cli.options import with_settings
 from prognofuse.recipes.logistic import Logistic
 
 RUN = shlex.split(
