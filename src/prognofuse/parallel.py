@@ -18,13 +18,14 @@ from threadpoolctl import threadpool_limits
 
 from prognofuse import __version__
 from prognofuse.errors import InputError, require_extra
+from prognofuse.messages import Message, message
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
-WORKER_DIED = "The worker process died, most likely because memory ran out."
+WORKER_DIED = message("workers.died")
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +34,14 @@ log = logging.getLogger(__name__)
 class Failure:
     """What a task gives instead of a result when it raises an error or kills its worker."""
 
-    cause: str
+    messages: list[Message]
     trace: str = ""
     bad_input: bool = False
+
+    @property
+    def cause(self) -> str:
+        """The messages in English."""
+        return "\n\n".join(map(str, self.messages))
 
 
 def run_tasks(
@@ -67,7 +73,7 @@ def run_tasks(
 def check_workers(jobs: int | None, scheduler: str | None) -> None:
     """Refuse a number of jobs or a scheduler that cannot be used."""
     if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be at least 1, not {jobs}. Leave it out to use every core.")
+        raise InputError("workers.no_jobs", setting="jobs", jobs=jobs)
     if scheduler:
         require_extra("cluster")
 
@@ -77,9 +83,10 @@ def _attempt(function: Callable[[Any, Any], Any], shared: Any, index: int, task:
         with threadpool_limits(1):
             return index, function(shared, task)
     except InputError as error:
-        return index, Failure(str(error), bad_input=True)
+        return index, Failure(error.messages, bad_input=True)
     except Exception as error:
-        return index, Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+        said = message("workers.unexpected", type=type(error).__name__, text=str(error))
+        return index, Failure([said], traceback.format_exc())
 
 
 def _on_cores(
@@ -124,7 +131,7 @@ def _on_cores(
                     yield from run([index])
                 except TerminatedWorkerError:
                     del waiting[index]
-                    yield index, Failure(WORKER_DIED)
+                    yield index, Failure([WORKER_DIED])
 
 
 def _serve_parent() -> None:
@@ -155,23 +162,18 @@ def _on_cluster(
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f'Cannot reach a Dask scheduler at "{address}": {error}\n'
-            "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786."
+            "workers.unreachable", setting="scheduler", address=address, detail=error
         ) from None
     with client:
         if not client.nthreads():
-            log.warning("The cluster has no workers yet. Waiting for one to join.")
+            log.warning(message("workers.none_yet"))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, unlike scattered data, can be redone if every worker that holds it is lost.
             copy = client.submit(_unpack, __version__, pickle.dumps(shared), pure=False)
         try:
-            problem = copy.exception()
-            if problem is not None:
-                raise InputError(
-                    f"The cluster's workers cannot run this job: {problem}\n"
-                    f"Install Prognofuse {__version__} on the scheduler and on every worker."
-                )
+            if (problem := copy.exception()) is not None:
+                raise InputError("workers.unfit", version=__version__, detail=problem)
             count = len(tasks)
             futures = client.map(
                 _attempt, [function] * count, [copy] * count, range(count), tasks, pure=False
@@ -184,7 +186,7 @@ def _on_cluster(
                 try:
                     _, result = future.result()
                 except KilledWorker:
-                    result = Failure(WORKER_DIED)
+                    result = Failure([WORKER_DIED])
                 yield index, result
                 if isinstance(result, Failure):
                     unwanted = [other for other, i in waiting.items() if not wanted(tasks[i])]
@@ -192,7 +194,7 @@ def _on_cluster(
                     for other in unwanted:
                         del waiting[other]
         except CancelledError:
-            raise ConnectionError(f'Lost the Dask scheduler at "{address}".') from None
+            raise ConnectionError(message("workers.lost", address=address)) from None
 
 
 def _unpack(version: str, packed: bytes) -> Any:

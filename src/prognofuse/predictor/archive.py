@@ -47,10 +47,7 @@ def write_archive(content: dict[str, Any], root: dict[str, Any], path: Path) -> 
 def read_archive(path: Path) -> dict[str, Any]:
     """Return what was written, with the node tree under "root"."""
     if not path.is_file():
-        raise InputError(
-            f"There is no model file at {path}.\n"
-            "Give the path of model.prognofuse, which is in the folder of a finished study."
-        )
+        raise InputError("model_file.absent", path=path)
     _refuse_oversized({"arrays.bin": path.stat().st_size}, path)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -72,10 +69,7 @@ def read_archive(path: Path) -> dict[str, Any]:
 
 
 def damaged(path: Path, cause: str) -> InputError:
-    return InputError(
-        f"{path} is damaged or is not a Prognofuse model file ({cause[:200]}).\n"
-        "Get a fresh copy, or run the study again."
-    )
+    return InputError("model_file.damaged", path=path, detail=cause[:200])
 
 
 def _checksum(text: bytes, blob: bytes | bytearray) -> bytes:
@@ -87,10 +81,7 @@ def _checksum(text: bytes, blob: bytes | bytearray) -> bytes:
 def _refuse_oversized(sizes: dict[str, int], path: Path) -> None:
     for name, limit in MAX_BYTES.items():
         if sizes.get(name, 0) > limit:
-            raise InputError(
-                f"{path} is too large for a model file, which may hold 64 MB of description and "
-                "1 GB of numbers.\nCheck that this is the right file, or fit a smaller model."
-            )
+            raise InputError("model_file.too_large", path=path)
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -106,10 +97,7 @@ def _check_format(document: Any, path: Path) -> None:
     version = document["format_version"]
     require(type(version) is int and version >= 1, "unknown format version")
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} was saved by a newer Prognofuse (model format {version}; this one reads up "
-            f"to {FORMAT_VERSION}).\nUpgrade Prognofuse to use it."
-        )
+        raise InputError("stored.too_new", path=path, version=version, newest=FORMAT_VERSION)
 
 
 def _restore_arrays(root: Any, blob: bytes) -> Any:

@@ -87,7 +87,7 @@ def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> di
     uses = Counter(places.values())
     if absent := [key for key in columns if key not in places or uses[places[key]] > 1]:
         unused = [h for table in tables for h in table.columns if (table.name, h) not in uses]
-        hint = suggest(columns[absent[0]].name, unused) + " " if unused else ""
+        hint = f"{suggest(columns[absent[0]].name, unused)} " if unused else ""
         raise InputError(
             f"The model needs columns that the tables lack: {quoted(absent, 10)}.\n"
             f"{hint if hint.startswith('Did') else ''}Add them under these headers. Cells may be "

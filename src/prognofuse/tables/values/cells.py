@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from prognofuse.messages import Place
 from prognofuse.tables.values.rules import Mark
 from prognofuse.tables.values.text import cell_text, level_key
 
@@ -86,11 +87,11 @@ class Cells:
         origin = replace(self.origin, rows=self.origin.rows[rows])
         return Cells(self.name, self.array.take(rows), origin)
 
-    def place(self, position: int) -> str:
+    def place(self, position: int) -> Place:
         """Where a cell is, for a message."""
-        return f'{self.origin.source}, row {self.origin.rows[position]}, column "{self.name}"'
+        return Place(self.origin.source, self.name, (int(self.origin.rows[position]),))
 
-    def place_of(self, code: int) -> str:
+    def place_of(self, code: int) -> Place:
         """Where a distinct text first occurs."""
         return self.place(int(np.argmax(self.distinct.codes == code)))
 

@@ -9,6 +9,8 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from prognofuse.messages import Message, message
+
 # Full-width forms become ASCII. Invisible characters, terminal controls among them, are dropped.
 _TIDY: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TIDY |= dict.fromkeys([*range(9), *range(14, 28), *range(0x7F, 0xA0), 0xAD, 0x2060, 0xFEFF])
@@ -102,14 +104,14 @@ def quoted(texts: Iterable[object], limit: int = 5) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
-def suggest(name: str, names: Iterable[str]) -> str:
+def suggest(name: str, names: Iterable[str]) -> Message:
     """A sentence with the nearest names or, if none is near, the first few."""
     by_key = {normalise(other): other for other in names}
     near = get_close_matches(normalise(name), by_key, n=3, cutoff=0.7)
     near = near or [key for key in by_key if normalise(name) in key][:3]
     if near:
-        return f"Did you mean {' or '.join(quoted([by_key[key]]) for key in near)}?"
-    return f"The columns are {quoted(by_key.values(), 12)}."
+        return message("invalid.did_you_mean", names=[by_key[key] for key in near])
+    return message("tables.columns_are", names=list(by_key.values())[:12], n_names=len(by_key))
 
 
 def argument(text: str) -> str:
