@@ -27,7 +27,7 @@ from pyarrow import csv as arrow_csv
 
 from benchmarks.support import ONE_THREAD, ROOT, SHARED
 from prognofuse.cohort import CohortSpec, check_cohort, load_cohort
-from prognofuse.tables import read_ids, read_table
+from prognofuse.tables import read_ids, read_tables
 from prognofuse.tables.values.infer import infer_column
 
 MOST_TIMES_PANDAS = 3
@@ -57,7 +57,7 @@ def generated(n_rows: int, n_columns: int) -> pd.DataFrame:
 
 
 def read_typed(path: Path) -> None:
-    table = read_table(path)
+    (table,) = read_tables(path)
     read_ids(table.cells("patient_id"))
     for header in table.columns[1:]:
         infer_column(table.cells(header))

@@ -74,7 +74,7 @@ def test_a_patient_without_a_view_stays_and_all_others_are_counted():
 
 def test_a_mistyped_id_is_a_warning_that_names_nobody():
     found = findings(FIRST, SECOND.replace({"P007": "P0O7"}))["unmatched_ids"]
-    assert found.details == {"source": 'Table "b"', "n_extra": 1, "n_absent": 1}
+    assert found.details == {"source": 'DataFrame "b"', "n_extra": 1, "n_absent": 1}
 
 
 def test_ids_that_do_not_match(tmp_path):

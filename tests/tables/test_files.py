@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from prognofuse.errors import InputError
-from prognofuse.tables import read, read_ids, read_table, write_csv, write_workbook
+from prognofuse.tables import read, read_ids, read_tables, write_csv
 from prognofuse.tables.formats import limits
 from prognofuse.tables.values.infer import infer_column
+from prognofuse.tables.write import workbook_bytes
 
 ROWS = "".join(f"P{i},{40 + i},{'ab'[i % 2]}\n" for i in range(2, 12))
 
@@ -19,7 +20,8 @@ ROWS = "".join(f"P{i},{40 + i},{'ab'[i % 2]}\n" for i in range(2, 12))
 def table(tmp_path):
     def from_text(text, name="t.csv"):
         (tmp_path / name).write_text(text, encoding="utf-8")
-        return read_table(tmp_path / name)
+        (found,) = read_tables(tmp_path / name)
+        return found
 
     return from_text
 
@@ -30,8 +32,8 @@ def test_a_stray_word_is_placed_as_a_spreadsheet_shows_it(table):
         infer_column(cells)
     assert str(caught.value) == (
         't.csv, row 4, column "age": "about 50" is not a number like the rest.\nCorrect or empty '
-        'the cell. When training, you can also declare it as "no value" (--missing "age=about 50")'
-        ", or the column as categories (--type age=category), or --exclude it."
+        'the cell. You can also declare it as "no value" (--missing "age=about 50"), declare the '
+        "column as categories (--type age=category), or leave it out (--exclude age)."
     )
 
 
@@ -109,9 +111,9 @@ def test_a_file_that_is_not_what_its_name_says(table, suffix):
 
 def test_paths_that_are_no_files(tmp_path):
     with pytest.raises(InputError, match="is a folder"):
-        read_table(tmp_path)
+        read_tables(tmp_path)
     with pytest.raises(InputError, match="Check the path"):
-        read_table(tmp_path / "absent.csv")
+        read_tables(tmp_path / "absent.csv")
 
 
 @pytest.mark.parametrize(
@@ -134,11 +136,11 @@ def test_workbooks_that_unpack_to_something_huge(tmp_path):
     book.active["A1"] = book.active["XFD1048576"] = "x"
     book.save(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="spans 17,179,869,184 cells"):
-        read_table(tmp_path / "far.xlsx")
+        read_tables(tmp_path / "far.xlsx")
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(51_000_000))
     with pytest.raises(InputError, match="unpacks to 51 MB"):
-        read_table(tmp_path / "packed.xlsx")
+        read_tables(tmp_path / "packed.xlsx")
 
 
 AWKWARD = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "a;=1+1", "007", "110101199003071234", "张三", "-5"]
@@ -150,7 +152,7 @@ def test_written_csv_has_no_formulas_and_ids_join_back(tmp_path):
     assert text.startswith("\ufeff")
     cells = [cell for row in csv.reader(text[1:].splitlines()) for cell in row]
     assert {cell for cell in cells if cell[0] in "=+-@"} == {"-5", "-0.25"}
-    found = read_table(tmp_path / "t.csv")
+    (found,) = read_tables(tmp_path / "t.csv")
     assert (found.columns, read_ids(found.cells("patient_id")).tolist()) == (
         ["patient_id", "=p"],
         AWKWARD,
@@ -159,7 +161,7 @@ def test_written_csv_has_no_formulas_and_ids_join_back(tmp_path):
 
 def test_written_workbook_stores_text_as_text(tmp_path):
     frame = pd.DataFrame({"=id": AWKWARD, "p": [0.5, None, *range(7)]})
-    write_workbook({"a/b" * 20: frame, "A/B" * 20: frame}, tmp_path / "t.xlsx")
+    (tmp_path / "t.xlsx").write_bytes(workbook_bytes({"a/b" * 20: frame, "A/B" * 20: frame}))
     first, _ = openpyxl.load_workbook(tmp_path / "t.xlsx")
     assert [(c.value, c.data_type) for c in first["A"]] == [(t, "s") for t in ["=id", *AWKWARD]]
     assert [cell.value for cell in first["B"]][:4] == ["p", 0.5, None, 0]

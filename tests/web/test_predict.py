@@ -10,7 +10,7 @@ import pytest
 from scipy.special import softmax
 
 from prognofuse import make_model
-from prognofuse.tables import read_table
+from prognofuse.tables import read_tables
 from tests.support import simulate_patients
 from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, wide_model
 
@@ -20,7 +20,7 @@ PREDICT = ("predict", "model.prognofuse", "clinical.csv", "dose.csv")
 @pytest.mark.parametrize("out", ["risks.csv", "new/风险.XLSX"])
 def test_writes_ids_and_risks_and_nothing_else(tables, cli, out):
     assert cli(*PREDICT, "--out", out)[0] == 0
-    written = read_table(out)
+    (written,) = read_tables(out)
     assert written.columns == ["patient_id", "p_no", "p_是"]
     assert [text.lstrip("'") for text in written.text("patient_id")] == ["007", "=1+1", "王五"]
     np.testing.assert_allclose(written.frame["p_是"].astype(float), RISKS, atol=1e-12)

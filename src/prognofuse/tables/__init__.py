@@ -1,13 +1,13 @@
 """Read and write tables, parse their cells, and learn their columns' types."""
 
 from prognofuse.tables.formats.upload import Upload
-from prognofuse.tables.read import read_table, read_tables
+from prognofuse.tables.read import read_tables
 from prognofuse.tables.table import Table
 from prognofuse.tables.values.apply_rules import Encoded, encode
 from prognofuse.tables.values.ids import read_ids
 from prognofuse.tables.values.infer import infer_rules
 from prognofuse.tables.values.rules import Column, ColumnRule
-from prognofuse.tables.write import write_csv, write_workbook
+from prognofuse.tables.write import write_csv
 
 __all__ = [
     "Column",
@@ -18,8 +18,6 @@ __all__ = [
     "encode",
     "infer_rules",
     "read_ids",
-    "read_table",
     "read_tables",
     "write_csv",
-    "write_workbook",
 ]

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, system_reason
 from prognofuse.tables.formats import stored, workbook
 from prognofuse.tables.formats.delimited import read_delimited
 from prognofuse.tables.formats.limits import MAX_BYTES
@@ -33,43 +33,23 @@ def read_tables(path: str | File, *, encoding: str | None = None) -> list[Table]
         else:
             tables = [find_table(path.stem, read_delimited(path, encoding))]
     except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}.\n"
-            "Check the path, and close the file if another program has it open."
-        ) from None
+        raise InputError("tables.unreadable", source=path, reason=system_reason(error)) from None
     return [replace(table, name=clean(table.name)) for table in tables]
-
-
-def read_table(path: str | Path, *, encoding: str | None = None) -> Table:
-    """Read a file that should hold a single table."""
-    first, *others = read_tables(path, encoding=encoding)
-    if others:
-        raise InputError(
-            f"{Path(path).name} has {len(others) + 1} sheets with tables, but one is expected.\n"
-            "Save the sheet that you mean as a file of its own."
-        )
-    return first
 
 
 def _require_readable(path: File) -> None:
     if isinstance(path, Path) and path.is_dir():
-        raise InputError(f"{path} is a folder.\nName the tables in it, as in {path / '*.csv'}")
+        raise InputError("tables.folder", source=path, example=path / "*.csv")
     if (size := file_size(path)) > MAX_BYTES:
-        raise InputError(
-            f"{path.name} has {size / 1e9:.1f} GB; the limit is {MAX_BYTES / 1e9:g} GB.\n"
-            "Save only the columns that the study needs, or split them over several files."
-        )
+        raise InputError("tables.too_big", source=path.name, gb=size / 1e9, limit=MAX_BYTES / 1e9)
     if path.suffix.lower() in _NO_TABLES:
-        raise InputError(
-            f"Cannot read {path.name} as a table.\n"
-            "Save it as CSV, Excel (.xlsx, .xls), .ods, SPSS, Stata, SAS or Parquet."
-        )
+        raise InputError("tables.other_format", source=path.name)
 
 
 def _read_sheets(path: File) -> list[Table]:
     grids = workbook.read_workbook(path)
     if not grids:
-        raise InputError(f"{path.name} has only empty or hidden sheets.\nCheck the file.")
+        raise InputError("tables.no_sheets", source=path.name)
     # A cover sheet has a line or a column of text. Anything more must be a sound table.
     tables = {
         name: grid
@@ -78,4 +58,5 @@ def _read_sheets(path: File) -> list[Table]:
     }
     tables = tables or grids
     unnamed = [name for name in tables if len(tables) == 1 or _DEFAULT_SHEET.fullmatch(name)]
-    return [find_table(path.stem if [name] == unnamed else name, tables[name]) for name in tables]
+    names = {unnamed[0]: path.stem} if len(unnamed) == 1 else {}
+    return [find_table(names.get(name, name), grid) for name, grid in tables.items()]

@@ -64,10 +64,7 @@ class Table:
         """Name the columns. Each item of `aliases` gives one more name for every column."""
         require_size(origin.source, len(origin.rows), len(arrays))
         if not (len(origin.rows) and arrays):
-            raise InputError(
-                f"{origin.source} has no rows of data.\n"
-                "A table needs a header row, and below it one row for each patient."
-            )
+            raise InputError("tables.no_rows", source=origin.source)
         named: dict[str, pa.Array] = {}
         final: dict[int, str] = {}
         copies: Counter[str] = Counter()
@@ -88,13 +85,14 @@ class Table:
         """A data frame as a table. An index that has a name becomes a column."""
         if any(level is not None and level not in frame for level in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
-        arrays = [thaw(to_array(series)) for _, series in frame.items()]
-        origin = with_evident_mark(Origin(f'Table "{name}"', np.arange(1, len(frame) + 1)), arrays)
+        arrays = [decode_long_factor(to_array(series)) for _, series in frame.items()]
+        origin = Origin(f'DataFrame "{name}"', np.arange(1, len(frame) + 1))
+        origin = with_evident_mark(origin, arrays)
         return cls.from_columns(name, origin, [cell_text(h) for h in frame.columns], arrays)
 
     @property
     def source(self) -> str:
-        """The file, and the sheet, as messages name them."""
+        """`a.csv`, `a.xlsx [sheet]` or `DataFrame "name"`: the same in every language."""
         return self.origin.source
 
     @property
@@ -128,21 +126,21 @@ class Table:
             return name
         if (name := clean(name)) in self.arrays:
             return name
-        return self._spellings.get(_loose(name))
+        return self._spellings.get(_header_key(name))
 
     @cached_property
     def _spellings(self) -> dict[str, str | None]:
         headers: dict[str, str | None] = {}
         for header in self.arrays:
-            headers[_loose(header)] = None if _loose(header) in headers else header
-        return {_loose(alias): header for alias, header in self.aliases.items()} | headers
+            headers[_header_key(header)] = None if _header_key(header) in headers else header
+        return {_header_key(alias): header for alias, header in self.aliases.items()} | headers
 
 
-def _loose(name: str) -> str:
+def _header_key(name: str) -> str:
     return normalise(name).replace("_", "")
 
 
-def thaw(array: pa.Array) -> pa.Array:
+def decode_long_factor(array: pa.Array) -> pa.Array:
     """Programs store any text as a factor, so a long list of labels may yet be names or dates."""
     if not pa.types.is_dictionary(array.type) or len(array.dictionary) <= 20:
         return array

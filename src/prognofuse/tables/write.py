@@ -23,23 +23,17 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
         scratch.write_bytes(csv_bytes(frame))
 
 
-def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
-    """Write `workbook_bytes` to a file."""
-    with atomic_path(Path(path)) as scratch:
-        scratch.write_bytes(workbook_bytes(sheets))
-
-
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     """UTF-8, with the mark that Excel needs if any text is not ASCII.
 
     Text that would be a formula gets a leading apostrophe, which `read_tables` takes off again.
     """
     safe = frame.set_axis(range(frame.shape[1]), axis=1)
-    header = [_inert(str(label)) for label in frame.columns]
+    header = [_escape_formula(str(label)) for label in frame.columns]
     texts = list(header)
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "iufb":
-            safe[j] = safe[j].astype(object).map(_inert)
+            safe[j] = safe[j].astype(object).map(_escape_formula)
             texts += [text for text in safe[j].unique() if isinstance(text, str)]
     joined = "".join(map(str, texts))
     content = BytesIO()
@@ -55,7 +49,7 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     return content.getvalue()
 
 
-def _inert(value: object) -> object:
+def _escape_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 

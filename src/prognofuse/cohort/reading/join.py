@@ -9,12 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.cohort.reading.id_columns import find_id_columns
-from prognofuse.cohort.reading.sources import Place, label
-from prognofuse.errors import InputError
+from prognofuse.cohort.reading.id_columns import leading_id_column, other_id_column
+from prognofuse.cohort.reading.sources import Place, label, refuse_first
+from prognofuse.errors import InputError, noting
+from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Table, read_ids
 from prognofuse.tables.values.names import names_record
-from prognofuse.tables.values.text import argument, normalise, quoted
+from prognofuse.tables.values.text import normalise
 
 Ids = NDArray[np.object_]
 Rows = NDArray[np.intp]
@@ -37,65 +38,87 @@ class Joined:
 
     def spread(self, name: str, values: NDArray, empty: object) -> NDArray:
         """One value for each row of a table, rearranged to one for each patient."""
-        return np.append(values, np.array([empty], dtype=values.dtype))[self.rows[name]]
+        padded = np.append(values, np.array([empty], dtype=values.dtype))  # -1 picks `empty`.
+        return padded[self.rows[name]]
 
 
 def join(tables: Sequence[Table], named_id: str | None, reserved: Collection[Place]) -> Joined:
     """Join on the id. It may repeat in the first table only, as for a person's two eyes."""
-    columns = find_id_columns(tables, named_id, reserved)
-    findings = [finding("sheet_skipped", source=label(t)) for t in tables if t.name not in columns]
-    used = {table.name: table for table in tables if table.name in columns}
-    lead = tables[0]
-    if columns[lead.name] is None:
+    lead, *others = tables
+    if (lead_id := leading_id_column(tables, named_id, reserved)) is None:
         positions = np.arange(len(lead.rows))
         numbers = (positions + 1).astype(str).astype(object)
+        findings = [finding("sheet_skipped", source=label(table)) for table in others]
         findings.append(finding("no_id_column"))
-        return Joined(used, columns, numbers, {lead.name: positions}, 0, findings)
+        return Joined(
+            {lead.name: lead}, {lead.name: None}, numbers, {lead.name: positions}, 0, findings
+        )
 
-    for name, header in columns.items():
-        if header in used[name].repeated:
-            raise InputError(
-                f'{used[name].source} has several columns "{header}" that differ, so its rows may '
-                "mix different patients.\nPut each block of columns on a sheet of its own."
-            )
-    written = {name: read_ids(used[name].cells(str(header))) for name, header in columns.items()}
-    for name, each in written.items():
-        if (each == "").all():
-            raise InputError(
-                f'The id column "{columns[name]}" of {used[name].source} is empty.\n'
-                "Fill it in, or name another with --id."
-            )
+    problems: list[Message] = []
+    columns: dict[str, str | None] = {lead.name: lead_id}
+    written, findings = {}, []
+    with noting(problems):
+        written[lead.name] = _read_id_column(lead, lead_id, unique=False)
+    for table in others:
+        with noting(problems):
+            if header := other_id_column(table, lead, lead_id, named_id, reserved):
+                written[table.name] = _read_id_column(table, header, unique=True)
+                columns[table.name] = header
+            else:
+                findings.append(finding("sheet_skipped", source=label(table)))
+    if lead.name not in written:
+        refuse_first(problems, "cohort.more_tables")
+
+    # The tables whose ids could be read are matched even so, to find their problems too.
     keys = _comparable(written) if len(written) > 1 else written
+    ids, rows = _match_rows(keys)
     if keys is not written:
+        ids = _fullest_spelling(written, rows)
         findings.append(finding("ids_respelt"))
-
-    own = keys[lead.name]
-    everyone = own[own != ""]
-    for name in list(used)[1:]:
-        _require_unique(used[name], str(columns[name]), keys[name], written[name])
-        extra = ~_isin(keys[name], everyone) & (keys[name] != "")
-        everyone = np.concatenate([everyone, keys[name][extra]])
-    rows = {lead.name: np.full(len(everyone), -1)}
-    rows[lead.name][: np.count_nonzero(own != "")] = np.flatnonzero(own != "")
-    for name in list(used)[1:]:
-        filled = np.flatnonzero(keys[name] != "")
-        rows[name] = np.append(filled, -1)[_index(keys[name][filled]).get_indexer(_index(everyone))]
-
-    ids = everyone if keys is written else _fullest_spelling(written, rows)
+    used = {table.name: table for table in tables if table.name in written}
     n_without_id = sum(int(np.count_nonzero(each == "")) for each in keys.values())
     joined = Joined(used, columns, ids, rows, n_without_id, findings)
     for table in list(used.values())[1:]:
-        _require_overlap(joined, lead, table)
-        _require_agreement(joined, lead, table)
+        with noting(problems):
+            _require_overlap(joined, lead, table)
+            _require_agreement(joined, lead, table)
+    refuse_first(problems, "cohort.more_tables")
     return joined
+
+
+def _read_id_column(table: Table, header: str, *, unique: bool) -> Ids:
+    cells, fixes = table.cells(header), [Fix("id")]
+    if header in table.repeated:
+        raise InputError("cohort.several_ids", place=cells.place(), fix=fixes)
+    ids = read_ids(cells, fixes)
+    if (ids == "").all():
+        raise InputError("cohort.empty_id", place=cells.place(), fix=fixes)
+    if unique and (repeated := _index(ids).duplicated(keep=False) & (ids != "")).any():
+        first, n = ids[repeated][0], len(set(ids[repeated]))
+        place = cells.place(*np.flatnonzero(ids == first)[:5])
+        fixes.append(Fix("group"))
+        raise InputError("cohort.repeated_ids", place=place, fix=fixes, id=first, n=n)
+    return ids
+
+
+def _match_rows(ids: dict[str, Ids]) -> tuple[Ids, dict[str, Rows]]:
+    """An outer join: everyone's id, and their positions in each table. The first table leads."""
+    lead, *others = ids
+    lead_rows = np.flatnonzero(ids[lead] != "")
+    everyone = ids[lead][lead_rows]
+    for name in others:
+        new = ~_index(ids[name]).isin(everyone) & (ids[name] != "")
+        everyone = np.concatenate([everyone, ids[name][new]])
+    rows = {lead: np.pad(lead_rows, (0, len(everyone) - len(lead_rows)), constant_values=-1)}
+    for name in others:
+        filled = np.flatnonzero(ids[name] != "")
+        found = _index(ids[name][filled]).get_indexer(_index(everyone))
+        rows[name] = np.where(found >= 0, filled[found], -1)
+    return everyone, rows
 
 
 def _index(ids: Ids) -> pd.Index:
     return pd.Index(ids, dtype=object)
-
-
-def _isin(ids: Ids, others: Ids) -> NDArray[np.bool_]:
-    return _index(ids).isin(others)
 
 
 def _without_zeros(text: str) -> str:
@@ -122,36 +145,20 @@ def _fullest_spelling(written: dict[str, Ids], rows: dict[str, Rows]) -> Ids:
     return np.array([max(each, key=len) for each in zip(*spellings, strict=True)], dtype=object)
 
 
-def _require_unique(table: Table, header: str, keys: Ids, written: Ids) -> None:
-    repeated = _index(keys).duplicated(keep=False) & (keys != "")
-    if repeated.any():
-        first = int(np.argmax(repeated))
-        rows = ", ".join(map(str, table.rows[keys == keys[first]][:5]))
-        raise InputError(
-            f'Cannot join {table.source}: ids in its column "{header}" repeat '
-            f"({len(set(keys[repeated])):,} of them), such as {quoted([written[first]])} in rows "
-            f"{rows}.\nRemove the extra rows. If a patient rightly has several, give each row an "
-            "id of its own in every table (--id), and name the patient's column with --group."
-        )
-
-
 def _require_overlap(joined: Joined, lead: Table, table: Table) -> None:
     in_lead, in_table = joined.rows[lead.name] >= 0, joined.rows[table.name] >= 0
     n_lead, n_table = (len(set(joined.ids[present])) for present in (in_lead, in_table))
     n_both = len(set(joined.ids[in_lead & in_table]))
     if n_both and 2 * n_both >= min(n_lead, n_table):
         return
-    cure = "Write the ids alike in all tables, or name another id column with --id."
+    examples = []
+    for each, only_here in ((lead, in_lead & ~in_table), (table, in_table & ~in_lead)):
+        ids, place = joined.ids[only_here], each.cells(str(joined.id_columns[each.name])).place()
+        examples.append(message("cohort.unmatched.examples", place, ids=ids[:3], n_ids=len(ids)))
+    about = {"lead": lead.source, "source": table.source, "n": n_both, "examples": examples}
     if set(lead.columns) == set(table.columns):
-        cure = "These tables have the same columns. Put their patients one below the other in a "
-        cure += "single table, with a column that tells them apart for --site or --split."
-    raise InputError(
-        f"The ids of {lead.source} and {table.source} do not match: only {n_both:,} are in both.\n"
-        f'{lead.source}, column "{joined.id_columns[lead.name]}", has '
-        f"{quoted(joined.ids[in_lead & ~in_table], 3) or 'no ids'}.\n"
-        f'{table.source}, column "{joined.id_columns[table.name]}", has '
-        f"{quoted(joined.ids[in_table & ~in_lead], 3) or 'no ids'}.\n{cure}"
-    )
+        raise InputError("cohort.unmatched.same_columns", **about)
+    raise InputError("cohort.unmatched.ids", fix=Fix("id"), **about)
 
 
 def _require_agreement(joined: Joined, lead: Table, table: Table) -> None:
@@ -168,9 +175,6 @@ def _require_agreement(joined: Joined, lead: Table, table: Table) -> None:
         both = (ours != "") & (theirs != "")
         same_ids = len(set(ours[both]) & set(theirs[both])) > max(both.sum() / 2, 3)
         if same_ids and np.mean(ours[both] != theirs[both]) > 0.2:
-            raise InputError(
-                f'Joined by "{joined.id_columns[lead.name]}", the rows of {lead.source} and '
-                f'{table.source} disagree in "{header}", so they may be different patients.\n'
-                f"Add --id {argument(header)} if that identifies the patient, and remove the other "
-                "column from one table."
-            )
+            about = {"lead": lead.source, "source": table.source, "column": other}
+            name = joined.id_columns[lead.name]
+            raise InputError("cohort.ids_disagree", fix=Fix("id", header), name=name, **about)

@@ -13,14 +13,21 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
-from prognofuse.cohort.reading.sources import Place, label, layout_findings, open_tables
-from prognofuse.errors import InputError
+from prognofuse.cohort.reading.sources import (
+    Place,
+    label,
+    layout_findings,
+    open_tables,
+    refuse_first,
+)
+from prognofuse.errors import InputError, noting
+from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Column, Table, Upload, read_ids
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numbers import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
-from prognofuse.tables.values.text import normalise, quoted, suggest
+from prognofuse.tables.values.text import normalise, similar_names
 
 
 @dataclass(frozen=True)
@@ -65,34 +72,33 @@ def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> di
         key: [(t, h) for t in tables if (h := t.find(f"{c.view}:{c.name}") or t.find(c.name))]
         for key, c in columns.items()
     }
-    company = Counter((columns[key].view, t.name) for key in columns for t, _ in options[key])
+    # How many of a view's columns each table holds.
+    n_held = Counter((columns[key].view, t.name) for key in columns for t, _ in options[key])
 
     def fit(key: str, table: Table) -> tuple[bool, int, bool]:
         view, name = normalise(columns[key].view), normalise(table.name)
-        return view == name, company[columns[key].view, table.name], view in name
+        return view == name, n_held[columns[key].view, table.name], view in name
 
     places: dict[str, Place] = {}
+    problems = []
     for key, found in options.items():
         if len(found) > 1:
             best = max(fit(key, table) for table, _ in found)
             found = [(table, header) for table, header in found if fit(key, table) == best]
-        if any(not t.arrays[h].equals(found[0][0].arrays[found[0][1]]) for t, h in found[1:]):
-            raise InputError(
-                f'The column "{columns[key].name}" is in {found[0][0].source} and in '
-                f"{found[1][0].source}.\nName the file that the model should use after its view, "
-                f'"{columns[key].view}", or remove the column from the other.'
-            )
-        if found:
-            places[key] = (found[0][0].name, found[0][1])
+        if not found:
+            continue
+        (table, header), *others = found
+        places[key] = (table.name, header)
+        if rivals := [t.source for t, h in others if not t.arrays[h].equals(table.arrays[header])]:
+            place, view = table.cells(header).place(), columns[key].view
+            problems.append(message("cohort.in_two_tables", place, other=rivals[0], view=view))
     uses = Counter(places.values())
     if absent := [key for key in columns if key not in places or uses[places[key]] > 1]:
         unused = [h for table in tables for h in table.columns if (table.name, h) not in uses]
-        hint = f"{suggest(columns[absent[0]].name, unused)} " if unused else ""
-        raise InputError(
-            f"The model needs columns that the tables lack: {quoted(absent, 10)}.\n"
-            f"{hint if hint.startswith('Did') else ''}Add them under these headers. Cells may be "
-            "empty where a value is not known."
-        )
+        near = similar_names(columns[absent[0]].name, unused)
+        code = "cohort.misspelt_columns" if near else "cohort.absent_columns"
+        problems.insert(0, message(code, names=absent, near=near))
+    refuse_first(problems, "cohort.more_columns")
     return places
 
 
@@ -102,16 +108,19 @@ def apply_rules(
     """Read a model's columns for the included patients."""
     placements = {n: Placement(t, joined.rows[n][included]) for n, t in joined.tables.items()}
     values, unseen = [], {}
+    problems: list[Message] = []
     for key, column in columns.items():
         name, header = places[key]
-        if name not in placements:
-            raise InputError(f'The sheet "{name}" holds "{header}", but no patient ids.\nAdd them.')
-        cells = placements[name].cells(header)
-        encoded, new = encode_column(cells, column.rule)
-        _require_same_scale(cells, column.rule, encoded)
-        values.append(placements[name].spread(encoded))
-        if new:
-            unseen[key] = new
+        with noting(problems):
+            if name not in placements:
+                raise InputError("cohort.sheet_without_ids", sheet=name, column=header)
+            cells = placements[name].cells(header)
+            encoded, new = encode_column(cells, column.rule)
+            _require_same_scale(cells, column.rule, encoded)
+            values.append(placements[name].spread(encoded))
+            if new:
+                unseen[key] = new
+    refuse_first(problems, "cohort.more_columns")
     return Predictors(dict(columns), build_frame(dict(columns), values), unseen=unseen)
 
 
@@ -120,18 +129,13 @@ def _require_same_scale(cells: Cells, rule: ColumnRule, values: NDArray[np.float
     if rule.unit == "%" and are_shares(values):
         first = int(np.argmax(values > 0))
         if not any("%" in normalise(text) for text in cells.distinct.texts):
-            raise InputError(
-                f"{cells.place(first)}: {values[first]:g} could mean {values[first]:g}% or "
-                f"{100 * values[first]:g}%, and the model learnt this column in per cent.\n"
-                "Save the table as CSV, with the % sign in the cells."
-            )
+            place, share = cells.place(first), values[first]
+            raise InputError("cohort.other_scale", place=place, share=share, percent=100 * share)
 
 
 def _refuse_row_without_id(joined: Joined) -> None:
     for name, table in joined.tables.items():
         cells = table.cells(str(joined.id_columns[name]))
         if (empty := read_ids(cells) == "").any():
-            raise InputError(
-                f"{cells.place(int(np.argmax(empty)))} is empty, so a risk could not be traced to "
-                "its patient.\nGive every row an id, or remove the row."
-            )
+            place = cells.place(*np.flatnonzero(empty)[:10])
+            raise InputError("cohort.row_without_id", place=place, fix=Fix("id"))

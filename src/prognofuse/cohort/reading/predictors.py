@@ -12,15 +12,14 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import LeftOut
 from prognofuse.cohort.reading.join import Joined, Rows
 from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
-from prognofuse.cohort.reading.sources import Place, match, select
-from prognofuse.errors import InputError
-from prognofuse.messages import message
+from prognofuse.cohort.reading.sources import Place, match, refuse_first, select
+from prognofuse.errors import InputError, noting, refuse_any
+from prognofuse.messages import Message, message
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import Typed, infer_column
-from prognofuse.tables.values.rules import Kind
-from prognofuse.tables.values.text import clean, quoted
+from prognofuse.tables.values.text import clean
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,20 @@ class Choices:
     """The user's options about columns, each resolved to the columns that it means."""
 
     def __init__(self, spec: CohortSpec, tables: Sequence[Table]) -> None:
-        self.excluded = {p for name in spec.exclude for p in select(tables, name, "--exclude")}
-        self.kept = {p for name in spec.keep for p in select(tables, name, "--keep")}
-        self.kinds = {
-            p: k for name, k in spec.types.items() for p in select(tables, name, "--type")
-        }
+        problems: list[Message] = []
+
+        def places(setting: str, *patterns: str) -> list[Place]:
+            return [p for pattern in patterns for p in select(tables, pattern, setting, problems)]
+
+        self.excluded = set(places("exclude", *spec.exclude))
+        self.kept = set(places("keep", *spec.keep))
+        if both := sorted(header for _, header in self.excluded & self.kept):
+            problems.append(message("cohort.excluded_and_kept", columns=both))
+        self.kinds = {p: kind for name, kind in spec.types.items() for p in places("types", name)}
         self.views: dict[Place, str] = {}
         for view, patterns in spec.views.items():
-            for place in (p for pattern in patterns for p in select(tables, pattern, "--view")):
+            for place in places("views", *patterns):
                 self.views.setdefault(place, clean(view))
-        if both := self.excluded & self.kept:
-            raise InputError(
-                f"--exclude and --keep both name {quoted(sorted(h for _, h in both))}.\n"
-                "Leave one of them out."
-            )
         self._general: tuple[str, ...] = ()
         self._specific: defaultdict[Place, tuple[str, ...]] = defaultdict(tuple)
         for entry in spec.missing:
@@ -61,8 +60,9 @@ class Choices:
                 self._general += (clean(entry),)
                 continue
             cut = next((i for i in cuts if match(tables, entry[:i])), cuts[0])
-            for place in select(tables, entry[:cut], "--missing"):
+            for place in places("missing", entry[:cut]):
                 self._specific[place] += (clean(entry[cut + 1 :]),)
+        refuse_any(problems)
 
     def drops(self, table: Table) -> bool:
         """Whether a whole table is excluded, so that it need not even join."""
@@ -99,47 +99,38 @@ def learn_predictors(
 ) -> Predictors:
     """Learn a rule for each column that has no role, from the included patients' cells."""
     found: list[tuple[Place, Column, Typed]] = []
-    left_out, errors = [], []
+    left_out = []
+    problems: list[Message] = []
     for name, table in joined.tables.items():
         placement = Placement(table, joined.rows[name][included])
         for header in table.columns:
             if (place := (name, header)) in reserved:
                 continue
             view = choices.views.get(place, name)
-            try:
+            with noting(problems):
                 typed = _type_column(placement, place, choices)
-            except InputError as error:
-                errors.append(str(error))
-                continue
-            if isinstance(typed, str):
-                left_out.append(LeftOut(view, header, typed))
-            else:
-                found.append((place, Column(view=view, name=header, rule=typed.rule), typed))
-    if errors:
-        more = [f"{len(errors) - 10:,} more columns cannot be read."] * (len(errors) > 10)
-        raise InputError("\n\n".join(errors[:10] + more))
+                if isinstance(typed, str):
+                    left_out.append(LeftOut(view, header, typed))
+                else:
+                    found.append((place, Column(view=view, name=header, rule=typed.rule), typed))
+    refuse_first(problems, "cohort.more_columns")
     if not found:
-        reasons = quoted(
-            f"{column.name}: {message(f'left_out.reason.{column.code}')}" for column in left_out
-        )
-        raise InputError(
-            f"No predictors are left{f' ({reasons})' if left_out else ''}.\n"
-            "Add the tables that hold the patients' measurements."
-        )
+        reasons = [
+            message("cohort.left_out", name=c.name, reason=message(f"left_out.reason.{c.code}"))
+            for c in left_out
+        ]
+        raise InputError("cohort.all_left_out" if reasons else "cohort.no_columns", reasons=reasons)
 
-    keys = _keys(found)
-    columns = {key: column for key, (_, column, _) in zip(keys, found, strict=True)}
-    remarks = defaultdict(list)
-    for key, (_, _, typed) in zip(keys, found, strict=True):
+    columns, remarks, kept = {}, defaultdict(list), set()
+    for key, (place, column, typed) in zip(_keys(found), found, strict=True):
+        columns[key] = column
+        if place in choices.kept:
+            kept.add(key)
         for code in typed.remarks:
             remarks[code].append(key)
-    return Predictors(
-        columns,
-        build_frame(columns, [typed.values for _, _, typed in found]),
-        tuple(left_out),
-        [finding(code, columns=names) for code, names in remarks.items()],
-        frozenset(key for key, each in zip(keys, found, strict=True) if each[0] in choices.kept),
-    )
+    frame = build_frame(columns, [typed.values for _, _, typed in found])
+    findings = [finding(code, columns=names) for code, names in remarks.items()]
+    return Predictors(columns, frame, tuple(left_out), findings, frozenset(kept))
 
 
 def _type_column(placement: Placement, place: Place, choices: Choices) -> Typed | str:
@@ -147,7 +138,7 @@ def _type_column(placement: Placement, place: Place, choices: Choices) -> Typed 
     if place in choices.excluded:
         return "excluded"
     cells, missing = placement.cells(place[1]), choices.missing(place)
-    kind: Kind | None = choices.kinds.get(place)
+    kind = choices.kinds.get(place)
     vouched = kind is not None or place in choices.kept
     if not vouched and (reason := screen_header(cells)):
         return reason
@@ -165,10 +156,7 @@ def _keys(found: list[tuple[Place, Column, Typed]]) -> list[str]:
     names = Counter(column.name for _, column, _ in found)
     keys = [c.name if names[c.name] == 1 else f"{c.view}:{c.name}" for _, c, _ in found]
     if clashes := [key for key, count in Counter(keys).items() if count > 1]:
-        raise InputError(
-            f"Several columns would be called {quoted(clashes)}.\n"
-            "Rename one of them, or put them into different views."
-        )
+        raise InputError("cohort.same_name", names=clashes)
     return keys
 
 

@@ -10,15 +10,15 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.id_columns import holds_measurements
 from prognofuse.cohort.reading.join import Ids, Joined
 from prognofuse.cohort.reading.sources import Place, label, match, select
-from prognofuse.errors import InputError
-from prognofuse.messages import Fix
+from prognofuse.errors import InputError, refuse_any
+from prognofuse.messages import Fix, Message, message
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import ColumnRule, Table, read_ids
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import find_levels, infer_column
 from prognofuse.tables.values.names import names_patient, names_person, words
-from prognofuse.tables.values.text import normalise, quoted
+from prognofuse.tables.values.text import normalise
 
 ROLES = ("outcome", "time", "group", "site", "split")
 _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
@@ -26,24 +26,20 @@ _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住
 
 def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Place]]:
     """Where each role's column is. It may be in several tables, and is a predictor in none."""
-    by_name = {table.name: table for table in tables}
-    roles = {}
+    roles: dict[str, list[Place]] = {}
+    problems: list[Message] = []
     for role in ROLES:
         if (name := getattr(spec, role)) is None:
             continue
-        roles[role] = select(tables, name, f"--{role}")
-        for table, header in roles[role]:
-            if header in by_name[table].repeated or sum(t == table for t, _ in roles[role]) > 1:
-                raise InputError(
-                    f"--{role} {quoted([name])} fits several columns of {by_name[table].source}.\n"
-                    "Name one column, and give it a header of its own."
-                )
-    for role in ROLES[1:]:
-        if set(roles.get(role, ())) & set(roles["outcome"]):
-            raise InputError(
-                f'"{spec.outcome}" cannot be both --outcome and --{role}.\n'
-                "Name a different column for one of them."
-            )
+        roles[role] = select(tables, name, role, problems)
+        about = {"fix": Fix(role), "setting": role, "name": name}
+        for table in tables:
+            headers = [header for owner, header in roles[role] if owner == table.name]
+            if len(headers) > 1 or set(headers) & set(table.repeated):
+                problems.append(message("cohort.ambiguous_role", source=table.source, **about))
+        if role != "outcome" and set(roles[role]) & set(roles["outcome"]):
+            problems.append(message("cohort.two_roles", **about))
+    refuse_any(problems)
     return roles
 
 
@@ -57,7 +53,8 @@ def read_labels(cells: Cells, missing: tuple[str, ...] = ()) -> Ids:
     """A column as categories, ``""`` where empty."""
     levels, _ = find_levels(cells, missing)
     codes, _ = encode_column(cells, ColumnRule(kind="category", levels=levels))
-    return np.array([*levels, ""], dtype=object)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+    labels = np.array([*levels, ""], dtype=object)
+    return labels[np.nan_to_num(codes, nan=len(levels)).astype(np.intp)]
 
 
 def read_role(joined: Joined, places: list[Place], role: str, missing: tuple[str, ...]) -> NDArray:
@@ -75,13 +72,9 @@ def read_role(joined: Joined, places: list[Place], role: str, missing: tuple[str
             values = joined.spread(name, texts, "")
         merged = values if merged is None else _merge(joined, merged, values, cells, name, role)
     if merged is None:
-        raise InputError(
-            f'The sheet that holds "{places[0][1]}" (--{role}) has no patient ids.\nAdd them.'
-        )
+        raise InputError("cohort.role_without_ids", column=places[0][1], setting=role)
     if role != "outcome" and (np.isnan(merged) if role == "time" else merged == "").all():
-        raise InputError(
-            f'The column "{places[0][1]}" (--{role}) is empty.\nFill it in, or name another.'
-        )
+        raise InputError("cohort.empty_role", fix=Fix(role), column=places[0][1], setting=role)
     return merged
 
 
@@ -89,38 +82,31 @@ def _merge(joined: Joined, a: NDArray, b: NDArray, cells: Cells, name: str, role
     known_a, known_b = (~np.isnan(v) if role == "time" else v != "" for v in (a, b))
     both = np.flatnonzero(known_a & known_b)
     if role == "time":
-        differ = both[~np.isclose(a[both], b[both], rtol=0.01)]
+        differ = both[~np.isclose(a[both], b[both], rtol=0.01)].tolist()
     else:
-        differ = np.array(
-            [i for i in both[a[both] != b[both]] if normalise(a[i]) != normalise(b[i])], np.intp
-        )
-    if not len(differ):
+        differ = [i for i in both[a[both] != b[both]] if normalise(a[i]) != normalise(b[i])]
+    if not differ:
         return np.where(known_a, a, b)
     pairs = set(zip(a[both], b[both], strict=True))
     recoded = len(pairs) == len(set(a[both])) == len(set(b[both]))
     if role != "time" and recoded and set(a[both]) != set(b[both]):  # As 0/1 and no/yes.
-        return np.where(known_a, a, [{y: x for x, y in pairs}.get(value, "") for value in b])
+        recode = {theirs: ours for ours, theirs in pairs}
+        return np.where(known_a, a, [recode.get(value, "") for value in b])
     i = differ[0]
+    place, fix = cells.place(joined.rows[name][i]), Fix(role, f"{name}:{cells.name}")
     raise InputError(
-        f"{cells.place(joined.rows[name][i])} says {quoted([b[i]])}, but another table says "
-        f"{quoted([a[i]])} for the same patient (rows that differ: {len(differ):,}).\n"
-        f'Correct them, or choose one table\'s column: --{role} "{name}:{cells.name}"'
+        "cohort.copies_differ", place=place, fix=fix, here=b[i], there=a[i], n=len(differ)
     )
 
 
 def _read_times(cells: Cells, missing: tuple[str, ...]) -> NDArray[np.float64]:
     if infer_column(cells, None, missing).unusable == "date":
-        raise InputError(
-            f'{cells.origin.source}, column "{cells.name}" (--time) holds dates.\n'
-            "Add a column with the days or months from the start of follow-up, and name that."
-        )
+        raise InputError("cohort.time_is_date", place=cells.place(), fix=Fix("time"))
     times = infer_column(cells, "number", missing).values
     if (times < 0).any():
         first = int(np.argmax(times < 0))
-        raise InputError(
-            f"{cells.place(first)}: a follow-up time cannot be {times[first]:g}.\n"
-            f'Correct it or, if it means "not known", add --missing={times[first]:g}.'
-        )
+        time, fix = times[first], Fix("missing", [f"{times[first]:g}"])
+        raise InputError("cohort.negative_time", place=cells.place(first), fix=fix, time=time)
     return times
 
 

@@ -29,7 +29,7 @@ _MEASURED = re.compile(
 
 
 def screen_header(cells: Cells) -> str | None:
-    """A code of `LEFT_OUT`, where the header says so and the cells do not contradict it."""
+    """A reason to leave a column out, if the header says so and the cells do not contradict it."""
     header = cells.name
     if header.startswith(("diagnostics_", "general_info_")):
         return "diagnostics"
@@ -59,7 +59,7 @@ def _are_counts(cells: Cells) -> bool:
 
 
 def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
-    """A code of `LEFT_OUT` for numbers that are dates, or that count a table's `n_rows`."""
+    """A reason to leave out numbers that are dates, or that count a table's `n_rows`."""
     if typed.rule.kind != "number":
         return None
     timed = bool(_TIMED.search(words(header)))
@@ -70,10 +70,8 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
         return None
     low, high = values.min(), values.max()
     if low >= 19000101 and high <= 21001231:
-        dates = pd.to_datetime(
-            values.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce"
-        )
-        if dates.notna().mean() > 0.95:
+        digits = values.astype(np.int64).astype(str)
+        if pd.to_datetime(digits, format="%Y%m%d", errors="coerce").notna().mean() > 0.95:
             return "date"
     if _MEASURED.search(words(header)):
         return None
@@ -88,7 +86,7 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
 
 
 def screen_values(typed: Typed) -> str | None:
-    """A code of `LEFT_OUT` for a column that tells no patients apart."""
+    """A reason to leave out a column that tells no patients apart."""
     empty = np.isnan(typed.values)
     if empty.all():
         return typed.unusable or "empty"

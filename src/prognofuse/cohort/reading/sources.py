@@ -10,12 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, noting, refuse_any
+from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Table, Upload, read_tables
 from prognofuse.tables.values.rules import Mark
-from prognofuse.tables.values.text import clean, normalise, quoted, suggest
+from prognofuse.tables.values.text import clean, normalise, suggest
 
 Place = tuple[str, str]  # A table's name, and a header in it.
+_MOST_PROBLEMS = 10
 
 
 def open_tables(
@@ -26,12 +28,19 @@ def open_tables(
 ) -> list[Table]:
     """Every table, each under a name of its own."""
     paths = expand_files(file for file in files if not isinstance(file, Upload))
-    found = [(table, path) for path in paths for table in read_tables(path, encoding=encoding)]
-    for upload in (file for file in files if isinstance(file, Upload)):
-        found += [(table, Path(upload.name)) for table in read_tables(upload, encoding=encoding)]
-    found += [(Table.from_frame(str(name), f), Path()) for name, f in (frames or {}).items()]
+    uploads = [file for file in files if isinstance(file, Upload)]
+    found: list[tuple[Table, Path]] = []
+    problems: list[Message] = []
+    for file in paths + uploads:
+        path = Path(file.name) if isinstance(file, Upload) else file
+        with noting(problems):
+            found += [(table, path) for table in read_tables(file, encoding=encoding)]
+    for name, frame in (frames or {}).items():
+        with noting(problems):
+            found.append((Table.from_frame(str(name), frame), Path()))
+    refuse_first(problems, "cohort.more_tables")
     if not found:
-        raise InputError("No table is named.\nGive one or more files, such as patients.xlsx.")
+        raise InputError("cohort.no_tables", setting="files")
     names = Counter(table.name for table, _ in found)
     tables: dict[str, Table] = {}
     for table, path in found:
@@ -40,14 +49,19 @@ def open_tables(
             name = clean(f"{path.parent.name if path.stem == name else path.stem} {name}")
             origin = replace(origin, source=str(path.parent / origin.source))
         if name in tables:
-            raise InputError(
-                f'{tables[name].source} and {origin.source} would both be the view "{name}".\n'
-                "Give only one of them, or rename one."
-            )
+            first = tables[name].source
+            raise InputError("cohort.same_view", first=first, source=origin.source, view=name)
         if decimal:
             origin = origin.using(decimal)
         tables[name] = replace(table, name=name, origin=origin)
     return list(tables.values())
+
+
+def refuse_first(problems: list[Message], rest: str) -> None:
+    """Raise the first problems, if there are any. The entry `rest` counts the others."""
+    if (n_more := len(problems) - _MOST_PROBLEMS) > 0:
+        problems = [*problems[:_MOST_PROBLEMS], message(rest, n=n_more)]
+    refuse_any(problems)
 
 
 def expand_files(files: Iterable[str | Path]) -> list[Path]:
@@ -80,23 +94,25 @@ def label(table: Table) -> str:
     return Path(table.source).name
 
 
-def select(tables: Sequence[Table], pattern: str, option: str) -> list[Place]:
-    """The columns that a header, a `view:header` or a pattern with `*` means; at least one."""
-    places = match(tables, pattern)
-    if not places and len(parts := re.split("[,，、]", pattern)) > 1:
-        return [place for part in parts if part.strip() for place in select(tables, part, option)]
-    if not places:
-        where = tables[0].source if len(tables) == 1 else "any of the tables"
-        headers = (header for table in tables for header in table.columns)
-        raise InputError(
-            f"There is no column {quoted([pattern])} ({option}) in {where}.\n"
-            f"{suggest(pattern, headers)}"
-        )
-    return places
+def select(
+    tables: Sequence[Table], pattern: str, setting: str, problems: list[Message]
+) -> list[Place]:
+    """What `match` finds for a pattern, or a list of them. Finding nothing adds to `problems`."""
+    if places := match(tables, pattern):
+        return places
+    parts = [part for part in re.split("[,，、]", pattern) if part.strip()]
+    if parts and parts != [pattern]:
+        return [place for part in parts for place in select(tables, part, setting, problems)]
+    source = tables[0].source if len(tables) == 1 else None
+    hint = suggest(pattern, (header for table in tables for header in table.columns))
+    code = "cohort.no_column" if source else "cohort.no_column_anywhere"
+    name, fix = clean(pattern), Fix(setting)
+    problems.append(message(code, fix=fix, setting=setting, source=source, name=name, hint=hint))
+    return []
 
 
 def match(tables: Sequence[Table], pattern: str) -> list[Place]:
-    """Like `select`, but may find nothing."""
+    """The columns that a header, a `view:header` or a pattern with `*` means."""
     if places := [(table.name, header) for table in tables if (header := table.find(pattern))]:
         return places
     view, colon, rest = clean(pattern).partition(":")
@@ -106,9 +122,4 @@ def match(tables: Sequence[Table], pattern: str) -> list[Place]:
         return []
     # Brackets and question marks are common in headers, so only * is special.
     wanted = re.compile(".*".join(map(re.escape, normalise(pattern).split("*"))))
-    return [
-        (t.name, header)
-        for t in tables
-        for header in t.columns
-        if wanted.fullmatch(normalise(header))
-    ]
+    return [(t.name, h) for t in tables for h in t.columns if wanted.fullmatch(normalise(h))]

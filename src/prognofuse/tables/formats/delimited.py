@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 from prognofuse.tables.formats.grid import Grid, stack_rows
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
@@ -47,19 +48,17 @@ def read_delimited(path: File, encoding: str | None) -> Grid:
 
 
 def _as_utf8(path: File, encoding: str | None) -> bytes:
-    cure = (
-        "Name its encoding: --encoding gbk for a CSV from Chinese Excel, cp1252 for Western "
-        'European Excel, utf-16 for "Unicode text". Or give the workbook (.xlsx) itself.'
-    )
     data = path.read_bytes()
     try:
         text = data.decode(encoding or "utf-8")
     except LookupError:
-        raise InputError(f'There is no encoding "{encoding}".\n{cure}') from None
+        raise InputError("tables.no_encoding", fix=Fix("encoding"), name=encoding) from None
     except UnicodeError:
-        raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}") from None
-    if text[:1000].count("\0") > len(text[:1000]) / 4:  # Every other byte of UTF-16 is zero.
-        raise InputError(f"{path.name} is not {encoding or 'UTF-8'} text.\n{cure}")
+        text = None
+    # Every other byte of UTF-16 is zero.
+    if text is None or text[:1000].count("\0") > len(text[:1000]) / 4:
+        name = encoding or "UTF-8"
+        raise InputError("tables.wrong_encoding", fix=Fix("encoding"), source=path.name, name=name)
     data = text.encode() if encoding else data
     del text  # A large file should not be in memory three times.
     return data.removeprefix(BOM_UTF8).rstrip(b"\r\n\x1a")
@@ -126,8 +125,5 @@ def _split_strictly(source: str, data: bytes, separator: str) -> Iterator[list[s
             number += 1
             yield row
     except csv.Error:
-        raise InputError(
-            f'{source}, row {number + 1}: a quotation mark (") opens a cell but does not close it, '
-            f"or the cell has over {csv.field_size_limit():,} characters.\n"
-            "Correct that row, or give the workbook (.xlsx) itself."
-        ) from None
+        limit = csv.field_size_limit()
+        raise InputError("tables.quote", source=source, rows=[number + 1], limit=limit) from None

@@ -11,13 +11,7 @@ MAX_CATEGORIES = 1_000
 
 def require_size(source: str, n_rows: int, n_columns: int) -> None:
     """Refuse a table that is past a limit."""
-    for count, limit, what in (
-        (n_rows, MAX_ROWS, "rows"),
-        (n_columns, MAX_COLUMNS, "columns"),
-        (n_rows * n_columns, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise InputError(
-                f"{source} spans {count:,} {what}; the limit is {limit:,}.\n"
-                "Copy the rows and columns that the study needs into a new file."
-            )
+    counts = {"rows": n_rows, "columns": n_columns, "cells": n_rows * n_columns}
+    for what, limit in (("rows", MAX_ROWS), ("columns", MAX_COLUMNS), ("cells", MAX_CELLS)):
+        if counts[what] > limit:
+            raise InputError(f"tables.too_many.{what}", source=source, n=counts[what], limit=limit)

@@ -7,12 +7,13 @@ import pandas as pd
 import pyarrow as pa
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
-from prognofuse.tables.table import Table, thaw
+from prognofuse.tables.table import Table, decode_long_factor
 from prognofuse.tables.values.cells import Origin, to_array
 from prognofuse.tables.values.numbers import with_evident_mark
-from prognofuse.tables.values.text import cell_text, clean, missing_marks, normalise
+from prognofuse.tables.values.text import cell_text, excerpt, missing_marks, normalise
 
 _READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
 _READERS |= {".sas7bdat": "read_sas7bdat", ".xpt": "read_xport"}
@@ -32,7 +33,8 @@ def read_statistics_file(path: File, encoding: str | None) -> Table:
             file.seek(0)
             frame, meta = read(file, encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise _unreadable(path, error, "If it is an old file, add --encoding gbk.") from None
+        about = {"source": path.name, "detail": excerpt(str(error), 120)}
+        raise InputError("tables.bad_statistics_file", fix=Fix("encoding"), **about) from None
     arrays = []
     for name, series in frame.items():
         if meta.readstat_variable_types[name] == "float":
@@ -66,7 +68,8 @@ def read_parquet(path: File) -> Table:
             require_size(path.name, file.metadata.num_rows, file.metadata.num_columns)
             stored = file.read(use_threads=False)
     except (pa.ArrowException, OSError) as error:
-        raise _unreadable(path, error, "") from None
+        detail = excerpt(str(error), 120)
+        raise InputError("tables.bad_parquet", source=path.name, detail=detail) from None
     headers = ["" if name.startswith("__index_level_") else name for name in stored.column_names]
     arrays = [_as_typed(column.combine_chunks()) for column in stored.columns]
     return Table.from_columns(path.stem, _origin(path, stored.num_rows, arrays), headers, arrays)
@@ -78,15 +81,8 @@ def _as_typed(array: pa.Array) -> pa.Array:
         return array.cast(pa.string()).cast(pa.float64())
     if pa.types.is_integer(array.type) or array.type in (pa.float64(), pa.string()):
         return array
-    return thaw(to_array(array.to_pandas()))
+    return decode_long_factor(to_array(array.to_pandas()))
 
 
 def _origin(path: File, n_rows: int, arrays: list[pa.Array]) -> Origin:
     return with_evident_mark(Origin(path.name, np.arange(1, n_rows + 1)), arrays)
-
-
-def _unreadable(path: File, error: Exception, hint: str) -> InputError:
-    return InputError(
-        f"Cannot read {path.name} ({clean(str(error))[:120]}).\n"
-        f"Save it again from the program that made it. {hint}".rstrip()
-    )

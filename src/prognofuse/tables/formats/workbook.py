@@ -21,7 +21,7 @@ from prognofuse.tables.formats.limits import MAX_BYTES, require_size
 from prognofuse.tables.formats.upload import File, file_size
 from prognofuse.tables.values.cells import Origin
 from prognofuse.tables.values.numbers import with_evident_mark
-from prognofuse.tables.values.text import cell_text, clean
+from prognofuse.tables.values.text import cell_text, clean, excerpt
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _ALWAYS_UNPACKED = 50_000_000  # Above this size, packing tighter than real sheets do is refused.
@@ -34,7 +34,7 @@ def read_workbook(path: File) -> dict[str, Grid]:
     try:
         with path.open("rb") as file:
             if zipfile.is_zipfile(file):
-                _require_modest(path, file)
+                _refuse_zip_bomb(path, file)
         # From an open file, the library goes by content: exports often have the wrong suffix.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [
@@ -48,26 +48,20 @@ def read_workbook(path: File) -> dict[str, Grid]:
             for name in names:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
                 if sheet.start is not None:
-                    grids[name] = _grid(sheet, merges, f'{path.name}, sheet "{clean(name)}"')
+                    grids[name] = _grid(sheet, merges, f"{path.name} [{clean(name)}]")
             return grids
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
-        raise InputError(
-            f"Cannot open {path.name} as a workbook ({clean(str(error))[:120]}). It may be "
-            "damaged, locked with a password, or a web page or text under a workbook's name.\n"
-            "Open it in Excel and save it again as .xlsx, without a password."
-        ) from None
+        detail = excerpt(str(error), 120)
+        raise InputError("tables.bad_workbook", source=path.name, detail=detail) from None
 
 
-def _require_modest(path: File, file: IO[bytes]) -> None:
+def _refuse_zip_bomb(path: File, file: IO[bytes]) -> None:
     """Refuse, before any memory is spent, a small file that unpacks to something huge."""
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limit = min(MAX_BYTES, max(_ALWAYS_UNPACKED, _MAX_PACKING * file_size(path)))
         if size > limit:
-            raise InputError(
-                f"{path.name} unpacks to {size / 1e6:,.0f} MB; the limit for a file of its size is "
-                f"{limit / 1e6:,.0f} MB.\nSave the sheets that the study needs as CSV."
-            )
+            raise InputError("tables.unpacks", source=path.name, mb=size / 1e6, limit=limit / 1e6)
         for member in archive.infolist():
             if "worksheets/" in member.filename and member.filename.endswith(".xml"):
                 with archive.open(member) as xml:
@@ -82,23 +76,25 @@ def _require_extent(source: str, xml: IO[bytes]) -> None:
         if found := _FILLED_CELL.findall(tail + chunk):
             letters, numbers = map(set, zip(*found, strict=True))
             last = max(letters, key=lambda name: (len(name), name))[:9]
-            n_columns = max(n_columns, sum((c - 64) * 26**i for i, c in enumerate(last[::-1])))
+            digits = [letter - ord("A") + 1 for letter in reversed(last)]  # A is 1, and AA 27.
+            n_columns = max(n_columns, sum(digit * 26**i for i, digit in enumerate(digits)))
             n_rows = max(n_rows, *(int(number[:12]) for number in numbers))
-            require_size(f"A sheet of {source}", n_rows, n_columns)
+            require_size(source, n_rows, n_columns)
         tail = chunk[-200:]
 
 
 def _grid(sheet: CalamineSheet, merges: bool, source: str) -> Grid:
     require_size(source, sheet.height, sheet.width)
     columns, widths = stack_rows(source, _rows(sheet, merges))
-    origin = with_evident_mark(Origin(source, np.arange(1, len(widths) + 1)).using("."), columns)
-    return Grid(origin, columns)
+    origin = Origin(source, np.arange(1, len(widths) + 1), is_sheet=True).using(".")
+    return Grid(with_evident_mark(origin, columns), columns)
 
 
 def _rows(sheet: CalamineSheet, merges: bool) -> Iterator[list[str]]:
     """Rows as text. A cell that is merged downwards holds for every row that it spans."""
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
+    merged = sheet.merged_cell_ranges if merges else None
+    for (top, left), (bottom, _) in merged or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]

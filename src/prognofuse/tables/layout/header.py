@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Place
 from prognofuse.tables.formats.grid import Grid, is_blank
-from prognofuse.tables.layout.rows import Row, continues_header, header_position, is_footer, survey
+from prognofuse.tables.layout.rows import Row, continues_header, describe, find_header, is_footer
 from prognofuse.tables.table import Table
 from prognofuse.tables.values.numbers import UNIT
-from prognofuse.tables.values.text import MISSING_MARKS, clean, normalise, quoted
+from prognofuse.tables.values.text import MISSING_MARKS, clean, normalise
 
 _HEAD, _TAIL, _SAMPLED_COLUMNS = 50, 15, 24
 _UNIT_CELL = re.compile(rf"{UNIT}|[a-z]|units?|单位|[(\[].*[)\]]|.*[/=^×].*|score|text|number")
@@ -27,13 +28,11 @@ def find_table(name: str, grid: Grid) -> Table:
     filled = grid.filled_rows()
     if not len(filled):
         return Table.from_columns(name, grid.origin, [], [])
-    rows = _survey(columns, filled)
-    main = header_position(rows)
+    rows = _sample_rows(columns, filled)
+    main = find_header(rows)
     if not (rows[main].labels or rows[main].names_id) or _resembles_data(rows, main):
-        raise InputError(
-            f"{grid.origin.source} seems to have no header: it begins with "
-            f"{quoted(filter(None, rows[0].texts), 4)}.\nAdd a first row that names each column."
-        )
+        texts = [text for text in rows[0].texts if text]
+        raise InputError("tables.no_header", source=grid.origin.source, texts=texts)
     start = main + 1
     while start < min(main + 3, len(rows)) and continues_header(
         rows[start], rows[main], rows[start + 1 :]
@@ -44,7 +43,7 @@ def find_table(name: str, grid: Grid) -> Table:
     headers, aliases = _headers(lines, rows[top:start], main - top)
 
     body = filled[start : len(filled) - _count_footers(rows[start:])]
-    body = body[~_interruptions(columns, filled[main])[body]]
+    body = body[~_page_breaks(columns, filled[main])[body]]
     short_rows = _check_widths(grid, filled[top:start], body)
     arrays = _take(columns, body)
     kept = [j for j, header in enumerate(headers) if header or not is_blank(arrays[j]).all()]
@@ -62,14 +61,14 @@ def find_table(name: str, grid: Grid) -> Table:
     return replace(table, skipped_rows=tuple(skipped_rows.tolist()), short_rows=short_rows)
 
 
-def _survey(columns: list[pa.Array], filled: NDArray[np.intp]) -> list[Row]:
+def _sample_rows(columns: list[pa.Array], filled: NDArray[np.intp]) -> list[Row]:
     """The first and last rows, in the first columns and a few others across the table."""
     half = _SAMPLED_COLUMNS // 2
     sample = columns[:half] + columns[half :: max(1, len(columns) // half)]
     ends = np.r_[filled[:_HEAD], filled[_HEAD:][-_TAIL:]]
     gaps = np.diff(filled, prepend=filled[0]) > 1
     texts = list(map(tuple, _lines(sample, ends)))
-    return survey(texts, gaps[np.searchsorted(filled, ends)].tolist())
+    return describe(texts, gaps[np.searchsorted(filled, ends)].tolist())
 
 
 def _lines(columns: list[pa.Array], positions: NDArray[np.intp]) -> list[list[str]]:
@@ -141,7 +140,7 @@ def _count_footers(rows: list[Row]) -> int:
     return count
 
 
-def _interruptions(columns: list[pa.Array], header: int) -> NDArray[np.bool_]:
+def _page_breaks(columns: list[pa.Array], header: int) -> NDArray[np.bool_]:
     """Subtotals, and the header again, as in an export of several pages."""
     named = [column for column in columns[:3] if column[header].is_valid] or columns[:1]
     again = pc.equal(named[0], named[0][header])
@@ -163,10 +162,7 @@ def _check_widths(grid: Grid, header: NDArray[np.intp], body: NDArray[np.intp]) 
         slid |= widths > width  # What slid out may have been an empty last cell.
     if slid.any():
         first = body[slid][0]
-        raise InputError(
-            f"{grid.origin.source}, row {grid.origin.rows[first]} has {grid.widths[first]} cells, "
-            f"but the header has {width}.\nPut quotes around any cell that holds the separator, "
-            'as in "1,5", or give the workbook (.xlsx) itself.'
-        )
+        place = Place(grid.origin.source, rows=(grid.origin.rows[first],))
+        raise InputError("tables.long_row", place=place, n_cells=grid.widths[first], width=width)
     named = max(j for j in range(width) if not is_blank(grid.columns[j].take(header)).all()) + 1
     return int((widths < named).sum())

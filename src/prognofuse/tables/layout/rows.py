@@ -65,7 +65,7 @@ class Row:
         )
 
 
-def survey(texts: list[tuple[str, ...]], after_gap: list[bool]) -> list[Row]:
+def describe(texts: list[tuple[str, ...]], after_gap: list[bool]) -> list[Row]:
     """Describe rows, given their cleaned cells and whether an empty row comes before each."""
     form_of = {text: form(text) for text in set().union(*texts)}
     forms = [tuple(form_of[text] for text in row) for row in texts]
@@ -79,14 +79,15 @@ def survey(texts: list[tuple[str, ...]], after_gap: list[bool]) -> list[Row]:
     return rows
 
 
-def header_position(rows: list[Row]) -> int:
+def find_header(rows: list[Row]) -> int:
     """The row that is most like a header: many words, none of which recur below."""
 
     def likeness(i: int) -> tuple[float, bool]:
         row = rows[i]
         remarks = sum(text.endswith(":") or text.startswith("# ") for text in row.texts)
         joined = i + 1 < len(rows) and not rows[i + 1].after_gap
-        return len(row.labels) + 1.5 * row.names_id * (len(row.filled) > 1) - remarks, joined
+        bonus = 1.5 if row.names_id and len(row.filled) > 1 else 0
+        return len(row.labels) + bonus - remarks, joined
 
     return max(range(min(40, max(len(rows) - 1, 1))), key=likeness)
 
@@ -120,6 +121,5 @@ def is_footer(row: Row, others: list[Row], *, set_apart: bool) -> bool:
     if len(row.filled) == 1:
         return set_apart or bool(re.search(r"[ :,。]|^[*#注`]", text))
     coded = sum(first in other.familiar for other in others) > len(others) / 2
-    return (set_apart and coded and len(row.filled) <= 4 and not _DIGITS.search(text)) or (
-        text.endswith(":")
-    )
+    short_note = set_apart and coded and len(row.filled) <= 4 and not _DIGITS.search(text)
+    return short_note or text.endswith(":")

@@ -17,7 +17,7 @@ from prognofuse.tables.values.numbers import (
     without_codes,
 )
 from prognofuse.tables.values.rules import ColumnRule
-from prognofuse.tables.values.text import level_key, level_label, missing_marks, normalise, quoted
+from prognofuse.tables.values.text import level_key, level_label, missing_marks, normalise
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,9 @@ def encode(frame: pd.DataFrame, rules: Mapping[Any, ColumnRule]) -> Encoded:
 def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], list[str]]:
     """One column's values, and the categories in it that the rule does not know."""
     if rule.kind == "number":
-        values = plain_numbers(cells, rule.missing)
-        return Reading(cells, rule.missing).values(rule) if values is None else values, []
+        if (values := plain_numbers(cells, rule.missing)) is None:
+            values = Reading(cells, rule.missing).values(rule)
+        return values, []
     if not rule.levels:
         return np.full(len(cells.array), np.nan), []
 
@@ -76,11 +77,11 @@ def frame_cells(frame: pd.DataFrame, labels: Iterable[Hashable]) -> dict[Hashabl
     """Some columns of a data frame."""
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()].unique()
-        raise InputError(f"The table has several columns named {quoted(repeated)}. Rename them.")
+        raise InputError("tables.repeated_columns", columns=repeated)
     arrays = {label: to_array(frame[label]) for label in labels}
     if not arrays:
         return {}
-    origin = with_evident_mark(Origin("The table", np.arange(1, len(frame) + 1)), arrays.values())
+    origin = with_evident_mark(Origin("DataFrame", np.arange(1, len(frame) + 1)), arrays.values())
     return {label: Cells(str(label), array, origin) for label, array in arrays.items()}
 
 
@@ -97,8 +98,5 @@ def _locate(frame: pd.DataFrame, keys: list[Any]) -> NDArray[np.intp]:
                 near[normalise(str(label))] = None if normalise(str(label)) in near else i
         found = [exact.get(key, near.get(normalise(str(key)))) for key in keys]
     if absent := [key for key, position in zip(keys, found, strict=True) if position is None]:
-        raise InputError(
-            f"The model needs columns that the table lacks: {quoted(absent, 10)}.\n"
-            "Add them under these names. Cells may be empty where a value is not known."
-        )
+        raise InputError("tables.absent_columns", names=absent)
     return np.array(found, dtype=np.intp)

@@ -29,6 +29,7 @@ class Origin:
     rows: NDArray[np.int64]
     comma: Meaning = "doubtful"
     point: Meaning = "decimal"
+    is_sheet: bool = False
 
     def using(self, decimal: Mark) -> "Origin":
         """The same table, known to use this decimal mark."""
@@ -87,9 +88,10 @@ class Cells:
         origin = replace(self.origin, rows=self.origin.rows[rows])
         return Cells(self.name, self.array.take(rows), origin)
 
-    def place(self, position: int) -> Place:
-        """Where a cell is, for a message."""
-        return Place(self.origin.source, self.name, (int(self.origin.rows[position]),))
+    def place(self, *positions: int) -> Place:
+        """Where these cells are or, given none, the column."""
+        rows = tuple(int(self.origin.rows[position]) for position in positions)
+        return Place(self.origin.source, self.name, rows)
 
     def place_of(self, code: int) -> Place:
         """Where a distinct text first occurs."""

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 from prognofuse.tables.formats.limits import MAX_CATEGORIES
 from prognofuse.tables.values.apply_rules import encode_column, frame_cells
 from prognofuse.tables.values.cells import Cells
@@ -17,7 +18,6 @@ from prognofuse.tables.values.numbers import Reading, are_shares, plain_numbers
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
 from prognofuse.tables.values.text import (
     NOTHING_WORDS,
-    argument,
     clean,
     level_key,
     level_label,
@@ -80,11 +80,12 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
         return Typed(UNREAD, np.full(len(cells.array), np.nan), "date")
     if kind == "number" or _holds_numbers(reading):
         rule = reading.learn()
-        remarks = {
-            "bounded_values": any(written.bound for written in reading.numbers.values()),
-            "none_among_numbers": not NOTHING_WORDS.isdisjoint(reading.keys.values()),
-        }
-        return Typed(rule, reading.values(rule), None, tuple(r for r in remarks if remarks[r]))
+        remarks = []
+        if any(written.bound for written in reading.numbers.values()):
+            remarks.append("bounded_values")
+        if not NOTHING_WORDS.isdisjoint(reading.keys.values()):
+            remarks.append("none_among_numbers")
+        return Typed(rule, reading.values(rule, learning=True), None, tuple(remarks))
     if _holds_free_text(reading):
         return Typed(UNREAD, np.full(len(cells.array), np.nan), "free_text")
     typed = _as_category(cells, missing)
@@ -144,13 +145,10 @@ def _holds_free_text(reading: Reading) -> bool:
 def _as_category(cells: Cells, missing: tuple[str, ...]) -> Typed:
     levels, merged = find_levels(cells, missing)
     if len(levels) > MAX_CATEGORIES:
-        raise InputError(
-            f'{cells.origin.source}, column "{cells.name}" has {len(levels):,} categories; the '
-            f"limit is {MAX_CATEGORIES:,}.\n"
-            f"Merge them into fewer, or add --exclude {argument(cells.name)}."
-        )
+        about = {"place": cells.place(), "n": len(levels), "limit": MAX_CATEGORIES}
+        raise InputError("tables.too_many.categories", fix=Fix("exclude", [cells.name]), **about)
     rule = ColumnRule(kind="category", levels=levels, missing=missing)
-    return Typed(rule, encode_column(cells, rule)[0], None, ("merged_spellings",) * merged)
+    return Typed(rule, encode_column(cells, rule)[0], None, ("merged_spellings",) if merged else ())
 
 
 def find_levels(cells: Cells, missing: tuple[str, ...] = ()) -> tuple[tuple[str, ...], bool]:

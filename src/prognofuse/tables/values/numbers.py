@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,16 +15,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix, message
 from prognofuse.tables.values.cells import Cells, Origin
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import (
     MISSING_MARKS,
     NOTHING_WORDS,
-    argument,
     clean,
+    excerpt,
     level_key,
     normalise,
-    quoted,
 )
 
 UNIT = (
@@ -79,9 +79,8 @@ def with_evident_mark(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
     """Let the table's own cells, where they show a decimal mark, overrule what its format hints."""
     texts = [a[:2000].cast(pa.string()) for a in arrays if a.type in (pa.string(), pa.large_utf8())]
     sample = pa.chunked_array(texts, pa.string()).combine_chunks()
-    commas, points = (
-        _any_match(sample, _SHOWS_MARK.format(*marks)) for marks in ((",", r"\."), (r"\.", ","))
-    )
+    commas = _any_match(sample, _SHOWS_MARK.format(",", r"\."))
+    points = _any_match(sample, _SHOWS_MARK.format(r"\.", ","))
     if not commas:
         return origin.using(".") if points else origin
     if not points and origin.point == "doubtful":
@@ -175,11 +174,7 @@ class Reading:
         unit = max(units, key=lambda name: (units[name], not name, name), default="")
         if fraction and unit == "%":
             first = next(i for i, w in self.numbers.items() if not w.unit and w.point != 0)
-            raise InputError(
-                f"{self.cells.place_of(first)}: {quoted([self.cells.distinct.texts[first]])} "
-                "stands among percentages, and could be a share or a percentage.\n"
-                "Write every cell of the column in the same way."
-            )
+            raise InputError("tables.share_or_percentage", **self._about(first))
         has_comma = any("," in self.cells.distinct.texts[i] for i in self.numbers)
         return ColumnRule(
             kind="number",
@@ -189,21 +184,20 @@ class Reading:
             fraction=fraction,
         )
 
-    def values(self, rule: ColumnRule) -> NDArray[np.float64]:
-        """One number a row. Refuses cells that the rule cannot read."""
+    def values(self, rule: ColumnRule, *, learning: bool = False) -> NDArray[np.float64]:
+        """One number a row. Refuses other cells; only while `learning` can settings cure that."""
         mark = self._mark(rule.decimal)
         values = np.full(len(self.cells.distinct.texts), np.nan)
         strays = list(self.words)
         header = normalise(self.cells.name)
         for i, written in self.numbers.items():
             value = written.comma if mark == "," else written.point
-            if math.isnan(value) or not (
-                written.unit in ("%", rule.unit) or written.unit in header
-            ):
+            known_unit = written.unit in ("%", rule.unit) or written.unit in header
+            if math.isnan(value) or not known_unit:
                 strays.append(i)
             values[i] = value / 100 if written.unit == "%" and rule.fraction else value
         if strays:
-            raise self._stray_error(sorted(strays))
+            raise self._stray_error(sorted(strays), learning)
         return without_codes(values, self.missing)[self.cells.distinct.codes]
 
     def _mark(self, learnt: Mark | None) -> Mark:
@@ -214,34 +208,35 @@ class Reading:
         if points or commas:
             return "." if points >= commas else ","
         doubtful = [i for i, w in self.numbers.items() if w.point != w.comma]
-        with_comma = [i for i in doubtful if "," in texts[i]]
-        meaning = origin.comma if with_comma else origin.point
         if not doubtful:
             return "."
-        if meaning != "doubtful":
-            return "," if (meaning == "decimal") == bool(with_comma) else "."
+        with_comma = [i for i in doubtful if "," in texts[i]]
+        meaning = origin.comma if with_comma else origin.point
+        if meaning == "decimal":
+            return "," if with_comma else "."
+        if meaning == "thousands":
+            return "." if with_comma else ","
         if with_comma and learnt:
             return learnt
         first = (with_comma or doubtful)[0]
-        low, high = sorted(self.numbers[first][:2], key=abs)
-        raise InputError(
-            f"{self.cells.place_of(first)}: {quoted([texts[first]])} could mean {low:g} or "
-            f"{high:g}, and the other cells do not show which.\n"
-            'Name the decimal mark with --decimal "." or --decimal ",", or save the table as xlsx.'
-        )
+        low, high = sorted((self.numbers[first].point, self.numbers[first].comma), key=abs)
+        fixes = [Fix("decimal", "."), Fix("decimal", ",")]
+        raise InputError("tables.decimal", fix=fixes, low=low, high=high, **self._about(first))
 
-    def _stray_error(self, strays: list[int]) -> InputError:
-        texts, name = self.cells.distinct.texts, self.cells.name
-        lines = [
-            f"{self.cells.place_of(i)}: {quoted([texts[i]])} is not a number like the rest."
-            for i in strays[:5]
-        ]
+    def _about(self, code: int) -> dict[str, Any]:
+        return {
+            "place": self.cells.place_of(code),
+            "text": excerpt(self.cells.distinct.texts[code]),
+        }
+
+    def _stray_error(self, strays: list[int], learning: bool) -> InputError:
+        lines = [message("tables.stray", **self._about(i)) for i in strays[:5]]
+        rows = tuple(line.values["rows"][0] for line in lines)
         if (more := self.count(strays) - len(lines)) > 0:
-            lines.append(f"The column has {more:,} more of these.")
-        code = argument(f"{name}={clean(texts[strays[0]])[:60]}")
-        lines.append(
-            f'Correct or empty the cell. When training, you can also declare it as "no value" '
-            f"(--missing {code}), or the column as categories "
-            f"(--type {argument(f'{name}=category')}), or --exclude it."
-        )
-        return InputError("\n".join(lines))
+            lines.append(message("tables.more_strays", n=more))
+        place, name = self.cells.place()._replace(rows=rows), self.cells.name
+        if not learning:
+            return InputError("tables.strays", place=place, lines=lines)
+        code = f"{name}={clean(self.cells.distinct.texts[strays[0]])[:60]}"
+        fixes = [Fix("missing", [code]), Fix("types", {name: "category"}), Fix("exclude", [name])]
+        return InputError("tables.strays_in_training", place=place, fix=fixes, lines=lines)

@@ -97,6 +97,12 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def excerpt(text: str, length: int = 60) -> str:
+    """The start of a text, for a message."""
+    text = clean(text)
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
 def quoted(texts: Iterable[object], limit: int = 5) -> str:
     """The first few texts, for a message."""
     items = [clean(str(text)) for text in texts]
@@ -104,14 +110,19 @@ def quoted(texts: Iterable[object], limit: int = 5) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
-def suggest(name: str, names: Iterable[str]) -> Message:
-    """A sentence with the nearest names or, if none is near, the first few."""
+def similar_names(name: str, names: Iterable[str]) -> list[str]:
+    """Up to three of `names` that `name` may be a mistake for."""
     by_key = {normalise(other): other for other in names}
     near = get_close_matches(normalise(name), by_key, n=3, cutoff=0.7)
-    near = near or [key for key in by_key if normalise(name) in key][:3]
-    if near:
-        return message("invalid.did_you_mean", names=[by_key[key] for key in near])
-    return message("tables.columns_are", names=list(by_key.values())[:12], n_names=len(by_key))
+    return [by_key[key] for key in near or [key for key in by_key if normalise(name) in key][:3]]
+
+
+def suggest(name: str, names: Iterable[str]) -> Message:
+    """A sentence with the nearest names or, if none is near, the first few."""
+    names = list(dict.fromkeys(names))
+    if near := similar_names(name, names):
+        return message("invalid.did_you_mean", names=near)
+    return message("tables.columns_are", names=names[:12], n_names=len(names))
 
 
 def argument(text: str) -> str:
