@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
+from prognofuse.learn.calibrated import recalibration
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.learn.linear.calibration import Recalibration
-from prognofuse.learn.linear.penalised import PenalisedLogistic
-from prognofuse.learn.ridge import RidgeLogistic
+from prognofuse.learn.ridge import RidgeLogistic, held_out_loss
+from prognofuse.measure.logistic import LogisticProblem
 
 
 def problem(n, p, n_classes):
@@ -28,18 +30,34 @@ def test_coefficients_match_scikit_learn(n, p, n_classes):
     np.testing.assert_allclose(ours.predict_proba(X), peer.predict_proba(X), atol=1e-4)
 
 
-def test_one_step_risks_are_close_to_refitting_without_the_fold():
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_weighted_rows_count_as_repeated_ones(n_classes):
+    X, y = problem(120, 4, n_classes)
+    repeats = np.arange(120) % 3
+    observed = y == np.arange(1, n_classes)[:, None]
+    peer = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-10)
+    peer.fit(X.repeat(repeats, axis=0), y.repeat(repeats))
+
+    solution = LogisticProblem(X.T, observed, repeats).solve()
+
+    assert solution.converged
+    np.testing.assert_allclose(solution.risks.T, peer.predict_proba(X)[:, 1:], atol=1e-6)
+
+
+def test_one_step_losses_are_close_to_refitting_without_the_fold():
     X, y = problem(200, 30, 2)
-    splits = inner_splits(y, None, 10, 0)
-    refitted = np.empty((200, 2))
-    for train, test in splits:
-        refitted[test] = LogisticRegression(C=0.1).fit(X[train], y[train]).predict_proba(X[test])
+    whole = LogisticProblem(np.vstack([np.ones(200), X.T]), y[None] == 1, np.ones(200))
+    solution = whole.solve(np.diag([1e-6] + [10.0] * 30))
 
-    solver = PenalisedLogistic(X, y)
-    solution = solver.solve(np.full(30, 10.0))
+    one_step, seen = [], []
+    for train, test in inner_splits(y, None, 10, 0):
+        refitted = LogisticRegression(C=0.1).fit(X[train], y[train]).predict_proba(X[test])
+        expected = log_loss(y[test], refitted)
+        one_step.append(held_out_loss(whole, solution, test) / len(test) - expected)
+        seen.append(log_loss(y[test], solution.risks[0, test]) - expected)
 
-    assert np.abs(solver.held_out_risks(solution, splits) - refitted).mean() < 0.002
-    assert np.abs(solution.risks - refitted).mean() > 0.03
+    assert np.abs(one_step).mean() < 0.002
+    assert np.abs(seen).mean() > 0.03
 
 
 def test_repeated_rows_do_not_weaken_the_penalty_when_groups_are_given():
@@ -60,8 +78,9 @@ def test_recalibration_recovers_a_known_distortion_and_never_reverses():
     y = (logit + rng.logistic(size=20000) > 0).astype(int)
     distorted = 1 / (1 + np.exp(np.outer(2 * logit + 1, [1, -1])))
 
-    fitted = Recalibration(floor=0).fit(distorted, y)
+    rescale = recalibration(distorted, y)
+    rescale_reversed = recalibration(distorted, 1 - y)
 
-    assert fitted.slope_ == pytest.approx(0.5, abs=0.03)
-    assert np.diff(fitted.shift_)[0] == pytest.approx(-0.5, abs=0.05)
-    assert Recalibration().fit(distorted, 1 - y).slope_ > 0
+    assert np.abs(rescale(distorted)[:, 1] - expit(logit)).mean() < 0.01
+    assert np.abs(distorted[:, 1] - expit(logit)).mean() > 0.1
+    assert (np.diff(rescale_reversed(distorted[logit.argsort()])[:, 1]) > 0).all()

@@ -3,25 +3,52 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows
 from prognofuse.learn.core.panel import Panel, SteppedClassifier
-from prognofuse.learn.linear.calibration import Recalibration
-from prognofuse.predictor.nodes import Node, chain
+from prognofuse.measure.recalibration import fit_log_pool
+from prognofuse.predictor.nodes import Linear, Node, chain
+
+_FLOOR = 0.01
+_SHIFT_VARIANCE = 100  # This faint prior only keeps a shift finite when its class is absent.
+
+
+def floored_log(floor: float, shares: NDArray) -> Linear:
+    """The logarithm of risks with a little of `shares` mixed in, so that 0 has finite odds."""
+    return Linear(weights=(1 - floor) * np.eye(len(shares)), intercept=floor * shares, link="log")
+
+
+def recalibration(held_out: NDArray, y: NDArray) -> Node:
+    """Learn `softmax(slope * log(risks) + shift)`, with a normal prior of 1 ± 1 on the slope."""
+    n_classes = held_out.shape[1]
+    to_log = floored_log(_FLOOR, np.full(n_classes, 1 / n_classes))
+    means = np.append(1, np.zeros(n_classes))
+    variances = np.append(1, np.full(n_classes, _SHIFT_VARIANCE))
+
+    def normal_prior(parameters: NDArray) -> tuple[float, NDArray]:
+        gradient = (parameters - means) / variances
+        return gradient @ (parameters - means) / 2, gradient
+
+    [slope], shifts = fit_log_pool(
+        to_log(held_out)[None], y, np.ones(len(y)), penalty=normal_prior, tolerance=1e-12
+    )
+    rescale = Linear(weights=slope * np.eye(n_classes), intercept=shifts, link="softmax")
+    return chain(to_log, rescale)
 
 
 class Recalibrated(NamedTuple):
     """A fitted model, followed by a recalibration."""
 
     model: Any
-    recalibration: Recalibration
+    recalibration: Node
 
     @classmethod
     def member(cls, panel: Panel, name: str) -> "Recalibrated":
         """One member of a panel, recalibrated on its held-out risks."""
-        return cls(panel.member(name), Recalibration().fit(panel.only(name).held_out[0], panel.y))
+        return cls(panel.member(name), recalibration(panel.only(name).held_out[0], panel.y))
 
     @classmethod
     def fit(cls, estimator: Any, folds: Folds, rows: Rows, seed: int) -> "Recalibrated":
@@ -29,10 +56,10 @@ class Recalibrated(NamedTuple):
         return cls.member(Panel.fit([("only", estimator)], folds, rows, seed), "only")
 
     def predict_proba(self, X: NDArray) -> NDArray:
-        return self.recalibration.transform(self.model.predict_proba(X))
+        return self.recalibration(self.model.predict_proba(X))
 
     def to_node(self) -> Node:
-        return chain(to_node(self.model), self.recalibration.to_node())
+        return chain(to_node(self.model), self.recalibration)
 
 
 class Calibrated(SteppedClassifier):

@@ -6,11 +6,13 @@ from prognofuse.learn.core.classifier import RiskClassifier
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.core.export import regression_node
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.learn.linear.penalised import PenalisedLogistic, log_loss, principal_axes
+from prognofuse.measure.logistic import LogisticProblem, Solution
 from prognofuse.predictor.nodes import Linear
 
 PENALTIES = np.logspace(4, -1, 16)
 _PATIENCE = 4
+_INTERCEPT_PENALTY = 1e-6  # Next to none.
+_LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
 
 
 class RidgeLogistic(RiskClassifier):
@@ -46,28 +48,54 @@ class RidgeLogistic(RiskClassifier):
         if self.penalty is not None and not self.penalty > 0:
             raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
         scores, axes = principal_axes(X)
-        problem = PenalisedLogistic(scores, y)
-        splits = inner_splits(y, groups, self.n_splits, self.random_state)
+        n_classes = len(self.classes_)
+        design = np.vstack([np.ones(len(y)), scores.T])
+        problem = LogisticProblem(design, y == np.arange(1, n_classes)[:, None], np.ones(len(y)))
+        tests = [test for _, test in inner_splits(y, groups, self.n_splits, self.random_state)]
+        # The penalty falls on each class's distance from the mean, so it treats all classes alike.
+        across_classes = 2 * (np.eye(n_classes - 1) - 1 / n_classes)
 
         losses: list[float] = []
         fits: list[Floats] = []
         penalties = PENALTIES if self.penalty is None else [self.penalty]
         for penalty in penalties:
-            solution = problem.solve(np.full(axes.shape[1], penalty), fits[-1] if fits else None)
-            risks = problem.held_out_risks(solution, splits)
-            scored = ~np.isnan(risks[:, 0])
-            losses.append(log_loss(risks[scored], y[scored]))
+            by_term = np.diag(np.append(_INTERCEPT_PENALTY, np.full(axes.shape[1], penalty)))
+            start = fits[-1] if fits else None
+            solution = problem.solve(np.kron(across_classes, by_term), start, _LAST_DECREMENT)
+            losses.append(sum(held_out_loss(problem, solution, test) for test in tests))
             fits.append(solution.coefficients)
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
         self.penalty_ = float(penalties[np.argmin(losses)])
         best = fits[np.argmin(losses)]
-        if len(self.classes_) > 2:
-            best = best @ problem.contrasts
-        self.intercept_, self.coef_ = best[0], (axes @ best[1:]).T
+        if n_classes > 2:
+            best = np.vstack([np.zeros(len(design)), best])
+            best -= best.mean(axis=0)
+        self.intercept_, self.coef_ = best[:, 0], best[:, 1:] @ axes.T
 
     def _risks(self, X: Floats) -> Floats:
         return self.to_node()(X)
 
     def to_node(self) -> Linear:
         return regression_node(self.coef_.T, self.intercept_)
+
+
+def held_out_loss(problem: LogisticProblem, solution: Solution, rows: Integers) -> float:
+    """The log loss of some rows, after one Newton step towards the fit without them."""
+    fold = LogisticProblem(problem.design[:, rows], problem.observed[:, rows], np.ones(len(rows)))
+    gradient, hessian = fold.derivatives(solution.risks[:, rows])
+    step = np.linalg.solve(solution.hessian - hessian, gradient)
+    _, loss = fold.risks_and_loss(solution.coefficients + step.reshape(solution.coefficients.shape))
+    return loss
+
+
+def principal_axes(X: Floats) -> tuple[Floats, Floats]:
+    """Return `X @ axes` and the orthonormal axes that X spans, widest first.
+
+    A ridge fit is the same on these as on X, and they are never more than the rows.
+    """
+    wide = X.shape[1] > len(X)
+    variances, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
+    kept = np.flatnonzero(variances > 1e-10 * max(variances[-1], 1e-100))[::-1]
+    axes = X.T @ (vectors[:, kept] / np.sqrt(variances[kept])) if wide else vectors[:, kept]
+    return X @ axes, axes

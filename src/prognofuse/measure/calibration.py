@@ -1,8 +1,9 @@
 """Whether predicted risks match observed rates."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
+from prognofuse.measure.logistic import LogisticProblem, solve_least_squares
 from prognofuse.measure.statistic import Flags, Floats, Statistic
 
 RISK_FLOOR = 1e-8  # Keeps the logarithms of risks of exactly 0 or 1 finite.
@@ -55,22 +56,11 @@ def smooth_rate(event: Flags, risk: Floats, weights: Floats, at: Floats) -> Floa
 
 
 def _last_coefficient(design: Floats, offset: Floats, event: Flags, weights: Floats) -> Statistic:
-    """Fit a logistic regression (terms x rows) by Newton's method; the variance is a sandwich."""
-
-    def loss(coefficients: Floats) -> float:
-        linear = offset + coefficients @ design
-        return float(weights @ (np.logaddexp(0, linear) - event * linear))
-
-    coefficients = np.zeros(len(design))
-    current = loss(coefficients)
-    for _ in range(60):
-        fitted = expit(offset + coefficients @ design)
-        information = (design * (weights * fitted * (1 - fitted))) @ design.T
-        influence = np.linalg.pinv(information) @ design * (weights * (event - fitted))
-        step = influence.sum(axis=1)
-        if np.abs(step).max() < 1e-9 * (1 + np.abs(coefficients).max()):
-            return Statistic(float(coefficients[-1]), influence[-1], len(event))
-        while (trial := loss(coefficients + step)) > current * (1 + 1e-12):
-            step /= 2
-        coefficients, current = coefficients + step, trial
-    return Statistic.unknown(len(event))
+    """Fit a logistic regression (terms x rows); the influences give the sandwich variance."""
+    fit = LogisticProblem(design, event[None], weights, offset).solve()
+    if not fit.converged:
+        return Statistic.unknown(len(event))
+    residuals = weights * (event - fit.risks[0])
+    last_row_of_inverse = solve_least_squares(fit.hessian, np.eye(len(design))[-1])
+    influence = last_row_of_inverse @ design * residuals
+    return Statistic(float(fit.coefficients[0, -1]), influence, len(event))

@@ -1,4 +1,6 @@
-"""Updating a model's intercept, or intercept and slope, for a new population."""
+"""Logistic recalibration (Cox, Biometrika 1958;45:562), for any number of classes and models."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,22 +11,47 @@ from prognofuse.measure.statistic import Codes, Floats
 LEAST_SLOPE = 0.01  # Recalibration never reverses the ranking of patients.
 
 
+def fit_log_pool(
+    log_risks: Floats,
+    y: Codes,
+    weights: Floats,
+    *,
+    start: Floats | float = 1.0,
+    bounds: tuple[float, float] = (LEAST_SLOPE, np.inf),
+    penalty: Callable[[Floats], tuple[float, Floats]] | None = None,
+    tolerance: float | None = None,
+) -> tuple[Floats, Floats]:
+    """The likeliest slopes and shifts of `softmax(sum(slope * log_risks) + shifts)`.
+
+    `log_risks` is models x rows x classes. Each model has a slope, which begins at `start` and
+    stays within `bounds`. `penalty` takes the slopes followed by the classes' shifts, and returns
+    their negative log prior and its gradient.
+    """
+    n_models, _, n_classes = log_risks.shape
+    observed = np.eye(n_classes)[y]
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        slopes, shifts = parameters[:n_models], parameters[n_models:]
+        pooled = log_softmax((log_risks.T @ slopes).T + shifts, axis=1)
+        residuals = weights[:, None] * (np.exp(pooled) - observed)
+        gradient = np.append((log_risks * residuals).sum(axis=(1, 2)), residuals.sum(axis=0))
+        cost, cost_gradient = (0.0, 0.0) if penalty is None else penalty(parameters)
+        return cost - (weights @ (observed * pooled)).sum(), gradient + cost_gradient
+
+    limits = [bounds] * n_models + [(-np.inf, np.inf)] * n_classes
+    first = np.append(np.broadcast_to(start, n_models), np.zeros(n_classes))
+    best = minimize(loss, first, jac=True, bounds=limits, tol=tolerance).x
+    return best[:n_models], best[n_models:]
+
+
 def fit_recalibration(
     log_risks: Floats, y: Codes, weights: Floats, *, with_slope: bool
 ) -> tuple[Floats, float]:
     """The most likely shifts and slope for `recalibrated`. The first class's shift is 0."""
-    n_classes = log_risks.shape[1]
-    observed, shares = np.eye(n_classes)[y], weights / weights.sum()
-
-    def loss(theta: Floats) -> tuple[float, Floats]:
-        fitted = log_softmax(theta[0] * log_risks + np.append(0, theta[1:]), axis=1)
-        error = shares[:, None] * (np.exp(fitted) - observed)
-        gradient = np.append((error * log_risks).sum(), error.sum(axis=0)[1:])
-        return -shares @ (observed * fitted).sum(axis=1), gradient
-
-    bounds = [(LEAST_SLOPE, None) if with_slope else (1, 1)] + [(None, None)] * (n_classes - 1)
-    theta = minimize(loss, np.eye(n_classes)[0], jac=True, bounds=bounds, tol=1e-13).x
-    return np.append(0, theta[1:]), float(theta[0])
+    bounds = (LEAST_SLOPE, np.inf) if with_slope else (1, 1)
+    shares = weights / weights.sum()
+    [slope], shifts = fit_log_pool(log_risks[None], y, shares, bounds=bounds, tolerance=1e-13)
+    return shifts - shifts[0], float(slope)
 
 
 def recalibrated(log_risks: Floats, shifts: Floats, slope: float) -> Floats:

@@ -1,20 +1,23 @@
 """A Bayesian regression and a forest, weighted by their held-out risks."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 from sklearn.utils import Tags, check_random_state
 
 from prognofuse.learn.bayes.columns import WIDE, Columns
 from prognofuse.learn.bayes.regression import fit_regression
+from prognofuse.learn.calibrated import floored_log
 from prognofuse.learn.core.classifier import RiskClassifier
 from prognofuse.learn.core.data import Floats, Integers, Layout
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
+from prognofuse.measure.recalibration import fit_log_pool
 from prognofuse.predictor.nodes import Concat, Linear, Link, Node, Select, chain
 
 PRIOR_WEIGHTS = np.array([0.6, 0.35])  # Regression, forest. A sum below 1 shrinks the risks.
-_SHARE_SPREAD, _SLOPE_SPREAD, _PRIOR_DEGREES = 0.1, 0.1, 4
+# The prior lets weight pass from one member to the other, and lets both grow or shrink together.
+_PRIOR_AXES = 0.1 * np.array([[1, -1], PRIOR_WEIGHTS])
+_PRIOR_PRECISION = np.linalg.inv(_PRIOR_AXES.T @ _PRIOR_AXES)
+_PRIOR_DEGREES = 4
 _FOREST_FLOOR = 0.02
 _MOST_FACTORS, _MOST_TRIED = 10, 20
 
@@ -69,26 +72,18 @@ class Blend(RiskClassifier):
             random_state=seed,
         ).fit(summary, y, groups=units)
 
-        # A forest may give a risk of 0, so some of the class shares are mixed in.
-        shares = np.bincount(y) / len(y)
-        identity = np.eye(len(shares))
-        soften = Linear(
-            weights=(1 - _FOREST_FLOOR) * identity, intercept=_FOREST_FLOOR * shares, link="log"
+        to_log = floored_log(_FOREST_FLOOR, np.bincount(y) / len(y))
+        held_out = np.stack([Link(link="log")(regression.held_out), to_log(forest.oob_risks_)])
+        self.weights_, shifts = fit_log_pool(
+            held_out, y, counts, start=PRIOR_WEIGHTS, bounds=(0, np.inf), penalty=_student_prior
         )
-        held_out = np.stack([Link(link="log")(regression.held_out), soften(forest.oob_risks_)])
-        self.weights_, shift = _weigh(held_out, y, counts)
         members = (
             chain(regression.node, Link(link="log")),
-            chain(digest, forest.to_node(), soften),
+            chain(digest, forest.to_node(), to_log),
         )
-        self.node_ = chain(
-            prepare.to_node(),
-            data.curves,
-            Concat(parts=members),
-            Linear(
-                weights=np.kron(self.weights_[:, None], identity), intercept=shift, link="softmax"
-            ),
-        )
+        pooling = np.kron(self.weights_[:, None], np.eye(len(shifts)))
+        pool = Linear(weights=pooling, intercept=shifts, link="softmax")
+        self.node_ = chain(prepare.to_node(), data.curves, Concat(parts=members), pool)
 
     def _risks(self, X: Floats) -> Floats:
         return self.node_(X)
@@ -135,27 +130,15 @@ def _digest(data: Columns) -> Node:
     return Concat(parts=(Select(columns=chosen), *factors))
 
 
-def _weigh(log_risks: Floats, y: Integers, counts: Floats) -> tuple[Floats, Floats]:
-    """The members' weights and the classes' shifts that are likeliest under the prior."""
-    trade = np.array([1, -1])
-    precision = np.linalg.inv(
-        _SHARE_SPREAD**2 * np.outer(trade, trade)
-        + _SLOPE_SPREAD**2 * np.outer(PRIOR_WEIGHTS, PRIOR_WEIGHTS)
-    )
-    observed = np.eye(log_risks.shape[2])[y]
+def _student_prior(parameters: Floats) -> tuple[float, Floats]:
+    """The negative log density of a bivariate Student's t on the weights, and its gradient.
 
-    def loss(theta: Floats) -> tuple[float, Floats]:
-        blended = log_softmax(np.tensordot(theta[:2], log_risks, 1) + theta[2:], axis=1)
-        error = counts[:, None] * (np.exp(blended) - observed)
-        pull = precision @ (theta[:2] - PRIOR_WEIGHTS)
-        # A Student prior holds the weights against weak evidence, and yields to strong.
-        stretch = 1 + pull @ (theta[:2] - PRIOR_WEIGHTS) / _PRIOR_DEGREES
-        power = 1 + _PRIOR_DEGREES / 2
-        value = power * np.log(stretch) - counts @ (observed * blended).sum(axis=1)
-        slope = (log_risks * error).sum(axis=(1, 2)) + 2 * power * pull / _PRIOR_DEGREES / stretch
-        return value, np.append(slope, error.sum(axis=0))
-
-    start = np.append(PRIOR_WEIGHTS, np.zeros(observed.shape[1]))
-    bounds = [(0, None)] * 2 + [(None, None)] * observed.shape[1]
-    theta = minimize(loss, start, jac=True, bounds=bounds).x
-    return theta[:2], theta[2:]
+    It holds the weights against weak evidence, and yields to strong. The shifts are free.
+    """
+    weights, shifts = parameters[:2], parameters[2:]
+    deviation = weights - PRIOR_WEIGHTS
+    squared_distance = deviation @ _PRIOR_PRECISION @ deviation
+    exponent = (_PRIOR_DEGREES + 2) / 2
+    cost = exponent * np.log(1 + squared_distance / _PRIOR_DEGREES)
+    gradient = 2 * exponent * _PRIOR_PRECISION @ deviation / (_PRIOR_DEGREES + squared_distance)
+    return cost, np.append(gradient, np.zeros_like(shifts))

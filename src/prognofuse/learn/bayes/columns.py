@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from prognofuse.learn.core.classifier import against_the_rest
 from prognofuse.learn.core.data import Floats, Integers
-from prognofuse.learn.linear.penalised import principal_axes
+from prognofuse.learn.ridge import principal_axes
 from prognofuse.predictor.nodes import Curves
 
 WIDE = 50  # A view with more columns is summarised, and only its outstanding columns lead.

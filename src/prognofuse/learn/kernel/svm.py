@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from prognofuse.learn.calibrated import recalibration
 from prognofuse.learn.core.classifier import RiskClassifier
 from prognofuse.learn.core.folds import Folds, Rows
 from prognofuse.learn.kernel.easymkl import choose_kernels
 from prognofuse.learn.kernel.machine import fit_machines
-from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.predictor.nodes import Node, chain
 
 
@@ -71,8 +71,8 @@ class KernelSVM(RiskClassifier):
         folds = Folds.fit((), rows, self.n_splits, self.random_state)
         for fold, training, test in folds.each(rows):
             held_out[fold.test] = self._rough_risks(training)(test)
-        recalibration = Recalibration().fit(held_out[folds.scored], y[folds.scored])
-        self.node_ = chain(self.node_, recalibration.to_node())
+        rescale = recalibration(held_out[folds.scored], y[folds.scored])
+        self.node_ = chain(self.node_, rescale)
 
     def _rough_risks(self, rows: Rows) -> Node:
         X, y, _ = rows.take(at_most(rows.y, self.max_rows, self.random_state))

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from prognofuse.learn.calibrated import recalibration
 from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows, Steps
 from prognofuse.learn.core.panel import SteppedClassifier
 from prognofuse.learn.kernel.easymkl import choose_kernels
 from prognofuse.learn.kernel.machine import Machine, fit_machines
 from prognofuse.learn.kernel.svm import at_most, even_risks
-from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, chain
 
@@ -123,7 +123,7 @@ class TunedMKL(SteppedClassifier):
                 risks[fold.test] = machines(fold.steps, training, *best)[0].rough_risks()(test)
 
         [machine] = machines(folds.whole, folds.whole.training(rows), *best)
-        recalibration = Recalibration().fit(risks[folds.scored], rows.y[folds.scored])
-        node = chain(machine.rough_risks(), recalibration.to_node())
+        rescale = recalibration(risks[folds.scored], rows.y[folds.scored])
+        node = chain(machine.rough_risks(), rescale)
         weights, gammas = machine.weights.mean(axis=0), machine.parts[0].gammas
         return FittedMKL(folds.whole.before(node), weights, gammas, costs[j])

@@ -4,11 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from prognofuse.learn.calibrated import Recalibrated
+from prognofuse.learn.calibrated import Recalibrated, recalibration
 from prognofuse.learn.core.folds import Folds, Rows, class_shares
 from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.linear.calibration import Recalibration
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Average, Plurality
 
@@ -33,4 +32,4 @@ def join_panel(panel: Panel, how: Ensemble, folds: Folds, rows: Rows, seed: int)
         held_out = model.held_out
     else:
         raise ValueError(f"ensemble must be stack, soft-vote or hard-vote; got {how!r}.")
-    return Recalibrated(model, Recalibration().fit(held_out, panel.y))
+    return Recalibrated(model, recalibration(held_out, panel.y))

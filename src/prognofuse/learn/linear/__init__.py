@@ -1,1 +1,0 @@
-"""The logistic regressions that other estimators are built on."""
