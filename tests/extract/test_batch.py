@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from prognofuse.errors import InputError
-from prognofuse.extract.batch import Extracted, run_batch
+from prognofuse.extract.batch import run_batch
 from prognofuse.extract.manifest import read_manifest
+from prognofuse.extract.outputs import Extracted
+from prognofuse.messages import Language, label
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ def scaled(settings, patient):
     if text == "stop":
         raise KeyboardInterrupt
     return Extracted({"value": float(text) * settings.factor}, files={".txt": text.encode()})
+
+
+def noted(settings, patient):
+    path = patient.entries[0].paths["number"]
+    note = label("extract.also_has", name=path, others=["GTV 1.2.840.113619.2.55"])
+    return Extracted({"value": 1}, [note] if patient.id == "P1" else [])
 
 
 def constant(settings, patient):
@@ -108,6 +116,29 @@ def test_failures_are_listed_without_paths_and_lose_nobody_else(tmp_path, run):
     run()
     assert list(values(tmp_path)) == ["P1", "P2", "P3"]
     assert not (details / "_failures.csv").exists()
+
+
+@pytest.mark.usefixtures("run")
+def test_notes_lose_identifiers_and_keep_their_message_through_workers_and_reruns(tmp_path):
+    manifest = read_manifest(tmp_path / "list.csv", ["number"])
+    for skipped in (0, 3):
+        batch = run_batch("n", noted, Scale(), manifest, tmp_path / "t.csv", jobs=2)
+        (note,) = batch.done["P1"].notes
+        assert batch.skipped == skipped
+        assert note == 'Used "<number>"; the file also has "GTV <UID>".'
+        assert Language("zh").render(note.message) == "已采用“<number>”；文件中还有“GTV <UID>”。"
+
+
+@pytest.mark.usefixtures("run")
+def test_only_a_patient_whose_notes_were_saved_as_text_is_redone(tmp_path):
+    manifest = read_manifest(tmp_path / "list.csv", ["number"])
+    first = run_batch("n", noted, Scale(), manifest, tmp_path / "t.csv", jobs=1)
+    record = tmp_path / "t.details" / ".finished" / "P1.json"
+    record.write_text(json.dumps(json.loads(record.read_bytes()) | {"notes": ["Used a note."]}))
+
+    again = run_batch("n", noted, Scale(), manifest, tmp_path / "t.csv", jobs=1)
+
+    assert (again.skipped, again.done) == (2, first.done)
 
 
 def test_a_run_in_which_everyone_fails_costs_no_earlier_result(tmp_path, run):

@@ -1,5 +1,6 @@
 """What the `extract` commands share: their common options, progress and closing summary."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,8 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from prognofuse.cli.options import flag_for, option
+from prognofuse.cli.terminal import terminal
 
 NOTES_SHOWN = 10
+PROGRESS_LINES = 20  # Where a log file takes the place of the bar.
 
 ManifestFile = Annotated[Path, typer.Argument(metavar="MANIFEST.csv")]
 TableFile = Annotated[Path, option("--out", "TABLE.csv")]
@@ -21,7 +24,6 @@ def run_and_report(
     settings: Any,
     manifest: Any,
     out: Path,
-    *,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -31,15 +33,16 @@ def run_and_report(
 
     from prognofuse.extract.batch import run_batch
 
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    say, total = terminal.say, len(manifest.patients)
+    console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Patients", total=len(manifest.patients))
+        task = bar.add_task(say("extract.patients"), total=total)
 
         def progress(finished: int, total: int) -> None:
             bar.update(task, completed=finished)
-            if bar.disable and finished and finished % -(-total // 20) == 0:
-                console.print(f"{finished} of {total} patients")
+            if bar.disable and finished and finished % math.ceil(total / PROGRESS_LINES) == 0:
+                terminal.tell(say("extract.progress", n=finished, total=total), error=True)
 
         batch = run_batch(
             kind,
@@ -49,32 +52,30 @@ def run_and_report(
             out,
             jobs=jobs,
             scheduler=scheduler,
+            language=terminal.asked or "en",
             progress=progress,
         )
 
-    notes = [f"{name}: {note}" for name, result in batch.done.items() for note in result.notes]
-    for note in notes[:NOTES_SHOWN]:
-        _say(f"Note on {note}")
+    outputs = batch.outputs
+    notes = [(name, note.message) for name, result in batch.done.items() for note in result.notes]
+    for name, note in notes[:NOTES_SHOWN]:
+        terminal.tell(say("extract.note_on", id=name, note=note))
     if len(notes) > NOTES_SHOWN:
-        _say(f"All {len(notes)} notes are in {batch.outputs.notes}")
+        terminal.tell(say("extract.all_notes", n=len(notes), path=outputs.notes))
     if batch.done:
         features = len(next(iter(batch.done.values())).features)
-        reused = f" ({batch.skipped} already done, skipped)" if batch.skipped else ""
-        patients = f"{len(batch.done):,} patient{'s' * (len(batch.done) != 1)}"
-        _say(f"Wrote {out}: {patients}{reused}, {features:,} features.")
-        _say(f"Settings: {batch.outputs.settings}. Details to check: {batch.outputs.details}")
+        reused = say("extract.reused", n=batch.skipped) if batch.skipped else ""
+        terminal.tell(
+            say("extract.wrote", path=out, n=len(batch.done), reused=reused, features=features),
+            say("extract.see_also", settings=outputs.settings, details=outputs.details),
+        )
     if batch.failures:
-        rest = "are not in the table" if batch.done else "no table was written"
-        _say(f"{len(batch.failures)} of {len(manifest.patients)} failed and {rest}:", error=True)
+        heading = "extract.some_failed" if batch.done else "extract.all_failed"
+        lines = [say(heading, n=len(batch.failures), total=total)]
         for name, failure in batch.failures.items():
-            _say(f"  {name}: {failure.cause}".replace("\n", "\n    "), error=True)
+            reason = say("extract.failure", id=name, reasons=failure.messages)
+            lines.append("  " + reason.replace("\n", "\n    "))
         if not batch.done and out.exists():
-            _say(f"{out} is unchanged: it is from an earlier run.", error=True)
-        _say(f"This list is in {batch.outputs.failures}. Fix them and run again.", error=True)
+            lines.append(say("extract.unchanged", path=out))
+        terminal.tell(*lines, say("extract.failure_list", path=outputs.failures), error=True)
         raise typer.Exit(2 if all(failure.bad_input for failure in batch.failures.values()) else 1)
-
-
-def _say(text: str, *, error: bool = False) -> None:
-    # Names from users' files must not steer the terminal.
-    shown = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
-    typer.echo(shown, err=error)

@@ -5,23 +5,23 @@ import json
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from prognofuse import __version__
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, system_reason
 from prognofuse.extract.manifest import Manifest, Patient
-from prognofuse.extract.outputs import Extracted, Outputs
+from prognofuse.extract.outputs import Extracted, Outputs, as_note
+from prognofuse.messages import Language, LanguageCode, Message, label, message
 from prognofuse.parallel import Failure, check_workers, run_tasks
-
-__all__ = ["Batch", "Extracted", "run_batch"]
 
 Settings = TypeVar("Settings")
 
 _UID = re.compile(r"\b[0-2](?:\.\d+){4,}")
+_REST_OF_PATH = r"(?:[\\/][^\"'\n]*)?"
 _VOXEL_FILE = re.compile(rb"^(?:ElementDataFile *=|data ?file:) *(.+?)\s*$", re.MULTILINE)
 
 
@@ -44,58 +44,59 @@ def run_batch(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    language: LanguageCode = "en",
     progress: Callable[[int, int], None] = lambda finished, total: None,
 ) -> Batch:
     """Write the table `out` from `extract(settings, patient)`, a module-level function.
 
     `settings` is a dataclass or a pydantic model, and `kind` names the command in its record.
     A patient is skipped if an earlier run finished it with the same files and settings. One who
-    fails is listed, and the others are written.
+    fails is listed, and the others are written. The lists of failures and notes are in `language`.
     """
     check_workers(jobs, scheduler)
-    outputs = Outputs(out, kind)
+    outputs = Outputs(out, kind, Language(language))
     outputs.prepare(manifest.path)
     recorded = TypeAdapter(type(settings)).dump_python(settings, mode="json")
     batch = Batch(outputs)
-    stamps: dict[str, str] = {}
+    checksums: dict[str, str] = {}
     waiting = []
     for patient in manifest.patients:
         try:
             _require_files(patient, manifest.files)
-            stamps[patient.id] = _stamp(patient, recorded, outputs)
-        except (InputError, OSError) as error:
-            batch.failures[patient.id] = _discreet(Failure(str(error), bad_input=True), patient)
-            continue
-        if earlier := outputs.load(patient.id, stamps[patient.id]):
-            batch.done[patient.id] = earlier
-            batch.skipped += 1
+            checksums[patient.id] = _input_checksum(patient, recorded, outputs)
+        except InputError as error:
+            batch.failures[patient.id] = Failure(error.messages, bad_input=True)
+        except OSError as error:
+            reason = message("extract.file_unreadable", reason=system_reason(error))
+            batch.failures[patient.id] = Failure([reason], bad_input=True)
         else:
-            waiting.append(patient)
+            if earlier := outputs.load(patient.id, checksums[patient.id]):
+                batch.done[patient.id] = earlier
+            else:
+                waiting.append(patient)
+    batch.skipped = len(batch.done)
 
     total = len(manifest.patients)
     progress(total - len(waiting), total)
     results = run_tasks(_attempt, (extract, settings), waiting, jobs=jobs, scheduler=scheduler)
     for patient, result in results:
         if isinstance(result, Failure):
-            batch.failures[patient.id] = _discreet(result, patient)
+            reasons = _without_identifiers(result.messages, patient)
+            batch.failures[patient.id] = Failure(reasons, bad_input=result.bad_input)
         else:
-            notes = [_without_identifiers(note, patient) for note in result.notes]
+            notes = [as_note(_without_identifiers(note.message, patient)) for note in result.notes]
             batch.done[patient.id] = Extracted(result.features, notes)
-            outputs.save(patient.id, stamps[patient.id], batch.done[patient.id], result.files)
+            outputs.save(patient.id, checksums[patient.id], replace(result, notes=notes))
         progress(len(batch.done) + len(batch.failures), total)
 
     order = [patient.id for patient in manifest.patients]
     batch.done = {name: batch.done[name] for name in order if name in batch.done}
     batch.failures = {name: batch.failures[name] for name in order if name in batch.failures}
     _note_shared_files(manifest, batch)
-    reasons = {name: failure.cause for name, failure in batch.failures.items()}
     try:
-        outputs.finish(batch.done, reasons, recorded)
+        outputs.finish(batch.done, batch.failures, recorded)
     except PermissionError:
-        raise InputError(
-            f'Cannot replace "{out}" or the lists in "{outputs.details}".\n'
-            "Close them in Excel and run again. Finished patients are not redone."
-        ) from None
+        raise InputError("extract.locked", path=out, details=outputs.details) from None
     return batch
 
 
@@ -106,31 +107,23 @@ def _attempt(job: tuple[Callable[[Any, Patient], Extracted], Any], patient: Pati
         try:
             return extract(settings, patient)
         except PermissionError:
-            raise InputError(
-                "A file cannot be opened.\nClose it in other programs, and check its permissions."
-            ) from None
+            raise InputError("extract.file_denied") from None
         except FileNotFoundError:
-            raise InputError(
-                "A file was not found when its turn came.\n"
-                "With --scheduler, every worker must see the files at the same paths as here."
-            ) from None
+            raise InputError("extract.file_gone") from None
 
 
 def _require_files(patient: Patient, columns: tuple[str, ...]) -> None:
     for column in columns:
         if not any(column in entry.paths for entry in patient.entries):
-            raise InputError(f'Column "{column}" of the manifest is empty.\nName a file there.')
+            raise InputError("extract.empty_cell", column=column)
         for number, entry in enumerate(patient.entries, start=1):
             if column in entry.paths and not entry.paths[column].exists():
-                row = f" of the patient's row {number}" if len(patient.entries) > 1 else ""
-                raise InputError(
-                    f'The path in column "{column}"{row} does not exist.\n'
-                    "Check its spelling. Paths are relative to the manifest's folder."
-                )
+                row = message("extract.of_row", number=number) if len(patient.entries) > 1 else None
+                raise InputError("extract.no_file", column=column, row=row)
 
 
-def _stamp(patient: Patient, settings: dict[str, Any], outputs: Outputs) -> str:
-    """A digest that changes with the settings, the patient's rows or any of their files."""
+def _input_checksum(patient: Patient, settings: dict[str, Any], outputs: Outputs) -> str:
+    """A checksum that changes with the settings, the patient's rows or any of their files."""
     facts: list[Any] = [__version__, outputs.kind, settings]
     for entry in patient.entries:
         facts.append(entry.values)
@@ -158,23 +151,25 @@ def _note_shared_files(manifest: Manifest, batch: Batch) -> None:
     owners: dict[Path, str] = {}
     column = manifest.files[0]
     for patient in manifest.patients:
-        paths = [
-            entry.paths[column].resolve() for entry in patient.entries if column in entry.paths
-        ]
+        paths = [row.paths[column].resolve() for row in patient.entries if column in row.paths]
         others = {owners.setdefault(path, patient.id) for path in paths} - {patient.id}
         if others and patient.id in batch.done:
-            batch.done[patient.id].notes.append(f'Has the same {column} as "{min(others)}".')
+            note = label("extract.shared_file", column=column, other=min(others))
+            batch.done[patient.id].notes.append(note)
 
 
-def _discreet(failure: Failure, patient: Patient) -> Failure:
-    return Failure(_without_identifiers(failure.cause, patient), bad_input=failure.bad_input)
-
-
-def _without_identifiers(text: str, patient: Patient) -> str:
-    """Remove the paths and UIDs that a library's message may quote."""
-    for entry in patient.entries:
-        for column, path in entry.paths.items():
-            for form in (str(path), path.as_posix(), repr(str(path))[1:-1]):
-                below = r"(?:[\\/][^\"'\n]*)?"
-                text = re.sub(re.escape(form) + below, f"<{column}>", text)
-    return _UID.sub("<UID>", text)
+def _without_identifiers(value: Any, patient: Patient) -> Any:
+    """Remove from messages the paths and UIDs that a library's error may quote."""
+    match value:
+        case Message():
+            return replace(value, values=_without_identifiers(value.values, patient))
+        case dict():
+            return {name: _without_identifiers(item, patient) for name, item in value.items()}
+        case list():
+            return [_without_identifiers(item, patient) for item in value]
+        case str():
+            for column, path in (pair for entry in patient.entries for pair in entry.paths.items()):
+                for form in (str(path), path.as_posix(), repr(str(path))[1:-1]):
+                    value = re.sub(re.escape(form) + _REST_OF_PATH, f"<{column}>", value)
+            return _UID.sub("<UID>", value)
+    return value

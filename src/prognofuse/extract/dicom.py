@@ -16,6 +16,10 @@ from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Message
+
+# The side of the patient that each of DICOM's axes comes from, and the side that it goes to.
+SIDES = (("right", "left"), ("anterior", "posterior"), ("inferior", "superior"))
 
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 # How a file without a preamble starts: group 0002 or 0008, in either byte order, with its class.
@@ -35,10 +39,10 @@ def is_dicom(path: Path) -> bool:
     return start[128:132] == b"DICM" or (start[:2] in _FIRST_GROUPS and _STANDARD_UID in start)
 
 
-def read_dicom(path: Path, role: str, *, pixels: bool = True) -> Dataset:
+def read_dicom(path: Path, role: Message, *, pixels: bool = True) -> Dataset:
     """Read one file, or only its header. A file that was cut short is refused."""
     if not is_dicom(path):
-        raise InputError(f"{role} is not a DICOM file.\nExport it again in DICOM format.")
+        raise InputError("extract.not_dicom", role=role)
     with parsing(role):
         dataset = pydicom.dcmread(path, force=True, stop_before_pixels=not pixels)
         if any(map(_cut_short, dataset.elements())):
@@ -49,7 +53,7 @@ def read_dicom(path: Path, role: str, *, pixels: bool = True) -> Dataset:
     return dataset
 
 
-def find_dicom(folder: Path, role: str) -> list[tuple[Path, Dataset]]:
+def find_dicom(folder: Path, role: Message) -> list[tuple[Path, Dataset]]:
     """The DICOM files in and below `folder`, sorted, with their headers. Copies count once."""
     found: dict[tuple[str, int], tuple[Path, Dataset]] = {}
     for path in sorted(folder.rglob("*")):
@@ -69,16 +73,13 @@ def modality(dataset: Dataset) -> str:
     return str(dataset.get("Modality") or "unknown").strip().upper()
 
 
-def require_modality(dataset: Dataset, wanted: str, role: str) -> None:
+def require_modality(dataset: Dataset, wanted: str, role: Message) -> None:
     """Refuse a file of another kind."""
     if modality(dataset) != wanted:
-        raise InputError(
-            f"{role} must be an {wanted} file, but its modality is {modality(dataset)}.\n"
-            "Check that each column of the manifest names the right file."
-        )
+        raise InputError("extract.modality", role=role, wanted=wanted, found=modality(dataset))
 
 
-def numbers(dataset: Dataset, keyword: str, role: str) -> NDArray[np.float64]:
+def numbers(dataset: Dataset, keyword: str, role: Message) -> NDArray[np.float64]:
     """The values of a required decimal attribute; long ones are read from the raw bytes."""
     with parsing(role):
         element = dataset.get_item(keyword)
@@ -87,29 +88,23 @@ def numbers(dataset: Dataset, keyword: str, role: str) -> NDArray[np.float64]:
             value = value.strip(b" \0").split(b"\\") if value.strip(b" \0") else None
         values = np.array([] if value is None else value, dtype=np.float64).ravel()
     if not values.size or not np.isfinite(values).all():
-        raise InputError(
-            f"{role} has no usable {keyword}.\n"
-            "Export it again, and check that the anonymiser keeps this attribute."
-        )
+        raise InputError("extract.no_attribute", role=role, keyword=keyword)
     return values
 
 
-def pixel_array(dataset: Dataset, role: str) -> NDArray[np.number]:
+def pixel_array(dataset: Dataset, role: Message) -> NDArray[np.number]:
     """The stored pixel values, before any scaling."""
     if "PixelData" not in dataset:
-        raise InputError(f"{role} holds no pixel data.\nExport it again with the full grid.")
+        raise InputError("extract.no_pixels", role=role)
     with parsing(role):
         try:
             return dataset.pixel_array
         except (RuntimeError, NotImplementedError):
-            raise InputError(
-                f"{role} is damaged, or compressed in a way that cannot be read.\n"
-                "Export it again without compression."
-            ) from None
+            raise InputError("extract.undecodable", role=role) from None
 
 
 @contextmanager
-def parsing(role: str) -> Iterator[None]:
+def parsing(role: Message) -> Iterator[None]:
     """Report what pydicom raises as a damaged file. Its own texts may quote identifiers."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -117,7 +112,7 @@ def parsing(role: str) -> Iterator[None]:
     except (InputError, MemoryError, PermissionError):
         raise
     except Exception:
-        raise InputError(f"{role} is damaged or incomplete.\nCopy or export it again.") from None
+        raise InputError("extract.damaged", role=role) from None
 
 
 def _cut_short(element: object) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prognofuse.errors import InputError
 from prognofuse.tables import Table, read_ids, read_tables
-from prognofuse.tables.values.text import MISSING_MARKS, normalise, quoted
+from prognofuse.tables.values.text import MISSING_MARKS, normalise
 
 ID = "patient_id"
 
@@ -49,10 +49,10 @@ def read_manifest(
 
     Paths are relative to the manifest. With `repeats`, a patient may have several rows.
     """
-    table = _sheet(path, [ID, *files], encoding)
+    table = _manifest_sheet(path, [ID, *files], encoding)
     headers = {name: header for name in (ID, *files, *optional) if (header := table.find(name))}
     if twice := [header for header in headers.values() if header in table.repeated]:
-        raise InputError(f'{table.source} has two columns named "{twice[0]}".\nKeep one.')
+        raise InputError("extract.column_twice", source=table.source, column=twice[0])
     ids = read_ids(table.cells(headers.pop(ID)))
     columns = {name: table.text(header) for name, header in headers.items()}
     folder = path.absolute().parent
@@ -62,39 +62,29 @@ def read_manifest(
         cells = {name: text for name, text in cells.items() if _filled(text)}
         paths = {name: _path(folder, cells.pop(name)) for name in files if name in cells}
         if not patient and paths:
-            raise InputError(
-                f"{table.source}, row {row}, has no {ID}.\n"
-                "Give every row its patient's id, also where it repeats the row above."
-            )
+            raise InputError("extract.no_id", source=table.source, rows=[row])
         if patient in rows and not repeats:
-            raise InputError(
-                f'{table.source}, row {row}, lists patient "{patient}" again.\n'
-                "Keep one row each. For a second scan or region, make a second manifest."
-            )
+            raise InputError("extract.id_twice", source=table.source, rows=[row], id=patient)
         if patient:
             rows.setdefault(patient, []).append(Entry(paths, cells))
     if not rows:
-        raise InputError(f"{table.source} lists no patients.\nAdd one row for each patient.")
+        raise InputError("extract.no_patients", source=table.source)
     _require_one_spelling(list(rows), table)
     patients = tuple(Patient(name, tuple(entries)) for name, entries in rows.items())
     return Manifest(path, tuple(files), patients)
 
 
-def _sheet(path: Path, required: list[str], encoding: str | None) -> Table:
+def _manifest_sheet(path: Path, required: list[str], encoding: str | None) -> Table:
     tables = read_tables(path, encoding=encoding)
-    fitting = [table for table in tables if all(map(table.find, required))]
-    if len(fitting) > 1:
-        raise InputError(
-            f'{len(fitting)} sheets of "{path.name}" look like a manifest.\n'
-            "Put all patients on one sheet."
-        )
-    if not fitting:
+    manifests = [table for table in tables if all(map(table.find, required))]
+    if len(manifests) > 1:
+        raise InputError("extract.several_sheets", source=path.name, n=len(manifests))
+    if not manifests:
         absent = [name for name in required if not tables[0].find(name)]
         raise InputError(
-            f"{tables[0].source} has no column {quoted(absent)}.\n"
-            f"The header row of a manifest must name {', '.join(required)}."
+            "extract.no_column", source=tables[0].source, columns=absent, required=required
         )
-    return fitting[0]
+    return manifests[0]
 
 
 def _require_one_spelling(ids: list[str], table: Table) -> None:
@@ -103,8 +93,7 @@ def _require_one_spelling(ids: list[str], table: Table) -> None:
     for patient in ids:
         if (other := first.setdefault(normalise(patient), patient)) != patient:
             raise InputError(
-                f'{table.source} has the ids "{other}" and "{patient}", which differ only in case '
-                "or spacing.\nSpell one patient's id the same way throughout."
+                "extract.id_spellings", source=table.source, first=other, second=patient
             )
 
 

@@ -3,19 +3,23 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from prognofuse import __version__
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, system_reason
 from prognofuse.extract.manifest import ID
 from prognofuse.files import atomic_path
+from prognofuse.messages import Label, Language, Message, label
+from prognofuse.parallel import Failure
 from prognofuse.tables import write_csv
 
 FORMAT = 1
+_MESSAGES = TypeAdapter(list[Message])
 _PLAIN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[\w-]{1,50}", re.IGNORECASE)
 
 
@@ -28,17 +32,22 @@ class Extracted:
     """
 
     features: dict[str, float]
-    notes: list[str] = field(default_factory=list)
+    notes: list[Label] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
+
+
+def as_note(said: Message) -> Label:
+    """A message as English text that can still be worded in another language."""
+    return label(said.code, fix=said.fixes, **said.values)
 
 
 class Outputs:
     """The files of the table NAME.csv: NAME.settings.json, and the folder NAME.details."""
 
-    def __init__(self, table: Path, kind: str) -> None:
+    def __init__(self, table: Path, kind: str, say: Language) -> None:
         if table.suffix.lower() != ".csv" or table.is_dir():
-            raise InputError(f'--out must name a .csv file, such as {kind}.csv, not "{table}".')
-        self.kind = kind
+            raise InputError("extract.not_csv", setting="out", kind=kind, path=table)
+        self.kind, self.say = kind, say
         self.table = table
         self.settings = table.with_suffix(".settings.json")
         self.details = table.with_suffix(".details")
@@ -55,47 +64,51 @@ class Outputs:
     def prepare(self, manifest: Path) -> None:
         """Make the folders, unless that would put someone's file at risk."""
         if self.table.exists() and self.table.samefile(manifest):
-            raise InputError("--out names the manifest itself.\nChoose another name for the table.")
+            raise InputError("extract.out_is_manifest", setting="out")
         self._require_replaceable()
         foreign = self.details.exists() and not self._finished.is_dir()
         if foreign and (self.details.is_file() or any(self.details.iterdir())):
-            raise InputError(_in_the_way(self.details))
+            raise InputError("extract.in_the_way", path=self.details)
         try:
             self._finished.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise InputError(
-                f'Cannot write in "{self.table.parent}": {error.strerror}.\nChoose another --out.'
-            ) from None
+            reason = system_reason(error)
+            raise InputError("extract.unwritable", path=self.table.parent, reason=reason) from None
 
-    def load(self, patient: str, stamp: str) -> Extracted | None:
-        """The patient's earlier result, if it has this stamp and its files are still there."""
+    def load(self, patient: str, checksum: str) -> Extracted | None:
+        """The patient's earlier result, if its inputs had this checksum and its files remain."""
         saved = _read_json(self._record(patient))
-        if saved.get("stamp") != stamp:
+        if saved.get("stamp") != checksum:
             return None
         if not all(self._file(patient, ending).is_file() for ending in saved["files"]):
             return None
-        return Extracted(saved["features"], saved["notes"])
+        if any(isinstance(note, str) for note in saved["notes"]):
+            return None  # Notes that were saved as text cannot be worded in another language.
+        notes = _MESSAGES.validate_python(saved["notes"])
+        return Extracted(saved["features"], [as_note(note) for note in notes])
 
-    def save(self, patient: str, stamp: str, result: Extracted, files: dict[str, bytes]) -> None:
+    def save(self, patient: str, checksum: str, result: Extracted) -> None:
         """Keep one result, so that an interrupted run loses only the patients in progress."""
-        self._forget(patient)
-        for ending, content in files.items():
+        self._delete_result(patient)
+        for ending, content in result.files.items():
             self._file(patient, ending).write_bytes(content)
         features = {name: float(value) for name, value in result.features.items()}
-        saved = {"stamp": stamp, "features": features, "notes": result.notes, "files": list(files)}
+        notes = [asdict(note.message) for note in result.notes]
+        saved = {"stamp": checksum, "features": features, "notes": notes, "files": [*result.files]}
         _write_json(self._record(patient), saved)
 
     def finish(
-        self, done: dict[str, Extracted], failures: dict[str, str], settings: dict[str, Any]
+        self, done: dict[str, Extracted], failures: dict[str, Failure], settings: dict[str, Any]
     ) -> None:
         """Write the list of failures and, if anyone succeeded, the notes and the table."""
-        _write_list(self.failures, "reason", list(failures.items()))
+        reasons = [(patient, said) for patient in failures for said in failures[patient].messages]
+        _write_list(self.failures, "reason", reasons, self.say)
         if not done:
             return  # A mistyped option or an unplugged drive must not cost the earlier results.
         for patient in failures:
-            self._forget(patient)
-        notes = [(patient, note) for patient, result in done.items() for note in result.notes]
-        _write_list(self.notes, "note", notes)
+            self._delete_result(patient)
+        notes = [(patient, note.message) for patient in done for note in done[patient].notes]
+        _write_list(self.notes, "note", notes, self.say)
         frame = pd.DataFrame([result.features for result in done.values()], dtype=float)
         frame.insert(0, ID, list(done))
         self._require_replaceable()
@@ -107,10 +120,10 @@ class Outputs:
             "patients": len(done),
             "failed": len(failures),
         }
-        old = [_digest(self.table)] if self.table.exists() else []
+        old = [_sha256(self.table)] if self.table.exists() else []
         with atomic_path(self.table) as scratch:
             write_csv(frame, scratch)
-            new = [_digest(scratch)]
+            new = [_sha256(scratch)]
             # Until the table is replaced, either version of it is ours.
             _write_json(self.settings, record | {"table_sha256": old + new})
         _write_json(self.settings, record | {"table_sha256": new})
@@ -118,18 +131,16 @@ class Outputs:
     def _require_replaceable(self) -> None:
         record = _read_json(self.settings)
         if self.settings.exists() and record.get("command") != f"extract {self.kind}":
-            raise InputError(_in_the_way(self.table if self.table.exists() else self.settings))
+            path = self.table if self.table.exists() else self.settings
+            raise InputError("extract.in_the_way", path=path)
         if not self.table.exists() or not self.table.stat().st_size:
             return
         if not record:
-            raise InputError(_in_the_way(self.table))
-        if _digest(self.table) not in record.get("table_sha256", []):
-            raise InputError(
-                f'"{self.table}" has been edited since it was extracted, and the edits would be '
-                "lost.\nRename or delete it, then run again. Finished patients are not redone."
-            )
+            raise InputError("extract.in_the_way", path=self.table)
+        if _sha256(self.table) not in record.get("table_sha256", []):
+            raise InputError("extract.edited", path=self.table)
 
-    def _forget(self, patient: str) -> None:
+    def _delete_result(self, patient: str) -> None:
         for ending in _read_json(self._record(patient)).get("files", []):
             self._file(patient, ending).unlink(missing_ok=True)
         self._record(patient).unlink(missing_ok=True)
@@ -145,17 +156,11 @@ def _file_stem(patient: str) -> str:
     """A file name for an id that is valid on every system, and no other id's."""
     if _PLAIN_NAME.fullmatch(patient):
         return patient
-    digest = hashlib.sha256(patient.encode()).hexdigest()[:8]
-    return re.sub(r"[^\w-]", "_", patient)[:50] + f"~{digest}"
+    checksum = hashlib.sha256(patient.encode()).hexdigest()[:8]
+    return re.sub(r"[^\w-]", "_", patient)[:50] + f"~{checksum}"
 
 
-def _in_the_way(path: Path) -> str:
-    return (
-        f'"{path}" exists and was not written by this command.\nMove it, or choose another --out.'
-    )
-
-
-def _digest(path: Path) -> str:
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -173,9 +178,9 @@ def _write_json(path: Path, content: dict[str, Any]) -> None:
         scratch.write_text(json.dumps(content, indent=2, ensure_ascii=False), encoding="utf-8")
 
 
-def _write_list(path: Path, heading: str, rows: list[tuple[str, str]]) -> None:
+def _write_list(path: Path, heading: str, rows: list[tuple[str, Message]], say: Language) -> None:
     if rows:
-        lines = [(patient, text.replace("\n", " ")) for patient, text in rows]
+        lines = [(patient, say.sentences(*say.render(said).split("\n"))) for patient, said in rows]
         write_csv(pd.DataFrame(lines, columns=[ID, heading]), path)
     else:
         path.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,14 @@ from pydicom import Dataset
 
 from prognofuse.errors import InputError
 from prognofuse.extract import dicom
+from prognofuse.messages import Fix, Label, Message, label, message
 
-ROLE = "The structure file"
+ROLE = message("extract.structure_file")
 THICKEST_SLICE_MM = 5.01
 _SHORTEST_IDENTIFIER = 5  # Bytes. Anonymisers' "1" or "Lung" would be found in ordinary names.
 _GARBLED = re.compile("[\x80-\xff]{2}|[\x1b\ufffd]")
 _CHARACTER_SET_SWITCH = re.compile(rb"\x1b(?:\$\)A|\(B)")
+_NAME_ONE = Fix("structure")
 _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
 
 
@@ -41,7 +44,7 @@ class Structure:
     contours: list[NDArray[np.float64]]
     frame_of_reference: str
     slice_spacing: float | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Label, ...] = ()
 
 
 def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
@@ -58,11 +61,9 @@ def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
         matches = match_names(names, spellings) if spellings else [list(range(len(rois)))]
         names = [_without_patient(name, dataset) for name in names]
         if not any(matches):
-            garbled = " A name that looks garbled may be typed in Chinese."
+            hint = message("extract.garbled") if _GARBLED.search("".join(names)) else None
             raise InputError(
-                f"No structure is named {_quoted(spellings, ' or ')}. "
-                f"The file has: {_quoted(names)}.\nAdd its spelling with another --structure."
-                + (garbled if _GARBLED.search("".join(names)) else "")
+                "extract.no_structure", fix=_NAME_ONE, wanted=spellings, names=names, hint=hint
             )
         closed = {
             index: _closed_items(drawings.get(int(rois[index].ROINumber)))
@@ -71,26 +72,17 @@ def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
         }
         drawn = [[index for index in group if closed[index]] for group in matches]
         if not any(drawn):
-            raise InputError(
-                f"{_quoted([names[index] for index in closed])} is empty: it has no closed "
-                "contour.\nOutline it in the planning system, or name another with --structure."
-            )
-        chosen, *rivals = next(filter(None, drawn))
-        if rivals:
-            raise InputError(
-                f"Several structures fit: {_quoted([names[i] for i in (chosen, *rivals)])}.\n"
-                "Give the exact name with --structure. If two share a name, rename one."
-            )
+            raise InputError("extract.no_contour", fix=_NAME_ONE, names=[names[i] for i in closed])
+        best = next(group for group in drawn if group)
+        if len(best) > 1:
+            raise InputError("extract.ambiguous", fix=_NAME_ONE, names=[names[i] for i in best])
+        chosen = best[0]
         others = [names[index] for index in closed if closed[index] and index != chosen]
-        notes = [f'Used "{names[chosen]}"; the file also has {_quoted(others)}.'] if others else []
+        notes = [label("extract.also_has", name=names[chosen], others=others)] if others else []
         contours = _points(closed[chosen])
-        return Structure(
-            name=names[chosen],
-            contours=contours,
-            frame_of_reference=_frame_of_reference(dataset, rois[chosen]),
-            slice_spacing=_slice_spacing(list(drawings.values())) if _sparse(contours) else None,
-            notes=tuple(notes),
-        )
+        frame = _frame_of_reference(dataset, rois[chosen])
+        spacing = _slice_spacing(list(drawings.values())) if _hides_thickness(contours) else None
+        return Structure(names[chosen], contours, frame, spacing, tuple(notes))
 
 
 def match_names(names: Sequence[str], spellings: Sequence[str]) -> list[list[int]]:
@@ -98,34 +90,27 @@ def match_names(names: Sequence[str], spellings: Sequence[str]) -> list[list[int
 
     A loose fit ignores case, full-width characters, spaces and underscores.
     """
-    groups = []
+    groups, normalised = [], [_normalised(name) for name in names]
     for spelling in spellings:
         groups.append([i for i, name in enumerate(names) if name == spelling.strip()])
-        groups.append([i for i, name in enumerate(names) if _loose(name) == _loose(spelling)])
+        groups.append([i for i, name in enumerate(normalised) if name == _normalised(spelling)])
     return groups
 
 
-def require_same_frame(structure: Structure, frame_of_reference: str, role: str) -> list[str]:
+def require_same_frame(structure: Structure, frame_of_reference: str, role: Message) -> list[Label]:
     """Refuse a dose or image in other coordinates. Returns a note if it cannot be checked."""
     if not structure.frame_of_reference or not frame_of_reference:
-        return ["A file names no frame of reference, so the contours were placed unchecked."]
+        return [label("extract.no_frame")]
     if structure.frame_of_reference != frame_of_reference:
-        raise InputError(
-            f'{role} and "{structure.name}" have different frames of reference: they belong to '
-            "different scans or patients.\nExport both from the same scan, and anonymise them "
-            "together."
-        )
+        raise InputError("extract.other_frame", role=role, name=structure.name)
     return []
 
 
 def _only_structure_set(folder: Path) -> Path:
-    found = dicom.find_dicom(folder, "A file in the structure folder")
+    found = dicom.find_dicom(folder, message("extract.in_structure_folder"))
     paths = [path for path, header in found if dicom.modality(header) == "RTSTRUCT"]
     if len(paths) != 1:
-        raise InputError(
-            f"The structure folder holds {len(paths) or 'no'} RTSTRUCT files.\n"
-            "Name the one to use in the manifest."
-        )
+        raise InputError("extract.structure_sets", n=len(paths))
     return paths[0]
 
 
@@ -137,7 +122,7 @@ def _name(roi: Dataset, spellings: Sequence[str]) -> str:
     stored = getattr(roi.get_item("ROIName"), "value", None) or b""
     stored = _CHARACTER_SET_SWITCH.sub(b"", stored).strip(b" \0")
     for reading in (stored.decode(codec, "replace") for codec in ("utf-8", "gb18030")):
-        if _loose(reading) in map(_loose, spellings):
+        if _normalised(reading) in map(_normalised, spellings):
             return reading
     return str(roi.get("ROIName") or "").strip()
 
@@ -152,12 +137,8 @@ def _without_patient(name: str, dataset: Dataset) -> str:
     return name
 
 
-def _loose(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def _quoted(names: Sequence[str], joint: str = ", ") -> str:
-    return joint.join(f'"{name}"' for name in names)
 
 
 def _closed_items(drawing: Dataset | None) -> list[Dataset]:
@@ -183,16 +164,17 @@ def _frame_of_reference(dataset: Dataset, roi: Dataset) -> str:
     return str(own or frames[0].get("FrameOfReferenceUID") or "")
 
 
-def _steps(contours: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def _slice_gaps(contours: list[NDArray[np.float64]]) -> NDArray[np.float64]:
     return np.diff(np.unique(np.round([contour[0, 2] for contour in contours], 2)))
 
 
-def _sparse(contours: list[NDArray[np.float64]]) -> bool:
+def _hides_thickness(contours: list[NDArray[np.float64]]) -> bool:
+    """Whether axial contours are too few, or mostly too far apart, to be on adjacent slices."""
     axial = all(np.ptp(contour[:, 2]) < 0.01 for contour in contours)
-    steps = _steps(contours)
-    return axial and bool(2 * (steps > THICKEST_SLICE_MM).sum() >= len(steps))
+    gaps = _slice_gaps(contours)
+    return axial and bool(np.count_nonzero(gaps > THICKEST_SLICE_MM) >= len(gaps) / 2)
 
 
 def _slice_spacing(drawings: list[Dataset]) -> float | None:
-    steps = np.concatenate([_steps(_points(_closed_items(drawing))) for drawing in drawings])
-    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else None
+    gaps = np.concatenate([_slice_gaps(_points(_closed_items(drawing))) for drawing in drawings])
+    return float(median_low(gaps)) if len(gaps) else None

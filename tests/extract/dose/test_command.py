@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
-from typer.testing import CliRunner
 
-from prognofuse.cli.main import app
 from prognofuse.predictor import load_model
 from tests.extract.plans import (
     FRAME,
@@ -19,7 +17,7 @@ from tests.extract.plans import (
     write_dose,
     write_structures,
 )
-from tests.support import run_doc_examples
+from tests.support import run_command, run_doc_examples
 
 COARSE = {"spacing": (10.0, 10.0), "frames": range(-30, 31, 10)}
 
@@ -38,7 +36,7 @@ def extract(tmp_path):
         text = "patient_id,dose,structures,fractions\n" + "\n".join(rows).replace("@", f"{NAME}/")
         (tmp_path / "plans.csv").write_text(text.replace("RD", f"RD.{FRAME}.dcm"))
         files = [str(tmp_path / "plans.csv"), "--out", str(tmp_path / "out" / "dose.csv")]
-        return CliRunner().invoke(app, ["extract", "dose", *files, "--structure=rectum", *options])
+        return run_command("extract", "dose", *files, "--structure=rectum", *options)
 
     return run
 
@@ -46,8 +44,8 @@ def extract(tmp_path):
 def test_a_batch_with_bad_patients_keeps_the_good_and_names_nobody(tmp_path, extract):
     rows = ["001,@RD,@RS,25", "002,@relative,@RS,25", "003,@RD,@odd,25", "001,@boost,,4"]
     rows += ["004,@RD,@RS,many", "005,@absent,@RS,", "006,@RD,@RS,", "006,@boost,@odd,"]
-    result = extract(rows, "--eqd2", "3", "--jobs", "1")
-    assert result.exit_code == 2
+    status, printed, errors = extract(rows, "--eqd2", "3", "--jobs", "1")
+    assert status == 2
     out = tmp_path / "out"
     table = pd.read_csv(out / "dose.csv", dtype={"patient_id": str})
     assert table[["patient_id", "D2.0cc"]].to_numpy().tolist() == [["001", 99.2]]
@@ -56,8 +54,8 @@ def test_a_batch_with_bad_patients_keeps_the_good_and_names_nobody(tmp_path, ext
     starts += ['The path in column "dose"', "The patient's rows name different structure files"]
     for reason, start in zip(failures, starts, strict=True):
         assert reason.startswith(start)
-        assert start in result.stderr
-    assert "[red] [2JBody" in result.stderr
+        assert start in errors
+    assert "[red] [2JBody" in errors
 
     assert imread(out / "dose.details" / "001.png").std() > 0.1
     curve = pd.read_csv(out / "dose.details" / "001.dvh.csv", index_col="dose_gy")
@@ -65,26 +63,26 @@ def test_a_batch_with_bad_patients_keeps_the_good_and_names_nobody(tmp_path, ext
     assert json.loads((out / "dose.settings.json").read_text())["settings"]["alpha_beta"] == 3
     written = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
     for identifier in (NAME, NUMBER, FRAME):
-        assert identifier.encode() not in written + result.output.encode()
+        assert identifier.encode() not in written + (printed + errors).encode()
 
 
 def test_parallel_jobs_give_the_same_table_and_a_rerun_skips(tmp_path, extract):
     rows, table = ["A,@RD,@RS,", "B,@boost,@RS,"], tmp_path / "out" / "dose.csv"
-    assert extract(rows, "--jobs=2", "--no-pictures").exit_code == 0
+    assert extract(rows, "--jobs=2", "--no-pictures")[0] == 0
     parallel = table.read_bytes()
-    again = extract(rows, "--jobs=1", "--no-pictures")
-    assert "2 patients (2 already done, skipped), 1,171 features" in again.stdout
-    assert "skipped" not in extract(rows, "--jobs=1", "--no-pictures", "--fractions=5").stdout
+    _, again, _ = extract(rows, "--jobs=1", "--no-pictures")
+    assert "2 patients (2 already done, skipped), 1,171 features" in again
+    assert "skipped" not in extract(rows, "--jobs=1", "--no-pictures", "--fractions=5")[1]
     assert table.read_bytes() == parallel
 
 
 def test_no_table_is_written_if_everyone_fails(tmp_path, extract):
-    result = extract(["A,@RS,@RS,"])
-    assert result.exit_code == 2
-    assert "1 of 1 failed and no table was written" in result.stderr
+    status, _, errors = extract(["A,@RS,@RS,"])
+    assert status == 2
+    assert "1 of 1 failed and no table was written" in errors
     assert not (tmp_path / "out" / "dose.csv").exists()
     extract(["A,@RD,@RS,"], "--jobs=1", "--no-pictures")
-    assert "dose.csv is unchanged: it is from an earlier run." in extract(["A,@RS,@RS,"]).stderr
+    assert "dose.csv is unchanged: it is from an earlier run." in extract(["A,@RS,@RS,"])[2]
 
 
 def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path, monkeypatch):

@@ -132,8 +132,9 @@ def test_a_structure_that_leaves_the_grid_is_refused_with_the_amount(analyse, gr
     with pytest.raises(InputError) as refusal:
         analyse(slope, grid=grid)
     assert str(refusal.value) == (
-        f'"Rectum" leaves the grid of the dose file by 4 mm on the {side} side: 2.00 cc '
-        "(25.0% of it) has no dose.\nCalculate the dose on a grid that covers it, and export that."
+        f'The dose file does not cover "Rectum", which leaves its grid by 4 mm on the {side} side: '
+        "2.00 cc (25.0% of it) has no dose.\n"
+        "Calculate the dose on a grid that covers it, and export that."
     )
 
 

@@ -11,15 +11,12 @@ import pytest
 import SimpleITK as sitk
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
-from typer.testing import CliRunner
 
-from prognofuse.cli.main import app
-from prognofuse.errors import InputError
 from prognofuse.extract.images.files import read_image
 from prognofuse.extract.radiomics import RadiomicsSettings, radiomics_features
 from tests.extract.plans import FRAME, NAME, NUMBER, stack, write_structures
 from tests.extract.scans import ORIGIN, tumour, write_image, write_series
-from tests.support import run_doc_examples
+from tests.support import run_command, run_doc_examples
 
 IMAGE, MASK = tumour()
 BOX = stack(heights=[14, 16, 18], x=(-2.25, 1.25), y=(-4.5, 2.5))
@@ -35,14 +32,15 @@ def files(tmp_path, monkeypatch):
     Path("m.csv").write_text("patient_id,image,mask\nP1,scan,mask.nii.gz\n")
 
 
-def extract(line):
-    return CliRunner().invoke(app, ["extract", *shlex.split(line)], catch_exceptions=False)
+def extract(line, status=0):
+    """All that the command printed."""
+    found, printed, errors = run_command("extract", *shlex.split(line))
+    assert found == status, errors
+    return printed + errors
 
 
 def refusal(line):
-    with pytest.raises(InputError) as caught:
-        extract(line)
-    return str(caught.value)
+    return extract(line, status=2)
 
 
 def holds_identifier(path):
@@ -61,18 +59,17 @@ def test_a_mixed_batch_keeps_the_good_rows_and_no_identifier():
         "D,scan,two.nrrd,,,\nE,Zhang,mask.nii.gz,,,\nF,scan,two.nrrd,core,,\n"
     )
 
-    result = extract(RADIOMICS + "out/r.csv")
+    printed = extract(RADIOMICS + "out/r.csv", status=2)
 
     table = pd.read_csv("out/r.csv", dtype={"patient_id": str}, index_col="patient_id")
-    assert result.exit_code == 2
     assert (list(table.index), table.shape[1]) == (["007", "B", "C"], 1781)
     assert table.loc["007"].tolist() == table.loc["B"].tolist()
     expected = [IMAGE[MASK].mean()] * 2 + [IMAGE[2:5, 4:11, 6:13].mean() + 1]
     assert table["original_firstorder_Mean"].tolist() == pytest.approx(expected)
     for reason in ("D: The mask has 2 labels", "E: The image folder mixes", 'holds "core"'):
-        assert reason in result.output
+        assert reason in printed
     assert not any(holds_identifier(path) for path in Path("out").rglob("*") if path.is_file())
-    assert "3 already done" in extract(RADIOMICS + "out/r.csv").output
+    assert "3 already done" in extract(RADIOMICS + "out/r.csv", status=2)
 
 
 def test_options_are_recorded_and_the_record_repeats_the_extraction():
@@ -116,9 +113,11 @@ def test_an_option_overrules_the_parameter_file():
     ("options", "message"),
     [
         ("--bin-width 5 --bin-count 5", "--bin-width and --bin-count exclude each other."),
-        ("--bin-width 0", "--bin-width cannot be 0.0.\nIt must be greater than 0."),
+        ("--bin-width 0", "--bin-width cannot be 0.0: it should be greater than 0."),
         ("--resample 1mm", '--resample takes numbers, but got "1mm".'),
-        ("--feature-classes glmc", '--feature-classes cannot be glmc.\n"glmc" is not implemented.'),
+        ("--feature-classes glmc", 'The feature class "glmc" is not implemented.\nChoose from'),
+        ("--resegment 1,2,3", "--resegment cannot be [1.0, 2.0, 3.0]: it should have at most 2"),
+        ("--sigmas 2 --image-types original", "--sigmas has no effect without LoG among the"),
         ("--interpolator linear", "--interpolator has no effect without --resample."),
     ],
 )
@@ -128,14 +127,14 @@ def test_bad_options_are_refused_before_any_work(options, message):
 
 
 def test_convert_keeps_voxels_and_positions_but_no_identifier():
-    result = extract("convert scan --out new/P1.nii.gz --mask rs.dcm --structure gtv")
+    printed = extract("convert scan --out new/P1.nii.gz --mask rs.dcm --structure gtv")
 
     image, mask = sitk.ReadImage("new/P1.nii.gz"), sitk.ReadImage("new/P1_mask.nii.gz")
     np.testing.assert_array_equal(sitk.GetArrayFromImage(image), IMAGE)
     assert image.TransformIndexToPhysicalPoint((2, 3, 4)) == tuple(np.add(ORIGIN, (1, 3, 8)))
     assert sitk.GetArrayFromImage(mask)[2:5, 4:11, 6:13].sum() == 147
     assert sitk.GetArrayFromImage(mask).sum() == 147
-    assert "20 x 16 x 8 voxels of 0.5 x 1 x 2 mm" in result.output
+    assert "20 x 16 x 8 voxels of 0.5 x 1 x 2 mm" in printed
     assert [holds_identifier(path) for path in Path("new").iterdir()] == [False, False]
     assert holds_identifier(next(Path("scan").iterdir()))
 
@@ -146,15 +145,15 @@ def test_the_draft_is_the_largest_bright_part_in_the_box():
     write_image("bright.nrrd", image)
     write_image("dark.nrrd", -image)
 
-    result = extract("draft-mask bright.nrrd --box 1:18,1:14,1:6 --out a.nii.gz")
+    printed = extract("draft-mask bright.nrrd --box 1:18,1:14,1:6 --out a.nii.gz")
     extract("draft-mask dark.nrrd --box 18-1，1-14，1-6 --out b.nii --dark --all-parts")
 
     np.testing.assert_array_equal(read_image(Path("a.nii.gz")).array, MASK)
     assert np.argwhere(read_image(Path("b.nii")).array != MASK).tolist() == [[1, 1, 1]]
-    assert f"{MASK.sum() / 1000:.2f} cc" in result.output
-    assert "the largest of 2 parts" in result.output
-    assert "--dark" not in result.output
-    assert "with --dark" in extract("draft-mask dark.nrrd --box 1:18,1:14,1:6 --out c.nii").output
+    assert f"{MASK.sum() / 1000:.2f} cc" in printed
+    assert "the largest of 2 parts" in printed
+    assert "--dark" not in printed
+    assert "with --dark" in extract("draft-mask dark.nrrd --box 1:18,1:14,1:6 --out c.nii")
     assert (np.abs(imread("a.png")[..., :3] - to_rgb("#ff6a00")).max(axis=2) < 0.2).sum() > 500
 
 

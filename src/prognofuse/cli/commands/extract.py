@@ -37,4 +37,4 @@ def dose(
     patients = read_manifest(
         manifest, ["dose", "structures"], optional=["fractions"], repeats=True, encoding=encoding
     )
-    run_and_report("dose", extract_dose, settings, patients, out, jobs=jobs, scheduler=scheduler)
+    run_and_report("dose", extract_dose, settings, patients, out, jobs, scheduler)

@@ -8,7 +8,9 @@ import typer
 
 from prognofuse.cli.batches import Encoding, ManifestFile, TableFile, run_and_report
 from prognofuse.cli.options import Jobs, Scheduler, option
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError, require_extra
+from prognofuse.messages import Label, flag, message
 
 Image = Annotated[Path, typer.Argument(metavar="IMAGE")]
 NiftiFile = Annotated[Path, option("--out", "FILE.nii.gz")]
@@ -16,6 +18,7 @@ Series = Annotated[int | None, option("--series", "N", "region")]
 Structures = Annotated[list[str] | None, option("--structure", "NAME", "region")]
 
 _FLAGS = {"features": "--feature-classes", "resegment_range": "--resegment"}
+_BINNING = ("bin_width", "bin_count", "bin_width_by_type", "bin_count_by_type", "refuse_one_bin")
 
 
 def radiomics(
@@ -50,7 +53,9 @@ def radiomics(
     from prognofuse.extract.manifest import read_manifest
     from prognofuse.extract.radiomics.patient import FILE_COLUMNS, OPTIONAL_COLUMNS, extract_patient
 
-    spacing = _numbers(resample, "--resample")
+    spacing = _numbers(resample, "resample")
+    if spacing and len(spacing) == 1:
+        spacing *= 3  # The same along x, y and z.
     classes = _words(feature_classes)
     options = {
         "labels": label,
@@ -58,23 +63,21 @@ def radiomics(
         "series": _text(series),
         "image_types": _words(image_types),
         "features": None if classes is None else dict.fromkeys(classes, ()),
-        "sigmas": _numbers(sigmas, "--sigmas"),
+        "sigmas": _numbers(sigmas, "sigmas"),
         "bin_width": bin_width,
         "bin_count": bin_count,
-        "force_2d": force_2d or None,
-        "normalize": normalize or bool(normalize_scale or remove_outliers) or None,
+        "force_2d": True if force_2d else None,
+        "normalize": True if normalize or normalize_scale or remove_outliers else None,
         "normalize_scale": normalize_scale,
         "remove_outliers": remove_outliers,
-        "resample": spacing * 3 if spacing and len(spacing) == 1 else spacing,
+        "resample": spacing,
         "interpolator": interpolator,
-        "resegment_range": _numbers(resegment, "--resegment"),
+        "resegment_range": _numbers(resegment, "resegment"),
         "resegment_mode": resegment_mode,
     }
     settings = _settings(params, {k: value for k, value in options.items() if value is not None})
     patients = read_manifest(manifest, FILE_COLUMNS, optional=OPTIONAL_COLUMNS, encoding=encoding)
-    run_and_report(
-        "radiomics", extract_patient, settings, patients, out, jobs=jobs, scheduler=scheduler
-    )
+    run_and_report("radiomics", extract_patient, settings, patients, out, jobs, scheduler)
 
 
 def convert(
@@ -89,7 +92,7 @@ def convert(
 
     done = convert_to_nifti(image, out, series=_text(series), mask=mask, structures=structure or ())
     _say_notes(done.notes)
-    typer.echo(f"Wrote {' and '.join(map(str, done.files))}: {done.grid}.")
+    terminal.tell(message("images.converted", paths=done.files, grid=done.grid.describe()))
 
 
 def draft_mask(
@@ -107,34 +110,28 @@ def draft_mask(
         image, parse_box(box), out, series=_text(series), dark=dark, all_parts=all_parts
     )
     _say_notes(draft.region.notes)
-    kept = f"{'all' if all_parts else 'the largest of'} {draft.parts:,} parts"
-    typer.echo(
-        f"Wrote {out}: {draft.cubic_centimetres:,.2f} cc at a threshold of {draft.threshold:g}"
-        f"{f', {kept}' if draft.parts > 1 else ''}.\n"
-        f"This is a draft. Look at {picture}, then correct the mask in 3D Slicer or ITK-SNAP."
-    )
+    kept = None
+    if draft.parts > 1:
+        kept = message("images.all_parts" if all_parts else "images.largest_part", n=draft.parts)
+    size = message("images.draft_size", volume=draft.volume_cc, threshold=draft.threshold)
+    terminal.tell(message("images.drafted", path=out, size=size, kept=kept, picture=picture))
 
 
 def _settings(params: Path | None, given: dict[str, Any]) -> Any:
     from prognofuse.extract.radiomics import RadiomicsSettings, read_parameters
 
     if "bin_width" in given and "bin_count" in given:
-        raise InputError("--bin-width and --bin-count exclude each other.\nGive one of them.")
+        raise InputError("radiomics.two_binnings", setting="bin_count")
     values = read_parameters(params).model_dump() if params else {}
     if "bin_width" in given or "bin_count" in given:
-        for name in [name for name in values if "bin" in name.split("_")]:
-            del values[name]
-    flags = {name: f"--{name.replace('_', '-')}" for name in given} | _FLAGS
-    settings = RadiomicsSettings.checked(values | given, flags)
-    for name, needed, met in (
-        ("interpolator", "--resample", settings.resample),
-        ("resegment_mode", "--resegment", settings.resegment_range),
-        ("sigmas", "LoG among the --image-types", "LoG" in settings.image_types),
-    ):
-        if name in given and not met:
-            raise InputError(
-                f"{flags[name]} has no effect without {needed}.\nGive both, or neither."
-            )
+        values = {name: value for name, value in values.items() if name not in _BINNING}
+    settings = RadiomicsSettings.checked(values | given, {n: flag(n) for n in given} | _FLAGS)
+    if "interpolator" in given and not settings.resample:
+        raise InputError("radiomics.no_effect", setting="interpolator", needed="--resample")
+    if "resegment_mode" in given and not settings.resegment_range:
+        raise InputError("radiomics.no_effect", setting="resegment_mode", needed="--resegment")
+    if "sigmas" in given and "LoG" not in settings.image_types:
+        raise InputError("radiomics.sigmas_without_log", setting="sigmas")
     return settings
 
 
@@ -142,19 +139,17 @@ def _words(text: str | None) -> list[str] | None:
     return None if text is None else unicodedata.normalize("NFKC", text).replace(",", " ").split()
 
 
-def _numbers(text: str | None, flag: str) -> list[float] | None:
+def _numbers(text: str | None, setting: str) -> list[float] | None:
     try:
         return None if text is None else [float(word) for word in _words(text) or [""]]
     except ValueError:
-        raise InputError(
-            f'{flag} takes numbers, but got "{text}".\nSeparate them by commas, without units.'
-        ) from None
+        raise InputError("radiomics.not_numbers", setting=setting, text=text) from None
 
 
 def _text(number: int | None) -> str | None:
     return None if number is None else str(number)
 
 
-def _say_notes(notes: tuple[str, ...]) -> None:
+def _say_notes(notes: tuple[Label, ...]) -> None:
     for note in notes:
-        typer.echo(f"Note: {''.join(filter(str.isprintable, note))}")
+        terminal.tell(message("extract.note", note=note.message))

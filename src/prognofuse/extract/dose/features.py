@@ -8,6 +8,7 @@ import numpy as np
 
 from prognofuse.errors import InputError
 from prognofuse.extract.dose.histogram import Histogram, build_histogram
+from prognofuse.extract.dose.picture import draw, tabulate
 from prognofuse.extract.dose.regions import map_features
 from prognofuse.extract.dose.settings import DoseSettings, read_fractions
 from prognofuse.extract.dose.solid import Solid, build_solid
@@ -16,6 +17,7 @@ from prognofuse.extract.dose.total import DoseFile, read_total
 from prognofuse.extract.manifest import Patient
 from prognofuse.extract.outputs import Extracted
 from prognofuse.extract.structures import read_structure, require_same_frame
+from prognofuse.messages import Label, label, message
 
 _IMPLAUSIBLE_MEAN_GY = 300
 
@@ -27,7 +29,7 @@ class DoseAnalysis:
     features: dict[str, float]
     histogram: Histogram
     surface: SurfaceMap | None
-    notes: list[str]
+    notes: list[Label]
 
 
 def analyse_dose(
@@ -56,12 +58,9 @@ def analyse_dose(
     }
     features |= {name: histogram.metric(name) for name in settings.metric_names()}
     if np.isnan(list(features.values())).any():
-        notes.append(
-            f'"{solid.name}" is only {histogram.volume:.3g} cc, so the doses to larger volumes '
-            "are empty."
-        )
+        notes.append(label("dose.small", name=solid.name, volume=histogram.volume))
     if not 0 < mean < _IMPLAUSIBLE_MEAN_GY:
-        notes.append(f"The mean dose is {mean:.0f} Gy. Check the dose file and its units.")
+        notes.append(label("dose.odd_mean", mean=mean))
     surface = unfold(solid, dose) if settings.surface_map else None
     if surface:
         features |= map_features(surface, settings.dose_levels())
@@ -71,26 +70,23 @@ def analyse_dose(
 
 def extract_dose(settings: DoseSettings, patient: Patient) -> Extracted:
     """The batch's work for one patient, each of whose rows names a dose."""
-    from prognofuse.extract.dose.picture import draw, tabulate
-
     entries = patient.entries
     structures = {one.paths["structures"].resolve() for one in entries if "structures" in one.paths}
     if len(structures) > 1:
-        raise InputError(
-            "The patient's rows name different structure files.\n"
-            "Doses are summed in one set of contours: name the same file on every row."
-        )
+        raise InputError("dose.structure_files")
     if not all("dose" in entry.paths for entry in entries):
-        raise InputError("One of the patient's rows names no dose.\nFill it in, or delete the row.")
+        raise InputError("dose.row_without_dose")
     cells = [entry.values.get("fractions") for entry in entries]
-    fractions = [read_fractions(cell, 'Column "fractions"') if cell else None for cell in cells]
+    where = message("dose.manifest_column", column="fractions")
+    fractions = [read_fractions(cell, where) if cell else None for cell in cells]
     doses = [entry.paths["dose"] for entry in entries]
     analysis = analyse_dose(doses, structures.pop(), settings, fractions)
     files = {".dvh.csv": tabulate(analysis.histogram)}
     if settings.pictures:
-        unit = "Dose (Gy)" if settings.alpha_beta is None else "EQD2 (Gy)"
+        unit = label("dose.picture.dose" if settings.alpha_beta is None else "dose.picture.eqd2")
         files[".png"] = draw(analysis.histogram, analysis.surface, unit)
     # Digits beyond these are rounding noise, which a model could take for variation.
+    # Adding 0.0 turns -0.0 into 0.0.
     features = {name: round(value, 4) + 0.0 for name, value in analysis.features.items()}
     return Extracted(features, analysis.notes, files)
 
@@ -103,11 +99,9 @@ def _require_covered(solid: Solid, file: DoseFile) -> None:
     points = np.concatenate([points for _, points in solid.sample(2**17)]) @ solid.axes
     outside = [mm > 0 for mm in file.grid.overshoot(points).values()]
     share = np.any(outside, axis=0).mean()
-    sides = " and ".join(
-        f"{round(mm.max(), 2):g} mm on the {side} side" for side, mm in beyond.items()
-    )
-    raise InputError(
-        f'"{solid.name}" leaves the grid of {file.role.lower()} by {sides}: '
-        f"{share * solid.volume / 1000:.2f} cc ({share:.1%} of it) has no dose.\n"
-        "Calculate the dose on a grid that covers it, and export that."
-    )
+    sides = [
+        message("dose.overshoot", mm=round(mm.max(), 2), side=message(f"extract.side.{side}"))
+        for side, mm in beyond.items()
+    ]
+    lost = message("dose.uncovered", volume=share * solid.volume / 1000, share=share)
+    raise InputError("dose.off_grid", role=file.role, name=solid.name, sides=sides, lost=lost)

@@ -10,11 +10,11 @@ from scipy.ndimage import map_coordinates
 
 from prognofuse.errors import InputError
 from prognofuse.extract import dicom
+from prognofuse.messages import Message
 
 Floats = NDArray[np.float64]
 
 _ROUNDING_MM = 0.02
-_SIDES = (("right", "left"), ("anterior", "posterior"), ("inferior", "superior"))
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class DoseGrid:
     centres: tuple[Floats, Floats, Floats]
 
     @classmethod
-    def from_dicom(cls, dataset: Dataset, role: str) -> Self:
+    def from_dicom(cls, dataset: Dataset, role: Message) -> Self:
         """Place the grid by its own position and orientation, however the patient lay."""
-        _require_gray(dataset, role)
+        _require_absolute_dose(dataset, role)
         stored = dicom.pixel_array(dataset, role)
         if stored.ndim != 3 or min(stored.shape) < 2:
-            raise InputError(f"{role} holds one plane of dose.\nExport the 3-D dose as one file.")
+            raise InputError("dose.one_plane", role=role)
         scale = float(dicom.numbers(dataset, "DoseGridScaling", role)[0])
         origin = dicom.numbers(dataset, "ImagePositionPatient", role)
         cosines = dicom.numbers(dataset, "ImageOrientationPatient", role)
@@ -52,21 +52,18 @@ class DoseGrid:
         with dicom.parsing(role):
             across, down = cosines.reshape(2, 3)
             directions = np.array([np.cross(across, down), down, across])
-            sound = (
+            consistent = (
                 np.allclose(directions @ directions.T, np.eye(3), atol=0.01)
                 and (origin.size, spacing.size, offsets.size) == (3, 2, len(stored))
                 and min(scale, *spacing) > 0
             )
-        if not sound:
-            raise InputError(
-                f"{role} has a position, orientation, spacing or scaling that does not fit its "
-                "grid.\nExport it again."
-            )
-        offsets = _relative(offsets, origin, directions[0], role)
+        if not consistent:
+            raise InputError("dose.geometry", role=role)
+        offsets = _frame_offsets(offsets, origin, directions[0], role)
         if offsets[-1] < 0:
             offsets, directions[0] = -offsets, -directions[0]
         if np.diff(offsets).min() <= 0:
-            raise InputError(f"{role} has repeated or unordered frames.\nExport it again.")
+            raise InputError("dose.frames", role=role)
         rows, columns = (np.arange(n) * mm for n, mm in zip(stored.shape[1:], spacing, strict=True))
         native = stored.astype(stored.dtype.newbyteorder("="), copy=False)
         return cls(native, scale, origin, np.linalg.inv(directions.T), (offsets, rows, columns))
@@ -92,7 +89,9 @@ class DoseGrid:
         beyond = {}
         for axis, centres, at in zip(self.axes, self.centres, self._position(points), strict=True):
             along = int(np.abs(axis).argmax())
-            before, after = _SIDES[along][:: 1 if axis[along] > 0 else -1]
+            before, after = dicom.SIDES[along]
+            if axis[along] < 0:
+                before, after = after, before
             beyond[before] = centres[0] - (centres[1] - centres[0]) / 2 - at
             beyond[after] = at - centres[-1] - (centres[-1] - centres[-2]) / 2
         return {side: mm for side, mm in beyond.items() if mm.max() > _ROUNDING_MM}
@@ -109,23 +108,20 @@ class DoseGrid:
         return index
 
 
-def _require_gray(dataset: Dataset, role: str) -> None:
-    units = str(dataset.get("DoseUnits") or "unstated").strip().upper()
-    if units != "GY":
-        raise InputError(
-            f"{role} is in {units.lower()} units, not Gy.\nExport it again with absolute dose."
-        )
+def _require_absolute_dose(dataset: Dataset, role: Message) -> None:
+    units = str(dataset.get("DoseUnits") or "").strip().lower()
+    if not units:
+        raise InputError("dose.no_units", role=role)
+    if units != "gy":
+        raise InputError("dose.units", role=role, units=units)
     if dataset.get("DoseType") == "ERROR":
-        raise InputError(f"{role} holds a difference of two doses.\nExport the plan's own dose.")
+        raise InputError("dose.difference", role=role)
 
 
-def _relative(offsets: Floats, origin: Floats, normal: Floats, role: str) -> Floats:
+def _frame_offsets(offsets: Floats, origin: Floats, normal: Floats, role: Message) -> Floats:
     """Frame offsets along the normal, from either form that GridFrameOffsetVector takes."""
     if abs(offsets[0]) < 1e-3:
         return offsets - offsets[0]
     if abs(offsets[0] - origin[2]) < 0.1 and abs(normal[2]) > 0.9999:
         return (offsets - offsets[0]) / normal[2]
-    raise InputError(
-        f"{role} cannot be placed: its GridFrameOffsetVector starts at {offsets[0]:g}, which is "
-        f"neither 0 nor the height of an axial first frame ({origin[2]:g}).\nExport it again."
-    )
+    raise InputError("dose.offsets", role=role, start=offsets[0], height=origin[2])

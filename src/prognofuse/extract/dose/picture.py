@@ -6,6 +6,7 @@ import numpy as np
 
 from prognofuse.extract.dose.histogram import Histogram
 from prognofuse.extract.dose.surface import RAYS, SurfaceMap
+from prognofuse.messages import label
 
 
 def tabulate(histogram: Histogram) -> bytes:
@@ -28,12 +29,12 @@ def draw(histogram: Histogram, surface: SurfaceMap | None, unit: str) -> bytes:
     doses = np.linspace(0, top * 1.04, 500)
     curve = figure.add_axes((0.06, 0.12, 0.39 if surface else 0.9, 0.76))
     curve.plot(doses, 100 * histogram.share_at(doses), color="#1f4e79")
-    curve.set(xlabel=unit, ylabel="Volume (%)", xlim=(0, doses[-1]), ylim=(0, 102))
+    curve.set(xlabel=unit, ylabel=label("dose.picture.volume"), xlim=(0, doses[-1]), ylim=(0, 102))
     curve.grid(alpha=0.3)
-    facts = [f"{histogram.volume:.1f} cc", f"mean {histogram.doses.mean():.1f} Gy"]
+    facts = [label("dose.picture.summary", volume=histogram.volume, mean=histogram.doses.mean())]
     if histogram.volume >= 2:
-        facts.append(f"D2cc {histogram.dose_to(2):.1f} Gy")
-    curve.set_title("Dose-volume histogram\n" + ", ".join(facts), fontsize=11, y=1)
+        facts.append(label("dose.picture.hottest", dose=histogram.dose_to(2)))
+    curve.set_title(label("dose.picture.histogram", facts=facts), fontsize=11, y=1)
 
     if surface:
         wall = figure.add_axes((0.53, 0.12, 0.37, 0.76))
@@ -43,10 +44,9 @@ def draw(histogram: Histogram, surface: SurfaceMap | None, unit: str) -> bytes:
         for column in (RAYS // 4, RAYS // 2, 3 * RAYS // 4):
             wall.plot(surface.x[:, column], surface.y, ":", color="white", linewidth=0.8)
         wall.set_aspect("equal", adjustable="datalim")
-        wall.set_xlabel("Along the wall from its anterior line (mm)")
-        wall.set_ylabel("Above the inferior edge (mm)")
-        order = "posterior | left | anterior | right | posterior"
-        wall.set_title(f"Dose-surface map\n{order}", fontsize=11, y=1)
+        wall.set_xlabel(label("dose.picture.along"))
+        wall.set_ylabel(label("dose.picture.above"))
+        wall.set_title(label("dose.picture.map"), fontsize=11, y=1)
         figure.colorbar(filled, figure.add_axes((0.915, 0.12, 0.015, 0.76)), label=unit)
 
     picture = io.BytesIO()

@@ -14,17 +14,8 @@ from prognofuse.extract.dose.histogram import ROUNDING_GY
 from prognofuse.extract.dose.surface import SurfaceMap
 
 MEASURES = (
-    "area",
-    "relative_area",
-    "eccentricity",
-    "major_axis",
-    "minor_axis",
-    "perimeter",
-    "DB",
-    "DLR",
-    "DRR",
-    "DTB",
-    "DDB",
+    *("area", "relative_area"),  # Of all parts. The others describe the largest.
+    *("eccentricity", "major_axis", "minor_axis", "perimeter", "DB", "DLR", "DRR", "DTB", "DDB"),
 )
 
 
@@ -40,11 +31,11 @@ def map_features(surface: SurfaceMap, levels: Sequence[float]) -> dict[str, floa
         if level - ROUNDING_GY >= greatest:
             continue
         parts = list(map(_edges, *tracer.filled(level - ROUNDING_GY, greatest + 1)))
-        areas = [_cross(*part).sum() / 2 for part in parts]
+        areas = [_shoelace_terms(*part).sum() / 2 for part in parts]
         if max(areas, default=0) > 1e-9:
             row[:2] = sum(areas), round(100 * sum(areas) / whole, 9)
             # Of equal parts, take the first, not whichever rounding favours.
-            row[2:] = _shape(*parts[np.argmax(np.round(areas, 6))], surface)
+            row[2:] = _shape_measures(*parts[np.argmax(np.round(areas, 6))], surface)
     return {
         f"map_{measure}_{level:g}Gy": value
         for measure, values in zip(MEASURES, table.T.tolist(), strict=True)
@@ -59,21 +50,21 @@ def _edges(points: Floats, offsets: np.ndarray) -> tuple[Floats, Floats]:
     return points[:-1][joined], points[1:][joined]
 
 
-def _cross(start: Floats, end: Floats) -> Floats:
+def _shoelace_terms(start: Floats, end: Floats) -> Floats:
     return start[:, 0] * end[:, 1] - end[:, 0] * start[:, 1]
 
 
-def _shape(start: Floats, end: Floats, surface: SurfaceMap) -> tuple[float, ...]:
+def _shape_measures(start: Floats, end: Floats, surface: SurfaceMap) -> tuple[float, ...]:
     """The nine measures of one connected part, with its moments from Green's theorem."""
     bottom, top = start[:, 1].min(), start[:, 1].max()
     origin = start.mean(axis=0)
     start, end = start - origin, end - origin
-    weight = _cross(start, end)
+    weight = _shoelace_terms(start, end)
     weight /= weight.sum()
     both = start + end
     centroid = weight @ both / 3
-    second = sum((points.T * weight) @ points for points in (start, end, both)) / 12
-    minor, major = np.maximum(np.linalg.eigvalsh(second - np.outer(centroid, centroid)), 0)
+    moments = sum((points.T * weight) @ points for points in (start, end, both)) / 12
+    minor, major = np.maximum(np.linalg.eigvalsh(moments - np.outer(centroid, centroid)), 0)
     x, y = centroid + origin
     left, right = (np.interp(y, surface.y, surface.x[:, column]) for column in (0, -1))
     return (

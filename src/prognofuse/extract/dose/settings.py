@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from prognofuse.errors import InputError
 from prognofuse.extract.dose.histogram import METRIC
+from prognofuse.messages import Message
 
 MOST_LEVELS = 1000
 MOST_FRACTIONS = 200
@@ -47,12 +48,9 @@ class DoseSettings:
 
     def __post_init__(self) -> None:
         if not self.structure or not all(name.strip() for name in self.structure):
-            raise InputError("--structure needs a name, as in --structure Rectum.")
+            raise InputError("dose.no_name", setting="structure")
         if self.alpha_beta is not None and not 0 < self.alpha_beta < math.inf:
-            raise InputError(
-                f"--eqd2 takes the tissue's alpha/beta in Gy, above 0, not {self.alpha_beta:g}.\n"
-                "For late effects, --eqd2 3 is usual."
-            )
+            raise InputError("dose.alpha_beta", setting="eqd2", value=self.alpha_beta)
         if self.fractions is not None:
             read_fractions(str(self.fractions), "--fractions")
         self.metric_names()
@@ -69,30 +67,23 @@ class DoseSettings:
         except ValueError:
             first = last = step = math.nan
         if not (0 < first <= last < 10_000 and 0.01 <= step < math.inf):
-            raise InputError(
-                f'--levels takes FIRST:LAST:STEP in Gy, but got "{self.levels}".\n'
-                "Write it like this: --levels 0.5:50:0.5"
-            )
+            raise InputError("dose.levels", setting="levels", text=self.levels)
         count = math.floor((last - first) / step + 1e-9) + 1
         if count > MOST_LEVELS:
             raise InputError(
-                f"--levels {self.levels} makes {count:,} levels; the limit is {MOST_LEVELS:,}.\n"
-                "Use a larger step."
+                "dose.many_levels", setting="levels", text=self.levels, n=count, most=MOST_LEVELS
             )
         return [round(first + index * step, 6) for index in range(count)]
 
 
-def read_fractions(text: str, source: str) -> int:
-    """A number of fractions from its text; `source` says where that was found."""
+def read_fractions(text: str, where: str | Message) -> int:
+    """A number of fractions from its text, which was found at `where`."""
     try:
         count = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         count = math.nan
     if count not in range(1, MOST_FRACTIONS + 1):
-        raise InputError(
-            f'{source} must be a whole number from 1 to {MOST_FRACTIONS}, not "{text}".\n'
-            "Give the number of fractions in which that dose was delivered."
-        )
+        raise InputError("dose.fractions", where=where, most=MOST_FRACTIONS, text=text)
     return int(count)
 
 
@@ -101,8 +92,5 @@ def _metric_name(text: str) -> str:
     name = plain.capitalize().replace("gy", "Gy")
     match = METRIC.fullmatch(name)
     if not match or (match["unit"] == "%" and float(match["volume"]) > 100):
-        raise InputError(
-            f'--metric does not know "{text}".\n'
-            "Write it like D0.03cc or D33% (Gy), V47.5Gy (% of the volume) or V47.5Gy_cc."
-        )
+        raise InputError("dose.metric", setting="metric", text=text)
     return name

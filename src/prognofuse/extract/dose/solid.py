@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
+from statistics import median_low
 
 import numpy as np
 import shapely
@@ -10,11 +11,12 @@ import shapely
 from prognofuse.errors import InputError
 from prognofuse.extract.dose.grid import Floats
 from prognofuse.extract.structures import THICKEST_SLICE_MM, Structure
+from prognofuse.messages import Fix, Label, label
 
 _SAME_PLANE_MM = 0.05
 _FLAT_MM = 0.25
 _ALWAYS_A_GAP_MM = 20.01
-_GOLDEN = (np.sqrt(5) - 1) / 2
+_GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ class Slab:
     def sample(self, count: int, phase: int) -> Floats:
         """`count` points that each stand for the same volume.
 
-        They are strung evenly along closely ruled lines across the region, at heights that follow
+        They are strung evenly along closely spaced lines across the region, at heights that follow
         the golden ratio. Unlike a lattice, this leaves no steps in the histogram of a gradient.
         `phase` staggers the lines from slab to slab.
         """
-        shift = (0.5 + phase * _GOLDEN) % 1
+        shift = (0.5 + phase * _GOLDEN_RATIO) % 1
         starts, lengths, y = self._chords(max(64, 2 * int(np.sqrt(count))), shift)
         ends = np.cumsum(lengths)
         order = np.arange(count)
@@ -65,7 +67,7 @@ class Slab:
         points = np.empty((3, count))
         points[0] = np.repeat(starts + lengths - ends, each) + (order + 0.5) * pitch
         points[1] = np.repeat(y, each)
-        rise = order * _GOLDEN + shift
+        rise = order * _GOLDEN_RATIO + shift
         points[2] = self.bottom + (rise - np.floor(rise)) * (self.top - self.bottom)
         return points.T
 
@@ -73,18 +75,18 @@ class Slab:
         """Where lines of constant y lie inside the region: the start, length and y of each."""
         start, end = self.edges()
         low, high = np.minimum(start[:, 1], end[:, 1]), np.maximum(start[:, 1], end[:, 1])
-        # Rule only the bands that the region occupies, or far-apart islands could all be missed.
+        # Lines cross only the bands that the region occupies, or far-apart islands could be missed.
         bounds = shapely.bounds(shapely.get_parts(self.region))[:, [1, 3]]
         bounds = bounds[np.argsort(bounds[:, 0])]
         reach = np.maximum.accumulate(bounds[:, 1])
         empty = np.cumsum(np.maximum(bounds[:, 0] - np.r_[bounds[0, 0], reach[:-1]], 0))
-        ruled = bounds[0, 0] + (np.arange(lines) + shift) / lines * (np.ptp(bounds) - empty[-1])
-        ruled += empty[np.searchsorted(bounds[:, 0] - empty, ruled, side="right") - 1]
+        line_y = bounds[0, 0] + (np.arange(lines) + shift) / lines * (np.ptp(bounds) - empty[-1])
+        line_y += empty[np.searchsorted(bounds[:, 0] - empty, line_y, side="right") - 1]
 
-        first = np.searchsorted(ruled, low)
-        crossed = np.searchsorted(ruled, high) - first
+        first = np.searchsorted(line_y, low)
+        crossed = np.searchsorted(line_y, high) - first
         edge = np.repeat(np.arange(len(start)), crossed)
-        y = ruled[np.arange(len(edge)) - np.repeat(np.cumsum(crossed) - crossed - first, crossed)]
+        y = line_y[np.arange(len(edge)) - np.repeat(np.cumsum(crossed) - crossed - first, crossed)]
         (x0, y0), (x1, y1) = start[edge].T, end[edge].T
         x = x0 + (y - y0) / (y1 - y0) * (x1 - x0)
         order = np.lexsort((x, y))
@@ -103,7 +105,7 @@ class Solid:
     name: str
     slabs: tuple[Slab, ...]
     axes: Floats
-    notes: tuple[str, ...]
+    notes: tuple[Label, ...]
 
     @property
     def volume(self) -> float:
@@ -121,29 +123,22 @@ class Solid:
 def build_solid(structure: Structure) -> Solid:
     """Stack the contours: each reaches halfway to the next, and as far again past the ends."""
     axes = _axes(structure)
-    contours = sorted(
-        (one @ axes.T for one in structure.contours), key=lambda one: one[:, 2].mean()
-    )
+    contours = sorted((c @ axes.T for c in structure.contours), key=lambda c: c[:, 2].mean())
     levels = np.array([contour[:, 2].mean() for contour in contours])
     planes = np.split(np.arange(len(levels)), np.flatnonzero(np.diff(levels) > _SAME_PLANE_MM) + 1)
     regions = np.array([_region([contours[i] for i in plane]) for plane in planes])
     drawn = shapely.area(regions) > 1e-9
     if not drawn.any():
-        raise InputError(
-            f'"{structure.name}" is empty: its contours enclose nothing.\n'
-            "Outline it in the planning system, or name another with --structure."
-        )
+        raise InputError("dose.empty", fix=Fix("structure"), name=structure.name)
     regions, heights = regions[drawn], np.array([levels[plane].mean() for plane in planes])[drawn]
 
     steps = np.diff(heights)
-    usual = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else np.inf
+    usual = float(median_low(steps)) if len(steps) else np.inf
     thickness = min(usual, structure.slice_spacing or np.inf)
     if thickness > _ALWAYS_A_GAP_MM:
-        raise InputError(
-            f'"{structure.name}" is drawn on single slices, and nothing in the file tells how '
-            "thick they are.\nExport it together with the other structures."
-        )
+        raise InputError("dose.no_thickness", name=structure.name)
     gaps = _gaps(steps, usual, thickness, regions)
+    # Slabs meet at joints. Where there is none (NaN), a slab ends in a cap.
     joints = np.r_[np.nan, np.where(gaps, np.nan, heights[:-1] + steps / 2), np.nan]
     below, above = heights - joints[:-1], joints[1:] - heights
     cap = np.nan_to_num(np.fmax(below, above), nan=thickness / 2)
@@ -152,15 +147,11 @@ def build_solid(structure: Structure) -> Solid:
 
     notes = []
     if gaps.any():
-        notes.append(
-            f'"{structure.name}" is in {gaps.sum() + 1} separate stretches, with contours up to '
-            f"{steps[gaps].max():.1f} mm apart. The space between them was left out."
-        )
+        count, widest = gaps.sum() + 1, steps[gaps].max()
+        notes.append(label("dose.stretches", name=structure.name, n=count, mm=widest))
     if (joined := steps[~gaps]).size and joined.max() > 1.5 * joined.min():
-        notes.append(
-            f'The contours of "{structure.name}" are {joined.min():.1f} to {joined.max():.1f} mm '
-            "apart. Each reaches halfway to the next."
-        )
+        least, most = joined.min(), joined.max()
+        notes.append(label("dose.uneven", name=structure.name, least=least, most=most))
     slabs = tuple(map(Slab, regions, heights, bottoms, tops))
     return Solid(structure.name, slabs, axes, tuple(notes))
 
@@ -172,10 +163,7 @@ def _axes(structure: Structure) -> Floats:
         return np.eye(3)
     normal = np.linalg.eigh(centred.T @ centred)[1][:, 0]
     if np.abs(centred @ normal).max() > _FLAT_MM:
-        raise InputError(
-            f'The contours of "{structure.name}" do not lie in parallel planes.\n'
-            "Export it again on the slices of the planning scan."
-        )
+        raise InputError("dose.not_parallel", name=structure.name)
     normal = normal if normal[2] >= 0 else -normal
     back = np.eye(3)[1 if abs(normal[1]) < 0.9 else 2]
     left = np.cross(back, normal) / np.linalg.norm(np.cross(back, normal))
@@ -185,11 +173,11 @@ def _axes(structure: Structure) -> Floats:
 def _region(contours: list[Floats]) -> shapely.Geometry:
     """What an odd number of contours enclose, so that holes, islands and keyholes all work."""
     rings = [shapely.polygons(contour[:, :2]) for contour in contours if len(contour) > 2]
-    shapes = [ring if ring.is_valid else _areas(shapely.make_valid(ring)) for ring in rings]
+    shapes = [ring if ring.is_valid else _polygons_only(shapely.make_valid(ring)) for ring in rings]
     return reduce(shapely.symmetric_difference, shapes) if shapes else shapely.Polygon()
 
 
-def _areas(shape: shapely.Geometry) -> shapely.Geometry:
+def _polygons_only(shape: shapely.Geometry) -> shapely.Geometry:
     parts = shapely.get_parts(shapely.get_parts(shape))
     return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon)])
 
@@ -199,7 +187,8 @@ def _gaps(steps: Floats, usual: float, thickness: float, regions: np.ndarray) ->
     padded = np.r_[0, steps, 0]
     regular = np.isclose(steps, padded[:-2], atol=0.1) | np.isclose(steps, padded[2:], atol=0.1)
     long = steps > max(3.5 * usual, THICKEST_SLICE_MM)
-    gaps = long & ~(regular & (steps <= 2 * THICKEST_SLICE_MM)) | (steps > _ALWAYS_A_GAP_MM)
+    thick_slices = regular & (steps <= 2 * THICKEST_SLICE_MM)
+    gaps = (long & ~thick_slices) | (steps > _ALWAYS_A_GAP_MM)
     wide = np.flatnonzero(steps > 1.5 * thickness)
     gaps[wide] |= shapely.disjoint(regions[wide], regions[wide + 1])
     return gaps

@@ -10,6 +10,7 @@ from prognofuse.errors import InputError
 from prognofuse.extract.dose.grid import Floats
 from prognofuse.extract.dose.solid import Slab, Solid
 from prognofuse.extract.dose.total import TotalDose
+from prognofuse.messages import Fix, Label, label
 
 RAYS = 180
 _ROW_MM = 1.0
@@ -36,7 +37,7 @@ class SurfaceMap:
     x: Floats
     y: Floats
     dose: Floats
-    notes: tuple[str, ...] = ()
+    notes: tuple[Label, ...] = ()
 
     @property
     def area(self) -> float:
@@ -49,10 +50,7 @@ class SurfaceMap:
 def unfold(solid: Solid, dose: TotalDose) -> SurfaceMap:
     """Read the dose where rays from each contour's centre meet the wall."""
     if solid.axes[2, 2] < np.sqrt(0.5):
-        raise InputError(
-            f'"{solid.name}" is not drawn on axial slices, so it has no posterior line to cut '
-            "along.\nExport it on the slices of the planning scan, or use --no-map."
-        )
+        raise InputError("dose.not_axial", fix=Fix("no_map", True), name=solid.name)
     stretches = [[solid.slabs[0]]]
     for lower, upper in pairwise(solid.slabs):
         if upper.bottom > lower.top:
@@ -64,15 +62,13 @@ def unfold(solid: Solid, dose: TotalDose) -> SurfaceMap:
         wall, y = _rows(stretch)
         points = np.column_stack([wall[..., :2].reshape(-1, 2), np.repeat(y, RAYS + 1)])
         doses = dose.at(points @ solid.axes).reshape(len(y), RAYS + 1)
-        blocks += [(wall[..., 2], y, doses), (wall[-1:, :, 2], y[-1:], doses[-1:] * np.nan)]
+        separator = wall[-1:, :, 2], y[-1:], np.full((1, RAYS + 1), np.nan)
+        blocks += [(wall[..., 2], y, doses), separator]
     x, y, doses = map(np.concatenate, zip(*blocks[:-1], strict=True))
 
     notes = []
     if split := sum(shapely.get_num_geometries(slab.region) > 1 for slab in solid.slabs):
-        notes.append(
-            f'"{solid.name}" has several parts on {split} of {len(solid.slabs)} slices. '
-            "There the map follows the largest."
-        )
+        notes.append(label("dose.parts", name=solid.name, n=split, total=len(solid.slabs)))
     return SurfaceMap(x, y - y[0], doses, tuple(notes))
 
 
@@ -96,9 +92,11 @@ def _wall(region: shapely.Geometry) -> Floats:
     if not outline.contains(centre):  # A crescent's centroid lies outside it.
         centre = shapely.maximum_inscribed_circle(outline)
     middle = shapely.get_coordinates(centre)[0]
-    corners = shapely.get_coordinates(outline)[:: -1 if outline.exterior.is_ccw else 1] - middle
+    corners = shapely.get_coordinates(outline) - middle
+    if outline.exterior.is_ccw:
+        corners = corners[::-1]
     lengths = np.hypot(*np.diff(corners, axis=0).T)
-    walked = np.r_[0, np.cumsum(lengths)]
+    arc_length = np.r_[0, np.cumsum(lengths)]
 
     # The wall runs clockwise like the rays, so a ray leaves where the wall passes it that way.
     side = _DIRECTIONS @ np.array([corners[:, 1], -corners[:, 0]])
@@ -107,7 +105,7 @@ def _wall(region: shapely.Geometry) -> Floats:
     hits = corners[edge] + share[:, None] * (corners[edge + 1] - corners[edge])
     order = np.lexsort(((hits * _DIRECTIONS[ray]).sum(axis=1), ray))
     outermost = order[np.searchsorted(ray[order], np.arange(RAYS), side="right") - 1]
-    along = (walked[edge] + share * lengths[edge])[outermost]
-    along = np.r_[(along - along[0]) % walked[-1], walked[-1]]
+    along = (arc_length[edge] + share * lengths[edge])[outermost]
+    along = np.r_[(along - along[0]) % arc_length[-1], arc_length[-1]]
     hits = hits[np.r_[outermost, outermost[0]]] + middle
     return np.column_stack([hits, along - along[RAYS // 2]])

@@ -11,6 +11,7 @@ from pydicom import Dataset
 from prognofuse.errors import InputError
 from prognofuse.extract import dicom
 from prognofuse.extract.dose.grid import DoseGrid, Floats
+from prognofuse.messages import Fix, Label, Message, label, message
 
 _WHOLE_PLANS = ("PLAN", "MULTI_PLAN")
 _PARTS_OF_A_FRACTION = ("BEAM", "BRACHY", "CONTROL_POINT")
@@ -31,9 +32,8 @@ class Scope:
         if not other.plans or not other.plans <= self.plans or self.kind == other.kind:
             return False
         if self.kind == "FRACTION":
-            return (
-                other.kind in _PARTS_OF_A_FRACTION and other.fraction_group == self.fraction_group
-            )
+            same_group = other.fraction_group == self.fraction_group
+            return same_group and other.kind in _PARTS_OF_A_FRACTION
         return self.kind in _WHOLE_PLANS and other.kind != "MULTI_PLAN"
 
 
@@ -41,7 +41,7 @@ class Scope:
 class DoseFile:
     """One RTDOSE file. Messages call it `role`; its UIDs are only ever compared."""
 
-    role: str
+    role: Message
     grid: DoseGrid
     scope: Scope
     fractions: int | None
@@ -56,7 +56,7 @@ class TotalDose:
 
     courses: tuple[tuple[DoseFile, ...], ...]
     alpha_beta: float | None
-    notes: tuple[str, ...]
+    notes: tuple[Label, ...]
 
     @property
     def files(self) -> list[DoseFile]:
@@ -86,33 +86,27 @@ def read_total(
         for source, count in sources
         for path in (_one_plan(source) if source.is_dir() else [source])
     ]
-    files = [
-        _read(path, f"Dose file {number}" if len(listed) > 1 else "The dose file", count)
-        for number, (path, count) in enumerate(listed, start=1)
-    ]
+    files = []
+    for number, (path, count) in enumerate(listed, start=1):
+        role = message("dose.numbered_file" if len(listed) > 1 else "dose.file", number=number)
+        files.append(_read(path, role, count))
     notes = _check_overlaps(files)
     courses: dict[object, list[DoseFile]] = {}
-    for file in files:
-        if file.fractions is None and (alpha_beta is not None or file.scope.per_fraction):
-            need = (
-                "holds the dose of one fraction"
-                if file.scope.per_fraction
-                else "is to be converted to EQD2"
-            )
-            raise InputError(
-                f"{file.role} {need}, so its number of fractions is needed.\n"
-                'Give it in a "fractions" column of the manifest, or with --fractions.'
-            )
+    for index, file in enumerate(files):
+        if file.fractions is None and file.scope.per_fraction:
+            raise InputError("dose.session_needs_fractions", fix=Fix("fractions"), role=file.role)
+        if file.fractions is None and alpha_beta is not None:
+            raise InputError("dose.eqd2_needs_fractions", fix=Fix("fractions"), role=file.role)
         # Tissue feels a fraction's beams together, so they are added before any conversion.
         together = file.scope.kind in _PARTS_OF_A_FRACTION
-        key = (file.scope.plans, file.scope.fraction_group) if together else file.role
+        key = (file.scope.plans, file.scope.fraction_group) if together else index
         courses.setdefault(key, []).append(file)
     for course in courses.values():
         notes += _check_course(course, alpha_beta)
     return TotalDose(tuple(map(tuple, courses.values())), alpha_beta, tuple(notes))
 
 
-def _read(path: Path, role: str, fractions: int | None) -> DoseFile:
+def _read(path: Path, role: Message, fractions: int | None) -> DoseFile:
     dataset = dicom.read_dicom(path, role)
     dicom.require_modality(dataset, "RTDOSE", role)
     with dicom.parsing(role):
@@ -130,9 +124,7 @@ def _read(path: Path, role: str, fractions: int | None) -> DoseFile:
 def _scope(dataset: Dataset) -> Scope:
     kind = str(dataset.get("DoseSummationType") or "PLAN").upper()
     plans = dataset.get("ReferencedRTPlanSequence") or []
-    groups = [
-        group for plan in plans for group in plan.get("ReferencedFractionGroupSequence") or []
-    ]
+    groups = [g for plan in plans for g in plan.get("ReferencedFractionGroupSequence") or []]
     beams = [beam for group in groups for beam in group.get("ReferencedBeamSequence") or []]
     return Scope(
         kind=kind.removesuffix("_SESSION"),
@@ -145,16 +137,14 @@ def _scope(dataset: Dataset) -> Scope:
 
 def _one_plan(folder: Path) -> list[Path]:
     """A folder's one dose, or the beams of its one plan. Trial plans must not be added unasked."""
-    role = "A file in the dose folder"
+    role = message("dose.in_folder")
     headers = dicom.find_dicom(folder, role)
     with dicom.parsing(role):
         # An RTDOSE file without rows holds only the planning system's histograms.
         doses = [pair for pair in headers if dicom.modality(pair[1]) == "RTDOSE"]
         scopes = {path: _scope(one) for path, one in doses if one.get("Rows")}
     if not scopes:
-        raise InputError(
-            "The dose folder holds no RTDOSE file with a grid.\nExport the plan with its 3-D dose."
-        )
+        raise InputError("dose.none_in_folder")
     kept = {
         path: scope
         for path, scope in scopes.items()
@@ -163,11 +153,7 @@ def _one_plan(folder: Path) -> list[Path]:
     for first, second in combinations(kept.values(), 2):
         same_plan = first.kind == second.kind == "BEAM" and first.plans == second.plans
         if not same_plan or first.beams & second.beams:
-            raise InputError(
-                f"The dose folder holds {len(kept)} doses that are not the beams of one plan, and "
-                "some may never have been delivered.\n"
-                "List each file to be summed on its own row of the manifest."
-            )
+            raise InputError("dose.several_plans", n=len(kept))
     with dicom.parsing(role):
         _require_every_beam(list(kept.values()), [header for _, header in headers])
     return list(kept)
@@ -187,57 +173,41 @@ def _require_every_beam(scopes: list[Scope], headers: list[Dataset]) -> None:
         if beam.get("BeamMeterset")  # Set-up beams have none.
     }
     if missing := planned - found:
-        raise InputError(
-            f"The dose folder lacks the dose of {len(missing)} of the plan's {len(planned)} beams."
-            "\nExport the total dose of the plan, or the dose of every beam."
-        )
+        raise InputError("dose.missing_beams", n=len(missing), total=len(planned))
 
 
-def _check_overlaps(files: list[DoseFile]) -> list[str]:
+def _check_overlaps(files: list[DoseFile]) -> list[Label]:
     notes = []
-    for first, second in combinations(files, 2):
-        pair = f"{first.role} and {second.role.lower()}"
-        equal = first.grid.scale == second.grid.scale and np.array_equal(
-            first.grid.stored, second.grid.stored
-        )
+    for (i, first), (j, second) in combinations(enumerate(files, start=1), 2):
+        pair = message("dose.pair", first=i, second=j)
+        a, b = first.grid, second.grid
+        equal = a.scale == b.scale and np.array_equal(a.stored, b.stored)
         # A second export of one dose has a new UID of its own, but the same plan.
         if equal and (first.instance == second.instance or first.scope == second.scope):
-            raise InputError(f"{pair} are the same dose, which would count twice.\nList it once.")
+            raise InputError("dose.same_dose", pair=pair)
         if first.scope.includes(second.scope) or second.scope.includes(first.scope):
-            raise InputError(
-                f"{pair} are a whole plan and a part of it, which would count twice.\n"
-                "List either the whole or its parts."
-            )
+            raise InputError("dose.whole_and_part", pair=pair)
         if equal and first.scope.plans != second.scope.plans:
-            notes.append(f"{pair} hold the same values. Check that both were delivered.")
+            notes.append(label("dose.same_values", pair=pair))
         elif first.scope == second.scope and first.scope.plans:
-            notes.append(f"{pair} cover the same plan or beam. Check that both were delivered.")
+            notes.append(label("dose.same_plan", pair=pair))
     return notes
 
 
-def _check_course(course: list[DoseFile], alpha_beta: float | None) -> list[str]:
+def _check_course(course: list[DoseFile], alpha_beta: float | None) -> list[Label]:
     first = course[0]
     used = alpha_beta is not None or any(file.scope.per_fraction for file in course)
     if used and len({file.fractions for file in course}) > 1:
-        raise InputError(
-            "The beams of one plan have different numbers of fractions in the manifest.\n"
-            "Give each the plan's number."
-        )
+        raise InputError("dose.beam_fractions")
     notes = []
     if first.scope.kind in _PARTS_OF_A_FRACTION:
-        notes.append(
-            f"The dose comes beam by beam, in {len(course)} file{'s' * (len(course) > 1)}. "
-            "Check that no beam is missing."
-        )
+        notes.append(label("dose.by_beam", n=len(course)))
     if first.scope.per_fraction:
-        notes.append(f"{first.role} holds one fraction, and was multiplied by {first.fractions}.")
+        notes.append(label("dose.multiplied", role=first.role, n=first.fractions))
     elif first.scope.kind == "FRACTION":
-        notes.append(f"{first.role} is marked FRACTION, which means all fractions of one group.")
+        notes.append(label("dose.fraction_group", role=first.role))
     if alpha_beta is not None and first.effective:
-        notes.append(f"{first.role} holds effective dose. Check that it is not EQD2 already.")
+        notes.append(label("dose.effective", role=first.role))
     if alpha_beta is not None and first.scope.kind == "MULTI_PLAN":
-        raise InputError(
-            f"{first.role} is a sum of plans, whose doses per fraction cannot be told apart.\n"
-            "For EQD2, list each plan's dose on its own row with its fractions."
-        )
+        raise InputError("dose.plan_sum", role=first.role)
     return notes

@@ -1,12 +1,17 @@
 """From an RTSTRUCT's contours to the voxels whose centres they enclose."""
 
+from statistics import median_low
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.extract.images.volume import Grid, Region
+from prognofuse.extract.images.volume import Floats, Grid, Region
 from prognofuse.extract.structures import Structure
+from prognofuse.messages import label
+
+Planes = list[list[shapely.Polygon]]
 
 _SAME_PLANE = 0.1  # mm
 _THICKEST_SLICE = 10.0  # mm; planes further apart belong to separate parts.
@@ -22,16 +27,12 @@ def fill_contours(structure: Structure, grid: Grid) -> Region:
     # However thin the slices, a contour on the one past the last means that slice is missing.
     past_the_ends = indices[:, 0].min() < -0.75 or indices[:, 0].max() > grid.shape[0] - 0.25
     if outside > grid.spacing[1:].max() or past_the_ends:
-        raise InputError(
-            f'"{structure.name}" reaches {outside:.1f} mm outside the image.\n'
-            "Check that it was drawn on this scan, and that all slices were exported."
-        )
-    frame = _frame(structure, grid)
+        raise InputError("images.contour_outside", name=structure.name, mm=outside)
+    frame = _contour_axes(structure, grid)
     heights, planes = _planes([contour @ frame.T for contour in structure.contours])
     slices = indices[:, 0]
-    on_slices = np.abs(slices - np.round(slices)).max() < 0.25 and len(heights) == len(
-        np.unique(np.round(slices))
-    )
+    nearest = np.round(slices)
+    on_slices = np.abs(slices - nearest).max() < 0.25 and len(heights) == len(np.unique(nearest))
     step = float(np.abs(grid.axes @ frame[0]) @ grid.spacing)
     thickness = _thickness(np.diff(heights), step, on_slices)
 
@@ -45,40 +46,30 @@ def fill_contours(structure: Structure, grid: Grid) -> Region:
         [_inside(centres + k * advance, heights, planes, thickness) for k in range(part.shape[0])]
     ).reshape(part.shape)
     if not mask.any():
-        raise InputError(
-            f'"{structure.name}" encloses no voxel centre of the image.\nOutline a larger region.'
-        )
+        raise InputError("images.contour_too_small", name=structure.name)
 
     notes = structure.notes
     if not on_slices or thickness > 1.5 * step:
-        notes += (
-            f'"{structure.name}" was not drawn slice by slice on this image. Each voxel took the '
-            f"nearest of its contours, which are {thickness:.3g} mm apart.",
-        )
+        notes += (label("images.off_slices", name=structure.name, mm=thickness),)
     elif skipped := round(np.ptp(slices)) + 1 - len(heights):
-        notes += (f'"{structure.name}" has no contour on {skipped} of the slices that it spans.',)
+        notes += (label("images.skipped_slices", name=structure.name, n=skipped),)
     return Region.of(mask, grid, box, notes)
 
 
-def _frame(structure: Structure, grid: Grid) -> NDArray[np.float64]:
+def _contour_axes(structure: Structure, grid: Grid) -> Floats:
     """Three unit vectors: across the contours' planes, then two within them."""
     centred = np.concatenate([contour - contour.mean(axis=0) for contour in structure.contours])
     if np.abs(centred @ grid.axes[0]).max() < _SAME_PLANE:
         return grid.axes
     frame = np.linalg.eigh(centred.T @ centred).eigenvectors.T
     if np.abs(centred @ frame[0]).max() > _SAME_PLANE:
-        raise InputError(
-            f'The contours of "{structure.name}" do not lie in parallel planes.\n'
-            "Export the structure on the slices of one scan."
-        )
+        raise InputError("images.not_parallel", name=structure.name)
     return frame
 
 
-def _planes(
-    contours: list[NDArray[np.float64]],
-) -> tuple[NDArray[np.float64], list[list[shapely.Polygon]]]:
+def _planes(contours: list[Floats]) -> tuple[Floats, Planes]:
     heights: list[float] = []
-    planes: list[list[shapely.Polygon]] = []
+    planes: Planes = []
     for contour in sorted(contours, key=lambda contour: contour[:, 0].mean()):
         if not heights or contour[:, 0].mean() - heights[-1] > _SAME_PLANE:
             heights.append(contour[:, 0].mean())
@@ -88,18 +79,15 @@ def _planes(
     return np.array(heights), planes
 
 
-def _thickness(gaps: NDArray[np.float64], step: float, on_slices: bool) -> float:
-    gaps = np.sort(gaps[gaps <= _THICKEST_SLICE])
-    if not gaps.size or (on_slices and gaps[0] < 1.5 * step):
+def _thickness(gaps: Floats, step: float, on_slices: bool) -> float:
+    gaps = gaps[gaps <= _THICKEST_SLICE]
+    if not gaps.size or (on_slices and gaps.min() < 1.5 * step):
         return step
-    return float(gaps[(len(gaps) - 1) // 2])
+    return float(median_low(gaps))
 
 
 def _inside(
-    centres: NDArray[np.float64],
-    heights: NDArray[np.float64],
-    planes: list[list[shapely.Polygon]],
-    thickness: float,
+    centres: Floats, heights: Floats, planes: Planes, thickness: float
 ) -> NDArray[np.bool_]:
     nearest = np.searchsorted((heights[1:] + heights[:-1]) / 2, centres[:, 0])
     offset = centres[:, 0] - heights[nearest]

@@ -8,6 +8,7 @@ from prognofuse.errors import InputError
 from prognofuse.extract.images.files import nifti_stem, read_image, require_new, write_nifti
 from prognofuse.extract.images.masks import read_case
 from prognofuse.extract.images.volume import Grid
+from prognofuse.messages import Fix, Label
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Converted:
 
     files: tuple[Path, ...]
     grid: Grid
-    notes: tuple[str, ...]
+    notes: tuple[Label, ...]
 
 
 def convert_to_nifti(
@@ -32,7 +33,7 @@ def convert_to_nifti(
     require_new(out)
     if mask is None:
         if structures:
-            raise InputError("--structure needs the file that holds it.\nGive that with --mask.")
+            raise InputError("images.needs_mask", fix=Fix("mask"))
         volume = read_image(image, series)
         write_nifti(volume, out)
         return Converted((out,), volume.grid, volume.notes)

@@ -14,6 +14,7 @@ from prognofuse.extract.images.files import nifti_stem, read_image, require_new,
 from prognofuse.extract.images.overlay import draw_overlay
 from prognofuse.extract.images.volume import Box, Region, Volume
 from prognofuse.files import atomic_path
+from prognofuse.messages import label, message
 
 _MUCH_OF_THE_RIM = 0.25
 
@@ -27,8 +28,8 @@ class Draft:
     parts: int
 
     @property
-    def cubic_centimetres(self) -> float:
-        """The region's volume."""
+    def volume_cc(self) -> float:
+        """The region's volume in cubic centimetres."""
         return float(np.count_nonzero(self.region.mask) * self.region.grid.spacing.prod() / 1000)
 
 
@@ -37,10 +38,7 @@ def parse_box(text: str) -> Box:
     one = r"\s*(\d+)\s*[:~-]\s*(\d+)\s*"
     found = re.fullmatch("[,; ]".join([one] * 3), unicodedata.normalize("NFKC", text))
     if not found:
-        raise InputError(
-            f'--box takes the first and last column, row and slice, but got "{text}".\n'
-            "Write it like this: --box 100:160,80:150,10:18"
-        )
+        raise InputError("images.box", setting="box", text=text)
     ends = np.sort(np.array(found.groups(), float).reshape(3, 2))[::-1]
     return tuple(slice(int(first), int(last) + 1) for first, last in ends)
 
@@ -49,29 +47,22 @@ def otsu_draft(image: Volume, box: Box, *, dark: bool = False, all_parts: bool =
     """The voxels of `box` above Otsu's threshold (or, if `dark`, the rest): their largest part."""
     for name, part, size in zip(("slice", "row", "column"), box, image.grid.shape, strict=True):
         if part.stop > size:
-            raise InputError(
-                f"The box ends at {name} {part.stop - 1}, but the image's {name}s are 0 to "
-                f"{size - 1}.\nGive it in voxels, in the order column, row, slice."
-            )
+            axis = message(f"images.axis.{name}")
+            raise InputError("images.box_outside", axis=axis, end=part.stop - 1, last=size - 1)
     values = image.array[box]
     # A histogram of the values themselves, so that the threshold depends on no binning.
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(levels) < 2:
-        raise InputError(
-            "All voxels in the box have the same intensity.\n"
-            "Choose a box that holds the lesion and some of its surroundings."
-        )
+        raise InputError("images.flat_box")
     threshold = threshold_otsu(hist=(counts, levels.astype(np.float64)))
     mask = values <= threshold if dark else values > threshold
     labels, parts = ndimage.label(mask)
     if not all_parts:
         mask = labels == np.bincount(labels[mask]).argmax()
     notes = image.notes
-    if np.concatenate([mask[:, [0, -1]], mask[:, :, [0, -1]]], axis=None).mean() > _MUCH_OF_THE_RIM:
-        notes += (
-            "The draft runs along the edge of the box, so it may be the lesion's surroundings. "
-            f"Try {'without' if dark else 'with'} --dark, or another box.",
-        )
+    rim = np.concatenate([mask[:, [0, -1]], mask[:, :, [0, -1]]], axis=None)
+    if rim.mean() > _MUCH_OF_THE_RIM:
+        notes += (label("images.try_bright" if dark else "images.try_dark"),)
     return Draft(Region.of(mask, image.grid, box, notes), float(threshold), parts)
 
 
@@ -89,11 +80,8 @@ def write_draft(
     require_new(out, picture)
     volume = read_image(image, series)
     draft = otsu_draft(volume, box, dark=dark, all_parts=all_parts)
-    side = "at or below" if dark else "above"
-    title = (
-        f"Draft mask, to be corrected: intensity {side} {draft.threshold:g}, "
-        f"{draft.cubic_centimetres:,.2f} cc"
-    )
+    side = message("images.picture.dark" if dark else "images.picture.bright")
+    title = label("images.picture.draft", side=side, level=draft.threshold, volume=draft.volume_cc)
     figure = draw_overlay(volume, draft.region, box, title)
     write_nifti(draft.region.volume(), out)
     with atomic_path(picture) as scratch:

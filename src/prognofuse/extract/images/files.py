@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, system_reason
 from prognofuse.extract import dicom
 from prognofuse.extract.images.series import read_series
-from prognofuse.extract.images.volume import Grid, Volume, require_size
+from prognofuse.extract.images.volume import IMAGE, Grid, Volume, require_size
 from prognofuse.files import atomic_path
+from prognofuse.messages import Message
 
 _FORMATS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 _NIFTI_HEADER_SIZE = 348
@@ -36,18 +37,15 @@ def is_volume_file(path: Path) -> bool:
 def read_image(path: Path, series: str | None = None) -> Volume:
     """Read an image file, or a DICOM folder. `series` picks one by its series number."""
     if not path.exists():
-        raise InputError(f'"{path}" does not exist.\nCheck its spelling.')
+        raise InputError("images.absent", path=path)
     if is_volume_file(path):
-        return read_volume(path, "The image")
+        return read_volume(path, IMAGE)
     if path.is_dir() or dicom.is_dicom(path):
         return read_series(path, series)
-    raise InputError(
-        "The image is not in a format that can be read.\n"
-        f"Give a folder of DICOM slices, or a file that ends in {', '.join(_FORMATS)}."
-    )
+    raise InputError("images.format", endings=_FORMATS)
 
 
-def read_volume(path: Path, role: str) -> Volume:
+def read_volume(path: Path, role: Message) -> Volume:
     """Read one file that holds one value per voxel."""
     sitk.ProcessObject.SetGlobalWarningDisplay(False)  # Its warnings quote paths.
     reader = sitk.ImageFileReader()
@@ -58,25 +56,20 @@ def read_volume(path: Path, role: str) -> Volume:
             size = reader.GetSize()
             layers = reader.GetNumberOfComponents() * math.prod(size[3:])
             if layers > 1:
-                raise InputError(
-                    f"{role} holds {layers} values for each voxel, such as time points, colours or "
-                    "layers of segments.\nSave the one to use as a file of its own."
-                )
+                raise InputError("images.layers", role=role, n=layers)
             require_size(math.prod(size), role)
             if reader.HasMetaDataKey("vox_offset"):
                 return _read_nifti(path, reader)
             image = reader.Execute()
     except (RuntimeError, EOFError, KeyError, zlib.error, gzip.BadGzipFile) as error:
         if "orthonormal" in str(error):
-            raise InputError(
-                f"{role} has a sheared grid, as a tilted gantry gives.\n"
-                "Resample it to a rectangular grid, for example in 3D Slicer."
-            ) from None
-        raise InputError(f"{role} is damaged or incomplete.\nCopy or export it again.") from None
+            raise InputError("images.sheared", role=role) from None
+        raise InputError("extract.damaged", role=role) from None
     if len(size) == 2:
         image = sitk.JoinSeries([image])
     elif image.GetDimension() > 3:
-        image = image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
+        single_layer = [0] * (image.GetDimension() - 3)
+        image = image[:, :, :, *single_layer]
     return Volume.from_sitk(image)
 
 
@@ -88,8 +81,8 @@ def _read_nifti(path: Path, header: sitk.ImageFileReader) -> Volume:
     """
     grid = _grid(header)
     with path.open("rb") as stored:
-        packed = stored.read(2) == b"\x1f\x8b"
-    with gzip.open(path) if packed else path.open("rb") as file:
+        compressed = stored.read(2) == b"\x1f\x8b"
+    with gzip.open(path) if compressed else path.open("rb") as file:
         fields = file.read(_NIFTI_HEADER_SIZE)
         order = "<" if int.from_bytes(fields[:4], "little") == _NIFTI_HEADER_SIZE else ">"
         code, offset, *scaling = struct.unpack_from(f"{order}70xh36x3f", fields)
@@ -113,10 +106,11 @@ def _grid(header: sitk.ImageFileReader) -> Grid:
     count = header.GetDimension()
     axes = np.eye(max(count, 3))
     axes[:count, :count] = np.reshape(header.GetDirection(), (count, count)).T
-    steps = np.array((*header.GetSpacing(), 1, 1)[2::-1], float)
+    # Pad to three axes or cut to them, and reverse ITK's x, y, z.
+    shape = (*header.GetSize(), 1, 1)[:3][::-1]
+    steps = np.array((*header.GetSpacing(), 1, 1)[:3], float)[::-1]
     origin = np.array((*header.GetOrigin(), 0, 0)[:3], float)
-    shape = (*header.GetSize(), 1, 1)[2::-1]
-    return Grid(shape, np.abs(steps), origin, axes[2::-1, :3] * np.sign(steps)[:, None])
+    return Grid(shape, np.abs(steps), origin, axes[:3, :3][::-1] * np.sign(steps)[:, None])
 
 
 @contextmanager
@@ -134,13 +128,13 @@ def require_new(*paths: Path) -> None:
     """Refuse to replace a file: it may be an input, or a mask that someone has corrected."""
     for path in paths:
         if path.exists():
-            raise InputError(f'"{path}" already exists.\nDelete it, or choose another name.')
+            raise InputError("images.exists", path=path)
 
 
 def nifti_stem(path: Path) -> str:
     """The name of an output file without its .nii or .nii.gz."""
     if not path.name.endswith((".nii", ".nii.gz")):
-        raise InputError(f'"{path}" must end in .nii.gz or .nii.\nChange its name.')
+        raise InputError("images.not_nifti", path=path)
     return path.name.removesuffix(".gz").removesuffix(".nii")
 
 
@@ -152,6 +146,4 @@ def write_nifti(volume: Volume, path: Path) -> None:
             scratch.touch()
             sitk.WriteImage(volume.to_sitk(), str(scratch))
     except OSError as error:
-        raise InputError(
-            f'Cannot write "{path}": {error.strerror}.\nChoose another place for it.'
-        ) from None
+        raise InputError("images.unwritable", path=path, reason=system_reason(error)) from None

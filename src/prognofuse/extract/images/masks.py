@@ -10,39 +10,36 @@ from prognofuse.errors import InputError
 from prognofuse.extract import dicom
 from prognofuse.extract.images.contours import fill_contours
 from prognofuse.extract.images.files import is_volume_file, read_image, read_volume
-from prognofuse.extract.images.volume import Grid, Region, Volume, bounding_box
+from prognofuse.extract.images.volume import IMAGE, Grid, Region, Volume, bounding_box
 from prognofuse.extract.structures import read_structure, require_same_frame
+from prognofuse.messages import Fix, label, message
 
-_ROUNDING = 0.05  # Grids whose voxels lie within this share of a voxel are the same grid.
-_MOST_LABELS_SHOWN = 12
+_TOLERANCE = 0.05  # Grids whose voxels lie within this share of a voxel are the same grid.
+_MANY_LABELS = 12
 
 
 def read_case(
     image: Path,
     mask: Path,
-    *,
     labels: Sequence[int] = (),
     structures: Sequence[str] = (),
     series: str | None = None,
 ) -> tuple[Volume, Region]:
     """Read an image and the region on its grid. Several `labels` are joined into one region."""
     if not mask.exists():
-        raise InputError(f'"{mask}" does not exist.\nCheck its spelling.')
+        raise InputError("images.absent", path=mask)
     if is_volume_file(mask):
         # The mask shrinks to its bounding box before the image takes up memory.
-        region = choose_labels(read_volume(mask, "The mask"), labels)
+        region = choose_labels(read_volume(mask, message("images.mask")), labels)
         volume = read_image(image, series)
-        return volume, place(region, volume.grid)
+        return volume, move_to_grid(region, volume.grid)
     if mask.is_file() and not dicom.is_dicom(mask):
-        raise InputError(
-            "The mask is not in a format that can be read.\n"
-            "Give a NIfTI, NRRD or MetaImage file, or an RTSTRUCT."
-        )
+        raise InputError("images.mask_format")
     structure = read_structure(mask, structures)
     volume = read_image(image, series)
-    unchecked = require_same_frame(structure, volume.frame_of_reference, "The image")
+    unchecked = require_same_frame(structure, volume.frame_of_reference, IMAGE)
     region = fill_contours(structure, volume.grid)
-    unnamed = [] if structures else [f'Used "{structure.name}", the only structure with contours.']
+    unnamed = [] if structures else [label("images.only_structure", name=structure.name)]
     return volume, replace(region, notes=(*unnamed, *region.notes, *unchecked))
 
 
@@ -50,45 +47,35 @@ def choose_labels(mask: Volume, labels: Sequence[int]) -> Region:
     """The voxels that carry one of `labels`, or else the mask's only label."""
     marked = (mask.array > 0) | (mask.array < 0)  # Some programs leave the background NaN.
     if not marked.any():
-        raise InputError("The mask is empty: all its voxels are 0.\nOutline the region in it.")
+        raise InputError("images.empty_mask")
     box = bounding_box(marked)
     found = np.unique(mask.array[box][marked[box]])
     # Scaled NIfTI files store 1 as 0.99999994.
     whole = np.round(found.astype(float))
     if not np.allclose(found, whole, rtol=1e-6, atol=1e-4):
-        raise InputError(
-            "The mask holds values that are not whole numbers, as a probability map or an image "
-            "does.\nThreshold it, or check that image and mask are not swapped."
-        )
-    present = [int(label) for label in np.unique(whole) if label]
-    listed = ", ".join(map(str, present[:_MOST_LABELS_SHOWN]))
-    if len(present) > _MOST_LABELS_SHOWN:
-        listed += ", ... (so many that image and mask may be swapped)"
-    notes: tuple[str, ...] = ()
+        raise InputError("images.not_labels")
+    present = [int(value) for value in np.unique(whole) if value]
+    doubt = message("images.maybe_swapped") if len(present) > _MANY_LABELS else None
+    listed = message("images.labels", present=present, doubt=doubt)
+    notes = []
     if list(labels) == [1] and present == [255]:
-        labels, notes = present, ("The mask's only label, 255, was taken for label 1.",)
+        labels, notes = present, [label("images.label_255")]
     elif not labels and len(present) > 1:
-        raise InputError(
-            f"The mask has {len(present)} labels: {listed}.\n"
-            'Say which to use with --label, or in a manifest column "label".'
-        )
-    chosen = [label for label in labels or present if label in present]
+        raise InputError("images.several_labels", fix=Fix("label"), n=len(present), listed=listed)
+    chosen = [value for value in labels or present if value in present]
     if not chosen:
-        raise InputError(
-            f"The mask has no label {' or '.join(map(str, labels))}. Its labels are: {listed}.\n"
-            'Say which to use with --label, or in a manifest column "label".'
-        )
-    notes += tuple(f"The mask has no label {label}." for label in labels if label not in chosen)
+        raise InputError("images.no_label", fix=Fix("label"), wanted=labels, listed=listed)
+    notes += [label("images.label_absent", value=value) for value in labels if value not in chosen]
     inside = np.isin(mask.array[box], found[np.isin(whole, chosen)])
-    return Region.of(inside, mask.grid, box, notes)
+    return Region.of(inside, mask.grid, box, tuple(notes))
 
 
-def place(region: Region, grid: Grid) -> Region:
+def move_to_grid(region: Region, grid: Grid) -> Region:
     """Move a region to the image's grid, by position, if it is not on it already."""
     own = region.grid
     if own.shape == grid.shape:
         corners = own.corners()
-        if np.abs(grid.indices(own.positions(corners)) - corners).max() < _ROUNDING:
+        if np.abs(grid.indices(own.positions(corners)) - corners).max() < _TOLERANCE:
             return replace(region, grid=grid)
         _refuse_if_unplaced(own, grid)
 
@@ -98,19 +85,13 @@ def place(region: Region, grid: Grid) -> Region:
         voxels = np.insert(np.argwhere(plane), 0, index, axis=1)
         outside += int((grid.overhang(grid.indices(part.positions(voxels))) > 1e-3).sum())
     if outside:
-        raise InputError(
-            f"{outside:,} of the mask's {np.count_nonzero(region.mask):,} voxels lie outside the "
-            "image.\nCheck that it was drawn on this scan, and that all slices were exported."
-        )
+        raise InputError("images.mask_outside", n=outside, total=np.count_nonzero(region.mask))
     box = grid.around(grid.indices(part.positions(part.corners(beyond=0.5))))
     mask = Volume(region.mask, part).resample(grid.crop(box)).array.astype(bool)
     if not mask.any():
-        raise InputError(
-            "The mask covers no voxel centre of the image, whose grid is coarser.\n"
-            "Outline the region on the image itself."
-        )
-    change = f"from {own} to {grid}" if str(own) != str(grid) else "by position"
-    note = f"The mask lies on another grid than the image, and was resampled {change}."
+        raise InputError("images.mask_too_fine")
+    old, new = own.describe(), grid.describe()
+    note = label("images.mask_moved" if old == new else "images.mask_resampled", old=old, new=new)
     return Region.of(mask, grid, box, (*region.notes, note))
 
 
@@ -121,9 +102,6 @@ def _refuse_if_unplaced(mask: Grid, image: Grid) -> None:
     # An image that does start there may have a mask whose axes are merely flipped or swapped.
     corners = image.indices(mask.positions(mask.corners()))
     apart = np.abs(corners[:, None] - image.corners()).max(axis=2).min(axis=1)
-    turned_in_place = (mask.origin != image.origin).any() and apart.max() < _ROUNDING
+    turned_in_place = (mask.origin != image.origin).any() and apart.max() < _TOLERANCE
     if not turned_in_place:
-        raise InputError(
-            "Image and mask have the same size, but one was saved without its position.\n"
-            "Save it again with the origin, voxel size and orientation of the other."
-        )
+        raise InputError("images.no_position")

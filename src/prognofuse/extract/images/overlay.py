@@ -10,12 +10,12 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from prognofuse.extract.dicom import SIDES
 from prognofuse.extract.images.volume import Box, Region, Volume, widen
+from prognofuse.messages import Message, label, message
 
 _MOST_SLICES, _COLUMNS = 12, 4
 _MASK_COLOUR, _BOX_COLOUR = "#ff6a00", "#56b4e9"
-# The side of the patient that each of DICOM's axes comes from and goes to.
-_SIDES = (("right", "left"), ("anterior", "posterior"), ("inferior", "superior"))
 
 
 def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
@@ -61,24 +61,26 @@ def draw_overlay(image: Volume, region: Region, box: Box, title: str) -> Figure:
         for axis, flip in ((axes.xaxis, flip_x), (axes.yaxis, not flip_y)):
             axis.set_inverted(flip)
             axis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.set_title(f"Slice {index}", fontsize=10)
+        axes.set_title(label("images.picture.slice", index=index), fontsize=10)
         axes.tick_params(labelsize=8)
-    figure.suptitle(f"{title}\nOrange: mask. Dashed blue: box.", fontsize=11)
-    figure.supxlabel(f"Column (patient's {left} to {right})", fontsize=10)
-    figure.supylabel(f"Row ({top} at the top, {bottom} below)", fontsize=10)
+    figure.suptitle(label("images.picture.title", title=title), fontsize=11)
+    figure.supxlabel(label("images.picture.column", left=left, right=right), fontsize=10)
+    figure.supylabel(label("images.picture.row", top=top, bottom=bottom), fontsize=10)
     return figure
 
 
-def _sides(direction: NDArray[np.float64]) -> tuple[tuple[str, ...], bool]:
+def _sides(direction: NDArray[np.float64]) -> tuple[list[Message], bool]:
     """The sides in radiological order, and whether the array runs against that order."""
     axis = int(np.abs(direction).argmax())
-    order = -1 if axis == 2 else 1
-    return _SIDES[axis][::order], bool(direction[axis] * order < 0)
+    sides = [message(f"extract.side.{side}") for side in SIDES[axis]]
+    if axis == 2:  # The head is shown at the top.
+        return sides[::-1], bool(direction[axis] > 0)
+    return sides, bool(direction[axis] < 0)
 
 
 def _edges(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
     """The (column, row) ends of each pixel edge between inside and outside."""
-    upright = np.argwhere(np.diff(mask, axis=1, prepend=False, append=False))[:, None, ::-1]
-    level = np.argwhere(np.diff(mask, axis=0, prepend=False, append=False))[:, None, ::-1]
+    vertical = np.argwhere(np.diff(mask, axis=1, prepend=False, append=False))[:, None, ::-1]
+    horizontal = np.argwhere(np.diff(mask, axis=0, prepend=False, append=False))[:, None, ::-1]
     steps = np.array([[[0, 0], [0, 1]], [[0, 0], [1, 0]]])
-    return np.concatenate([upright + steps[0], level + steps[1]]) - 0.5
+    return np.concatenate([vertical + steps[0], horizontal + steps[1]]) - 0.5

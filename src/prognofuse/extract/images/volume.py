@@ -12,9 +12,13 @@ import SimpleITK as sitk
 from numpy.typing import ArrayLike, NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Label, Message, message
 
+Floats = NDArray[np.float64]
 Box = tuple[slice, ...]
+Notes = tuple[Label, ...]
 MAX_VOXELS = 1_000_000_000
+IMAGE = message("images.image")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,28 +26,28 @@ class Grid:
     """A regular grid. Row k of `axes` is the unit vector along array axis k."""
 
     shape: tuple[int, ...]
-    spacing: NDArray[np.float64]
-    origin: NDArray[np.float64]
-    axes: NDArray[np.float64]
+    spacing: Floats
+    origin: Floats
+    axes: Floats
 
-    def positions(self, indices: ArrayLike) -> NDArray[np.float64]:
+    def positions(self, indices: ArrayLike) -> Floats:
         """The positions of voxel indices, which may be fractional."""
         return self.origin + (np.asarray(indices) * self.spacing) @ self.axes
 
-    def indices(self, positions: ArrayLike) -> NDArray[np.float64]:
+    def indices(self, positions: ArrayLike) -> Floats:
         """The fractional voxel indices of positions."""
         return (np.asarray(positions) - self.origin) @ np.linalg.inv(self.axes) / self.spacing
 
-    def corners(self, beyond: float = 0) -> NDArray[np.float64]:
+    def corners(self, beyond: float = 0) -> Floats:
         """The indices of the eight corner voxels, moved outwards by `beyond` voxels."""
         return np.array(list(product(*((-beyond, size - 1 + beyond) for size in self.shape))))
 
-    def overhang(self, indices: NDArray[np.float64]) -> NDArray[np.float64]:
+    def overhang(self, indices: Floats) -> Floats:
         """How far, in mm, each of these points lies outside the grid's voxels."""
         beyond = np.maximum(-0.5 - indices, indices - np.array(self.shape) + 0.5)
         return (np.maximum(beyond, 0) * self.spacing).max(axis=-1)
 
-    def around(self, indices: NDArray[np.float64]) -> Box:
+    def around(self, indices: Floats) -> Box:
         """The smallest box of this grid that holds the points with these indices."""
         low = np.clip(np.floor(indices.min(axis=0)), 0, np.array(self.shape) - 1)
         high = np.clip(np.ceil(indices.max(axis=0)) + 1, 1, self.shape)
@@ -54,9 +58,10 @@ class Grid:
         shape = tuple(part.stop - part.start for part in box)
         return replace(self, shape=shape, origin=self.positions([part.start for part in box]))
 
-    def __str__(self) -> str:
-        size = " x ".join(map(str, self.shape[::-1]))
-        return f"{size} voxels of {' x '.join(f'{step:.3g}' for step in self.spacing[::-1])} mm"
+    def describe(self) -> Message:
+        """Its size and spacing, in the order x, y, z."""
+        spacing = " x ".join(f"{step:.3g}" for step in self.spacing[::-1])
+        return message("images.grid", size=" x ".join(map(str, self.shape[::-1])), spacing=spacing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,7 @@ class Volume:
     array: NDArray[Any]
     grid: Grid
     frame_of_reference: str = ""
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
 
     @classmethod
     def from_sitk(cls, image: sitk.Image) -> Self:
@@ -78,9 +83,8 @@ class Volume:
 
     def to_sitk(self) -> sitk.Image:
         """A copy with the voxels and the grid, and nothing else."""
-        image = sitk.GetImageFromArray(
-            self.array.view(np.uint8) if self.array.dtype == bool else self.array, isVector=False
-        )
+        array = self.array.view(np.uint8) if self.array.dtype == bool else self.array
+        image = sitk.GetImageFromArray(array, isVector=False)
         image.SetSpacing(self.grid.spacing[::-1].tolist())
         image.SetOrigin(self.grid.origin.tolist())
         image.SetDirection(self.grid.axes[::-1].T.ravel().tolist())
@@ -104,15 +108,11 @@ class Region:
     mask: NDArray[np.bool_]
     box: Box
     grid: Grid
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
 
     @classmethod
     def of(
-        cls,
-        mask: NDArray[np.bool_],
-        grid: Grid,
-        box: Box | None = None,
-        notes: tuple[str, ...] = (),
+        cls, mask: NDArray[np.bool_], grid: Grid, box: Box | None = None, notes: Notes = ()
     ) -> Self:
         """Trim a mask, not empty, that covers `box` or else the whole grid."""
         inner = bounding_box(mask)
@@ -129,8 +129,8 @@ class Region:
 
 def bounding_box(mask: NDArray[np.bool_]) -> Box:
     """The smallest box that holds every marked voxel."""
-    plan = np.asarray(mask.any(axis=0))
-    profiles = mask.any(axis=(1, 2)), plan.any(axis=1), plan.any(axis=0)
+    projection = np.asarray(mask.any(axis=0))
+    profiles = mask.any(axis=(1, 2)), projection.any(axis=1), projection.any(axis=0)
     return tuple(slice(int(used[0]), int(used[-1]) + 1) for used in map(np.flatnonzero, profiles))
 
 
@@ -142,13 +142,10 @@ def widen(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
     )
 
 
-def require_size(voxels: int, role: str) -> None:
+def require_size(voxels: int, role: Message) -> None:
     """Refuse an image past the size limit, before it is read."""
     if voxels > MAX_VOXELS:
-        raise InputError(
-            f"{role} has {voxels:,} voxels; the limit is {MAX_VOXELS:,}.\n"
-            "Crop it around the region."
-        )
+        raise InputError("images.too_large", role=role, n=voxels, most=MAX_VOXELS)
 
 
 class _SharedVoxels:

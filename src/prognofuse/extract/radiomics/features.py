@@ -1,7 +1,5 @@
 """All features of one image and region."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from prognofuse.errors import InputError
@@ -14,19 +12,22 @@ from prognofuse.extract.radiomics.families.shape import shape_features
 from prognofuse.extract.radiomics.filters import Values, filtered
 from prognofuse.extract.radiomics.preparation import Scan, prepare, resegment
 from prognofuse.extract.radiomics.settings import MAX_BINS, RadiomicsSettings
+from prognofuse.messages import Fix, Label, Message, label, message
 
 _USUAL_BINS = 32
+_MATRICES = {"glcm": glcm, "glrlm": texture.glrlm, "glszm": texture.glszm}
+_EXTENTS = {0: "radiomics.voxel", 1: "radiomics.line", 2: "radiomics.slice"}  # By dimensions.
 
 
 def compute_features(image: Volume, region: Region, settings: RadiomicsSettings) -> Extracted:
     """The features that `settings` ask for, and notes on what was assumed."""
-    _require_extent(region, settings, "The region")
+    _require_extent(region, settings, message("radiomics.region"))
     scan, outlined = prepare(image, region, settings)
     region = resegment(scan, outlined, settings)
-    _require_extent(region, settings, "After resampling or resegmenting, the region")
+    _require_extent(region, settings, message("radiomics.prepared_region"))
     notes = [*image.notes, *region.notes]
     if min(region.mask.shape) == 1:
-        notes.append("The region lies in one slice, so its texture is measured within that slice.")
+        notes.append(label("radiomics.one_slice"))
 
     features = {}
     if "shape" in settings.features:
@@ -38,10 +39,7 @@ def compute_features(image: Volume, region: Region, settings: RadiomicsSettings)
 
     lattice = Lattice(region.mask, settings.flat_axis)
     if not len(lattice.steps):
-        raise InputError(
-            "No two voxels of the region are neighbours, so it has no texture.\n"
-            "Outline a connected region."
-        )
+        raise InputError("radiomics.scattered")
     notes += _check_bin_width(scan, region, settings)
     voxel_volume = float(scan.grid.spacing.prod())
     for image_type in settings.image_types:
@@ -52,80 +50,65 @@ def compute_features(image: Volume, region: Region, settings: RadiomicsSettings)
             else:
                 _require_few_bins(prefix, values, width)
                 bins = intensity.bins_of_width(values, width)
-            binned = Binned.of(bins, lattice)
-            for family, computed in _families(values, binned, voxel_volume, settings):
-                for name in settings.features.get(family, ()):
-                    features[f"{prefix}_{family}_{name}"] = float(computed[name])
+            computed = _families(values, Binned.of(bins, lattice), voxel_volume, settings)
+            for family, names in settings.features.items():
+                if family in computed:
+                    features |= {
+                        f"{prefix}_{family}_{n}": float(computed[family][n]) for n in names
+                    }
     return Extracted(features, notes)
 
 
 def _families(
     values: Values, binned: Binned, voxel_volume: float, settings: RadiomicsSettings
-) -> Iterator[tuple[str, dict[str, float]]]:
+) -> dict[str, dict[str, float]]:
     wanted = settings.features
+    computed = {name: compute(binned) for name, compute in _MATRICES.items() if name in wanted}
     if "firstorder" in wanted:
         statistics = intensity.first_order(values, voxel_volume, settings.voxel_array_shift)
-        yield "firstorder", statistics | intensity.histogram_features(binned.counts)
-    if "glcm" in wanted:
-        yield "glcm", glcm(binned)
-    gldm: dict[str, float] = {}
-    ngtdm: dict[str, float] = {}
+        computed["firstorder"] = statistics | intensity.histogram_features(binned.counts)
     if "gldm" in wanted or "ngtdm" in wanted:
-        gldm, ngtdm = texture.neighbourhoods(binned, settings.gldm_a)
-    yield "gldm", gldm
-    if "glrlm" in wanted:
-        yield "glrlm", texture.glrlm(binned)
-    if "glszm" in wanted:
-        yield "glszm", texture.glszm(binned)
-    yield "ngtdm", ngtdm
+        computed["gldm"], computed["ngtdm"] = texture.neighbourhoods(binned, settings.gldm_a)
+    return computed
 
 
-def _require_extent(region: Region, settings: RadiomicsSettings, subject: str) -> None:
+def _require_extent(region: Region, settings: RadiomicsSettings, subject: Message) -> None:
     voxels = np.count_nonzero(region.mask)
     dimensions = sum(size > 1 for size in region.mask.shape)
     if dimensions < settings.minimum_dimensions:
-        extent = ("a single voxel", "a single line of voxels", "a single slice")[dimensions]
-        raise InputError(
-            f"{subject} is {extent}, which is too little for shape and texture.\n"
-            "Check the mask and its label, or outline a larger region."
-        )
+        extent = message(_EXTENTS[dimensions])
+        raise InputError("radiomics.too_thin", subject=subject, extent=extent)
     if voxels < settings.minimum_size:
-        raise InputError(
-            f"{subject} has {voxels} voxels, and minimumROISize is {settings.minimum_size}.\n"
-            "Outline a larger region, or leave this patient out."
-        )
+        least = settings.minimum_size
+        raise InputError("radiomics.too_small", subject=subject, n=voxels, least=least)
 
 
-def _check_bin_width(scan: Scan, region: Region, settings: RadiomicsSettings) -> list[str]:
+def _check_bin_width(scan: Scan, region: Region, settings: RadiomicsSettings) -> list[Label]:
     """Notice a width that leaves the unfiltered region without texture."""
     width, count = settings.binning("Original")
     values = scan.values(region)
     low, high = float(values.min()), float(values.max())
     if low == high:
-        return [f"Every voxel of the region is {low:g}, so it has no texture."]
+        return [label("radiomics.flat_region", value=low)]
     if count or high - low >= width:
         return []
-    problem = (
-        f"The region's intensities, {low:.4g} to {high:.4g}, span less than one bin of width "
-        f"{width:g}, so its texture features say next to nothing."
-    )
-    cure = _better_binning(high - low)
+    problem = message("radiomics.one_bin", low=low, high=high, width=width)
+    fixes = _better_binning(high - low)
     # If the whole image is that narrow, the default width was made for other units.
     if settings.refuse_one_bin and np.ptp(scan.extremes) < 4 * width:
-        raise InputError(f"{problem}\n{cure}")
-    return [f"{problem} {cure}"]
+        raise InputError("radiomics.one_bin_refused", fix=fixes, problem=problem)
+    return [label("radiomics.one_bin_noted", fix=fixes, problem=problem)]
 
 
 def _require_few_bins(prefix: str, values: Values, width: float) -> None:
     span = float(values.max()) - float(values.min())
     if span / width > MAX_BINS:
+        problem = message("radiomics.many_bins", width=width, image=prefix, n=span / width)
         raise InputError(
-            f'Bin width {width:g} cuts the "{prefix}" image of the region into {span / width:,.0f} '
-            f"grey levels; the limit is {MAX_BINS:,}.\n"
-            f"{_better_binning(span)}"
+            "radiomics.bin_limit", fix=_better_binning(span), problem=problem, most=MAX_BINS
         )
 
 
-def _better_binning(span: float) -> str:
+def _better_binning(span: float) -> list[Fix]:
     width = float(f"{span / _USUAL_BINS:.1g}")
-    return f"Use --bin-width {width:g} or --bin-count {_USUAL_BINS}."
+    return [Fix("bin_width", width), Fix("bin_count", _USUAL_BINS)]

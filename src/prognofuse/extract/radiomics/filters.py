@@ -152,25 +152,24 @@ def _laplacian(box: Box, scan: Scan, sigma: float) -> Values:
     across = np.empty((2, depth, y.shape[2], width))
     at_once = max(_SLAB_VOXELS // (z.shape[2] * width), 1)
     for start in range(0, y.shape[2], at_once):
-        some = slice(rows.start + start, min(rows.start + start + at_once, rows.stop))
-        block = scan[slices, some, columns].astype(np.float64).reshape(z.shape[2], -1)
+        chunk = slice(rows.start + start, min(rows.start + start + at_once, rows.stop))
+        block = scan[slices, chunk, columns].astype(np.float64).reshape(z.shape[2], -1)
         across[:, :, start : start + at_once] = (stacked @ block).reshape(2, depth, -1, width)
-    smooth, curved = across
-    result = (y[0] @ curved + y[1] @ smooth) @ x[0].T + y[0] @ smooth @ x[1].T
+    smooth, second_derivative = across
+    result = (y[0] @ second_derivative + y[1] @ smooth) @ x[0].T + y[0] @ smooth @ x[1].T
     return result.astype(np.float32)
 
 
 def _gaussian_matrices(part: slice, size: int, sigma: float) -> tuple[slice, Floats]:
-    """The voxels that `part` of an axis depends on, and the weights that smooth and curve them.
+    """The voxels that `part` of an axis depends on, and their weights for derivatives 0 and 2.
 
     Beyond the image its edge voxel is repeated, so that voxel collects the weights out there.
     """
     kernels = _gaussian_kernels(sigma)
     reach = kernels.shape[1] // 2
     window = slice(max(part.start - reach, 0), min(part.stop + reach, size))
-    sources = (np.arange(part.start, part.stop)[:, None] + np.arange(-reach, reach + 1)).clip(
-        0, size - 1
-    )
+    centres = np.arange(part.start, part.stop)[:, None]
+    sources = np.clip(centres + np.arange(-reach, reach + 1), 0, size - 1)
     length, width = len(sources), window.stop - window.start
     cells = (sources - window.start + width * np.arange(length)[:, None]).ravel()
     weights = [np.bincount(cells, np.tile(kernel, length), length * width) for kernel in kernels]
@@ -184,16 +183,10 @@ def _gaussian_kernels(sigma: float) -> Floats:
     impulse = np.zeros((1, 4 * reach + 1))
     impulse[0, 2 * reach] = 1
     image = sitk.GetImageFromArray(impulse)
-    orders = (
-        sitk.RecursiveGaussianImageFilter.ZeroOrder,
-        sitk.RecursiveGaussianImageFilter.SecondOrder,
-    )
-    responses = np.concatenate(
-        [
-            sitk.GetArrayFromImage(sitk.RecursiveGaussian(image, sigma, True, order))
-            for order in orders
-        ]
-    )
+    gaussian = sitk.RecursiveGaussianImageFilter
+    orders = gaussian.ZeroOrder, gaussian.SecondOrder
+    images = [sitk.RecursiveGaussian(image, sigma, True, order) for order in orders]
+    responses = np.concatenate([sitk.GetArrayFromImage(response) for response in images])
     # The tails go to the outermost voxels, so that a constant image still has no curvature.
     kernels = responses[:, reach:-reach].copy()
     kernels[:, [0, -1]] += responses[:, :reach].sum(axis=1, keepdims=True)

@@ -1,48 +1,41 @@
 """The names of image types, feature classes and features, in the order of the table's columns."""
 
-IMAGE_TYPES = (
-    "Original",
-    "Wavelet",
-    "LoG",
-    "Square",
-    "SquareRoot",
-    "Logarithm",
-    "Exponential",
-    "Gradient",
-)
 
-
-def _size_formulas(small: str, large: str, item: str, size: str, of: str) -> dict[str, str]:
+def _size_formulas(small: str, large: str, item: str, size: str) -> dict[str, str]:
     """One family's names for the formulas that runs, zones and dependences share."""
+    infix = "" if item == "Dependence" else item
     names = {
         f"{small}Emphasis": "small",
         f"{large}Emphasis": "large",
-        f"LowGrayLevel{of}Emphasis": "low",
-        f"HighGrayLevel{of}Emphasis": "high",
-        f"{small}LowGrayLevelEmphasis": "small low",
-        f"{small}HighGrayLevelEmphasis": "small high",
-        f"{large}LowGrayLevelEmphasis": "large low",
-        f"{large}HighGrayLevelEmphasis": "large high",
-        "GrayLevelNonUniformity": "grey uniformity",
-        f"{size}NonUniformity": "size uniformity",
-        f"{size}NonUniformityNormalized": "size uniformity share",
-        "GrayLevelVariance": "grey variance",
-        f"{item}Variance": "size variance",
+        f"LowGrayLevel{infix}Emphasis": "low",
+        f"HighGrayLevel{infix}Emphasis": "high",
+        f"{small}LowGrayLevelEmphasis": "small_low",
+        f"{small}HighGrayLevelEmphasis": "small_high",
+        f"{large}LowGrayLevelEmphasis": "large_low",
+        f"{large}HighGrayLevelEmphasis": "large_high",
+        "GrayLevelNonUniformity": "grey_nonuniformity",
+        f"{size}NonUniformity": "size_nonuniformity",
+        f"{size}NonUniformityNormalized": "size_nonuniformity_normalised",
+        "GrayLevelVariance": "grey_variance",
+        f"{item}Variance": "size_variance",
         f"{item}Entropy": "entropy",
     }
-    if of:  # With one dependence per voxel, these two would be Uniformity and 1.
-        names["GrayLevelNonUniformityNormalized"] = "grey uniformity share"
+    if item != "Dependence":  # With one dependence per voxel, these two would be Uniformity and 1.
+        names["GrayLevelNonUniformityNormalized"] = "grey_nonuniformity_normalised"
         names[f"{item}Percentage"] = "percentage"
     return dict(sorted(names.items()))
 
 
 SIZE_FORMULAS = {
-    "gldm": _size_formulas("SmallDependence", "LargeDependence", "Dependence", "Dependence", ""),
-    "glrlm": _size_formulas("ShortRun", "LongRun", "Run", "RunLength", "Run"),
-    "glszm": _size_formulas("SmallArea", "LargeArea", "Zone", "SizeZone", "Zone"),
+    "gldm": _size_formulas("SmallDependence", "LargeDependence", "Dependence", "Dependence"),
+    "glrlm": _size_formulas("ShortRun", "LongRun", "Run", "RunLength"),
+    "glszm": _size_formulas("SmallArea", "LargeArea", "Zone", "SizeZone"),
 }
 
 # fmt: off
+IMAGE_TYPES = (
+    "Original", "Wavelet", "LoG", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient",
+)
 FEATURES = {
     "shape": (
         "Elongation", "Flatness", "LeastAxisLength", "MajorAxisLength", "Maximum2DDiameterColumn",

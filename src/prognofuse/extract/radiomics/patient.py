@@ -21,11 +21,7 @@ def radiomics_features(
     """One patient's `features` by column name, and `notes` on what was assumed."""
     settings = settings or RadiomicsSettings()
     volume, region = read_case(
-        Path(image),
-        Path(mask),
-        labels=settings.labels,
-        structures=settings.structures,
-        series=settings.series,
+        Path(image), Path(mask), settings.labels, settings.structures, settings.series
     )
     return compute_features(volume, region, settings)
 
@@ -47,9 +43,5 @@ def extract_patient(settings: RadiomicsSettings, patient: Patient) -> Extracted:
 def _labels(cell: str) -> tuple[int, ...]:
     parts = [part.removesuffix(".0") for part in re.split(r"[\s,;+，；、＋]+", cell)]
     if not all(part.isdecimal() and int(part) for part in parts):
-        raise InputError(
-            f'The manifest\'s column "label" holds "{cell}".\n'
-            "Give the region's number in the mask, or several as in 1+2. If the column holds the "
-            "outcome, rename it."
-        )
+        raise InputError("radiomics.label_cell", column="label", text=cell)
     return tuple(map(int, parts))

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.extract.images.volume import Grid, Region, Volume, widen
+from prognofuse.extract.images.volume import Floats, Grid, Region, Volume, widen
 from prognofuse.extract.radiomics.settings import RadiomicsSettings
+from prognofuse.messages import Fix, label
 
 MAX_RESAMPLED_VOXELS = 200_000_000
 # A cubic spline's dependence on a voxel falls by 0.27 a step: to nothing, over this many.
@@ -26,7 +27,7 @@ class Normalisation:
     limit: float | None
     scale: float
 
-    def __call__(self, values: NDArray[Any]) -> NDArray[np.float64]:
+    def __call__(self, values: NDArray[Any]) -> Floats:
         scores = np.subtract(values, self.mean, dtype=np.float64)
         scores *= 1 / self.deviation
         if self.limit:
@@ -48,7 +49,7 @@ class Scan:
         return self.normalisation(values) if self.normalisation else values
 
     @cached_property
-    def extremes(self) -> NDArray[np.float64]:
+    def extremes(self) -> Floats:
         """The least and the greatest intensity of the whole image."""
         extremes = np.array([self.array.min(), self.array.max()], np.float64)
         return self.normalisation(extremes) if self.normalisation else extremes
@@ -64,17 +65,11 @@ def prepare(image: Volume, region: Region, settings: RadiomicsSettings) -> tuple
     scan = Scan(image.array, image.grid)
     if not np.isfinite(scan.extremes).all():
         if missing := np.count_nonzero(~np.isfinite(scan.values(region))):
-            raise InputError(
-                f"The image has no number (NaN or infinity) at {missing:,} voxels of the region.\n"
-                "Remove them from the mask."
-            )
+            raise InputError("radiomics.nan_inside", n=missing)
         scan = Scan(np.nan_to_num(image.array, posinf=0, neginf=0), image.grid)
-        note = "Voxels without a number outside the region were taken as 0."
-        region = replace(region, notes=(*region.notes, note))
+        region = replace(region, notes=(*region.notes, label("radiomics.nan_outside")))
     if not np.ptp(scan.extremes):
-        raise InputError(
-            f"Every voxel of the image is {scan.extremes[0]:g}.\nCheck that it is the right file."
-        )
+        raise InputError("radiomics.flat_image", value=scan.extremes[0])
     if settings.normalize:
         scan = replace(scan, normalisation=_normalisation(scan.array, settings))
     if settings.resample:
@@ -101,14 +96,12 @@ def resegment(scan: Scan, region: Region, settings: RadiomicsSettings) -> Region
         limits = limits * values.max()
     elif settings.resegment_mode == "sigma":
         limits = values.mean(dtype=np.float64) + limits * values.std(dtype=np.float64)
-    low, high = (*limits, math.inf)[:2]
+    low, high = limits if len(limits) == 2 else (limits[0], math.inf)
     mask = region.mask.copy()
     mask[region.mask] = (values >= low) & (values <= high)
     if not mask.any():
-        raise InputError(
-            f"Resegmenting to {low:g} ... {high:g} leaves no voxel: the region's intensities are "
-            f"{values.min():g} to {values.max():g}.\nWiden the range. It applies after normalising."
-        )
+        least, most = values.min(), values.max()
+        raise InputError("radiomics.resegmented_away", low=low, high=high, least=least, most=most)
     return Region.of(mask, region.grid, region.box, region.notes)
 
 
@@ -120,7 +113,7 @@ def _normalisation(array: NDArray[Any], settings: RadiomicsSettings) -> Normalis
 
 
 def _resample(
-    scan: Scan, region: Region, spacing: NDArray[np.float64], settings: RadiomicsSettings
+    scan: Scan, region: Region, spacing: Floats, settings: RadiomicsSettings
 ) -> tuple[Scan, Region]:
     """Resample the region and its padding to a grid that shares the image's first corner."""
     old = scan.grid
@@ -129,21 +122,14 @@ def _resample(
     first = np.maximum(np.floor((starts - 0.5) * ratio - settings.pad_distance), 0)
     last = np.ceil((stops - 0.5) * ratio + settings.pad_distance)
     shape = np.minimum(last, np.ceil(old.shape * ratio) - 1) - first + 1
-    if shape.prod() > MAX_RESAMPLED_VOXELS:
-        raise InputError(
-            f"Resampling would give {shape.prod():,.0f} voxels around the region; the limit is "
-            f"{MAX_RESAMPLED_VOXELS:,}.\nChoose a larger --resample, which is in mm."
-        )
+    if (n := shape.prod()) > MAX_RESAMPLED_VOXELS:
+        raise InputError("radiomics.too_fine", fix=Fix("resample"), n=n, most=MAX_RESAMPLED_VOXELS)
     origin = old.positions(0.5 * (spacing - old.spacing) / old.spacing + first / ratio)
     grid = Grid(tuple(map(int, shape)), spacing, origin, old.axes)
     mask = region.volume().resample(grid).array.astype(bool)
     if not mask.any():
-        raise InputError(
-            "The region is too small to hold a voxel after resampling.\n"
-            "Choose a smaller --resample."
-        )
-    source = widen(
-        old.around(old.indices(grid.positions(grid.corners()))), _SPLINE_MARGIN, old.shape
-    )
+        raise InputError("radiomics.too_coarse", fix=Fix("resample"))
+    covered = old.around(old.indices(grid.positions(grid.corners())))
+    source = widen(covered, _SPLINE_MARGIN, old.shape)
     image = Volume(scan[source], old.crop(source)).resample(grid, settings.interpolator)
     return Scan(image.array, grid), Region.of(mask, grid, notes=region.notes)

@@ -1,6 +1,5 @@
 """The settings of an extraction. The defaults are PyRadiomics's, on all 19 image types."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -9,24 +8,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from prognofuse.errors import InputError
 from prognofuse.extract.radiomics.names import FEATURES, IMAGE_TYPES, ON_REQUEST
+from prognofuse.messages.validation import explain_errors
 
 MAX_BINS = 4096
-# In the order of SimpleITK's constants, from 1.
+# In the order of SimpleITK's constants, from 1, whose names begin with "sitk".
 INTERPOLATORS = (
-    "sitkNearestNeighbor",
-    "sitkLinear",
-    "sitkBSpline",
-    "sitkGaussian",
-    "sitkLabelGaussian",
-    "sitkHammingWindowedSinc",
-    "sitkCosineWindowedSinc",
-    "sitkWelchWindowedSinc",
-    "sitkLanczosWindowedSinc",
-    "sitkBlackmanWindowedSinc",
+    *("NearestNeighbor", "Linear", "BSpline", "Gaussian", "LabelGaussian"),
+    *(f"{window}WindowedSinc" for window in ("Hamming", "Cosine", "Welch", "Lanczos", "Blackman")),
 )
 
 Positive = Annotated[float, Field(gt=0)]
 BinCount = Annotated[int, Field(ge=1, le=MAX_BINS)]
+# PyRadiomics names a column log-sigma-1-mm or log-sigma-1-0-mm, as the sigma was written.
+Sigma = Annotated[int | float, Field(ge=0.1, le=100)]
 Spacing = Annotated[float, Field(ge=0)]
 
 
@@ -37,8 +31,7 @@ class RadiomicsSettings(BaseModel):
 
     image_types: tuple[str, ...] = Field(default=IMAGE_TYPES, min_length=1)
     features: dict[str, tuple[str, ...]] = Field(default=FEATURES, min_length=1)
-    # PyRadiomics names a column log-sigma-1-mm or log-sigma-1-0-mm, as the sigma was written.
-    sigmas: tuple[int | float, ...] = Field(default=(1.0, 2.0, 3.0, 4.0, 5.0), min_length=1)
+    sigmas: tuple[Sigma, ...] = Field(default=(1.0, 2.0, 3.0, 4.0, 5.0), min_length=1)
     wavelet: str = "coif1"
     gradient_use_spacing: bool = True
 
@@ -51,11 +44,11 @@ class RadiomicsSettings(BaseModel):
     normalize: bool = False
     normalize_scale: Positive = 1.0
     remove_outliers: Positive | None = None
-    resample: tuple[Spacing, ...] | None = None
+    resample: tuple[Spacing, ...] | None = Field(default=None, min_length=3, max_length=3)
     interpolator: str = "sitkBSpline"
     pad_distance: int = Field(default=5, ge=0)
     pre_crop: bool = False
-    resegment_range: tuple[float, ...] | None = None
+    resegment_range: tuple[float, ...] | None = Field(default=None, min_length=1, max_length=2)
     resegment_mode: Literal["absolute", "relative", "sigma"] = "absolute"
     resegment_shape: bool = False
 
@@ -76,14 +69,8 @@ class RadiomicsSettings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            first = error.errors()[0]
-            field = str(first["loc"][0])
-            problem = first["msg"].removeprefix("Value error, ").replace("Input should", "It must")
-            given = first["input"]
-            shown = ", ".join(map(str, given)) if isinstance(given, dict) else repr(given)
-            raise InputError(
-                f"{spelling.get(field, field)} cannot be {shown}.\n{problem}."
-            ) from None
+            problems = explain_errors(error, cls.model_fields, lambda key: spelling.get(key, key))
+            raise InputError(problems) from None
 
     @property
     def flat_axis(self) -> int | None:
@@ -92,10 +79,8 @@ class RadiomicsSettings(BaseModel):
 
     def binning(self, image_type: str) -> tuple[float, int | None]:
         """The bin width and count for an image type. A count overrules the width."""
-        return (
-            self.bin_width_by_type.get(image_type, self.bin_width),
-            self.bin_count_by_type.get(image_type, self.bin_count),
-        )
+        width = self.bin_width_by_type.get(image_type, self.bin_width)
+        return width, self.bin_count_by_type.get(image_type, self.bin_count)
 
     @model_validator(mode="before")
     @classmethod
@@ -105,65 +90,50 @@ class RadiomicsSettings(BaseModel):
     @field_validator("image_types")
     @classmethod
     def _known_types(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return _in_order(names, IMAGE_TYPES)
+        return _in_order(names, IMAGE_TYPES, "image_type")
 
     @field_validator("bin_width_by_type", "bin_count_by_type")
     @classmethod
     def _known_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {_in_order([name], IMAGE_TYPES)[0]: value for name, value in values.items()}
+        return {_in_order([name], IMAGE_TYPES, "image_type")[0]: values[name] for name in values}
 
     @field_validator("features")
     @classmethod
     def _known_features(cls, given: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
         """A class that lists no features gets all its usual ones."""
         lowered = {family.lower(): names for family, names in given.items()}
-        return {
-            family: _in_order(lowered[family], FEATURES[family] + ON_REQUEST.get(family, ()))
-            or FEATURES[family]
-            for family in _in_order(given, tuple(FEATURES))
-        }
+        features = {}
+        for family in _in_order(given, tuple(FEATURES), "feature_class"):
+            known = FEATURES[family] + ON_REQUEST.get(family, ())
+            features[family] = _in_order(lowered[family], known, "feature") or FEATURES[family]
+        return features
 
     @field_validator("sigmas")
     @classmethod
-    def _sound_sigmas(cls, sigmas: tuple[float, ...]) -> tuple[float, ...]:
-        if not all(math.isfinite(sigma) and 0.1 <= sigma <= 100 for sigma in sigmas):
-            raise ValueError("Each must be between 0.1 and 100 mm")
+    def _each_sigma_once(cls, sigmas: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(dict.fromkeys(sigmas))
-
-    @field_validator("resample")
-    @classmethod
-    def _three_sizes(cls, sizes: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        if sizes is not None and len(sizes) != 3:
-            raise ValueError("Give three sizes in mm, for x, y and z")
-        return sizes
-
-    @field_validator("resegment_range")
-    @classmethod
-    def _one_or_two_limits(cls, limits: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        if limits is not None and len(limits) not in (1, 2):
-            raise ValueError("Give a lower limit, or a lower and an upper one")
-        return limits
 
     @field_validator("wavelet")
     @classmethod
     def _known_wavelet(cls, name: str) -> str:
         if name not in pywt.wavelist(kind="discrete"):
-            raise ValueError("Name a discrete wavelet of PyWavelets, such as coif1, db2 or haar")
+            raise InputError("radiomics.wavelet", name=name)
         return name
 
     @field_validator("interpolator", mode="before")
     @classmethod
     def _known_interpolator(cls, name: Any) -> str:
         if isinstance(name, int) and 1 <= name <= len(INTERPOLATORS):
-            return INTERPOLATORS[name - 1]
-        short = [known.removeprefix("sitk") for known in INTERPOLATORS]
-        return "sitk" + _in_order([str(name).removeprefix("sitk")], tuple(short))[0]
+            name = INTERPOLATORS[name - 1]
+        return (
+            "sitk" + _in_order([str(name).removeprefix("sitk")], INTERPOLATORS, "interpolator")[0]
+        )
 
 
-def _in_order(names: Iterable[str], known: tuple[str, ...]) -> tuple[str, ...]:
+def _in_order(names: Iterable[str], known: tuple[str, ...], kind: str) -> tuple[str, ...]:
     """The known names among `names`, in any case, in their usual order and spelling."""
     lowered = {name.lower(): name for name in names}
     for key, name in lowered.items():
         if key not in map(str.lower, known):
-            raise ValueError(f'"{name}" is not implemented. Choose from {", ".join(known)}')
+            raise InputError(f"radiomics.unknown.{kind}", name=name, known=known)
     return tuple(name for name in known if name.lower() in lowered)

@@ -15,32 +15,34 @@ _MOST_DENSE_LEVELS = 200
 def glcm(image: Binned) -> dict[str, float]:
     """The 24 co-occurrence features."""
     steps, grey = image.lattice.steps, image.grey
-    top = int(grey[-1])
-    margin, sums, gaps, joint = (
-        np.zeros((len(steps), width)) for width in (len(grey), 2 * top + 1, top, 3)
+    highest = int(grey[-1])
+    marginal, sums, differences, joint = (
+        np.zeros((len(steps), width)) for width in (len(grey), 2 * highest + 1, highest, 3)
     )
     mcc = np.ones(len(steps))
     at_once = max(_CELLS_AT_ONCE // len(grey) ** 2, 1)
     for start in range(0, len(steps), at_once):
-        some = slice(start, start + at_once)
-        counts = np.zeros((len(steps[some]), len(grey) + 1, len(grey) + 1), np.int32)
-        kernels.count_pairs(image.levels, image.lattice.voxels, steps[some], counts)
-        kernels.sum_pairs(counts, grey, margin[some], sums[some], gaps[some], joint[some])
+        chunk = slice(start, start + at_once)
+        counts = np.zeros((len(steps[chunk]), len(grey) + 1, len(grey) + 1), np.int32)
+        kernels.count_pairs(image.levels, image.lattice.voxels, steps[chunk], counts)
+        filled = marginal[chunk], sums[chunk], differences[chunk], joint[chunk]
+        kernels.sum_pairs(counts, grey, *filled)
         if len(grey) > 1:
-            mcc[some] = _maximal_correlation(counts[:, 1:, 1:])
+            mcc[chunk] = _maximal_correlation(counts[:, 1:, 1:])
 
-    mean = margin @ grey
-    variance = (margin * (grey - mean[:, None]) ** 2).sum(axis=1)
-    centred = np.arange(2 * top + 1) - 2 * mean[:, None]
+    mean = marginal @ grey
+    variance = (marginal * (grey - mean[:, None]) ** 2).sum(axis=1)
+    centred = np.arange(2 * highest + 1) - 2 * mean[:, None]
     squares = sums * centred * centred
     tendency = squares.sum(axis=1)
-    gap = np.arange(float(top))
-    mean_gap, contrast = gaps @ gap, gaps @ gap**2
+    difference = np.arange(float(highest))
+    mean_difference, contrast = differences @ difference, differences @ difference**2
     covariance = (tendency - contrast) / 4
-    flat = np.count_nonzero(margin, axis=1) == 1
+    flat = np.count_nonzero(marginal, axis=1) == 1
     energy, joint_entropy, largest = joint.T
-    level_entropy = entropy(margin)
+    level_entropy = entropy(marginal)
     information = np.where(flat, 0, np.maximum(2 * level_entropy - joint_entropy, 0))
+    deviation = difference - mean_difference[:, None]
     features = {
         "Autocorrelation": covariance + mean**2,
         "ClusterProminence": (squares * centred * centred).sum(axis=1),
@@ -48,16 +50,16 @@ def glcm(image: Binned) -> dict[str, float]:
         "ClusterTendency": tendency,
         "Contrast": contrast,
         "Correlation": np.where(flat, 1, covariance / (variance + EPSILON)),
-        "DifferenceAverage": mean_gap,
-        "DifferenceEntropy": entropy(gaps),
-        "DifferenceVariance": (gaps * (gap - mean_gap[:, None]) ** 2).sum(axis=1),
-        "Id": gaps @ (1 / (1 + gap)),
-        "Idm": gaps @ (1 / (1 + gap**2)),
-        "Idmn": gaps @ (1 / (1 + (gap / top) ** 2)),
-        "Idn": gaps @ (1 / (1 + gap / top)),
-        "Imc1": (0 - information) / np.where(flat, 1, level_entropy),
+        "DifferenceAverage": mean_difference,
+        "DifferenceEntropy": entropy(differences),
+        "DifferenceVariance": (differences * deviation**2).sum(axis=1),
+        "Id": differences @ (1 / (1 + difference)),
+        "Idm": differences @ (1 / (1 + difference**2)),
+        "Idmn": differences @ (1 / (1 + (difference / highest) ** 2)),
+        "Idn": differences @ (1 / (1 + difference / highest)),
+        "Imc1": (0 - information) / np.where(flat, 1, level_entropy),  # 0, not -0, if flat.
         "Imc2": np.sqrt(-np.expm1(-2 * information)),
-        "InverseVariance": gaps[:, 1:] @ gap[1:] ** -2,
+        "InverseVariance": differences[:, 1:] @ difference[1:] ** -2,
         "JointAverage": mean,
         "JointEnergy": energy,
         "JointEntropy": joint_entropy,

@@ -22,14 +22,15 @@ class Lattice:
         self.size = padded.size
         self.longest_run = max(mask.shape)
         self.voxels = np.flatnonzero(padded).astype(np.int32)
-        directions = np.array(list(product((-1, 0, 1), repeat=3))[14:])
+        # One of each pair of opposite directions.
+        directions = np.array([d for d in product((-1, 0, 1), repeat=3) if d > (0, 0, 0)])
         if flat_axis is not None:
             directions = directions[directions[:, flat_axis] == 0]
         steps = (directions @ np.array(padded.strides)).astype(np.int32)
-        paired = [bool(padded.ravel()[self.voxels + step].any()) for step in steps]
-        lined = [p or _meets_twice(mask, d) for p, d in zip(paired, directions, strict=True)]
-        self.steps: Indices = steps[paired]
-        self.run_steps: Indices = steps[lined]
+        has_pair = [bool(padded.ravel()[self.voxels + step].any()) for step in steps]
+        has_run = [p or _meets_twice(mask, d) for p, d in zip(has_pair, directions, strict=True)]
+        self.steps: Indices = steps[has_pair]
+        self.run_steps: Indices = steps[has_run]
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,7 @@ def neighbourhoods(image: Binned, tolerance: int) -> tuple[dict[str, float], dic
         image.levels, lattice.voxels, lattice.steps, grey, tolerance, dependence, difference
     )
     gldm = _size_features("gldm", dependence[None, :, 1:], np.arange(1, 28), image)
-    return gldm, _tone_features(difference[1:], image)
+    return gldm, _ngtdm(difference[1:], image)
 
 
 def _size_features(
@@ -56,22 +56,22 @@ def _size_features(
     by_size, by_grey = p.sum(axis=2), p.sum(axis=1)
     small, large, low, high = size**-2, size**2, grey**-2, grey**2
     low_by_size, high_by_size = p @ low, p @ high
-    grey_uniformity, size_uniformity = (by_grey**2).sum(axis=1), (by_size**2).sum(axis=1)
+    grey_nonuniformity, size_nonuniformity = (by_grey**2).sum(axis=1), (by_size**2).sum(axis=1)
     formulas = {
         "small": by_size @ small,
         "large": by_size @ large,
         "low": by_grey @ low,
         "high": by_grey @ high,
-        "small low": low_by_size @ small,
-        "small high": high_by_size @ small,
-        "large low": low_by_size @ large,
-        "large high": high_by_size @ large,
-        "grey uniformity": grey_uniformity * total,
-        "grey uniformity share": grey_uniformity,
-        "size uniformity": size_uniformity * total,
-        "size uniformity share": size_uniformity,
-        "grey variance": _variance(by_grey, grey),
-        "size variance": _variance(by_size, size),
+        "small_low": low_by_size @ small,
+        "small_high": high_by_size @ small,
+        "large_low": low_by_size @ large,
+        "large_high": high_by_size @ large,
+        "grey_nonuniformity": grey_nonuniformity * total,
+        "grey_nonuniformity_normalised": grey_nonuniformity,
+        "size_nonuniformity": size_nonuniformity * total,
+        "size_nonuniformity_normalised": size_nonuniformity,
+        "grey_variance": _variance(by_grey, grey),
+        "size_variance": _variance(by_size, size),
         "percentage": total / len(image.lattice.voxels),
         "entropy": entropy(p.reshape(len(p), -1)),
     }
@@ -86,7 +86,8 @@ def _variance(p: Floats, values: Floats) -> Floats:
     return (p * (values - (p @ values)[:, None]) ** 2).sum(axis=1)
 
 
-def _tone_features(difference: Floats, image: Binned) -> dict[str, float]:
+def _ngtdm(difference: Floats, image: Binned) -> dict[str, float]:
+    """From each level's summed distance from its neighbours' mean (Amadasun and King, 1989)."""
     voxels, grey = len(image.lattice.voxels), image.grey.astype(float)
     p, levels = image.counts / voxels, len(grey)
     weighted, moment = p * difference, p * grey
@@ -97,11 +98,11 @@ def _tone_features(difference: Floats, image: Binned) -> dict[str, float]:
         spread += np.abs(moment[rows] - moment).sum()
         complexity += (gap * (weighted[rows] + weighted) / pair).sum()
         strength += (pair * gap * gap).sum()
-    busy, total = weighted.sum(), difference.sum()
+    weighted_sum, total = weighted.sum(), difference.sum()
     variance = p @ (grey - moment.sum()) ** 2
     return {
-        "Busyness": busy / spread if spread else 0.0,
-        "Coarseness": 1 / busy if busy else _FLAT_COARSENESS,
+        "Busyness": weighted_sum / spread if spread else 0.0,
+        "Coarseness": 1 / weighted_sum if weighted_sum else _FLAT_COARSENESS,
         "Complexity": complexity / voxels,
         "Contrast": 2 * variance * total / (voxels * levels * (levels - 1)) if levels > 1 else 0.0,
         "Strength": strength / total if total else 0.0,
