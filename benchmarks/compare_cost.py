@@ -22,7 +22,7 @@ from prognofuse.learn.fusion import fuse
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Plurality, Voter
-from prognofuse.recipes.h_mcf import ACCURACY_RULES, HMCF, SELECTORS
+from prognofuse.recipes.h_mcf import ACCURACY_RULES, HMCF, selector_names
 
 TARGET = 1 / 3
 Key = tuple[str, str]  # row, column
@@ -44,7 +44,7 @@ def separate_fits(training: Training) -> Iterator[tuple[Key, Any]]:
         folds = {view: Folds.fit(steps(view), rows, recipe.n_splits, seed) for view in layout.views}
         return Panel.join({view: Panel.fit(members, folds[view], rows, seed) for view in folds})
 
-    for kind, label in SELECTORS.items():
+    for kind, label in selector_names().items():
         yield (label, ""), HMCF(selector=kind)._fit(training)
     for rule in ACCURACY_RULES:
         yield (rule.upper(), ""), HMCF(weighting=rule)._fit(training)
@@ -68,7 +68,7 @@ def measure(data: Data) -> tuple[int, float, float]:
     training = recipe._learn(frame, y, None, None)  # This also loads the compiled code.
 
     start = time.process_time()
-    shared = {(c.row, c.column): c.risks for c in recipe.compare(frame, y, None, None, new)}
+    shared = {(c.row, c.column): c.risks for c in recipe.compare(new, frame, y)}
     middle = time.process_time()
     rows = recipe.encoder_(new)
     separate = {key: model.predict_proba(rows) for key, model in separate_fits(training)}

@@ -1,5 +1,7 @@
 """Promises that every registered recipe keeps."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse import InputError, load_model, make_model, run_study
+from prognofuse.predictor.nodes import Linear
 from prognofuse.recipes import RECIPES
+from prognofuse.recipes.base import Recipe
 from tests.recipes.quick import QUICK, quick
 from tests.support import simulate_patients
 
@@ -116,9 +120,11 @@ def test_recipes_fit_awkward_training_rows(name):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: make_model("forest"), 'There is no recipe "forest".\nChoose from: auto, logistic'),
-        (lambda: make_model("logistic", C=1), 'no parameter "C".\nIts parameters are: penalty.'),
-        (lambda: make_model("auto", effort=0), '"effort" of auto cannot be 0.\nInput should be gr'),
+        (lambda: make_model("forest"), 'There is no recipe "forest". Choose from: auto, logistic'),
+        (lambda: make_model("hmcf"), 'There is no recipe "hmcf". Did you mean "h-mcf"'),
+        (lambda: make_model("logistic", C=1), 'no setting "C". Choose from: penalty.'),
+        (lambda: make_model("auto", effort=0), 'of auto. "effort" cannot be 0: it should be great'),
+        (lambda: make_model("logistic", {}), "There are no views"),
         (lambda: make_model("logistic", {"a": ["agee"]}), 'names the column "agee", which the'),
         (lambda: make_model("logistic", {"a": "age"}), "needs a list of one or more column names"),
     ],
@@ -146,3 +152,57 @@ def test_a_value_too_large_to_square_is_named():
 
     with pytest.raises(InputError, match=r'"age" holds 1e\+160, which is too large'):
         quick("logistic").fit(frame, y)
+    with pytest.raises(InputError, match=r'"age" holds 1e\+160, which is too large'):
+        quick("logistic").check_data(frame)
+    quick("logistic", {"dose": ["dose_0"]}).check_data(frame)  # No view reads the column.
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"y": [1] * 4}, "only one class"),
+        ({"y": [0, 1, 1, np.nan]}, "outcome y is empty"),
+        ({"groups": ["a", "b", None, "c"]}, "group is empty"),
+        ({"censoring_weight": [1, 1, 0, 1]}, "must be a number above 0"),
+        ({"X": pd.DataFrame(np.eye(4)[:, :2], columns=["a", "a"])}, 'several columns named "a"'),
+    ],
+)
+def test_unusable_training_data_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        quick("logistic").fit(**{"X": np.eye(4), "y": [0, 1, 0, 1]} | change)
+
+
+@pytest.mark.parametrize("name", ["auto", "h-mcf", "iabc-del", "etdtb-s", "pso-rf"])
+def test_more_rows_than_a_forest_takes_are_refused_beforehand(name):
+    quick(name).check_size(8_000_000, 5, [4_000_000, 4_000_000])
+    with pytest.raises(InputError, match=f"{name} takes at most 8,000,000 rows"):
+        quick(name).check_size(8_000_002, 5, [4_000_001, 4_000_001])
+
+
+def test_resampled_rows_count_towards_a_forests_limit():
+    size = (5_000_000, 5, [4_500_000, 500_000])
+    quick("etdtb-s", resampling="none").check_size(*size)
+    with pytest.raises(InputError, match="there would be 9,000,000"):
+        quick("etdtb-s").check_size(*size)
+
+
+class LeastSquares(Recipe):
+    name = "least-squares"
+    learns_from = ("number",)
+
+    def _fit(self, training):
+        slopes, *_ = np.linalg.lstsq(training.X, training.y)
+        node = Linear(weights=slopes[:, None], intercept=[0])
+        return SimpleNamespace(to_node=lambda: node)
+
+
+def test_a_recipe_for_another_kind_of_outcome_needs_only_a_fit():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    y = 2 * frame["a"] - frame["b"]
+
+    recipe = LeastSquares.checked({}).fit(frame[:20], groups=None, y=y[:20])
+
+    np.testing.assert_allclose(recipe.predict_target(frame[20:])[:, 0], y[20:])
+    assert recipe.compare(frame[20:], frame[:20], y=y[:20]) == []
+    assert (recipe.title, recipe.summary, recipe.source) == ("least-squares", "", "")
+    assert not hasattr(recipe, "classes_")

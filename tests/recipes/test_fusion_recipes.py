@@ -24,7 +24,7 @@ def compare(name, n_classes=2, **parameters):
     """The fitted recipe, its variants' risks, and a function that fits another from scratch."""
     frame, y, views = simulate_patients(300, n_classes=n_classes, strength=2)
     model = quick(name, views, **parameters)
-    found = model.compare(frame[:150], y[:150], None, None, frame[150:])
+    found = model.compare(frame[150:], frame[:150], y[:150])
     risks = {(c.table, c.row, c.column): c.risks for c in found}
     assert len(risks) == len(found)
     for key, values in risks.items():

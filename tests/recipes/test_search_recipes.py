@@ -19,7 +19,7 @@ SMALL_COLONY = {"n_sources": 2, "n_rounds": 1, "depth": (1, 1), "n_splits": 2, "
 def compare(name, **parameters):
     frame, y, views = simulate_patients(700, strength=2)
     model = make_model(name, views, 0, **parameters)
-    found = model.compare(frame[:200], y[:200], None, None, frame[200:])
+    found = model.compare(frame[200:], frame[:200], y[:200])
     return model, {(c.table, c.row, c.column): c for c in found}, frame[200:], y[200:]
 
 
@@ -126,7 +126,7 @@ def test_no_variant_splits_rows_that_were_resampled(name, monkeypatch):
     for module in ("folds", "search.tuner", "selection.elimination"):
         monkeypatch.setattr(f"prognofuse.learn.{module}.inner_splits", spy)
     frame, y, _ = simulate_patients(60)
-    quick(name).compare(frame, y, np.arange(60) // 2, None, frame)
+    quick(name).compare(frame, frame, y, groups=np.arange(60) // 2)
     assert set(had_groups) == {True}
 
 

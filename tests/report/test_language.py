@@ -1,6 +1,4 @@
-import ast
 import re
-from pathlib import Path
 from string import Formatter
 from typing import get_args
 
@@ -8,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognofuse import InputError, recipes
+from prognofuse import InputError
 from prognofuse.cohort.findings import FINDINGS, finding
 from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import numbers
@@ -76,40 +74,6 @@ def test_intervals_never_run_a_dash_into_a_minus_sign():
 def test_significant_figures_keep_the_value_at_any_scale(value, figures):
     printed = float(numbers.significant(value, figures).replace("−", "-"))
     assert printed == pytest.approx(value, rel=5.01 * 10**-figures, abs=0)
-
-
-def recipe_texts():
-    """The capitalised strings in the recipes' source, apart from docstrings and refusals."""
-    for path in Path(recipes.__file__).parent.glob("[a-z]*.py"):
-        waiting = [ast.parse(path.read_text("utf-8"))]
-        while waiting:
-            match node := waiting.pop():
-                case ast.Raise() | ast.Expr(value=ast.Constant()):
-                    pass
-                case ast.Call(func=ast.Name(id="require_extra")):
-                    pass
-                case ast.JoinedStr(values=parts):
-                    yield "".join(p.value if isinstance(p, ast.Constant) else "甲" for p in parts)
-                case ast.Constant(value=str(text)) if text[:1].isupper() or " " in text:
-                    yield text
-                case _:
-                    waiting += ast.iter_child_nodes(node)
-
-
-def test_every_title_and_label_of_the_recipes_has_chinese():
-    proper_names = r"ReliefF|XGBoost|EtDtb-S|Borderline-SMOTE|甲-(Bagging|Boosting|Stacking)"
-    texts = {
-        t for t in recipe_texts() if re.search("[a-z]{3}", t) and not re.fullmatch(proper_names, t)
-    }
-    say = Language("zh")
-
-    def untranslated(text):
-        return text not in glossary() and re.search(
-            "[a-z]{3}", say.term(text).replace("XGBoost", "")
-        )
-
-    assert len(texts) > 80
-    assert sorted(filter(untranslated, texts)) == []
 
 
 def test_every_code_of_the_checks_has_words():

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from prognofuse import InputError
 from prognofuse.recipes import RECIPES, make_model
 from prognofuse.settings import Settings
-from prognofuse.study.parameters import make_recipe
-from prognofuse.study.prepare import complete
+from prognofuse.study.prepare import complete, make_recipe
 from prognofuse.study.settings_file import read_values, to_toml
 from tests.study.studies import settings
 

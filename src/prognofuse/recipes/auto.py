@@ -8,44 +8,30 @@ from pydantic import PositiveFloat
 from prognofuse.learn.bayes import Blend
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.encoding import Views
-from prognofuse.recipes.base import Recipe, Variant
+from prognofuse.learn.forest.classifier import MAX_ROWS
+from prognofuse.messages import label
+from prognofuse.recipes.base import Variant
+from prognofuse.recipes.classifier import ClassRecipe
+from prognofuse.recipes.parameters import with_parameters
 
 
-class Auto(Recipe):
-    """A Bayesian regression that learns each view's worth, blended with a random forest.
-
-    Parameters
-    ----------
-    effort : float, default=1.0
-        Multiplies the sampler's sweeps and the forest's trees. More only lessens their noise.
-    """
+@with_parameters
+class Auto(ClassRecipe):
+    """A Bayesian regression that learns each view's worth, blended with a random forest."""
 
     name = "auto"
-    title = "Bayesian regression with a forest"
-    summary = (
-        "A Bayesian logistic regression that learns how much each view, feature, curve and "
-        "interaction matters, blended with a random forest. The two are weighted by their "
-        "held-out predictions for the training patients."
-    )
+    max_rows = MAX_ROWS
 
-    def __init__(
-        self,
-        *,
-        views: Views | None = None,
-        effort: PositiveFloat = 1.0,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(views=views, random_state=random_state)
-        self.effort = effort
+    effort: PositiveFloat = 1.0  # Multiplies sweeps and trees. More only lessens their noise.
 
     def _fit(self, training: Training) -> Blend:
         blend = Blend(training.layout, effort=self.effort, random_state=training.seed)
         return blend.fit(training.X, training.y, training.groups)
 
     def diagnostics(self) -> Diagnostics:
-        weights = dict(zip(("Regression", "Random forest"), self.model_.weights_, strict=True))
-        return Diagnostics(weights={"Model weights": weights})
+        parts: list[str] = [label("label.regression"), label("label.forest")]
+        weights = dict(zip(parts, self.model_.weights_.tolist(), strict=True))
+        return Diagnostics(weights={label("label.model_weights"): weights})
 
     def _fit_variants(self, training: Training) -> list[Variant]:
         views = list(training.layout.views)
@@ -61,11 +47,13 @@ class Auto(Recipe):
             model, seconds = fitted[kept]
             return Variant(table, row, model, seconds=seconds)
 
-        alone = [variant("Each view alone", f"{view} alone", view) for view in views]
-        return alone + [
-            variant("Each view left out", f"Without {view}", *(v for v in views if v != view))
-            for view in views
-        ]
+        alone, without = [], []
+        for view in views:
+            row = label("label.view_alone", view=view)
+            alone.append(variant(label("label.each_view_alone"), row, view))
+            row, others = label("label.without_view", view=view), [v for v in views if v != view]
+            without.append(variant(label("label.each_view_left_out"), row, *others))
+        return alone + without
 
 
 RECIPE = Auto

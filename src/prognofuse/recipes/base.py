@@ -1,35 +1,38 @@
-"""What all recipes share: raw tables in, risks and a model file out."""
+"""What all recipes share: raw tables in, predictions and a model file out."""
 
+import math
 import os
 import time
-from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import TypeAdapter, ValidationError
-from sklearn.base import BaseEstimator, ClassifierMixin
+from pydantic_core import to_jsonable_python
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, refuse_any
 from prognofuse.learn.core.data import Floats, Integers, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.encoding import Encoder, Views
 from prognofuse.learn.core.export import to_node
+from prognofuse.learn.steps.base import ViewSteps, fit_view_steps
+from prognofuse.messages import label, message
+from prognofuse.messages.catalogue import find_entry
 from prognofuse.predictor import Model
-from prognofuse.predictor.nodes import shift_odds
+from prognofuse.predictor.nodes import Node
+from prognofuse.recipes.parameters import check_parameters, own_fields, with_parameters
 from prognofuse.tables import Column
+
+_LARGEST_VALUE = 1e150  # Sums of squares of larger ones overflow.
 
 
 class Variant(NamedTuple):
-    """A fitted model for one row (and column) of a table of comparisons.
-
-    `model` has `predict_proba` for the encoded matrix, and `seconds` is its CPU time to fit.
-    """
+    """A fitted model for one row (and column) of a table of comparisons, and its CPU time."""
 
     table: str
     row: str
@@ -39,7 +42,7 @@ class Variant(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """A variant's risks for new rows."""
+    """A variant's predictions for new rows."""
 
     table: str
     row: str
@@ -48,35 +51,48 @@ class Comparison(NamedTuple):
     seconds: float
 
 
-class Recipe(ClassifierMixin, BaseEstimator):
-    """A named model, as a scikit-learn classifier of raw tables.
+class _Description:
+    """The catalogue's entry `recipe.<name>.<part>`, read when it is asked for."""
 
-    Parameters
-    ----------
-    views : mapping of str to list of str, default=None
-        Each view's columns. Other columns are ignored. By default all are one view.
-    random_state : int, default=None
+    def __init__(self, part: str) -> None:
+        self.part = part
+
+    def __get__(self, recipe: object, owner: type["Recipe"]) -> str:
+        if find_entry(key := f"recipe.{owner.name}.{self.part}"):
+            return label(key)
+        return owner.name if self.part == "title" else ""
+
+
+@with_parameters
+class Recipe(BaseEstimator):
+    """A named model, as a scikit-learn estimator of raw tables.
+
+    `views` lists each view's columns (by default all are one view), and `view_steps` the steps
+    that a view passes through first. A subclass declares its own parameters as further fields.
 
     Attributes
     ----------
-    classes_ : ndarray
     model_ : estimator
-        The fitted model, which reads the encoded matrix.
+        The fitted model, which reads the matrix that `view_steps_.layout` describes.
     fit_seconds_ : float
         CPU time of the fit.
     """
 
     name: ClassVar[str]
-    title: ClassVar[str]
-    summary: ClassVar[str]
-    source: ClassVar[str] = ""
+    learns_from: ClassVar[tuple[str, ...]]  # Kinds of outcome.
+    max_rows: ClassVar[float] = math.inf
+    # For each parameter that can change the method itself, the values that `summary` describes.
+    described: ClassVar[Mapping[str, Collection[Any]]] = {}
+    title = _Description("title")
+    summary = _Description("summary")
+    source = _Description("source")
 
-    def __init__(self, *, views: Views | None = None, random_state: int | None = None) -> None:
-        self.views = views
-        self.random_state = random_state
+    views: Views | None = None
+    view_steps: ViewSteps | None = None
+    random_state: int | None = None
 
     def _fit(self, training: Training) -> Any:
-        """Return a fitted model that has `predict_proba` and that `to_node` can export."""
+        """Return a fitted model that `to_node` can export."""
         raise NotImplementedError
 
     def _fit_variants(self, training: Training) -> list[Variant]:
@@ -87,49 +103,59 @@ class Recipe(ClassifierMixin, BaseEstimator):
         """What the fit chose, for the report."""
         return Diagnostics()
 
-    def check_size(self, n_rows: int, n_columns: int, class_counts: Sequence[int]) -> None:
+    @classmethod
+    def checked(cls, parameters: Mapping[str, Any], *, storable: bool = False) -> Self:
+        """An unfitted recipe. With `storable`, only values that study.toml can hold will do."""
+        return cls(**check_parameters(cls, parameters, storable))
+
+    def own_parameters(self) -> dict[str, Any]:
+        """The recipe's own parameters that have a value, as JSON."""
+        values = sorted(check_parameters(type(self), self._given(), storable=False).items())
+        return to_jsonable_python({name: value for name, value in values if value is not None})
+
+    def departures(self) -> dict[str, Any]:
+        """Those of `own_parameters` that change the method from what `summary` describes."""
+        return {
+            name: value
+            for name, value in self.own_parameters().items()
+            if name in self.described and value not in self.described[name]
+        }
+
+    def check_size(self, n_rows: int, n_columns: int, counts: Sequence[int]) -> None:
         """Raise InputError if the recipe cannot be fitted here to training rows of this size."""
+        if n_rows > self.max_rows:
+            raise InputError("recipe.too_many_rows", recipe=self.name, most=self.max_rows, n=n_rows)
 
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        censoring_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Learn from the training rows.
+    def check_data(self, frame: pd.DataFrame) -> None:
+        """Raise InputError if a fit would refuse the table's columns or values."""
+        self._read(frame)
 
-        Inner splits keep the rows of one of `groups` together. `censoring_weight` holds inverse
-        probabilities of being followed to the horizon; risks are calibrated to the weighted rate.
-        """
-        self._learn(X, y, groups, censoring_weight)
+    def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
+        """Learn from the training rows. Inner splits keep the rows of one of `groups` together."""
+        self._learn(X, y, groups)
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return each row's risk of each class in `classes_`. Columns are matched by name."""
+    def predict_target(self, X: Any) -> Floats:
+        """Return a row of predictions for each row. Columns are matched by name."""
         rows = self._encode(X)
-        return self._risks(self.model_, rows)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self._predict(self.model_, rows)
 
     def compare(
-        self,
-        X: Any,
-        y: ArrayLike,
-        groups: ArrayLike | None,
-        censoring_weight: ArrayLike | None,
-        new: Any,
+        self, new: Any, X: Any, y: Any, groups: ArrayLike | None = None, **outcome: Any
     ) -> list[Comparison]:
-        """Fit the recipe just as `fit` does, then its variants, and give their risks for `new`."""
-        variants = self._fit_variants(self._learn(X, y, groups, censoring_weight))
+        """Fit the recipe just as `fit` does, then its variants, and predict `new` with each."""
+        with self._converted_parameters():
+            variants = self._fit_variants(self._learn(X, y, groups, **outcome))
         rows = self._encode(new)
         return [
-            Comparison(v.table, v.row, v.column, self._risks(v.model, rows), v.seconds)
+            Comparison(v.table, v.row, v.column, self._predict(v.model, rows), v.seconds)
             for v in variants
         ]
+
+    def to_node(self) -> Node:
+        """The node that predicts from encoded rows."""
+        check_is_fitted(self)
+        return self.view_steps_.before(to_node(self.model_))
 
     def to_model(
         self, columns: Mapping[str, Column] | None = None, classes: Sequence[str] | None = None
@@ -139,64 +165,70 @@ class Recipe(ClassifierMixin, BaseEstimator):
         `columns` and `classes` restore how the source files were read, if the recipe was fitted
         to a cohort's clean values and class positions.
         """
-        check_is_fitted(self)
-        root = to_node(self.model_)
-        inputs = dict(self.encoder_.columns)
+        root, inputs = self.to_node(), dict(self.encoder_.columns)
         for key, column in (columns or {}).items():
             rule = column.rule.model_copy(update={"levels": inputs[key].rule.levels})
             inputs[key] = column.model_copy(update={"rule": rule})
-        return Model.model_validate(
-            {
-                "recipe": self.name,
-                "columns": inputs,
-                "classes": list(map(str, self.classes_ if classes is None else classes)),
-                "ranges": self.ranges_,
-                "root": shift_odds(root, np.log(self.tilt_)) if np.ptp(self.tilt_) else root,
-            }
-        )
+        names = tuple(map(str, getattr(self, "classes_", ()) if classes is None else classes))
+        parts = {"columns": inputs, "classes": names, "ranges": self.ranges_, "root": root}
+        return Model.model_validate({"recipe": self.name, **parts})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `prognofuse.load_model` and `prognofuse predict` open."""
         self.to_model().save(path)
 
-    def _learn(
-        self, X: Any, y: ArrayLike, groups: ArrayLike | None, weight: ArrayLike | None
-    ) -> Training:
+    def _learn(self, X: Any, y: Any, groups: ArrayLike | None) -> Training:
         start = time.process_time()
-        self._check_parameters()
-        frame = self._frame(X, reset=True)
-        self.classes_, codes = _class_codes(y)
-        check_consistent_length(frame, codes, groups, weight)
-        self.tilt_ = _mean_weights(codes, weight)
-        self.encoder_ = Encoder.learn(frame, self.views)
-        self.check_size(len(frame), len(self.encoder_.columns), np.bincount(codes).tolist())
-        rows = self.encoder_(frame)
-        self.ranges_ = self.encoder_.ranges(rows)
-        _require_squarable(self.ranges_)
-        seed = int(check_random_state(self.random_state).randint(2**30))
-        training = Training(rows, codes, _group_codes(groups), self.encoder_.layout, seed)
-        self.model_ = self._fit(training)
+        with self._converted_parameters():
+            frame = self._frame(X, reset=True)
+            check_consistent_length(frame, y, groups)
+            self.encoder_, rows, self.ranges_ = self._read(frame)
+            self.check_size(len(rows), rows.shape[1], self._count_outcomes(y))
+            steps = fit_view_steps(self.view_steps or {}, rows, self.encoder_.layout, frame.index)
+            seed = int(check_random_state(self.random_state).randint(2**30))
+            training = Training(steps.transform(rows), y, _group_codes(groups), steps.layout, seed)
+            self.view_steps_, self.model_ = steps, self._fit(training)
         self.fit_seconds_ = time.process_time() - start
         return training
 
-    def _check_parameters(self) -> None:
-        for name, adapter in _parameter_types(type(self).__init__).items():
-            try:
-                adapter.validate_python(value := getattr(self, name))
-            except ValidationError as error:
-                raise InputError(
-                    f'The parameter "{name}" of {self.name} cannot be {value!r}.\n'
-                    f"{error.errors()[0]['msg']}."
-                ) from None
+    def _count_outcomes(self, y: Any) -> list[int]:
+        """The rows with each outcome, where outcomes can be counted."""
+        return []
 
-    def _risks(self, model: Any, rows: Floats) -> Floats:
-        risks = np.asarray(model.predict_proba(rows), dtype=np.float64) * self.tilt_
-        return risks / risks.sum(axis=1, keepdims=True)
+    def _predict(self, model: Any, rows: Floats) -> Floats:
+        return to_node(model)(rows)
+
+    def _given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in own_fields(type(self))}
+
+    @contextmanager
+    def _converted_parameters(self) -> Iterator[None]:
+        """`set_params` checks nothing, and scikit-learn forbids `fit` to change what it stored."""
+        given = self._given()
+        self.__dict__.update(check_parameters(type(self), given, storable=False))
+        try:
+            yield
+        finally:
+            self.__dict__.update(given)
+
+    def _read(self, frame: pd.DataFrame) -> tuple[Encoder, Floats, dict[str, tuple[float, float]]]:
+        """The encoder that a table teaches, the table's encoded rows, and its numbers' ranges."""
+        steps = self.view_steps or {}
+        read = [name for of_view in steps.values() for step in of_view for name in step.reads]
+        encoder = Encoder.learn(frame, self.views, read)
+        rows = encoder(frame)
+        ranges = encoder.ranges(rows)
+        unknown = [view for view in steps if view not in encoder.layout.views]
+        problems = [message("recipe.step_view_absent", view=view) for view in unknown]
+        for name, ends in ranges.items():
+            if abs(largest := max(ends, key=abs)) > _LARGEST_VALUE:
+                problems.append(message("recipe.too_large", column=name, value=largest))
+        refuse_any(problems)
+        return encoder, rows, ranges
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)
-        frame = self._frame(X, reset=False)
-        return self.encoder_(frame)
+        return self.view_steps_.transform(self.encoder_(self._frame(X, reset=False)))
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """A data frame as it is; a numeric array under the training columns' names."""
@@ -217,46 +249,10 @@ class Recipe(ClassifierMixin, BaseEstimator):
         return tags
 
 
-@cache
-def _parameter_types(constructor: Any) -> dict[str, TypeAdapter[Any]]:
-    """A recipe's own parameters, which its constructor's annotations constrain."""
-    hints = get_type_hints(constructor, include_extras=True)
-    own = hints.keys() - {"views", "random_state", "return"}
-    return {name: TypeAdapter(hints[name]) for name in sorted(own)}
-
-
-def _require_squarable(ranges: Mapping[str, tuple[float, float]]) -> None:
-    for name, ends in ranges.items():
-        if abs(largest := max(ends, key=abs)) > 1e150:
-            raise InputError(
-                f'The column "{name}" holds {largest:g}, which is too large to compute with.\n'
-                "Correct it, take its logarithm, or leave the column out."
-            )
-
-
-def _class_codes(y: ArrayLike) -> tuple[np.ndarray, Integers]:
-    labels = column_or_1d(y, warn=True)
-    if pd.isna(labels).any():
-        raise InputError("The outcome y is empty (NaN) in some rows. Leave those rows out.")
-    check_classification_targets(labels)
-    classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
-        raise InputError("The outcome has only one class, so there is nothing to predict.")
-    return classes, codes
-
-
 def _group_codes(groups: ArrayLike | None) -> Integers | None:
     if groups is None:
         return None
     codes = pd.factorize(column_or_1d(groups))[0]
     if (codes < 0).any():
-        raise InputError("The group is empty in some rows. Give every row its group.")
+        raise InputError("recipe.empty_group")
     return codes
-
-
-def _mean_weights(y: Integers, weight: ArrayLike | None) -> Floats:
-    """The factor on each class's odds that undoes the loss of patients censored early."""
-    weights = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)
-    if not (np.isfinite(weights) & (weights > 0)).all():
-        raise InputError("Every censoring weight must be a number above 0.")
-    return np.bincount(y, weights) / np.bincount(y)

@@ -1,82 +1,52 @@
 """`etdtb-s`: extra trees and bagged decision trees, stacked."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any, ClassVar, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from sklearn.ensemble import BaggingClassifier
 
 from prognofuse.learn.boosting import Boosted
 from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.encoding import Views
 from prognofuse.learn.core.folds import Folds, Rows
 from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
+from prognofuse.learn.forest.classifier import MAX_ROWS
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.selection import PearsonFilter
 from prognofuse.learn.selection.summary import selected_names
 from prognofuse.learn.stacking import Stack, Stacker
-from prognofuse.recipes.base import Recipe, Variant
+from prognofuse.messages import label
+from prognofuse.recipes.base import Variant
+from prognofuse.recipes.classifier import ClassRecipe, resampled_size
+from prognofuse.recipes.parameters import Share, TwoOrMore, with_parameters
 
 _ENSEMBLE_SIZE = 10  # Base models in a bagged or boosted comparison.
 _ENSEMBLE_SPLITS = 3  # Those are ten times the work, so they are recalibrated in few folds.
 
 
-class EtDtbS(Recipe):
-    """Filter by correlation, apply SMOTE and Tomek, and stack two kinds of forest.
-
-    Parameters
-    ----------
-    floor : float, default=None
-        Least absolute correlation with the outcome; see `PearsonFilter`. Published: 0.6.
-    ceiling : float, default=0.9
-        Of columns correlated above this, one is kept.
-    resampling : str, default="smote-tomek"
-        See `Resampler`.
-    n_trees : int, default=40
-        Trees in each forest.
-    min_samples_leaf : int, default=1
-    min_samples_split : int, default=2
-    n_splits : int, default=20
-        Inner folds for the stack.
-    enough_events : int, default=300
-        Skip the remaining folds once this many rows of every class have been held out.
-    """
+@with_parameters
+class EtDtbS(ClassRecipe):
+    """Filter by correlation, apply SMOTE and Tomek, and stack two kinds of forest."""
 
     name = "etdtb-s"
-    title = "Stacked extra trees and bagged trees"
-    summary = (
-        "After a correlation filter and resampling, extra trees and bagged decision trees are "
-        "combined by a logistic regression, which is fitted to their out-of-fold risks for real "
-        "training patients."
-    )
-    source = "Chen and Lin, on the prediction of osteoporotic fracture in men"
+    max_rows = MAX_ROWS
+    described: ClassVar = {"resampling": set(get_args(Method)) - {"none"}}
 
-    def __init__(
-        self,
-        *,
-        views: Views | None = None,
-        floor: NonNegativeFloat | None = None,
-        ceiling: Annotated[float, Field(gt=0, le=1)] = 0.9,
-        resampling: Method = "smote-tomek",
-        n_trees: PositiveInt = 40,
-        min_samples_leaf: PositiveInt = 1,
-        min_samples_split: Annotated[int, Field(ge=2)] = 2,
-        n_splits: Annotated[int, Field(ge=2)] = 20,
-        enough_events: PositiveInt = 300,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(views=views, random_state=random_state)
-        self.floor = floor
-        self.ceiling = ceiling
-        self.resampling = resampling
-        self.n_trees = n_trees
-        self.min_samples_leaf = min_samples_leaf
-        self.min_samples_split = min_samples_split
-        self.n_splits = n_splits
-        self.enough_events = enough_events
+    floor: NonNegativeFloat | None = None  # Least correlation with the outcome. Published: 0.6.
+    ceiling: Share = 0.9  # Of columns correlated above this, one is kept.
+    resampling: Method = "smote-tomek"
+    n_trees: PositiveInt = 40  # In each forest.
+    min_samples_leaf: PositiveInt = 1
+    min_samples_split: TwoOrMore = 2
+    n_splits: TwoOrMore = 20  # Inner folds for the stack.
+    enough_events: PositiveInt = 300  # Folds stop once this many of every class were held out.
+
+    def check_size(self, n_rows: int, n_columns: int, counts: Sequence[int]) -> None:
+        super().check_size(resampled_size(self.resampling, counts), n_columns, counts)
 
     def _fit(self, training: Training) -> Stacker:
         return Stacker(
@@ -119,16 +89,16 @@ class EtDtbS(Recipe):
             pair = Panel.join({"first": panel.only(name), "second": twins.only(name)})
             models[f"{name}-Stacking"] = Stack.fit(pair)
         models["EtDtb-S"] = self.model_
-        return [Variant("Ensembles", name, model) for name, model in models.items()]
+        return [Variant(label("label.ensembles"), name, model) for name, model in models.items()]
 
     def diagnostics(self) -> Diagnostics:
-        steps, names = self.model_.panel_.steps, self.encoder_.layout.names
+        steps, names = self.model_.panel_.steps, self.view_steps_.layout.names
         selector = steps.transformers[-1]
         return Diagnostics(
-            weights={"Stacking coefficients": self._coefficients()},
-            selected={"Pearson filter": selected_names(steps, names)},
-            settings={"Correlation floor": selector.floor_},
-            notes=["Nothing was selected, so the best few were kept."] * selector.fell_back_,
+            weights={label("label.stacking_coefficients"): self._coefficients()},
+            selected={label("label.pearson_filter"): selected_names(steps, names)},
+            settings={label("label.correlation_floor"): float(selector.floor_)},
+            notes=[label("label.none_selected")] if selector.fell_back_ else [],
         )
 
     def _coefficients(self) -> dict[str, float]:
@@ -137,9 +107,9 @@ class EtDtbS(Recipe):
         slopes = {}
         for name, block in zip(("ET", "DTB"), (coef[:, :k], coef[:, k:]), strict=True):
             if k == 2:
-                slopes[name] = block[0, 1] - block[0, 0]
+                slopes[name] = float(block[0, 1] - block[0, 0])
             else:  # Rows and columns both sum to 0; this is the mean over pairs of classes.
-                slopes[name] = 2 * block.trace() / (k - 1)
+                slopes[name] = float(2 * block.trace() / (k - 1))
         return slopes
 
 

@@ -1,18 +1,19 @@
 """`h-mcf`: hierarchical multi-criteria fusion."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from xgboost import XGBClassifier
 
+from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.encoding import Views
 from prognofuse.learn.core.folds import Rows, Steps
 from prognofuse.learn.core.panel import Member, Panel
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.forest import Forest
+from prognofuse.learn.forest.classifier import MAX_ROWS
 from prognofuse.learn.fusion import HierarchicalFusion, Rule, fuse, fuse_views
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.neighbours import NearestNeighbours
@@ -21,69 +22,43 @@ from prognofuse.learn.selection import FCBF, LassoSelector, ReliefF, Selector, T
 from prognofuse.learn.selection.summary import lasso_summary, selected_names
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Average, Plurality
-from prognofuse.recipes.base import Recipe, Variant
+from prognofuse.messages import label
+from prognofuse.recipes.base import Variant
+from prognofuse.recipes.classifier import ClassRecipe
+from prognofuse.recipes.parameters import TwoOrMore, with_parameters
 
-SELECTORS = {"lasso": "LASSO", "fcbf": "FCBF", "trace-ratio": "Trace ratio", "relieff": "ReliefF"}
+SelectorKind = Literal["lasso", "fcbf", "trace-ratio", "relieff"]
 ACCURACY_RULES: tuple[Rule, ...] = ("wf1", "wf2", "wf3")
 _FourWeights = Annotated[list[NonNegativeFloat], Field(min_length=4, max_length=4)]
 
 
+def selector_names() -> dict[str, str]:
+    """Each kind of selector's row in the comparison."""
+    names = ("LASSO", "FCBF", label("label.trace_ratio"), "ReliefF")
+    return dict(zip(get_args(SelectorKind), names, strict=True))
+
+
 def _not_all_zero(weights: list[float]) -> list[float]:
     if not any(weights):
-        raise ValueError("at least one weight must be above 0")
+        raise InputError("recipe.h-mcf.zero_weights")
     return weights
 
 
-class HMCF(Recipe):
-    """In each view, select features and fuse five classifiers; then fuse the views.
-
-    Parameters
-    ----------
-    selector : {"lasso", "fcbf", "trace-ratio", "relieff"}, default="lasso"
-    penalty : float, default=None
-        The LASSO's penalty. By default it is chosen by inner cross-validation.
-    n_features : int, default=10
-        How many columns of a view the trace ratio and ReliefF keep.
-    weighting : {"topsis", "strict-topsis", "additive", "wf1", "wf2", "wf3"}, default="topsis"
-        See `WeightedFusion`.
-    criterion_weights : four floats, default=None
-        How much accuracy, AUC, specificity and sensitivity count; equally by default.
-    n_trees : int, default=100
-        Trees of the random forest. XGBoost gets half as many rounds.
-    n_splits : int, default=5
-        Inner folds.
-    """
+@with_parameters
+class HMCF(ClassRecipe):
+    """In each view, select features and fuse five classifiers; then fuse the views."""
 
     name = "h-mcf"
-    title = "Hierarchical multi-criteria fusion"
-    summary = (
-        "In each view, features are selected and five classifiers (SVM, decision tree, nearest "
-        "neighbours, random forest, XGBoost) are averaged; then the views are averaged. The "
-        "weights come from scores in inner cross-validation."
-    )
-    source = "He, Wang, Li and Zhen, J South Med Univ 2019;39:972"
+    max_rows = MAX_ROWS
 
-    def __init__(
-        self,
-        *,
-        views: Views | None = None,
-        selector: Literal["lasso", "fcbf", "trace-ratio", "relieff"] = "lasso",
-        penalty: PositiveFloat | None = None,
-        n_features: PositiveInt = 10,
-        weighting: Rule = "topsis",
-        criterion_weights: Annotated[_FourWeights, AfterValidator(_not_all_zero)] | None = None,
-        n_trees: PositiveInt = 100,
-        n_splits: Annotated[int, Field(ge=2)] = 5,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(views=views, random_state=random_state)
-        self.selector = selector
-        self.penalty = penalty
-        self.n_features = n_features
-        self.weighting = weighting
-        self.criterion_weights = criterion_weights
-        self.n_trees = n_trees
-        self.n_splits = n_splits
+    selector: SelectorKind = "lasso"
+    penalty: PositiveFloat | None = None  # The LASSO's; by default chosen in inner folds.
+    n_features: PositiveInt = 10  # Columns of a view that the trace ratio and ReliefF keep.
+    weighting: Rule = "topsis"
+    # How much accuracy, AUC, specificity and sensitivity count; equally by default.
+    criterion_weights: Annotated[_FourWeights, AfterValidator(_not_all_zero)] | None = None
+    n_trees: PositiveInt = 100  # Of the random forest. XGBoost gets half as many rounds.
+    n_splits: TwoOrMore = 5  # Inner folds.
 
     def _fit(self, training: Training) -> HierarchicalFusion:
         self._other_selections: dict[str, Average] = {}
@@ -111,12 +86,12 @@ class HMCF(Recipe):
         """The five classifiers, unfitted. Leaves grow with the cohort, to keep risks smooth."""
         leaf, seed = max(2, round(len(training.y) ** 0.5 / 2)), training.seed
         return {
-            "SVM": KernelSVM(random_state=seed),
-            "Decision tree": Forest(
+            label("label.svm"): KernelSVM(random_state=seed),
+            label("label.tree"): Forest(
                 mode="tree", max_depth=5, min_samples_leaf=2 * leaf, random_state=seed
             ),
-            "Nearest neighbours": NearestNeighbours(),
-            "Random forest": Forest(self.n_trees, min_samples_leaf=leaf, random_state=seed),
+            label("label.neighbours"): NearestNeighbours(),
+            label("label.forest"): Forest(self.n_trees, min_samples_leaf=leaf, random_state=seed),
             "XGBoost": XGBClassifier(
                 n_estimators=max(1, self.n_trees // 2),
                 max_depth=2,
@@ -136,55 +111,58 @@ class HMCF(Recipe):
         ]
 
     def _by_selector(self, training: Training) -> Iterator[Variant]:
-        others = {label: kind for kind, label in SELECTORS.items() if kind != self.selector}
-        selectors = [self.make_selector(kind) for kind in others.values()]
-        fusions = self.model_.reselected(selectors, Rows.of(training))
+        others = [kind for kind in selector_names() if kind != self.selector]
+        fusions = self.model_.reselected(list(map(self.make_selector, others)), Rows.of(training))
         self._other_selections = dict(zip(others, fusions, strict=True))
-        for label in SELECTORS.values():
-            model = self._other_selections.get(label, self.model_)
-            yield Variant("Feature selectors", label, model)
+        for kind, name in selector_names().items():
+            model = self._other_selections.get(kind, self.model_)
+            yield Variant(label("label.selectors"), name, model)
 
     def _by_weighting(self) -> Iterator[Variant]:
-        yield Variant("Weighting rules", "H-MCF", self.model_)
+        table = label("label.weighting_rules")
+        yield Variant(table, "H-MCF", self.model_)
         for rule in ACCURACY_RULES:
-            yield Variant("Weighting rules", rule.upper(), fuse_views(self.model_.panels_, rule))
+            yield Variant(table, rule.upper(), fuse_views(self.model_.panels_, rule))
 
     def _by_single_view(self) -> Iterator[Variant]:
-        table = "Single views and classifiers"
+        table = label("label.single_views")
         for view, panel in self.model_.panels_.items():
             for name in panel.models:
                 yield Variant(table, name, panel.member(name), view)
             fused = fuse(panel, self.weighting, self.criterion_weights)
-            yield Variant(table, "Decision fusion", fused, view)
-        yield Variant(table, "H-MCF", self.model_, "All views")
+            yield Variant(table, label("label.decision_fusion"), fused, view)
+        yield Variant(table, "H-MCF", self.model_, label("label.all_views"))
 
     def _by_strategy(self, training: Training) -> Iterator[Variant]:
-        table = "Fusion strategies"
+        table = label("label.fusion_strategies")
         rows = Rows.of(training)
         selection = [Preparation(training.layout), self.make_selector(self.selector)]
         joined = Steps.fit(selection, rows, training.seed)
-        for name in ("Random forest", "XGBoost"):
+        keys = {label("label.forest"): "label.s1_forest", "XGBoost": "label.s1_xgboost"}
+        for name, key in keys.items():
             model = fit_with_groups(self.classifiers(training)[name], *joined.training(rows))
-            yield Variant(table, f"S1: {name}", Member(joined, model))
+            yield Variant(table, label(key), Member(joined, model))
         pairs = Panel.join(self.model_.panels_)
-        yield Variant(table, "S2: Plurality vote", Plurality(pairs, pairs.shares))
-        yield Variant(table, "S2: Weighted average", fuse(pairs, "wf1"))
-        yield Variant(table, "S2: Stacking", Stack.fit(pairs))
+        yield Variant(table, label("label.s2_vote"), Plurality(pairs, pairs.shares))
+        yield Variant(table, label("label.s2_average"), fuse(pairs, "wf1"))
+        yield Variant(table, label("label.s2_stacking"), Stack.fit(pairs))
         yield Variant(table, "H-MCF", self.model_)
 
     def diagnostics(self) -> Diagnostics:
-        found, names = Diagnostics(), self.encoder_.layout.names
-        found.weights["View weights"] = self.model_.view_weights_
+        found, names = Diagnostics(), self.view_steps_.layout.names
+        found.weights[label("label.view_weights")] = self.model_.view_weights_
         for view, panel in self.model_.panels_.items():
-            found.weights[f"Classifier weights in {view}"] = self.model_.classifier_weights_[view]
+            title = label("label.classifier_weights", view=view)
+            found.weights[title] = self.model_.classifier_weights_[view]
             found.selected[view] = selected_names(panel.steps, names)
             if panel.steps.transformers[-1].fell_back_:
-                found.notes.append(f"Nothing was selected in {view}, so the best few were kept.")
+                found.notes.append(label("label.none_selected_in", view=view))
             if self.selector == "lasso" and self.penalty is None:
                 found.lasso_paths[view] = lasso_summary(panel.steps, names)
-        for label, fusion in self._other_selections.items():
+        for kind, fusion in self._other_selections.items():
             for view, average in fusion.panel.models.items():
-                found.selected[f"{view} ({label})"] = selected_names(average.panel.steps, names)
+                title = label(f"label.selected_by.{kind}", view=view)
+                found.selected[title] = selected_names(average.panel.steps, names)
         return found
 
 

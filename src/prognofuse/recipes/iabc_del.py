@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -12,9 +12,9 @@ from prognofuse.errors import require_extra
 from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.core.data import Layout, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.encoding import Views
 from prognofuse.learn.core.folds import Folds, Rows
 from prognofuse.learn.core.panel import Panel
+from prognofuse.learn.forest.classifier import MAX_ROWS
 from prognofuse.learn.network import Network
 from prognofuse.learn.network.ensemble import Ensemble, join_panel
 from prognofuse.learn.network.screening import ImportanceSweep, Screening
@@ -23,120 +23,76 @@ from prognofuse.learn.search import Colony, ImprovedColony, Integers, Layers, Tu
 from prognofuse.learn.search.baselines import Kind, baseline_in
 from prognofuse.learn.search.fitness import Scoring
 from prognofuse.learn.search.space import Bounds
-from prognofuse.recipes.base import Recipe, Variant
+from prognofuse.messages import label
+from prognofuse.recipes.base import Variant
+from prognofuse.recipes.classifier import ClassRecipe, resampled_size
+from prognofuse.recipes.parameters import Share, TwoOrMore, with_parameters
 
-_TwoOrMore = Annotated[int, Field(ge=2)]
 _Rates = PositiveFloat | Annotated[list[PositiveFloat], Field(min_length=1)]
 _Counts = PositiveInt | Annotated[list[PositiveInt], Field(min_length=1)]
 _Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
-_CELLS = {"Dense network": "dense", "LSTM": "lstm", "GRU": "gru"}
-_TRAINING = {"learning_rate": "learning rate", "batch_size": "batch size", "epochs": "epochs"}
-_ENSEMBLES = dict(zip(get_args(Ensemble), ("Stack", "Soft vote", "Hard vote"), strict=True))
-_CONVENTIONAL: dict[str, Kind] = {"Decision tree": "tree", "SVM": "svm", "Random forest": "forest"}
-_BALANCING: dict[str, Method] = {
-    "No balancing": "none",
-    "Random over-sampling": "random-over",
-    "Random under-sampling": "random-under",
-    "SMOTE": "smote",
-    "ADASYN": "adasyn",
-    "Borderline-SMOTE": "borderline-smote",
-}
+_CELLS = ("dense", "lstm", "gru")
+_TRAINING = ("learning_rate", "batch_size", "epochs")
+_ENSEMBLES: tuple[Ensemble, ...] = ("hard-vote", "soft-vote", "stack")
+_CONVENTIONAL: tuple[Kind, ...] = ("tree", "svm", "forest")
 
 
-class IabcDel(Recipe):
+def _balancing_names() -> dict[Method, str]:
+    return {
+        "none": label("label.no_balancing"),
+        "random-over": label("label.random_over"),
+        "random-under": label("label.random_under"),
+        "smote": "SMOTE",
+        "adasyn": "ADASYN",
+        "borderline-smote": "Borderline-SMOTE",
+    }
+
+
+@with_parameters
+class IabcDel(ClassRecipe):
     """Screen each view, balance, let a bee colony shape three networks, and stack them.
 
-    Parameters
-    ----------
-    alpha, wide, variance_floor, importance_floor
-        See `Screening`.
-    resampling : str, default="borderline-smote"
-        See `Resampler`.
-    learning_rate, batch_size, epochs, anneal, steps
-        See `Network`. A list of rates, sizes or epochs is grid-searched before the colony starts.
-    depth, width : (int, int), default=(1, 5) and (4, 64)
-        Bounds on the number of hidden layers and on their widths.
-    colony : {"improved", "plain", "none"}, default="improved"
-    layers : three sequences of int, default=None
-        The dense, LSTM and GRU networks' widths without the colony; by default two layers of 10.
-        Published optima: (34, 34), (24, 24) and (39,).
-    n_sources, n_rounds, limit : int, default=5, 3 and 4
-        See `Colony`.
-    fitness : {"accuracy", "auc", "kappa", "log_loss"}, default="accuracy"
-    search_folds : int, default=1
-        How many of the inner folds score a candidate.
-    ensemble : {"stack", "soft-vote", "hard-vote"}, default="stack"
-    n_splits : int, default=5
-        Inner folds.
-
-    Attributes
-    ----------
-    n_trials_ : int
-        Candidates proposed for all three networks, repeats included.
+    `n_trials_` counts the candidates proposed for all three networks, repeats included.
     """
 
     name = "iabc-del"
-    title = "Deep ensemble tuned by an improved bee colony"
-    summary = (
-        "After feature screening in each view and resampling, a bee colony chooses the layers of "
-        "a dense, an LSTM and a GRU network. A random forest combines their out-of-fold risks for "
-        "real training patients, and the result is recalibrated."
-    )
-    source = "Ye, Tao, Chen and Wu, Comput Eng Appl 2023;59(5):95"
+    max_rows = MAX_ROWS
+    described: ClassVar = {
+        "resampling": set(get_args(Method)) - {"none"},
+        "colony": ["improved"],
+        "ensemble": ["stack"],
+    }
 
-    def __init__(
-        self,
-        *,
-        views: Views | None = None,
-        alpha: Annotated[float, Field(gt=0, le=1)] = 0.05,
-        wide: PositiveInt = 50,
-        variance_floor: NonNegativeFloat | None = None,
-        importance_floor: NonNegativeFloat | None = None,
-        resampling: Method = "borderline-smote",
-        learning_rate: _Rates = 0.01,
-        batch_size: _Counts = 32,
-        epochs: _Counts | None = None,
-        anneal: bool = True,
-        steps: PositiveInt = 4,
-        depth: Bounds = (1, 5),
-        width: Bounds = (4, 64),
-        colony: Literal["improved", "plain", "none"] = "improved",
-        layers: tuple[_Widths, _Widths, _Widths] | None = None,
-        n_sources: _TwoOrMore = 5,
-        n_rounds: PositiveInt = 3,
-        limit: PositiveInt = 4,
-        fitness: Scoring = "accuracy",
-        search_folds: PositiveInt = 1,
-        ensemble: Ensemble = "stack",
-        n_splits: _TwoOrMore = 5,
-        random_state: int | None = None,
-    ) -> None:
-        super().__init__(views=views, random_state=random_state)
-        self.alpha = alpha
-        self.wide = wide
-        self.variance_floor = variance_floor
-        self.importance_floor = importance_floor
-        self.resampling = resampling
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.anneal = anneal
-        self.steps = steps
-        self.depth = depth
-        self.width = width
-        self.colony = colony
-        self.layers = layers
-        self.n_sources = n_sources
-        self.n_rounds = n_rounds
-        self.limit = limit
-        self.fitness = fitness
-        self.search_folds = search_folds
-        self.ensemble = ensemble
-        self.n_splits = n_splits
+    # See `Screening`.
+    alpha: Share = 0.05
+    wide: PositiveInt = 50
+    variance_floor: NonNegativeFloat | None = None
+    importance_floor: NonNegativeFloat | None = None
+    resampling: Method = "borderline-smote"
+    # See `Network`. A list of rates, sizes or epochs is grid-searched before the colony starts.
+    learning_rate: _Rates = 0.01
+    batch_size: _Counts = 32
+    epochs: _Counts | None = None
+    anneal: bool = True
+    steps: PositiveInt = 4
+    depth: Bounds = (1, 5)  # Hidden layers.
+    width: Bounds = (4, 64)
+    colony: Literal["improved", "plain", "none"] = "improved"
+    # The dense, LSTM and GRU networks' widths without the colony; by default two layers of 10.
+    layers: tuple[_Widths, _Widths, _Widths] | None = None
+    # See `Colony`.
+    n_sources: TwoOrMore = 5
+    n_rounds: PositiveInt = 3
+    limit: PositiveInt = 4
+    fitness: Scoring = "accuracy"
+    search_folds: PositiveInt = 1  # How many of the inner folds score a candidate.
+    ensemble: Ensemble = "stack"
+    n_splits: TwoOrMore = 5  # Inner folds.
 
-    def check_size(self, n_rows: int, n_columns: int, class_counts: Sequence[int]) -> None:
+    def check_size(self, n_rows: int, n_columns: int, counts: Sequence[int]) -> None:
         require_extra("deep")
+        super().check_size(max(n_rows, resampled_size(self.resampling, counts)), n_columns, counts)
 
     def _fit(self, training: Training) -> Recalibrated:
         rows, seed = Rows.of(training), training.seed
@@ -145,14 +101,16 @@ class IabcDel(Recipe):
         marks.append(time.process_time())
 
         self.n_trials_, self.colonies_ = 0, dict[str, Tuner]()
-        self.untuned_ = [(name, self._network(cell, rows, seed)) for name, cell in _CELLS.items()]
+        cells = zip((label("label.dense_network"), "LSTM", "GRU"), _CELLS, strict=True)
+        self.untuned_ = [(name, self._network(cell, rows, seed)) for name, cell in cells]
         self.tuned_ = [(name, self._shape(name, net, rows, seed)) for name, net in self.untuned_]
         marks.append(time.process_time())
 
         self.panel_ = Panel.fit(self.tuned_, self.folds_, rows, seed)
         model = join_panel(self.panel_, self.ensemble, self.folds_, rows, seed)
         seconds = np.diff([*marks, time.process_time()]).tolist()
-        self.seconds_ = dict(zip(("Screening", "Search", "Final fit"), seconds, strict=True))
+        stages = map(label, ("label.screening", "label.search", "label.final_fit"))
+        self.seconds_: dict[str, float] = dict(zip(stages, seconds, strict=True))
         return model
 
     def _screen(self, layout: Layout, rows: Rows, seed: int) -> Folds:
@@ -169,7 +127,7 @@ class IabcDel(Recipe):
         """The starting network; a grid chooses among the training settings that are lists."""
         network = Network(cell, steps=self.steps, anneal=self.anneal, random_state=seed)
         if self.layers is not None:
-            network.set_params(layers=tuple(self.layers[list(_CELLS.values()).index(cell)]))
+            network.set_params(layers=tuple(self.layers[_CELLS.index(cell)]))
         grid = {name: np.atleast_1d(getattr(self, name)).tolist() for name in _TRAINING}
         if all(len(values) == 1 for values in grid.values()):
             return network.set_params(**{name: values[0] for name, values in grid.items()})
@@ -194,33 +152,37 @@ class IabcDel(Recipe):
 
     def _fit_variants(self, training: Training) -> list[Variant]:
         rows, seed, folds = Rows.of(training), training.seed, self.folds_
+        table = label("label.classifiers")
         variants = [
-            Variant("Classifiers", name, baseline_in(folds, kind, rows, seed))
-            for name, kind in _CONVENTIONAL.items()
+            Variant(table, label(f"label.{kind}"), baseline_in(folds, kind, rows, seed))
+            for kind in _CONVENTIONAL
         ]
-        variants.append(Variant("Classifiers", "IABC-DEL", self.model_))
+        variants.append(Variant(table, "IABC-DEL", self.model_))
 
-        panels = {"Without the colony": Panel.fit(self.untuned_, folds, rows, seed)}
+        table = label("label.networks")
+        panels = {label("label.without_colony"): Panel.fit(self.untuned_, folds, rows, seed)}
         if self.colonies_:
-            panels["With the colony"] = self.panel_
+            panels[label("label.with_colony")] = self.panel_
         for column, panel in panels.items():
-            models = {name: Recalibrated.member(panel, name) for name in _CELLS}
-            for how, name in reversed(_ENSEMBLES.items()):
-                models[name] = join_panel(panel, how, folds, rows, seed)
-            variants += [Variant("Networks", name, model, column) for name, model in models.items()]
+            models = {name: Recalibrated.member(panel, name) for name in panel.models}
+            for how in _ENSEMBLES:
+                models[label(f"label.{how}")] = join_panel(panel, how, folds, rows, seed)
+            variants += [Variant(table, name, model, column) for name, model in models.items()]
 
+        table = label("label.views")
         if len(training.layout.views) > 1:
             for view in training.layout.views:
                 alone = self._screen(training.layout.only(view), rows, seed)
-                variants.append(Variant("Views", f"{view} alone", self._refit(alone, rows, seed)))
-            variants.append(Variant("Views", "All views", self.model_))
+                model = self._refit(alone, rows, seed)
+                variants.append(Variant(table, label("label.view_alone", view=view), model))
+            variants.append(Variant(table, label("label.all_views"), self.model_))
 
-        for name, method in _BALANCING.items():
+        for method, name in _balancing_names().items():
             model = self.model_
             if method != self.resampling:
                 balanced = folds.resampled_by(Resampler(method, random_state=seed))
                 model = self._refit(balanced, rows, seed)
-            variants.append(Variant("Balancing", name, model))
+            variants.append(Variant(label("label.balancing"), name, model))
         return variants
 
     def _refit(self, folds: Folds, rows: Rows, seed: int) -> Recalibrated:
@@ -229,30 +191,26 @@ class IabcDel(Recipe):
         return join_panel(panel, self.ensemble, folds, rows, seed)
 
     def diagnostics(self) -> Diagnostics:
-        layout, screening = self.encoder_.layout, self.folds_.whole.transformers[0]
-        settings: dict[str, Any] = {"Candidates proposed": self.n_trials_}
-        for name, network in self.tuned_:
-            settings[f"{name}: layers"] = "-".join(map(str, network.layers))
-            for setting, label in _TRAINING.items():
-                if np.size(getattr(self, setting)) > 1:
-                    settings[f"{name}: {label}"] = getattr(network, setting)
-        selected, notes = {}, []
+        layout, screening = self.view_steps_.layout, self.folds_.whole.transformers[0]
+        searches = {name: colony.progress_ for name, colony in self.colonies_.items()}
+        found = Diagnostics(searches=searches, seconds=self.seconds_)
+        settings = found.settings
+        settings[label("label.candidates")] = self.n_trials_
+        for _, network in self.tuned_:
+            settings[label(f"label.{network.cell}.layers")] = "-".join(map(str, network.layers))
+            for name in _TRAINING:
+                if np.size(getattr(self, name)) > 1:
+                    settings[label(f"label.{network.cell}.{name}")] = getattr(network, name)
         for view, selector in screening.selectors_.items():
             kept = np.intersect1d(screening.source_, layout.views[view])
-            selected[view] = [layout.names[column] for column in kept]
+            found.selected[view] = [layout.names[column] for column in kept]
             if isinstance(selector, ImportanceSweep):
-                settings[f"{view}: variance floor"] = selector.variance_floor_
-                settings[f"{view}: importance floor"] = selector.importance_floor_
+                variance, importance = selector.variance_floor_, selector.importance_floor_
+                settings[label("label.variance_floor", view=view)] = float(variance)
+                settings[label("label.importance_floor", view=view)] = float(importance)
             if selector.fell_back_:
-                notes.append(f"{view}: nothing was selected, so the best few were kept.")
-        searches = {name: colony.progress_ for name, colony in self.colonies_.items()}
-        return Diagnostics(
-            selected=selected,
-            searches=searches,
-            settings=settings,
-            seconds=self.seconds_,
-            notes=notes,
-        )
+                found.notes.append(label("label.none_screened", view=view))
+        return found
 
 
 RECIPE = IabcDel

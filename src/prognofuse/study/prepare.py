@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort, require_sound
+from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.performance.strata import subgroup_keys
 from prognofuse.settings import Settings
 from prognofuse.study.design.splits import Plan, plan_splits
-from prognofuse.study.parameters import describe_recipe, make_recipe
 from prognofuse.study.running.folder import Job
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
 
@@ -43,6 +43,10 @@ class Prepared:
         return Job(command, software_digest(), settings, data)
 
 
+def make_recipe(name: str, parameters: Mapping[str, object]) -> Recipe:
+    return recipe_class(name).checked(parameters, storable=True)
+
+
 def prepare(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None) -> Prepared:
     """Read and check the data, make the folds, and ask each recipe whether it can cope."""
     recipes = {
@@ -64,7 +68,7 @@ def prepare(settings: Settings, frames: Mapping[str, pd.DataFrame] | None = None
 def complete(settings: Settings, n_rows: int) -> Settings:
     """The settings with today's defaults written out, so that a later release keeps them."""
     tables = {
-        name: describe_recipe(make_recipe(name, settings.parameters.get(name, {}))).parameters
+        name: make_recipe(name, settings.parameters.get(name, {})).own_parameters()
         for name in settings.models
     }
     parameters = {name: table for name, table in tables.items() if table}

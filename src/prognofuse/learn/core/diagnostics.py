@@ -1,6 +1,12 @@
-"""What one fit tells the report about itself. Keys are English titles and labels."""
+"""What one fit tells the report about itself."""
 
-from pydantic import BaseModel, ConfigDict
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from prognofuse.messages import Label
 
 
 class LassoPath(BaseModel):
@@ -11,15 +17,29 @@ class LassoPath(BaseModel):
     chosen: float
 
 
-class Diagnostics(BaseModel):
-    """Nothing here may describe a single patient."""
+@dataclass
+class Diagnostics:
+    """Text is a `Label`, a proper name or a user's name. Nothing may describe a single patient."""
 
-    model_config = ConfigDict(extra="forbid")
+    weights: dict[str, dict[str, float]] = field(default_factory=dict)  # by title and part
+    selected: dict[str, list[str]] = field(default_factory=dict)  # input columns, by title
+    searches: dict[str, list[float]] = field(default_factory=dict)  # best fitness of each round
+    settings: dict[str, bool | int | float | str] = field(default_factory=dict)  # as chosen
+    seconds: dict[str, float] = field(default_factory=dict)  # CPU time of each stage
+    notes: list[str] = field(default_factory=list)
+    lasso_paths: dict[str, LassoPath] = field(default_factory=dict)  # by view
 
-    weights: dict[str, dict[str, float]] = {}  # title -> label -> weight
-    selected: dict[str, list[str]] = {}  # title -> input columns
-    searches: dict[str, list[float]] = {}  # title -> best fitness after each round
-    settings: dict[str, bool | int | float | str] = {}  # what the fit chose
-    seconds: dict[str, float] = {}  # CPU time of each stage
-    notes: list[str] = []
-    lasso_paths: dict[str, LassoPath] = {}  # by view
+    def as_json(self) -> dict[str, Any]:
+        """Plain JSON values, with labels as their English."""
+        return _ADAPTER.dump_python(_ADAPTER.validate_python(vars(self)), mode="json")
+
+    def model_dump(self, mode: str) -> dict[str, Any]:  # TRANSITION
+        return self.as_json()
+
+    def labels(self) -> list[Label]:
+        """Every label among the titles, parts, settings and notes, once."""
+        texts = chain(*vars(self).values(), *self.weights.values(), self.settings.values())
+        return list(dict.fromkeys(text for text in texts if isinstance(text, Label)))
+
+
+_ADAPTER = TypeAdapter(Diagnostics)

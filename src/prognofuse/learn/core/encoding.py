@@ -22,10 +22,17 @@ class Encoder:
     layout: Layout
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame, views: Views | None) -> Self:
-        """Learn the columns that `views` names; without views, all columns are one view."""
+    def learn(cls, frame: pd.DataFrame, views: Views | None, others: Sequence[str] = ()) -> Self:
+        """Learn the columns that `views` names; without views, all columns are one view.
+
+        `others` are read too. Those that no view lists have the view "".
+        """
         named = _checked_views(frame, views)
         view_of = {name: view for view, names in named.items() for name in names}
+        for name in others:
+            if name not in map(str, frame.columns):
+                raise InputError("recipe.step_column_absent", column=name)
+            view_of.setdefault(name, "")
         rules = infer_rules(frame.rename(columns=str)[list(view_of)])
         columns = {
             name: Column(view=view, name=name, rule=rules[name]) for name, view in view_of.items()
@@ -54,22 +61,16 @@ class Encoder:
 def _checked_views(frame: pd.DataFrame, views: Views | None) -> dict[str, list[str]]:
     present = pd.Index(map(str, frame.columns))
     if present.has_duplicates:
-        raise InputError(
-            f'The table has several columns named "{present[present.duplicated()][0]}".\n'
-            "Rename them, so that each view can name its own."
-        )
+        raise InputError("recipe.repeated_column", column=present[present.duplicated()][0])
     if views is None:
         views = {"all": list(present)}
     if not views:
-        raise InputError('There are no views. Give views={"clinical": ["age", ...]}, or None.')
+        raise InputError("recipe.no_views")
     named = {}
     for view, names in views.items():
         if isinstance(names, str) or len(names) == 0:
-            raise InputError(f'The view "{view}" needs a list of one or more column names.')
+            raise InputError("recipe.view_not_a_list", view=view)
         named[view] = list(dict.fromkeys(map(str, names)))
         if absent := [name for name in named[view] if name not in present]:
-            raise InputError(
-                f'The view "{view}" names the column "{absent[0]}", which the table lacks.\n'
-                "Correct the name, or take it out of the view."
-            )
+            raise InputError("recipe.view_column_absent", view=view, column=absent[0])
     return named

@@ -7,17 +7,18 @@ from math import exp, log
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, PositiveInt
+from pydantic import AfterValidator, PositiveInt, ValidationInfo
 
+from prognofuse.errors import InputError
 from prognofuse.learn.core.candidates import Settings
 from prognofuse.learn.core.data import Floats
 
 _Axis = tuple[float, float, bool]  # Lowest, highest, and whether only whole numbers count.
 
 
-def rising(bounds: tuple[int, int]) -> tuple[int, int]:
+def rising(bounds: tuple[int, int], info: ValidationInfo) -> tuple[int, int]:
     if bounds[0] > bounds[1]:
-        raise ValueError("the lower bound must come first")
+        raise InputError("recipe.falling_bounds", name=info.field_name, bounds=bounds)
     return bounds
 
 

@@ -21,13 +21,13 @@ from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.shortcuts import Table
 from prognofuse.study.design.splits import Fold, Outcomes, random_folds
-from prognofuse.study.parameters import describe_recipe
 from prognofuse.study.prepare import Prepared
 from prognofuse.study.running.execute import Workers, execute
 from prognofuse.study.running.fitting import derive_seed, fit_seed
 from prognofuse.study.running.folder import RESULTS, claim_folder
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import Store
+from prognofuse.study.running.validate import describe_recipe
 from prognofuse.study.wording import align, interval, number
 
 TITLES = {

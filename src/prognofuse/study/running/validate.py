@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from prognofuse.cohort import Cohort
+from prognofuse.recipes.base import Recipe
 from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.model_card import model_info
+from prognofuse.results.schema import RecipeInfo
 from prognofuse.results.summary import summarise
 from prognofuse.results.withheld import withhold_from_model
 from prognofuse.study.design.splits import Fold
-from prognofuse.study.parameters import describe_recipe
 from prognofuse.study.prepare import Prepared
 from prognofuse.study.result import Study
 from prognofuse.study.running.execute import Finished, Workers, execute
@@ -94,3 +95,9 @@ def predictions(cohort: Cohort, runs: list[RecipeRun]) -> pd.DataFrame:
         for fold in run.folds
     ]
     return pd.concat(tables, ignore_index=True)
+
+
+def describe_recipe(recipe: Recipe) -> RecipeInfo:
+    """A recipe's description, with every parameter that has a value."""
+    words = {"title": recipe.title, "source": recipe.source, "summary": recipe.summary}
+    return RecipeInfo(**words, parameters=recipe.own_parameters())

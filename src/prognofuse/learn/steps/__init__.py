@@ -1,0 +1,1 @@
+"""Steps that a view passes through before any recipe sees it."""
