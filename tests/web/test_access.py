@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 
 from prognofuse.errors import InputError
 from prognofuse.web.shared.access import Access
+from tests.chinese import english_in
 from tests.web.models import PATIENT, RISKS, app_for, relapse_model, running
 
 TOKEN = "correct-horse-battery"
@@ -80,6 +81,24 @@ def test_other_hosts_and_sites_are_refused_and_every_answer_is_locked_down():
         assert answer.headers["cache-control"] == "no-store"
 
 
+@pytest.mark.parametrize(
+    ("status", "code", "request_parts"),
+    [
+        (400, "serve.unknown_host", {"headers": {"Host": "other.example"}}),
+        (401, "serve.wrong_token", {"auth": ("", "wrong")}),
+        (403, "serve.other_site", {"headers": {"Sec-Fetch-Site": "cross-site"}}),
+        (413, "serve.too_large", {"content": b"x" * 101}),
+    ],
+)
+def test_the_guard_refuses_in_both_languages(status, code, request_parts):
+    client = client_for(Access(token=TOKEN), max_bytes=100)
+    answer = client.post("/api/table", **{"auth": ("", TOKEN)} | request_parts)
+    (said,) = answer.json()["messages"]
+    assert (answer.status_code, said["code"], said["en"]) == (status, code, answer.json()["detail"])
+    assert not english_in(said["zh"])
+    assert said["zh"][:4] in answer.text  # Unescaped, since a browser shows this answer as it is.
+
+
 def test_the_size_limit_holds_with_and_without_a_declared_length():
     with running(relapse_model(), max_bytes=10_000) as address, httpx.Client() as client:
 
@@ -107,6 +126,8 @@ def test_the_size_limit_holds_with_and_without_a_declared_length():
 def test_unsafe_or_broken_settings_are_refused(tables, cli, words, message):
     status, _, error = cli(*SERVE, *words)
     assert (status, error[: len(message)]) == (2, message)
+    status, _, chinese = cli(*SERVE, *words, "--language", "zh")
+    assert (status, english_in(chinese)) == (2, [])
 
 
 def test_a_port_that_is_taken_gets_a_clear_message(tables, cli):
@@ -117,6 +138,19 @@ def test_a_port_that_is_taken_gets_a_clear_message(tables, cli):
             f"Port {port} is in use, so the calculator cannot start there.\n"
             "Choose another with --port, or let the system choose one with --port 0.\n",
         )
+        assert cli(*SERVE, "--port", port, "--language", "zh")[::2] == (
+            2,
+            f"端口 {port} 已被占用，计算器无法启动。\n"
+            "请用 --port 换一个端口，或用 --port 0 让系统自动选择。\n",
+        )
+
+
+def test_the_command_starts_in_chinese(tables, cli, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: None)
+    status, printed, _ = cli(*SERVE, "--token", TOKEN, "--language", "zh")
+    assert (status, english_in(printed)) == (0, [])
+    assert re.match(r"风险计算器  http://127.0.0.1:\d+/\n", printed)
+    assert printed.endswith("密码请填访问口令。\n按 Ctrl-C 停止。\n")
 
 
 @pytest.mark.parametrize("damage", [{"class_shares": [7, -6]}, {"columns": {}}, {"horizon": []}])

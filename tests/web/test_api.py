@@ -15,8 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
+from prognofuse.messages import Language
 from prognofuse.tables import Upload, read_tables
 from prognofuse.web.calculator.answers import Calculator
+from prognofuse.web.calculator.schema import Problem
+from tests.chinese import english_in
 from tests.web.models import (
     CLINICAL,
     DOSE,
@@ -40,6 +43,15 @@ def predict(client, **changes):
     return client.post("/api/predict", json={"values": PATIENT | changes})
 
 
+def refused(answer, status=422):
+    """The refusal, checked for its documented form and for its Chinese."""
+    problem = Problem.model_validate(answer.json())
+    assert answer.status_code == status
+    assert problem.detail == "\n\n".join(said.en for said in problem.messages)
+    assert [english_in(said.zh) for said in problem.messages] == [[]]
+    return problem
+
+
 def uploads(paths):
     return [("files", (path.name, path.read_bytes())) for path in paths]
 
@@ -51,6 +63,14 @@ def test_describes_inputs_and_validated_performance(client):
     age, stage, *_, dose = model["inputs"]
     assert (age["range"], stage["choices"]) == ([30, 85], ["I", "II", "III"])
     assert (dose["key"], dose["view"], dose["name"]) == ("dose:volume", "dose", "volume")
+
+
+def test_the_method_is_named_by_the_catalogue_or_else_by_the_card(client):
+    titles = {code: Language(code)("recipe.auto.title") for code in ("en", "zh")}
+    assert client.get("/api/model").json()["method"] == titles
+    own = app_for(relapse_model().model_copy(update={"recipe": "own"}))
+    method = TestClient(own, base_url="http://localhost").get("/api/model").json()["method"]
+    assert method == dict.fromkeys(titles, "Bayesian regression with a forest")
 
 
 def test_scores_a_patient_and_lists_what_calls_for_care(client):
@@ -80,12 +100,13 @@ def test_one_patient_and_a_table_of_one_agree(client, age, stage):
 
 def test_bad_values_are_named(client):
     answer = predict(client, age="seventy", **{"dose:volume": "1,234"})
-    assert answer.status_code == 422
-    assert answer.json() == {
-        "detail": 'These inputs need a number: "age", "dose:volume".\nWrite it like 1234.5, '
-        "without thousands separators or another unit, or send null if it is not known.",
-        "inputs": ["age", "dose:volume"],
-    }
+    problem = refused(answer)
+    assert problem.detail == (
+        'These inputs need a number: "age", "dose:volume".\nWrite it like 1234.5, '
+        "without thousands separators or another unit, or send null if it is not known."
+    )
+    places = problem.messages[0].places
+    assert problem.inputs == [place["column"] for place in places] == ["age", "dose:volume"]
     misspelt = {"Age" if key == "age" else key: value for key, value in PATIENT.items()}
     assert client.post("/api/predict", json={"values": misspelt}).json()["detail"] == (
         'The model needs inputs that the request lacks: "age".\n'
@@ -97,8 +118,39 @@ def test_bad_values_are_named(client):
 def test_malformed_requests_get_a_message(client, age):
     body = json.dumps({"values": PATIENT}).replace("70", age, 1)
     answer = client.post("/api/predict", content=body, headers={"Content-Type": "application/json"})
-    assert answer.status_code == 422
-    assert "\n" in answer.json()["detail"]
+    assert "\n" in refused(answer).detail
+
+
+@pytest.mark.parametrize(
+    ("body", "start"),
+    [
+        ("[]", "The request is not a JSON object.\nSend one"),
+        ("{}", '"values" is required. Add it, with its value.\nSee /docs'),
+        ('{"values": {}}', 'The model needs inputs that the request lacks: "age", "分期"'),
+        ('{"values": {"age": [1]}}', 'The value of "age" cannot be used.\nGive a finite number'),
+        ('{"values": {}, "each_input": 1}', '"each_input" cannot be 1: it should be true or false'),
+        ('{"values": {}, "id": 1}', 'There is no setting "id". Leave it out.\nSee /docs'),
+        ('{"values": {}, "\\ud800": 1}', ""),
+        ('{"values": {"\\ud800": []}}', ""),
+    ],
+)
+def test_a_request_of_the_wrong_form_names_its_field(client, body, start):
+    answer = client.post("/api/predict", content=body, headers={"Content-Type": "application/json"})
+    assert refused(answer).detail.startswith(start)
+
+
+def test_a_wrong_address_or_method_is_refused_in_the_same_form(client):
+    assert "(Not Found)" in refused(client.get("/api/nothing"), 404).detail
+    answer = client.get("/api/predict")
+    assert refused(answer, 405).messages[0].code == "calculator.bad_request"
+    assert answer.headers["allow"] == "POST"
+
+
+def test_a_refusal_gives_its_table_and_the_option_that_fixes_it(client):
+    files = {"files": ("a.csv", CLINICAL.to_csv(index=False).encode("gbk"))}
+    (said,) = refused(client.post("/api/table", files=files)).messages
+    assert [place["source"] for place in said.places] == ["a.csv"]
+    assert {fix["setting"] for fix in said.fixes} == {"encoding"}
 
 
 def test_tables_give_the_file_that_predict_writes(client, tables, cli):
@@ -138,14 +190,19 @@ def test_one_view_of_one_patient_can_be_read(client, tables):
         ("table", {"files": {"id": (None, "x")}}, 'The part "id" is not a file.\nOptions go in'),
         ("table", {"files": {"files": ("a.xlsx", b"x")}}, "Cannot open a.xlsx as a workbook"),
         ("table", {"files": {"files": ("dose.csv", b"")}}, "dose.csv"),
-        ("table?format=pdf", {}, "query.format: Input should be 'json', 'csv' or 'xlsx'."),
+        ("table?format=pdf", {}, "\"format\" cannot be \"pdf\": it should be one of 'json', 'csv'"),
+        (
+            "table",
+            {"files": [("files", ("a.csv", b"x"))] * 101},
+            "Cannot read the upload: Too many",
+        ),
         ("values?view=x", {}, 'The model has no view "x".\nIts views are "clinical", "dose".'),
         ("values?row=3", {}, "There is no row 3: the tables hold 3 patients.\nCount from 0."),
     ],
 )
 def test_bad_uploads_get_a_message(client, tables, address, request_parts, message):
     answer = client.post(f"/api/{address}", **request_parts or {"files": uploads(tables)})
-    assert (answer.status_code, answer.json()["detail"][: len(message)]) == (422, message)
+    assert refused(answer).detail.startswith(message)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".ods", ".parquet", ".dta", ".sav"])
@@ -193,8 +250,8 @@ def test_a_failure_logs_its_place_but_no_value(client, monkeypatch, capsys, capl
     monkeypatch.setattr(Calculator, "predict", fail)
     answer = predict(client, 分期="private")
     printed = capsys.readouterr().err + caplog.text
-    assert answer.status_code == 500
-    assert "A request failed with ValueError" in printed
+    assert refused(answer, 500).messages[0].code == "serve.failed"
+    assert re.search(r"A request failed with ValueError:.*test_api.py:\d+ fail", printed, re.S)
     assert "private" not in printed + answer.text
 
 

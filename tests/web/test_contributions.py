@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognofuse.web.calculator.contributions import MOST_PLAYERS_IN_DETAIL, contributions
+from prognofuse.web.calculator.contributions import contributions
 from tests.web.models import formula, relapse_model, wide_model
 
 
@@ -27,7 +27,7 @@ def test_sampled_orders_come_near_the_exact_values(monkeypatch):
     model, _ = wide_model(12)
     row = np.random.default_rng(2).normal(size=12)
     sampled = contributions(model, row)
-    monkeypatch.setattr("prognofuse.web.calculator.contributions._ROWS", 2**12)
+    monkeypatch.setattr("prognofuse.web.calculator.contributions._MOST_ROWS", 2**12)
     exact = contributions(model, row)
     assert (sampled.exact, exact.exact) == (False, True)
     assert np.abs(sampled.changes - exact.changes).max() < 0.05 * np.abs(exact.changes).max()
@@ -47,5 +47,5 @@ def test_a_wide_view_is_one_player_unless_detail_is_asked_for():
     row = np.zeros(300)
     row[[0, 200]] = 1, 20 * np.sign(weights[200, 0] - weights[200].mean())
     assert list(map(len, contributions(model, row).players)) == [299, 1]
-    detail = contributions(model, row, MOST_PLAYERS_IN_DETAIL)
+    detail = contributions(model, row, each_input=True)
     assert detail.players[np.argmax(detail.changes[:, 0])] == [200]

@@ -11,7 +11,9 @@ from scipy.special import softmax
 
 from prognofuse import web
 from prognofuse.results.schema import Scheme
+from prognofuse.web.calculator.pages import render_calculator
 from prognofuse.web.shared.access import Access
+from tests.chinese import english_in
 from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, running, wide_model
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -75,6 +77,8 @@ def test_the_form_works_by_keyboard_and_shows_markup_as_text(page, address):
 
     page.get_by_role("button", name="中文").click()
     expect(page.locator("#risk")).to_contain_text("超出训练范围")
+    expect(page.get_by_label("age")).to_have_accessible_description(re.compile("训练集：30至85"))
+    assert not english_in(page.locator("main").inner_text().replace(MARKUP, ""))
     page.set_viewport_size({"width": 320, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     page.get_by_label("age").fill("60")
@@ -90,7 +94,7 @@ def test_uploaded_tables_give_the_risks_that_predict_does(page, address, tables,
     expect(page.locator("#table-problem")).to_contain_text("Choose the file's encoding")
     page.get_by_label("Encoding of CSV files").select_option("gb18030")
     page.get_by_label("Choose or drop your tables").set_input_files([tables[1]])
-    expect(page.locator("#table-problem")).to_contain_text("Some columns are absent")
+    expect(page.locator("#table-problem")).to_contain_text("The model needs columns")
     pd.read_csv("dose.csv", dtype=str).to_csv("dose.csv", index=False, encoding="gbk")
     page.get_by_label("Choose or drop your tables").set_input_files(tables)
     expect(page.locator("td.risk")).to_have_text([f"{risk:.1%}" for risk in RISKS])
@@ -104,6 +108,49 @@ def test_uploaded_tables_give_the_risks_that_predict_does(page, address, tables,
     page.get_by_label("age").fill("50")
     page.keyboard.press("Enter")
     expect(page.locator("#risk")).to_contain_text("Patient 007, with your changes")
+
+
+@pytest.mark.parametrize(
+    ("content", "control", "pointer"),
+    [
+        (CLINICAL.to_csv(index=False).encode("gbk"), "encoding", "Choose the file's encoding"),
+        (CLINICAL.assign(age="1,234").to_csv(index=False, sep="\t"), "decimal", "Say how numbers"),
+        (CLINICAL.assign(patient_id=[*"abc"]).to_csv(index=False), "id", "Check the ids"),
+    ],
+    ids=["encoding", "decimal", "id"],
+)
+def test_a_refused_upload_is_in_chinese_and_points_to_its_control(
+    page, address, tables, content, control, pointer
+):
+    tables[0].write_bytes(content if isinstance(content, bytes) else content.encode())
+    page.goto(f"{address}/?lang=zh")
+    page.get_by_role("tab", name="批量计算").click()
+    page.get_by_label("选择数据表").set_input_files(tables)
+    problem = page.locator("#table-problem")
+    problem.get_by_role("button", name="数据表读取选项").click()
+    expect(page.locator(f"#reading [name={control}]")).to_be_focused()
+    expect(page.locator("#reading [aria-invalid]")).to_have_attribute("name", control)
+    chinese = problem.inner_text()
+    assert "clinical.csv" in chinese
+    assert ("--" in chinese, english_in(chinese)) == (False, [])
+
+    page.get_by_role("button", name="English").click()
+    expect(problem).to_contain_text(re.compile(f"clinical.csv.*{pointer}", re.S))
+    assert not re.search("--|[，。]", problem.inner_text())
+
+
+def test_advice_that_needs_no_flag_is_kept(page, address, tables):
+    page.goto(address)
+    page.get_by_role("tab", name="Many patients").click()
+    problem, picker = page.locator("#table-problem"), page.get_by_label("Choose or drop")
+    pd.concat([CLINICAL, CLINICAL[:1].assign(age=50)]).to_csv(tables[0], index=False)
+    picker.set_input_files(tables)
+    expect(problem).to_contain_text(re.compile(r"Remove the extra rows\.Check the ids"))
+
+    CLINICAL.assign(age="old").to_csv(tables[0], index=False)
+    picker.set_input_files(tables)
+    expect(problem).to_contain_text("Correct or empty the cell.")
+    expect(page.locator("#table-problem button, #reading [aria-invalid]")).to_have_count(0)
 
 
 def test_views_filled_from_tables_keep_to_one_patient(page, address, tables):
@@ -137,12 +184,16 @@ def test_a_wide_view_is_uploaded_and_the_rest_is_typed(page, tmp_path):
         expect(page.locator(".changes li").first).to_contain_text("texture_")
 
 
-def test_every_text_exists_in_both_languages_with_the_same_values():
-    static = Path(web.__file__).parent / "calculator" / "static"
-    words = json.loads((static / "words.json").read_text(encoding="utf-8"))
-    for english, chinese in words.values():
-        assert set(re.findall(r"\{(\w+)", english)) == set(re.findall(r"\{(\w+)", chinese))
-    sources = [path for path in static.iterdir() if path.suffix in (".js", ".html")]
+def test_the_page_is_handed_every_entry_that_it_words():
+    words = json.loads(re.search("data-words='(.*?)'", render_calculator())[1])
+    words = {key.removeprefix("calculator.page."): entry for key, entry in words.items()}
+    folder = Path(web.__file__).parent / "calculator"
+    sources = [*folder.glob("static/*.js"), folder / "templates" / "index.html"]
     code = "".join(path.read_text(encoding="utf-8") for path in sources)
-    used = re.findall(r'(?:say\(|saying\("\w+", |Problem\(|caution\(|data-text=)"(\w+)"', code)
-    assert {*used, *Scheme.__args__} <= words.keys()
+    used = re.findall(r'(?:say\(|saying\("\w+", |Problem\(|caution\(|data-text=)"([\w.]+)"', code)
+    used += [name if name in words else f"scheme.{name}" for name in Scheme.__args__]
+    assert len(used) > 60
+    assert set(used) <= words.keys()
+    # The script knows no other form of field.
+    unfilled = [re.sub(r"\{\w+(:\w+/\w+)?\}", "", text) for key in used for text in words[key]]
+    assert [text for text in unfilled if "{" in text] == []

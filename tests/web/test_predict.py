@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from prognofuse import make_model
 from prognofuse.tables import read_tables
+from tests.chinese import english_in
 from tests.support import simulate_patients
 from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, wide_model
 
@@ -40,6 +41,55 @@ def test_says_what_the_event_is_and_what_calls_for_care(tables, cli):
     )
 
 
+def test_says_the_same_in_chinese(tables, cli):
+    printed = cli(*PREDICT, "--out", "risks.csv", "--language", "zh")[1]
+    assert not english_in(printed)
+    assert printed == (
+        "已将3例患者的预测风险写入 risks.csv\n"
+        "预测的事件为 relapse = “是”，预测时点为 months = 24，其风险见“p_是”列。\n\n"
+        "警告：以下类别未在训练集中出现，已按缺失值处理：\n"
+        "  分期：“IV”（训练集中的类别为“I”、“II”、“III”）\n\n"
+        "警告：以下变量有取值超出训练集的范围：\n"
+        "  age：1例不在 30 至 85 之间，偏离最远的为 95（患者“=1+1”）\n\n"
+        "说明：以下变量有缺失值，已按建模时的方法处理：\n"
+        "  age：1例\n"
+        "  分期：1例\n"
+    )
+
+
+def test_a_long_list_of_inputs_is_cut_short(tables, cli):
+    model, _ = wide_model(13)
+    model.save("three.prognofuse")
+    pd.DataFrame([[1] * 13, [1] + [None] * 12], columns=[*model.columns]).to_csv(
+        "new.csv", index=False
+    )
+    words = ("predict", "three.prognofuse", "new.csv", "--out", "risks.csv")
+    printed = cli(*words)[1]
+    assert "\n\nNote: No id column was found" in printed
+    assert printed.endswith("  texture_10: 1 patient\n  and 2 more\n")
+    status, chinese, _ = cli(*words, "--language", "zh")
+    assert (status, english_in(chinese)) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLINICAL.to_csv(index=False).encode("gbk"),
+        CLINICAL.drop(columns="age").to_csv(index=False).encode(),
+        CLINICAL.assign(age="old").to_csv(index=False).encode(),
+        CLINICAL.assign(age="1,234").to_csv(index=False, sep="\t").encode(),
+        CLINICAL.assign(patient_id=["a", "b", "c"]).to_csv(index=False).encode(),
+        b"",
+    ],
+    ids=["encoding", "column", "number", "decimal", "ids", "empty"],
+)
+def test_bad_tables_are_refused_in_chinese(tables, cli, content):
+    Path("clinical.csv").write_bytes(content)
+    status, _, error = cli(*PREDICT, "--out", "risks.csv", "--language", "zh")
+    assert (status, english_in(error)) == (2, [])
+    assert "请" in error
+
+
 def test_names_patients_with_no_values_or_several_rows(tables, cli):
     header = f"patient_id,age,分期,{MARKUP},clinical:volume,dose:volume\n"
     Path("all.csv").write_text(f"{header}P1,70,I,1,9,9\nP1,70,I,2,9,9\nP2,,,,,\n", encoding="utf-8")
@@ -47,6 +97,8 @@ def test_names_patients_with_no_values_or_several_rows(tables, cli):
     assert status == 0
     assert 'ids with several rows, each scored: "P1".' in out
     assert 'no input has a value for "P2".' in out
+    chinese = cli("predict", "model.prognofuse", "all.csv", "--out", "r.csv", "--language", "zh")[1]
+    assert ("患者“P2”" in chinese, english_in(chinese)) == (True, [])
 
 
 def test_reading_options_settle_what_the_file_does_not(tables, cli):
@@ -87,7 +139,7 @@ def test_three_classes_get_a_column_each(tables, cli):
 
 def test_a_card_cannot_steer_the_terminal(tables, cli):
     relapse_model().model_copy(update={"info": {"outcome": "a\x1b[2Jb"}}).save("model.prognofuse")
-    assert 'The event is a[2Jb = "是".' in cli(*PREDICT, "--out", "risks.csv")[1]
+    assert 'The event is a [2Jb = "是".' in cli(*PREDICT, "--out", "risks.csv")[1]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +157,8 @@ def test_refusals_change_no_file(tables, cli, words, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, _, error = cli(*PREDICT, *words)
     assert (status, error[: len(message)]) == (2, message)
+    status, _, chinese = cli(*PREDICT, *words, "--language", "zh")
+    assert (status, english_in(chinese)) == (2, [])
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

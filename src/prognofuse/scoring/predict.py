@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from prognofuse.cohort import NewPatients
+from prognofuse.messages import Message, message
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
-from prognofuse.tables.values.text import clean, quoted
 
 ID, RISK_PREFIX = "patient_id", "p_"
 _LISTED_INPUTS = 10
@@ -54,73 +54,46 @@ def score(model: Model, patients: NewPatients) -> Scores:
     return Scores(model, patients, values, model.predict_encoded(values))
 
 
-class _Target(BaseModel):
-    """The part of the model's card that says what is predicted."""
-
-    outcome: str = Field(min_length=1)
-    time: str | None = None
-    horizon: FiniteFloat | None = None
-
-
-def describe_target(model: Model) -> str:
-    """Which column of the risks means what."""
-    try:
-        target = _Target.model_validate(model.info)
-    except ValidationError:  # A model that was saved outside a study does not know.
-        target = _Target(outcome="the outcome")
-    columns = [RISK_PREFIX + name for name in model.classes]
+def describe_target(model: Model) -> Message:
+    """Which column of the risks means what. A model saved outside a study has no card to say."""
+    card, columns = model.info, [RISK_PREFIX + name for name in model.classes]
+    outcome = str(card["outcome"]) if card.get("outcome") else message("predict.outcome")
     if len(columns) > 2:
-        return clean(f"The risks of each class of {target.outcome} are in {quoted(columns, 20)}.")
-    period = "" if target.horizon is None else f" by {target.time} = {target.horizon:g}"
-    return clean(
-        f'The event is {target.outcome} = "{model.classes[1]}"{period}. '
-        f'Its risk is in "{columns[1]}".'
-    )
+        return message("predict.classes", outcome=outcome, columns=columns)
+    event: dict[str, Any] = {"outcome": outcome, "event": model.classes[1], "column": columns[1]}
+    if isinstance(horizon := card.get("horizon"), int | float):
+        return message("predict.event_by", **event, time=str(card.get("time")), horizon=horizon)
+    return message("predict.event", **event)
 
 
-def describe_cautions(scores: Scores) -> list[str]:
-    """Paragraphs on everything that may make a risk less reliable."""
-    model, ids = scores.model, scores.patients.ids
-    paragraphs = [
-        f"{found.severity.capitalize()}: {clean(str(found.message))}"
-        for found in scores.patients.findings
-    ]
-    if len(repeated := pd.unique(ids[pd.Index(ids).duplicated()])):
-        paragraphs.append(f"Note: ids with several rows, each scored: {quoted(repeated)}.")
+def describe_cautions(scores: Scores) -> list[Message]:
+    """Everything that may make a risk less reliable."""
+    patients, ids, columns = scores.patients, scores.patients.ids, scores.model.columns
+    cautions = [message(f"predict.{f.severity}", finding=f.message) for f in patients.findings]
+    if (repeated := pd.Index(ids).duplicated()).any():
+        cautions.append(message("predict.repeated_ids", ids=pd.unique(ids[repeated])))
     if (blank := scores.empty.all(axis=1)).any():
-        paragraphs.append(
-            f"Warning: no input has a value for {quoted(ids[blank])}. Such a risk says nothing "
-            "about the patient."
-        )
-    if unseen := scores.patients.unseen:
-        lines = [
-            f"{key}: {quoted(new)} (the model knows {quoted(model.columns[key].rule.levels, 8)})"
-            for key, new in unseen.items()
-        ]
-        paragraphs.append(_listing("Warning: categories unseen in training, read as empty", lines))
-    if outside := scores.by_input(scores.outside):
-        position = {key: j for j, key in enumerate(model.columns)}
-        lines = []
-        for key, count in outside.items():
-            (low, high), j = model.ranges[key], position[key]
-            worst = np.nanargmax(np.maximum(low - scores.values[:, j], scores.values[:, j] - high))
-            lines.append(
-                f"{key}: {count_patients(count)} outside {low:g} to {high:g}; the furthest is "
-                f"{scores.values[worst, j]:g} ({quoted([ids[worst]])})"
-            )
-        paragraphs.append(_listing("Warning: values outside the training range", lines))
-    if empty := scores.by_input(scores.empty):
-        lines = [f"{key}: {count_patients(count)}" for key, count in empty.items()]
-        paragraphs.append(_listing("Note: empty inputs, handled as in training", lines))
-    return paragraphs
+        cautions.append(message("predict.no_values", ids=ids[blank]))
+    unseen = [
+        message("predict.unseen_line", column=key, new=new, known=columns[key].rule.levels)
+        for key, new in patients.unseen.items()
+    ]
+    outside = [_outside_line(scores, key, n) for key, n in scores.by_input(scores.outside).items()]
+    empty_counts = scores.by_input(scores.empty)
+    empty = [message("predict.empty_line", column=key, n=n) for key, n in empty_counts.items()]
+    lists = {"predict.unseen": unseen, "predict.outside": outside, "predict.empty": empty}
+    return cautions + [_listing(heading, lines) for heading, lines in lists.items() if lines]
 
 
-def count_patients(count: int) -> str:
-    return f"{count:,} patient{'s' * (count != 1)}"
+def _outside_line(scores: Scores, key: str, n: int) -> Message:
+    low, high = scores.model.ranges[key]
+    values = scores.values[:, list(scores.model.columns).index(key)]
+    furthest = np.nanargmax(np.maximum(low - values, values - high))
+    value, id = values[furthest], scores.patients.ids[furthest]
+    return message("predict.outside_line", column=key, n=n, low=low, high=high, value=value, id=id)
 
 
-def _listing(title: str, lines: list[str]) -> str:
-    shown = [clean(line) for line in lines[:_LISTED_INPUTS]]
-    if len(lines) > len(shown):
-        shown.append(f"and {len(lines) - len(shown):,} more")
-    return "\n  ".join([f"{title}:", *shown])
+def _listing(heading: str, lines: list[Message]) -> Message:
+    if (n_more := len(lines) - _LISTED_INPUTS) > 0:
+        lines = [*lines[:_LISTED_INPUTS], message("predict.more_lines", n=n_more)]
+    return message(heading, lines=lines)

@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from prognofuse.errors import InputError
 from prognofuse.files import atomic_path
+from prognofuse.messages import Fix
 from prognofuse.scoring.predict import ID, RISK_PREFIX, Scores
 from prognofuse.tables.write import csv_bytes, workbook_bytes
 
@@ -23,10 +24,7 @@ def risks_bytes(scores: Scores, format: Format) -> bytes:
     if format == "csv":
         return csv_bytes(scores.table())
     if len(scores.risks) > _SHEET_ROWS:
-        raise InputError(
-            f"A sheet holds {_SHEET_ROWS:,} patients, and there are {len(scores.risks):,}.\n"
-            "Save the risks as CSV instead."
-        )
+        raise InputError("predict.sheet_full", most=_SHEET_ROWS, n=len(scores.risks))
     return workbook_bytes({_SHEET: scores.table()})
 
 
@@ -40,17 +38,13 @@ def write_risks(scores: Scores, out: Path) -> None:
 
 def require_replaceable(out: Path, inputs: Iterable[Path]) -> None:
     """Refuse an `out` whose loss could matter: anything but an earlier table of risks."""
-    cure = "Give --out a new name, such as risks.csv."
     if out.is_dir():
-        raise InputError(f'"{out}" is a folder, but the risks go into one file.\n{cure}')
+        raise InputError("predict.out_is_folder", fix=Fix("out"), path=out)
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f'"{out}" is one of the files to read, so it is not overwritten.\n{cure}')
+        raise InputError("predict.out_is_input", fix=Fix("out"), path=out)
     format = _format(out)
     if out.exists() and out.stat().st_size and not _holds_only_risks(out, format):
-        raise InputError(
-            f'"{out}" exists and holds something other than risks, so it is not overwritten.\n'
-            f"{cure}"
-        )
+        raise InputError("predict.out_holds_more", fix=Fix("out"), path=out)
 
 
 def _format(out: Path) -> Format:
@@ -59,7 +53,7 @@ def _format(out: Path) -> Format:
             return "csv"
         case ".xlsx":
             return "xlsx"
-    raise InputError(f'Cannot write risks to "{out}".\nEnd its name in .csv or .xlsx.')
+    raise InputError("predict.out_format", fix=Fix("out"), path=out)
 
 
 def _holds_only_risks(path: Path, format: Format) -> bool:

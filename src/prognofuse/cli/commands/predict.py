@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from prognofuse.cli.options import Files, ModelFile, option, with_settings
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix, message
 from prognofuse.settings import CohortSpec
 
 
@@ -18,13 +18,13 @@ def predict(
     out: Annotated[Path | None, option("--out", "FILE")] = None,
 ) -> None:
     if out is None:
-        raise InputError("No file is named for the risks.\nAdd --out risks.csv")
+        raise InputError("predict.no_out", fix=Fix("out", "risks.csv"))
     reading = CohortSpec.parse({"outcome": "", **given}, as_flags=True)
 
     from prognofuse.cohort import read_new_patients
     from prognofuse.cohort.reading.sources import expand_files
     from prognofuse.predictor import load_model
-    from prognofuse.scoring.predict import count_patients, describe_cautions, describe_target, score
+    from prognofuse.scoring.predict import describe_cautions, describe_target, score
     from prognofuse.scoring.risks_file import require_replaceable, write_risks
 
     fitted = load_model(model)
@@ -34,5 +34,6 @@ def predict(
     )
     scores = score(fitted, patients)
     write_risks(scores, out)
-    summary = f"Wrote the risks of {count_patients(len(scores.risks))} to {out}"
-    typer.echo("\n\n".join([f"{summary}\n{describe_target(fitted)}", *describe_cautions(scores)]))
+    terminal.tell(message("predict.wrote", n=len(scores.risks), path=out), describe_target(fitted))
+    for caution in describe_cautions(scores):
+        terminal.tell("", caution)

@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from prognofuse.cli.options import ModelFile, option
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import require_extra
+from prognofuse.messages import message
 
 
 def serve(
@@ -38,13 +38,10 @@ def serve(
     server = configure(create_app(calculator, access, max_upload * 1_000_000), certificate, key)
     with listen(access, port) as listener, suppress(KeyboardInterrupt):
         address = page_address(listener, secure=certificate is not None)
-        lines = [f"Calculator  {address}/", f"API         {address}/docs"]
+        terminal.tell(message("serve.addresses", address=address))
         if token:
-            lines.append("In a browser, enter the token as the password, with any user name.")
+            terminal.tell(message("serve.enter_token"))
         if not (is_loopback(host) or certificate):
-            lines.append(
-                "Warning: without --certificate, the token and patients' values cross the network "
-                "unencrypted."
-            )
-        typer.echo("\n".join([*lines, "Press Ctrl-C to stop."]))
+            terminal.tell(message("serve.unencrypted"))
+        terminal.tell(message("serve.how_to_stop"))
         server.run([listener])

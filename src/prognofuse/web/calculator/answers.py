@@ -7,36 +7,22 @@ import pyarrow as pa
 
 from prognofuse.cohort import NewPatients, read_new_patients
 from prognofuse.errors import InputError
-from prognofuse.messages import LANGUAGES
+from prognofuse.messages.catalogue import find_entry
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
-from prognofuse.report.language import Language
 from prognofuse.results.model_card import ModelCard
-from prognofuse.scoring.predict import Scores, count_patients, score
+from prognofuse.scoring.predict import Scores, score
 from prognofuse.tables import Column, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells, Origin
 from prognofuse.tables.values.numbers import without_codes
-from prognofuse.tables.values.text import cell_text, quoted, suggest
+from prognofuse.tables.values.text import cell_text, suggest
 from prognofuse.web.calculator import schema
-from prognofuse.web.calculator.contributions import (
-    MOST_PLAYERS,
-    MOST_PLAYERS_IN_DETAIL,
-    contributions,
-)
+from prognofuse.web.calculator.contributions import contributions
+from prognofuse.web.shared.guard import as_json
 
-_TYPED = Origin("The request", np.array([1]))
-
-
-class UnreadableValues(InputError):
-    """Values that are no numbers, in inputs that are."""
-
-    def __init__(self, inputs: list[str]) -> None:
-        super().__init__(
-            f"These inputs need a number: {quoted(inputs, 10)}.\nWrite it like 1234.5, without "
-            "thousands separators or another unit, or send null if it is not known."
-        )
-        self.inputs = inputs
+NOT_NUMBERS = "calculator.not_numbers"  # The refusal whose columns a form marks.
+_NO_TABLE = Origin("", np.array([1]))
 
 
 class Calculator:
@@ -50,9 +36,10 @@ class Calculator:
 
     def describe(self, max_upload_bytes: int) -> schema.ModelDescription:
         model, card = self.model, self.card
-        title = card.recipe.title if card else model.recipe
+        stored = card.recipe.title if card else model.recipe
+        english, chinese = find_entry(f"recipe.{model.recipe}.title") or (stored, stored)
         return schema.ModelDescription(
-            method=schema.Wording(**{code: Language(code).term(title) for code in LANGUAGES}),
+            method=schema.Wording(en=english, zh=chinese),
             made_by=model.made_by,
             classes=list(model.classes),
             event=self.event,
@@ -64,17 +51,9 @@ class Calculator:
     def predict(self, patient: schema.Patient) -> schema.Prediction:
         row, unseen = self._encode(patient.values)
         risks = self.model.predict_encoded(row[None])[0]
-        most = MOST_PLAYERS_IN_DETAIL if patient.each_input else MOST_PLAYERS
-        found = contributions(self.model, row, most)
-        parts = [
-            schema.Contribution(
-                input=self._keys[found.players[i][0]] if len(found.players[i]) == 1 else None,
-                view=self.model.columns[self._keys[found.players[i][0]]].view,
-                n_inputs=len(found.players[i]),
-                change=self._by_class(found.changes[i]),
-            )
-            for i in np.argsort(-np.abs(found.changes).sum(axis=1), kind="stable")
-        ]
+        found = contributions(self.model, row, each_input=patient.each_input)
+        largest_first = np.argsort(-np.abs(found.changes).sum(axis=1), kind="stable")
+        parts = [self._contribution(found.players[i], found.changes[i]) for i in largest_first]
         return schema.Prediction(
             risks=self._by_class(risks),
             event=self.event,
@@ -95,15 +74,10 @@ class Calculator:
         columns = {k: c for k, c in self.model.columns.items() if query.view in (None, c.view)}
         if not columns:
             views = dict.fromkeys(column.view for column in self.model.columns.values())
-            raise InputError(
-                f"The model has no view {quoted([query.view])}.\nIts views are {quoted(views, 12)}."
-            )
+            raise InputError("calculator.no_view", setting="view", name=query.view, views=[*views])
         patients = _read(files, columns, query)
         if query.row >= len(patients.ids):
-            raise InputError(
-                f"There is no row {query.row}: the tables hold "
-                f"{count_patients(len(patients.ids))}.\nCount from 0."
-            )
+            raise InputError("calculator.no_row", setting="row", row=query.row, n=len(patients.ids))
         cells = patients.frame.iloc[query.row].astype(object)
         return schema.TableValues(
             ids=patients.ids.tolist(),
@@ -116,11 +90,9 @@ class Calculator:
         """Read a request as `predict` reads a row of a table."""
         if absent := [key for key in self._keys if key not in values]:
             hint = suggest(absent[0], values.keys() - self.model.columns.keys())
-            raise InputError(
-                f"The model needs inputs that the request lacks: {quoted(absent, 10)}.\n"
-                f"{hint + ' ' if hint.startswith('Did') else ''}Send null for a value that is not "
-                "known."
-            )
+            if hint.code == "invalid.did_you_mean":
+                raise InputError("calculator.misspelt", columns=absent, hint=hint)
+            raise InputError("calculator.absent", columns=absent)
         row, unreadable = np.full(len(self._keys), np.nan), []
         unseen: dict[str, list[str]] = {}
         for j, (key, column) in enumerate(self.model.columns.items()):
@@ -130,19 +102,29 @@ class Calculator:
             elif value in rule.levels:
                 row[j] = rule.levels.index(value)
             elif value is not None:
-                cells = Cells(column.name, pa.array([cell_text(value)], pa.string()), _TYPED)
+                cells = Cells(column.name, pa.array([cell_text(value)], pa.string()), _NO_TABLE)
                 try:
                     (row[j],), new = encode_column(cells, rule)
                 except InputError:
                     unreadable.append(key)
-                else:
-                    unseen |= {key: new} if new else {}
+                    continue
+                if new:
+                    unseen[key] = new
         if unreadable:
-            raise UnreadableValues(unreadable)
+            raise InputError(NOT_NUMBERS, columns=unreadable)
         return row, unseen
 
     def _by_class(self, numbers: Floats | list[float]) -> schema.ByClass:
         return dict(zip(self.model.classes, map(float, numbers), strict=True))
+
+    def _contribution(self, positions: list[int], change: Floats) -> schema.Contribution:
+        first = self._keys[positions[0]]
+        return schema.Contribution(
+            input=first if len(positions) == 1 else None,
+            view=self.model.columns[first].view,
+            n_inputs=len(positions),
+            change=self._by_class(change),
+        )
 
     def _input(self, key: str, column: Column) -> schema.Input:
         rule = column.rule
@@ -191,8 +173,5 @@ def _read(
     )
 
 
-def _notes(patients: NewPatients) -> list[schema.Wording]:
-    return [
-        schema.Wording(**{code: Language(code).render(each.message) for code in LANGUAGES})
-        for each in patients.findings
-    ]
+def _notes(patients: NewPatients) -> list[schema.Message]:
+    return [schema.Message(**as_json(each.message)) for each in patients.findings]

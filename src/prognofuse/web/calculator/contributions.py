@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 
-MOST_PLAYERS, MOST_PLAYERS_IN_DETAIL = 60, 2_000
-_ROWS, _CELLS = 512, 200_000  # What one quick answer may ask of the model.
+_MOST_PLAYERS, _MOST_PLAYERS_IN_DETAIL = 60, 2_000
+_MOST_ROWS, _MOST_CELLS = 512, 200_000  # What one quick answer may ask of the model.
 _CELLS_AT_ONCE = 2**21
 
 
@@ -30,13 +30,13 @@ class Contributions:
     exact: bool
 
 
-def contributions(model: Model, row: Floats, most_players: int = MOST_PLAYERS) -> Contributions:
-    """Exact for a few players, else from fixed random orders, each also taken backwards."""
-    players = _choose_players(model, row, most_players)
+def contributions(model: Model, row: Floats, *, each_input: bool = False) -> Contributions:
+    """Exact for a few players, else from fixed random orders, each also reversed (antithetic)."""
+    players = _choose_players(model, row, _MOST_PLAYERS_IN_DETAIL if each_input else _MOST_PLAYERS)
     owner = np.zeros(len(row), dtype=np.intp)  # An empty input is the same in either patient.
     for player, columns in enumerate(players):
         owner[columns] = player
-    n, budget = len(players), min(_ROWS, max(8, _CELLS // len(row)))
+    n, most_rows = len(players), min(_MOST_ROWS, max(8, _MOST_CELLS // len(row)))
     if n == 0:
         return Contributions([], np.zeros((0, len(model.classes))), exact=True)
 
@@ -46,15 +46,16 @@ def contributions(model: Model, row: Floats, most_players: int = MOST_PLAYERS) -
         blocks = (known[i : i + step].take(owner, axis=1) for i in range(0, len(known), step))
         return np.vstack([model.predict_encoded(np.where(b, row, np.nan)) for b in blocks])
 
-    if exact := 2**n <= budget:
+    if exact := 2**n <= most_rows:
         known = (np.arange(2**n)[:, None] >> np.arange(n)) % 2 == 1
         changes = _from_all_subsets(known, risks(known))
     else:
-        orders = np.random.default_rng(0).random((max(1, budget // (2 * n + 2)), n))
-        ranks = np.vstack([orders, -orders]).argsort(axis=1).argsort(axis=1)
+        n_pairs = max(1, most_rows // (2 * (n + 1)))  # An order has n + 1 rows: none known to all.
+        draws = np.random.default_rng(0).random((n_pairs, n))
+        ranks = np.vstack([draws, -draws]).argsort(axis=1).argsort(axis=1)
         known = ranks[:, None, :] < np.arange(n + 1)[:, None]
-        steps = np.diff(risks(known.reshape(-1, n)).reshape(len(ranks), n + 1, -1), axis=1)
-        changes = np.take_along_axis(steps, ranks[:, :, None], axis=1).mean(axis=0)
+        gains = np.diff(risks(known.reshape(-1, n)).reshape(len(ranks), n + 1, -1), axis=1)
+        changes = np.take_along_axis(gains, ranks[:, :, None], axis=1).mean(axis=0)
     return Contributions(players, changes, exact)
 
 
@@ -75,7 +76,7 @@ def _choose_players(model: Model, row: Floats, most: int) -> list[list[int]]:
 
 
 def _from_all_subsets(known: NDArray[np.bool_], risks: Floats) -> Floats:
-    """Shapley's formula. Subset number s holds player i if bit i of s is set."""
+    """The formula of Shapley (1953). Subset number s holds player i if bit i of s is set."""
     n = known.shape[1]
     weights = np.array([1 / (n * comb(n - 1, size)) for size in range(n)])
     changes = []

@@ -1,6 +1,6 @@
 """What the API takes and gives. The descriptions here become its documentation."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictBool, StrictStr
 
@@ -20,6 +20,16 @@ class Wording(Documented):
 
     en: str
     zh: str
+
+
+class Message(Wording):
+    """A note or a refusal, under a code that programs can test."""
+
+    code: str
+    places: list[dict[str, Any]]
+    """What it is about: each has a `source` table, a `column`, `rows` and a `setting`."""
+    fixes: list[dict[str, Any]]
+    """What would cure it: each has a `setting`, and a `value` unless that is yours to choose."""
 
 
 class Input(Documented):
@@ -153,7 +163,7 @@ class TableRisks(Documented):
     """By input, the patients outside the training range."""
     unseen: dict[str, list[str]]
     """Categories that training did not hold. They count as empty."""
-    notes: list[Wording]
+    notes: list[Message]
     """What was assumed in reading the tables."""
 
 
@@ -165,13 +175,15 @@ class TableValues(Documented):
     values: dict[str, float | str | None]
     unseen: dict[str, list[str]]
     """Categories, of any patient, that training did not hold. They are null in `values`."""
-    notes: list[Wording]
+    notes: list[Message]
 
 
 class Problem(Documented):
-    """Why a request was refused."""
+    """Why a request was refused: for its Host header (400), its token (401), the web site that
+    sent it (403), its size (413), or values or tables that cannot be read (422)."""
 
     detail: str
-    """What is wrong, and what to do."""
-    inputs: list[str] = []
+    """What is wrong, and what to do, in English."""
+    inputs: list[str]
     """The inputs whose values cannot be read."""
+    messages: list[Message]

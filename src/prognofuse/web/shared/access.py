@@ -9,12 +9,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 
 SHORTEST_TOKEN = 16
-_TOKEN_CURE = (
-    f"Put a secret of at least {SHORTEST_TOKEN} letters and digits in the environment variable "
-    "PROGNOFUSE_TOKEN, or give it with --token."
-)
 
 
 @dataclass(frozen=True)
@@ -29,17 +26,13 @@ class Access:
     token: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.token is None:
-            if opening := [name for name in (self.address, *self.names) if not is_loopback(name)]:
-                raise InputError(
-                    f'Through "{opening[0]}", other computers could use the calculator, so it '
-                    f"needs a token.\n{_TOKEN_CURE}"
-                )
-        elif len(self.token) < SHORTEST_TOKEN or not all("!" <= c <= "~" for c in self.token):
-            raise InputError(
-                f"The token is too short, or holds a space or a character that is not ASCII.\n"
-                f"{_TOKEN_CURE}"
-            )
+        fix, token = Fix("token"), self.token
+        public = [name for name in (self.address, *self.names) if not is_loopback(name)]
+        if token is None:
+            if public:
+                raise InputError("serve.no_token", fix=fix, name=public[0], shortest=SHORTEST_TOKEN)
+        elif len(token) < SHORTEST_TOKEN or not all("!" <= char <= "~" for char in token):
+            raise InputError("serve.weak_token", fix=fix, shortest=SHORTEST_TOKEN)
 
     def knows_host(self, header: str) -> bool:
         """Whether a Host header names this server.

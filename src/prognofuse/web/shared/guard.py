@@ -1,16 +1,22 @@
 """What every request passes first, and every answer last."""
 
 import json
-import sys
+import logging
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as Event
 
+from prognofuse.messages import LANGUAGES, Fix, Language, Message, message
 from prognofuse.web.shared.access import Access
+
+log = logging.getLogger(__name__)
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -23,12 +29,23 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_ASK_FOR_TOKEN = {"WWW-Authenticate": 'Basic realm="Prognofuse"'}  # not shown
 
 
-def refusal(status: int, detail: str, **more: list[str]) -> Response:
-    """An answer in the form of `schema.Problem`. Escaped to ASCII, any text can be sent."""
-    headers = {"WWW-Authenticate": 'Basic realm="Prognofuse"'} if status == 401 else None
-    return Response(json.dumps({"detail": detail, **more}), status, headers, "application/json")
+def as_json(said: Message) -> dict[str, Any]:
+    """A message in every language, with its code, places and fixes."""
+    places, fixes = [place._asdict() for place in said.places], [vars(fix) for fix in said.fixes]
+    wording = {code: Language(code).render(said) for code in LANGUAGES}
+    return {"code": said.code, **wording, "places": places, "fixes": fixes}
+
+
+def refusal(status: int, *problems: Message, inputs: Sequence[str] = ()) -> Response:
+    """An answer in the form of `schema.Problem`."""
+    detail = "\n\n".join(map(str, problems))
+    content = {"detail": detail, "inputs": inputs, "messages": list(map(as_json, problems))}
+    # A request's JSON can hold half a surrogate pair, which UTF-8 cannot.
+    body = json.dumps(content, ensure_ascii=False).encode(errors="replace")
+    return Response(body, status, _ASK_FOR_TOKEN if status == 401 else None, "application/json")
 
 
 @dataclass(frozen=True)
@@ -44,12 +61,12 @@ class Guard:
             return await self.app(scope, receive, send)
         started = False
 
-        async def send_guarded(message: Message) -> None:
+        async def send_guarded(event: Event) -> None:
             nonlocal started
-            if message["type"] == "http.response.start":
+            if event["type"] == "http.response.start":
                 started = True
-                MutableHeaders(scope=message).update(HEADERS)
-            await send(message)
+                MutableHeaders(scope=event).update(HEADERS)
+            await send(event)
 
         try:
             if refused := self._check(scope):
@@ -62,29 +79,21 @@ class Guard:
             pass
         except Exception as error:
             # An exception's message may quote a patient's value, so only its place is printed.
-            place = "".join(traceback.format_tb(error.__traceback__))
-            print(f"A request failed with {type(error).__name__}:\n{place}", file=sys.stderr)
+            stack = traceback.extract_tb(error.__traceback__)
+            frames = [f"  {frame.filename}:{frame.lineno} {frame.name}" for frame in stack]
+            log.error(message("serve.request_failed", kind=type(error).__name__, frames=frames))
             if not started:
-                failure = refusal(500, "The calculator failed.\nIts terminal shows where.")
-                await failure(scope, receive, send_guarded)
+                await refusal(500, message("serve.failed"))(scope, receive, send_guarded)
 
     def _check(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         if not self.access.knows_host(headers.get("host", "")):
-            return refusal(
-                400,
-                "The calculator does not answer to this host name.\n"
-                "Use the address that it printed, or start it with --allow-host NAME.",
-            )
+            return refusal(400, message("serve.unknown_host", fix=Fix("allow_host")))
         if not self.access.admits(headers.get("authorization", "")):
-            return refusal(
-                401,
-                "The token is missing or wrong.\nIn a browser, enter it as the password. "
-                "From a program, send the header Authorization: Bearer TOKEN.",
-            )
+            return refusal(401, message("serve.wrong_token"))
         from_elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if from_elsewhere and scope["method"] == "POST":
-            return refusal(403, "Other web sites may not use the calculator.\nOpen its own page.")
+            return refusal(403, message("serve.other_site"))
         declared = headers.get("content-length", "")
         return self._too_large() if declared.isdigit() and int(declared) > self.max_bytes else None
 
@@ -98,17 +107,14 @@ class Guard:
         return bytes(body)
 
     def _too_large(self) -> Response:
-        return refusal(
-            413,
-            f"The upload is over the limit of {self.max_bytes / 1e6:g} MB.\n"
-            "Use `prognofuse predict`, or start the calculator with a larger --max-upload.",
-        )
+        megabytes = self.max_bytes / 1e6
+        return refusal(413, message("serve.too_large", fix=Fix("max_upload"), megabytes=megabytes))
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:
-    waiting: list[Message] = [{"type": "http.request", "body": body}]
+    waiting: list[Event] = [{"type": "http.request", "body": body}]
 
-    async def replay() -> Message:
+    async def replay() -> Event:
         return waiting.pop() if waiting else await receive()
 
     return replay

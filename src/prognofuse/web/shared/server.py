@@ -9,14 +9,16 @@ import uvicorn
 from fastapi import FastAPI
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 from prognofuse.web.shared.access import Access
+
+_PORT_PROBLEMS = {errno.EADDRINUSE: "serve.port_in_use", errno.EACCES: "serve.port_reserved"}
 
 
 def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvicorn.Server:
     """A server that logs no request, with HTTPS if there is a certificate."""
-    cure = "Give a PEM certificate with --certificate, and its private key with --key."
     if key and not certificate:
-        raise InputError(f"--key has no certificate.\n{cure}")
+        raise InputError("serve.no_certificate", fix=Fix("certificate"))
     # Its warnings about a malformed upload can quote the upload's bytes.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     config = uvicorn.Config(
@@ -32,7 +34,9 @@ def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvico
     try:
         config.load()
     except OSError as error:
-        raise InputError(f'Cannot use "{certificate}" ({error.strerror}).\n{cure}') from None
+        raise InputError(
+            "serve.bad_certificate", fix=Fix("certificate"), path=certificate, detail=error.strerror
+        ) from None
     return uvicorn.Server(config)
 
 
@@ -42,15 +46,10 @@ def listen(access: Access, port: int) -> socket.socket:
     try:
         listener = socket.create_server((access.address, port), family=family)
     except OSError as error:
-        if error.errno in (errno.EADDRINUSE, errno.EACCES):
-            cause = "is in use" if error.errno == errno.EADDRINUSE else "is reserved"
-            raise InputError(
-                f"Port {port} {cause}, so the calculator cannot start there.\n"
-                "Choose another with --port, or let the system choose one with --port 0."
-            ) from None
+        if error.errno in _PORT_PROBLEMS:
+            raise InputError(_PORT_PROBLEMS[error.errno], fix=Fix("port", 0), port=port) from None
         raise InputError(
-            f'Cannot listen on "{access.address}" ({error.strerror}).\n'
-            "Give --host an address of this computer."
+            "serve.bad_address", fix=Fix("host"), address=access.address, detail=error.strerror
         ) from None
     # Otherwise each answer's body waits about 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -62,4 +61,6 @@ def page_address(listener: socket.socket, *, secure: bool) -> str:
     host, port = listener.getsockname()[:2]
     if host in ("0.0.0.0", "::"):
         host = socket.gethostname()
-    return f"{'https' if secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+    elif ":" in host:
+        host = f"[{host}]"
+    return f"{'https' if secure else 'http'}://{host}:{port}"

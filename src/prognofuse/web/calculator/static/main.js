@@ -46,6 +46,6 @@ async function start() {
 }
 
 start().catch((error) => {
-  byId("failure").textContent = "The calculator did not load. Reload the page. 加载失败，请刷新页面。";
+  byId("failure").hidden = false;
   throw error;
 });

@@ -31,7 +31,7 @@ async function calculate(eachInput = false) {
   const values = new Map(views.flatMap((view) => view.values()));
   const patients = [...new Set(views.map((view) => view.patient).filter(Boolean))];
   try {
-    if ([...values.values()].every((value) => value === null)) throw new Problem("nothingEntered");
+    if ([...values.values()].every((value) => value === null)) throw new Problem("nothing_entered");
     const answer = await predict(Object.fromEntries(values), eachInput);
     if (!isLatest()) return;
     fill(problemPlace);
@@ -48,7 +48,7 @@ async function calculate(eachInput = false) {
     const [first] = problem.inputs ?? [];
     showProblem(problemPlace, first ? new Problem("correct") : problem);
     if (first) {
-      mark(problem.inputs, "notNumber");
+      mark(problem.inputs, "not_number");
       views.find((view) => view.name === inputs.get(first).view).focus(first);
     }
   }

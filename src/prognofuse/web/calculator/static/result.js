@@ -3,7 +3,7 @@
 import { doubt } from "./about.js";
 import { inputs, model } from "./api.js";
 import { bar, button, byId, fill, make } from "./dom.js";
-import { brief, listing, onLanguage, percent, pick, say, signed } from "./words.js";
+import { aside, brief, listing, onLanguage, percent, pick, say, signed } from "./words.js";
 
 const LISTED = 8;
 let shown = null;
@@ -28,7 +28,7 @@ function draw() {
     return;
   }
   const { answer, patients, edited } = shown;
-  const who = patients.length === 1 && say(edited ? "patientEdited" : "patientIs", { id: patients[0] });
+  const who = patients.length === 1 && say(edited ? "patient_edited" : "patient_is", { id: patients[0] });
   fill(byId("risk"), who && make("p", { className: "hint" }, who),
     model.event === null ? classRisks(answer.risks) : eventRisk(answer.risks[model.event]),
     cautions(answer, patients));
@@ -42,7 +42,7 @@ function eventRisk(risk) {
   return make("div", { className: "headline" },
     make("div", {},
       make("p", { className: "figure" }, percent(risk)),
-      make("p", {}, say(n === 0 ? "underOne" : n === 100 ? "nearlyAll" : "inHundred", { n })),
+      make("p", {}, say(n === 0 ? "under_one" : n === 100 ? "nearly_all" : "in_hundred", { n })),
       rate !== undefined && make("p", { className: "hint" }, say("rate", { rate: percent(rate) }))),
     make("div", { className: "hundred", "aria-hidden": "true" }, Array.from({ length: 100 }, dot)));
 }
@@ -60,26 +60,26 @@ function classRisks(risks) {
 const caution = (key, names, values = {}) =>
   names.length > 0 &&
   make("p", { className: "caution" },
-    make("b", {}, say(key, { n: names.length, ...values })), " ", listing(names));
+    make("b", {}, say(key, { n: names.length, ...values })), say("layout.space"), listing(names));
 
 function cautions(answer, patients) {
   return [
     doubt(),
-    patients.length > 1 && caution("mixedPatients", patients),
-    caution("outsideInputs", answer.out_of_range),
-    caution("emptyInputs", answer.empty, { total: inputs.size }),
+    patients.length > 1 && caution("mixed_patients", patients),
+    caution("outside_inputs", answer.out_of_range),
+    caution("empty_inputs", answer.empty, { total: inputs.size }),
   ];
 }
 
 /** What calls for care in uploaded tables. */
 export function tableCautions({ notes, unseen, out_of_range: outside = {}, empty = {} }) {
   const counted = (counts) =>
-    Object.entries(counts).map(([key, n]) => say("inPatients", { key, n }));
-  const categories = Object.entries(unseen).map(([key, names]) => `${key} (${listing(names, 5)})`);
+    Object.entries(counts).map(([key, n]) => aside(key, say("patients", { n })));
+  const categories = Object.entries(unseen).map(([key, names]) => aside(key, listing(names, 5)));
   return [
-    caution("unseenInputs", categories),
-    caution("outsideInputs", counted(outside)),
-    caution("emptyInputs", counted(empty), { total: inputs.size }),
+    caution("unseen_inputs", categories),
+    caution("outside_inputs", counted(outside)),
+    caution("empty_inputs", counted(empty), { total: inputs.size }),
     ...notes.map((note) => make("p", { className: "hint" }, pick(note))),
   ];
 }
@@ -109,14 +109,14 @@ function drawReasons() {
   fill(byId("reasons"),
     make("h3", {}, say("reasons")),
     model.event === null && classChoice(),
-    make("p", { className: "hint" }, say("fromTypical", { typical })),
+    make("p", { className: "hint" }, say("from_typical", { typical })),
     make("p", { className: "legend", "aria-hidden": "true" },
       make("span", { className: "lowers" }, say("lowers")),
       make("span", { className: "raises" }, say("raises"))),
     make("ul", { className: "bars changes" }, bars),
     split && parts.some((part) => part.input === null) &&
       button(say("split"), split, { className: "small" }),
-    make("p", { className: "hint" }, say(answer.exact ? "notCauses" : "estimated")));
+    make("p", { className: "hint" }, say(answer.exact ? "not_causes" : "estimated")));
 }
 
 function classChoice() {
@@ -127,5 +127,5 @@ function classChoice() {
     drawReasons();
     byId("reasons").querySelector("select").focus();
   };
-  return make("label", { className: "field" }, make("span", {}, say("forClass")), choice);
+  return make("label", { className: "field" }, make("span", {}, say("for_class")), choice);
 }

@@ -73,17 +73,17 @@ function draw() {
   search.oninput();
   fill(byId("scored"), tableCautions(answer),
     make("div", { className: "actions" },
-      button(say("downloadExcel"), reporting(() => download("xlsx")), { className: "primary" }),
-      button(say("downloadCsv"), reporting(() => download("csv"))),
-      make("label", { className: "field" }, make("span", {}, say("findPatient")), search)),
+      button(say("download_excel"), reporting(() => download("xlsx")), { className: "primary" }),
+      button(say("download_csv"), reporting(() => download("csv"))),
+      make("label", { className: "field" }, make("span", {}, say("find_patient")), search)),
     list);
 }
 
 function riskTable(wanted) {
   const classes = model.event === null ? model.classes : [model.event];
   const found = [...answer.ids.keys()].filter((i) => answer.ids[i].toLowerCase().includes(wanted));
-  const titles = [say("patient"), ...classes.map((name) => say("riskOf", { name })),
-    say("emptyColumn"), say("outsideColumn")];
+  const titles = [say("patient"), ...classes.map((name) => say("risk_of", { name })),
+    say("empty_column"), say("outside_column")];
   const rows = found.slice(0, LISTED).map((i) => {
     const id = answer.ids[i];
     const named = { className: "link", "aria-label": say("explain", { id }) };
@@ -92,9 +92,9 @@ function riskTable(wanted) {
       classes.map((name) => make("td", { className: "risk" }, percent(answer.risks[name][i]))),
       make("td", {}, answer.n_empty[i]), make("td", {}, answer.n_out_of_range[i]));
   });
-  const cut = found.length > LISTED && ` ${say("firstRows", { n: LISTED, total: found.length })}`;
+  const cut = found.length > LISTED && ` ${say("first_rows", { n: LISTED, total: found.length })}`;
   return make("table", { className: "risks" },
-    make("caption", {}, say("chooseRow"), cut),
+    make("caption", {}, say("choose_row"), cut),
     make("thead", {}, make("tr", {}, titles.map((title) => make("th", { scope: "col" }, title)))),
     make("tbody", {}, rows));
 }

@@ -3,7 +3,7 @@
 import { readingForm, sendTables, showProblem, snapshot, turns } from "./api.js";
 import { button, fill, make } from "./dom.js";
 import { tableCautions } from "./result.js";
-import { brief, onLanguage, saying } from "./words.js";
+import { brief, listing, onLanguage, range, say, saying } from "./words.js";
 
 const WIDE = 40; // A view with more inputs starts folded, and shows so many at a time.
 const LISTED_PATIENTS = 2000;
@@ -28,18 +28,21 @@ export class View {
       picker.value = "";
     };
     readingForm.addEventListener("change", () => this.files && this.load(this.files, this.row));
-    onLanguage(() => this.drawCautions?.());
+    onLanguage(() => {
+      this.drawCautions?.();
+      this.mark(this.marks);
+    });
 
     const find = make("label", { className: "field" }, saying("span", "find"), this.search);
     this.folded =
       inputs.length > WIDE &&
-      make("details", {}, saying("summary", "showInputs"), find, this.fields);
+      make("details", {}, saying("summary", "show_inputs"), find, this.fields);
     const id = `view-${serial++}`;
     this.element = make(
       "section",
       { className: "card view", role: "group", "aria-labelledby": id },
       make("header", {}, make("h2", { id }, name), this.count, picker,
-        button(saying("span", "fromTable"), () => picker.click(), { className: "small" })),
+        button(saying("span", "from_table"), () => picker.click(), { className: "small" })),
       this.problem, this.source, this.folded || this.fields,
     );
     this.draw();
@@ -96,7 +99,7 @@ export class View {
     const cautions = make("div");
     Object.assign(this, { files, row, ids: answer.ids });
     this.drawCautions = () => fill(cautions, tableCautions(answer));
-    const label = saying("span", "patientIn", { file: files.map((file) => file.name).join(", ") });
+    const label = saying("span", "patient_in", { file: files.map((file) => file.name).join(", ") });
     fill(this.source, make("label", { className: "field" }, label, choice), cautions);
     this.drawCautions();
     if (hadFocus) choice.focus();
@@ -107,7 +110,7 @@ export class View {
     if (this.ids?.includes(patient)) this.load(this.files, this.ids.indexOf(patient));
   }
 
-  /** Mark inputs, from a map of key to "notNumber" or "outside". */
+  /** Mark inputs, from a map of key to "not_number" or "outside". */
   mark(marks) {
     this.marks = new Map(marks);
     for (const [key, { update }] of this.drawn) update(this.marks.get(key));
@@ -129,9 +132,9 @@ export class View {
     );
     found.sort((a, b) => (b.key === first) - (a.key === first));
     this.drawn = new Map();
-    const rest = found.length > WIDE && { n: found.length - WIDE };
+    const n = found.length - WIDE;
     fill(this.fields, found.slice(0, WIDE).map((input) => this.field(input)),
-      rest && saying("p", "moreInputs", rest, { className: "hint" }));
+      n > 0 && saying("p", "more_inputs", { n }, { className: "hint" }));
     this.drawCount();
   }
 
@@ -145,7 +148,7 @@ export class View {
     const control = input.kind === "category" ? choices(input) : numberBox(input);
     const note = make("small", { id: `${id}-note` });
     const update = (mark) => {
-      control.setAttribute("aria-invalid", mark === "notNumber");
+      control.setAttribute("aria-invalid", mark === "not_number");
       fill(note, mark && saying("b", mark, {}, { className: mark }), trainingValues(input));
     };
     control.id = id;
@@ -172,12 +175,13 @@ function choices(input) {
   return make("select", {}, saying("option", "unknown", {}, { value: "" }), options);
 }
 
-function numberBox({ range }) {
+function numberBox(input) {
   // A phone's number pad has no minus sign.
-  return make("input", { inputMode: range?.[0] >= 0 ? "decimal" : "text", spellcheck: false });
+  const inputMode = input.range?.[0] >= 0 ? "decimal" : "text";
+  return make("input", { inputMode, spellcheck: false });
 }
 
-function trainingValues({ codes, range }) {
-  if (codes.length) return saying("span", "codes", { codes: codes.join(", ") });
-  return range && saying("span", "range", { low: brief(range[0]), high: brief(range[1]) });
+function trainingValues(input) {
+  if (input.codes.length) return say("in_training", { values: listing(input.codes, Infinity) });
+  return input.range && say("in_training", { values: range(...input.range.map(brief)) });
 }

@@ -1,15 +1,19 @@
-// The page's words in English and Chinese, and how it writes numbers.
+// The catalogue's entries that the server put into the page, and how it writes numbers.
 
 import { make } from "./dom.js";
 
 const LANGUAGES = ["en", "zh"];
-const catalogue = await (await fetch("static/words.json")).json();
+const catalogue = JSON.parse(document.body.dataset.words);
 const listeners = [];
 let language = "en";
 
-/** A catalogue entry with its values put in. `{n:input/inputs}` chooses a noun by count. */
+/**
+ * An entry with its values put in. `{n:input/inputs}` chooses a noun by count.
+ * The page's own keys are given without "calculator.page.".
+ */
 export function say(key, values = {}) {
-  const template = catalogue[key][LANGUAGES.indexOf(language)];
+  const entry = catalogue[`calculator.page.${key}`] ?? catalogue[key];
+  const template = entry[LANGUAGES.indexOf(language)];
   return template.replace(/\{(\w+)(?::(\w+)\/(\w+))?\}/g, (_, name, one, many) => {
     const value = values[name];
     const text = typeof value === "number" ? value.toLocaleString("en") : value;
@@ -26,6 +30,10 @@ export function saying(tag, key, values = {}, properties = {}) {
   return make(tag, { ...properties, ...data }, say(key, values));
 }
 
+/** The same for a text that the server has worded. */
+export const worded = (tag, wording) =>
+  make(tag, { "data-wording": JSON.stringify(wording) }, pick(wording));
+
 export function onLanguage(redraw) {
   listeners.push(redraw);
 }
@@ -36,6 +44,9 @@ export function setLanguage(wanted) {
   document.title = say("title");
   for (const element of document.querySelectorAll("[data-text]")) {
     element.textContent = say(element.dataset.text, JSON.parse(element.dataset.values ?? "{}"));
+  }
+  for (const element of document.querySelectorAll("[data-wording]")) {
+    element.textContent = pick(JSON.parse(element.dataset.wording));
   }
   for (const choice of document.querySelectorAll("[data-language]")) {
     choice.setAttribute("aria-pressed", choice.dataset.language === language);
@@ -57,7 +68,10 @@ export function signed(share) {
 export const brief = (value) =>
   Number.isInteger(value) ? String(value) : String(Number(value.toPrecision(5)));
 
+export const range = (first, last) => say("layout.range", { first, last });
+export const aside = (text, aside) => say("layout.aside", { text, aside });
+
 export function listing(items, most = 8) {
-  const first = items.slice(0, most).join(say("comma"));
-  return items.length > most ? say("more", { first, n: items.length - most }) : first;
+  const first = items.slice(0, most).join(say("layout.comma"));
+  return items.length > most ? say("layout.more", { first, n: items.length - most }) : first;
 }

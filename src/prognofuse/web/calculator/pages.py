@@ -1,24 +1,30 @@
-"""The API's documentation page, drawn from its OpenAPI document."""
+"""The calculator's page, and the API's documentation."""
 
 import json
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from prognofuse.messages.catalogue import all_entries
 from prognofuse.web.calculator.schema import Input, ModelDescription, Value
+
+_PAGE_WORDS = ("calculator.page.", "layout.", "metric.", "scheme.", "serve.too_large")
+_TEMPLATES = Environment(
+    loader=PackageLoader("prognofuse.web.calculator"), autoescape=True, undefined=StrictUndefined
+)
+
+
+def render_calculator() -> str:
+    """The page, with the entries of the catalogue that its scripts word."""
+    words = {key: entry for key, entry in all_entries() if key.startswith(_PAGE_WORDS)}
+    return _TEMPLATES.get_template("index.html").render(words=words)
 
 
 def render_reference(openapi: dict[str, Any], model: ModelDescription) -> str:
     """A page without scripts, whose example is a valid request for this model."""
-    templates = Environment(
-        loader=PackageLoader("prognofuse.web.calculator"),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    templates.filters["type_name"] = _type_name
     example = {"values": {each.key: _example_value(each) for each in model.inputs}}
-    return templates.get_template("reference.html").render(
-        api=openapi, example=json.dumps(example, indent=2, ensure_ascii=False)
+    return _TEMPLATES.get_template("reference.html").render(
+        api=openapi, example=json.dumps(example, indent=2, ensure_ascii=False), type_name=_type_name
     )
 
 
@@ -28,7 +34,8 @@ def _example_value(each: Input) -> Value:
     if each.range is None:
         return None
     low, high = each.range
-    return (low + high) // 2 if low % 1 == high % 1 == 0 else float(f"{(low + high) / 2:.4g}")
+    whole = low.is_integer() and high.is_integer()
+    return (low + high) // 2 if whole else float(f"{(low + high) / 2:.4g}")
 
 
 def _type_name(schema: dict[str, Any]) -> str:
@@ -41,7 +48,7 @@ def _type_name(schema: dict[str, Any]) -> str:
     if "prefixItems" in schema:
         return f"[{', '.join(map(_type_name, schema['prefixItems']))}]"
     if "items" in schema:
-        return f"list of {_type_name(schema['items'])}"
+        return f"list[{_type_name(schema['items'])}]"
     if isinstance(values := schema.get("additionalProperties"), dict):
-        return f"map to {_type_name(values)}"
+        return f"map[string, {_type_name(values)}]"
     return "file" if schema.get("format") == "binary" else str(schema["type"])
