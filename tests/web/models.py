@@ -29,6 +29,8 @@ CLINICAL = pd.DataFrame(
     }
 )
 DOSE = pd.DataFrame({"patient_id": ["王五", "007", "=1+1"], "volume": [10, 30, 20]})
+# No other cell shows whether its comma is a decimal mark.
+UNCLEAR_DECIMAL = CLINICAL.assign(age="1,234", **{MARKUP: 1}).to_csv(index=False, sep="\t").encode()
 
 
 def formula(age=60, stage="II", marker=1, volume=10, dose=20):

@@ -149,7 +149,7 @@ def test_the_command_starts_in_chinese(tables, cli, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: None)
     status, printed, _ = cli(*SERVE, "--token", TOKEN, "--language", "zh")
     assert (status, english_in(printed)) == (0, [])
-    assert re.match(r"风险计算器  http://127.0.0.1:\d+/\n", printed)
+    assert re.match(r"风险计算器：http://127.0.0.1:\d+/\n", printed)
     assert printed.endswith("密码请填访问口令。\n按 Ctrl-C 停止。\n")
 
 

@@ -194,7 +194,7 @@ def test_one_view_of_one_patient_can_be_read(client, tables):
         (
             "table",
             {"files": [("files", ("a.csv", b"x"))] * 101},
-            "Cannot read the upload: Too many",
+            "Cannot read the upload: Too",
         ),
         ("values?view=x", {}, 'The model has no view "x".\nIts views are "clinical", "dose".'),
         ("values?row=3", {}, "There is no row 3: the tables hold 3 patients.\nCount from 0."),

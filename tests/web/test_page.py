@@ -14,7 +14,16 @@ from prognofuse.results.schema import Scheme
 from prognofuse.web.calculator.pages import render_calculator
 from prognofuse.web.shared.access import Access
 from tests.chinese import english_in
-from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, running, wide_model
+from tests.web.models import (
+    CLINICAL,
+    MARKUP,
+    RISKS,
+    UNCLEAR_DECIMAL,
+    formula,
+    relapse_model,
+    running,
+    wide_model,
+)
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 TOKEN = "correct-horse-battery"
@@ -114,15 +123,15 @@ def test_uploaded_tables_give_the_risks_that_predict_does(page, address, tables,
     ("content", "control", "pointer"),
     [
         (CLINICAL.to_csv(index=False).encode("gbk"), "encoding", "Choose the file's encoding"),
-        (CLINICAL.assign(age="1,234").to_csv(index=False, sep="\t"), "decimal", "Say how numbers"),
-        (CLINICAL.assign(patient_id=[*"abc"]).to_csv(index=False), "id", "Check the ids"),
+        (UNCLEAR_DECIMAL, "decimal", "Say how numbers"),
+        (CLINICAL.assign(patient_id=[*"abc"]).to_csv(index=False).encode(), "id", "Check the ids"),
     ],
     ids=["encoding", "decimal", "id"],
 )
 def test_a_refused_upload_is_in_chinese_and_points_to_its_control(
     page, address, tables, content, control, pointer
 ):
-    tables[0].write_bytes(content if isinstance(content, bytes) else content.encode())
+    tables[0].write_bytes(content)
     page.goto(f"{address}/?lang=zh")
     page.get_by_role("tab", name="批量计算").click()
     page.get_by_label("选择数据表").set_input_files(tables)

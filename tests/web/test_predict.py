@@ -13,7 +13,15 @@ from prognofuse import make_model
 from prognofuse.tables import read_tables
 from tests.chinese import english_in
 from tests.support import simulate_patients
-from tests.web.models import CLINICAL, MARKUP, RISKS, formula, relapse_model, wide_model
+from tests.web.models import (
+    CLINICAL,
+    MARKUP,
+    RISKS,
+    UNCLEAR_DECIMAL,
+    formula,
+    relapse_model,
+    wide_model,
+)
 
 PREDICT = ("predict", "model.prognofuse", "clinical.csv", "dose.csv")
 
@@ -77,7 +85,7 @@ def test_a_long_list_of_inputs_is_cut_short(tables, cli):
         CLINICAL.to_csv(index=False).encode("gbk"),
         CLINICAL.drop(columns="age").to_csv(index=False).encode(),
         CLINICAL.assign(age="old").to_csv(index=False).encode(),
-        CLINICAL.assign(age="1,234").to_csv(index=False, sep="\t").encode(),
+        UNCLEAR_DECIMAL,
         CLINICAL.assign(patient_id=["a", "b", "c"]).to_csv(index=False).encode(),
         b"",
     ],
