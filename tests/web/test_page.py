@@ -16,6 +16,7 @@ from prognofuse.web.shared.access import Access
 from tests.chinese import english_in
 from tests.web.models import (
     CLINICAL,
+    DOSE,
     MARKUP,
     RISKS,
     UNCLEAR_DECIMAL,
@@ -85,7 +86,7 @@ def test_the_form_works_by_keyboard_and_shows_markup_as_text(page, address):
     assert page.locator("img").count() == 0
 
     page.get_by_role("button", name="中文").click()
-    expect(page.locator("#risk")).to_contain_text("超出训练范围")
+    expect(page.locator("#risk")).to_contain_text("超出训练集的范围")
     expect(page.get_by_label("age")).to_have_accessible_description(re.compile("训练集：30至85"))
     assert not english_in(page.locator("main").inner_text().replace(MARKUP, ""))
     page.set_viewport_size({"width": 320, "height": 640})
@@ -152,10 +153,12 @@ def test_advice_that_needs_no_flag_is_kept(page, address, tables):
     page.goto(address)
     page.get_by_role("tab", name="Many patients").click()
     problem, picker = page.locator("#table-problem"), page.get_by_label("Choose or drop")
-    pd.concat([CLINICAL, CLINICAL[:1].assign(age=50)]).to_csv(tables[0], index=False)
+    for table, path in zip((CLINICAL, DOSE), tables, strict=True):
+        pd.concat([table, table[:1].assign(volume=5)]).to_csv(path, index=False)
     picker.set_input_files(tables)
     expect(problem).to_contain_text(re.compile(r"Remove the extra rows\.Check the ids"))
 
+    DOSE.to_csv(tables[1], index=False)
     CLINICAL.assign(age="old").to_csv(tables[0], index=False)
     picker.set_input_files(tables)
     expect(problem).to_contain_text("Correct or empty the cell.")
@@ -189,7 +192,7 @@ def test_a_wide_view_is_uploaded_and_the_rest_is_typed(page, tmp_path):
         page.keyboard.press("Enter")
         expect(page.locator(".figure")).to_have_text([f"{p:.1%}" for p in softmax(row @ weights)])
         expect(page.locator("#risk")).to_contain_text(re.compile("<b>中</b>.*没有经过验证"))
-        page.get_by_role("button", name="展开到单个输入项").click()
+        page.get_by_role("button", name="按单个变量展开").click()
         expect(page.locator(".changes li").first).to_contain_text("texture_")
 
 

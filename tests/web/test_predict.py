@@ -95,7 +95,7 @@ def test_bad_tables_are_refused_in_chinese(tables, cli, content):
     Path("clinical.csv").write_bytes(content)
     status, _, error = cli(*PREDICT, "--out", "risks.csv", "--language", "zh")
     assert (status, english_in(error)) == (2, [])
-    assert "请" in error
+    assert error.endswith("。\n")
 
 
 def test_names_patients_with_no_values_or_several_rows(tables, cli):

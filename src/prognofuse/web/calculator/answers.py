@@ -1,6 +1,7 @@
 """The API's answers for one model. Nothing here outlives a request."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -79,12 +80,8 @@ class Calculator:
         if query.row >= len(patients.ids):
             raise InputError("calculator.no_row", setting="row", row=query.row, n=len(patients.ids))
         cells = patients.frame.iloc[query.row].astype(object)
-        return schema.TableValues(
-            ids=patients.ids.tolist(),
-            values=cells.where(cells.notna(), None).to_dict(),
-            unseen=patients.unseen,
-            notes=_notes(patients),
-        )
+        values = cells.where(cells.notna(), None).to_dict()
+        return schema.TableValues(**_tables(patients), values=values)
 
     def _encode(self, values: Mapping[str, schema.Value]) -> tuple[Floats, dict[str, list[str]]]:
         """Read a request as `predict` reads a row of a table."""
@@ -154,14 +151,12 @@ class Calculator:
 
 def table_risks(scores: Scores) -> schema.TableRisks:
     return schema.TableRisks(
-        ids=scores.patients.ids.tolist(),
+        **_tables(scores.patients),
         risks=dict(zip(scores.model.classes, scores.risks.T.tolist(), strict=True)),
         n_empty=scores.empty.sum(axis=1).tolist(),
         n_out_of_range=scores.outside.sum(axis=1).tolist(),
         empty=scores.by_input(scores.empty),
         out_of_range=scores.by_input(scores.outside),
-        unseen=scores.patients.unseen,
-        notes=_notes(scores.patients),
     )
 
 
@@ -173,5 +168,6 @@ def _read(
     )
 
 
-def _notes(patients: NewPatients) -> list[schema.Message]:
-    return [schema.Message(**as_json(each.message)) for each in patients.findings]
+def _tables(patients: NewPatients) -> dict[str, Any]:
+    notes = [as_json(each.message) for each in patients.findings]
+    return {"ids": patients.ids.tolist(), "unseen": patients.unseen, "notes": notes}

@@ -147,10 +147,20 @@ class ValuesQuery(Reading):
     """Which patient, counting from 0."""
 
 
-class TableRisks(Documented):
-    """Every patient of the tables. Lists have one item a patient, in the order of `ids`."""
+class Tables(Documented):
+    """What was read from uploaded tables."""
 
     ids: list[str]
+    """Everyone in the tables."""
+    unseen: dict[str, list[str]]
+    """Categories, of any patient, that training did not hold. They count as empty."""
+    notes: list[Message]
+    """What was assumed in reading the tables."""
+
+
+class TableRisks(Tables):
+    """Every patient of the tables. Lists have one item a patient, in the order of `ids`."""
+
     risks: dict[str, list[float]]
     """By class."""
     n_empty: list[int]
@@ -161,21 +171,12 @@ class TableRisks(Documented):
     """By input, the patients without a value."""
     out_of_range: dict[str, int]
     """By input, the patients outside the training range."""
-    unseen: dict[str, list[str]]
-    """Categories that training did not hold. They count as empty."""
-    notes: list[Message]
-    """What was assumed in reading the tables."""
 
 
-class TableValues(Documented):
+class TableValues(Tables):
     """One patient of the tables, ready for /api/predict."""
 
-    ids: list[str]
-    """Everyone in the tables."""
     values: dict[str, float | str | None]
-    unseen: dict[str, list[str]]
-    """Categories, of any patient, that training did not hold. They are null in `values`."""
-    notes: list[Message]
 
 
 class Problem(Documented):

@@ -35,7 +35,7 @@ _ASK_FOR_TOKEN = {"WWW-Authenticate": 'Basic realm="Prognofuse"'}  # not shown
 def as_json(said: Message) -> dict[str, Any]:
     """A message in every language, with its code, places and fixes."""
     places, fixes = [place._asdict() for place in said.places], [vars(fix) for fix in said.fixes]
-    wording = {code: Language(code).render(said) for code in LANGUAGES}
+    wording: dict[str, str] = {code: Language(code).render(said) for code in LANGUAGES}
     return {"code": said.code, **wording, "places": places, "fixes": fixes}
 
 
