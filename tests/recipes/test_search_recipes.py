@@ -123,7 +123,7 @@ def test_no_variant_splits_rows_that_were_resampled(name, monkeypatch):
         had_groups.append(groups is not None)
         return inner_splits(y, groups, *rest)
 
-    for module in ("folds", "search.tuner", "selection.elimination"):
+    for module in ("core.folds", "search.tuner", "selection.elimination"):
         monkeypatch.setattr(f"prognofuse.learn.{module}.inner_splits", spy)
     frame, y, _ = simulate_patients(60)
     quick(name).compare(frame, frame, y, groups=np.arange(60) // 2)
