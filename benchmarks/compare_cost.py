@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.models.cohorts import Data, load
 from prognofuse.learn.core.data import Training
-from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.fusion import fuse
 from prognofuse.learn.preparation import Preparation
@@ -31,18 +31,20 @@ Key = tuple[str, str]  # row, column
 def separate_fits(training: Training) -> Iterator[tuple[Key, Any]]:
     """Fit each distinct variant with nothing kept from the others."""
     recipe, layout, seed = HMCF(), training.layout, training.seed
-    rows = Rows.of(training)
     members = list(recipe.classifiers(training).items())
 
     def steps(view: str | None) -> list[Any]:
         return [Preparation(layout, view), recipe.make_selector("lasso")]
 
     def without_folds(view: str | None, estimators: list[Any]) -> Voter:
-        return Voter(estimators, steps=steps(view), random_state=seed).fit(*rows)
+        voter = Voter(estimators, steps=steps(view), random_state=seed)
+        return voter.fit(training.X, training.y, training.groups)
 
     def pairs() -> Panel:
-        folds = {view: Folds.fit(steps(view), rows, recipe.n_splits, seed) for view in layout.views}
-        return Panel.join({view: Panel.fit(members, folds[view], rows, seed) for view in folds})
+        folds = {
+            view: Folds.fit(steps(view), training, recipe.n_splits, seed) for view in layout.views
+        }
+        return Panel.join({view: Panel.fit(members, folds[view], training, seed) for view in folds})
 
     for kind, label in selector_names().items():
         yield (label, ""), HMCF(selector=kind)._fit(training)

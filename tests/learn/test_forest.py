@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.errors import InputError
-from prognofuse.learn.core.candidates import PreparedFold
-from prognofuse.learn.forest import Forest, classifier, cutting, trees
+from prognofuse.learn.core.data import Rows
+from prognofuse.learn.forest import Forest, cutting, trees
 from prognofuse.learn.forest.binning import bin_columns
 from prognofuse.measure import auc
 
@@ -64,9 +64,9 @@ def test_a_cut_cannot_loosen(limits):
 def test_candidates_scored_by_cutting_equal_grown_ones(monkeypatch, n_classes, memory, n_grown):
     monkeypatch.setattr(cutting, "MEMORY_BYTES", memory)
     X, y = patients(200, n_classes)
-    groups = np.arange(200) // 2
+    rows = Rows(X, y, np.arange(200) // 2)
     parts = [(slice(0, 120), slice(120, 200)), (slice(50, 200), slice(0, 50))]
-    folds = [PreparedFold(X[a], y[a], groups[a], X[b], y[b]) for a, b in parts]
+    folds = [(rows.take(a), rows.take(b)) for a, b in parts]
     names = ("n_estimators", "max_depth", "min_samples_split", "min_samples_leaf")
     listed = [(9, 3, 2, 1), (4, 6, 25, 1), (9, 5, 9, 4), (2, 1, 2, 1), (7, 6, 40, 4), (12, 9, 2, 1)]
     candidates = [dict(zip(names, values, strict=True)) for values in listed]
@@ -74,7 +74,7 @@ def test_candidates_scored_by_cutting_equal_grown_ones(monkeypatch, n_classes, m
     predict = Forest(9, max_depth=6, random_state=0).candidate_predictor(folds)
     for settings, risks in zip(candidates, predict(candidates), strict=True):
         forest = Forest(random_state=0, **settings)
-        grown = [forest.fit(f.X, f.y, groups=f.groups).predict_proba(f.held_out) for f in folds]
+        grown = [forest.fit(a.X, a.y, groups=a.groups).predict_proba(b.X) for a, b in folds]
         assert_array_equal(risks, np.vstack(grown))
     assert predict.n_grown == n_grown  # The last candidate is larger than the forest given.
 
@@ -196,7 +196,7 @@ def test_bad_settings_are_named(settings, message):
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(classifier, "MAX_ROWS", 10)
+    monkeypatch.setattr("prognofuse.learn.forest.settings.MAX_ROWS", 10)
     with pytest.raises(InputError) as error:
         Forest().fit(*patients(20))
     assert str(error.value) == (

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from prognofuse.learn.core.candidates import PreparedFold
+from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
@@ -34,7 +34,7 @@ def test_fitness_is_the_mean_of_scikit_learns_scores(n_classes):
     training = np.repeat(np.arange(n_classes), [9, 2, 1][:n_classes])
     ys = [rng.integers(n_classes, size=n) for n in (30, 45)]
     risks = [rng.dirichlet(2 * np.bincount(training), size=len(y)) for y in ys]
-    folds = [PreparedFold(None, training, None, None, y) for y in ys]
+    folds = [(Rows(None, training, None), Rows(None, y, None)) for y in ys]
 
     def called(p):
         return (p / np.bincount(training)).argmax(axis=1)
@@ -56,7 +56,8 @@ def test_fitness_is_the_mean_of_scikit_learns_scores(n_classes):
 def test_kappa_sees_a_rare_outcome_whose_risks_stay_below_a_half():
     y = np.repeat([0, 1], [95, 5])
     risks = np.array([[0.99, 0.01], [0.8, 0.2]])[y]
-    assert Fitness("kappa", [PreparedFold(None, y, None, None, y)])(risks) == pytest.approx(1)
+    rows = Rows(None, y, None)
+    assert Fitness("kappa", [(rows, rows)])(risks) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("selector_too", [False, True])

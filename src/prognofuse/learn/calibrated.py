@@ -1,14 +1,15 @@
 """Recalibrate a classifier on real, held-out training rows."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.export import to_node
-from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows
-from prognofuse.learn.core.panel import Panel, SteppedClassifier
+from prognofuse.learn.core.folds import Folds
+from prognofuse.learn.core.panel import CrossFitted, Panel
 from prognofuse.measure.recalibration import fit_log_pool
 from prognofuse.predictor.nodes import Linear, Node, chain
 
@@ -50,11 +51,6 @@ class Recalibrated(NamedTuple):
         """One member of a panel, recalibrated on its held-out risks."""
         return cls(panel.member(name), recalibration(panel.only(name).held_out[0], panel.y))
 
-    @classmethod
-    def fit(cls, estimator: Any, folds: Folds, rows: Rows, seed: int) -> "Recalibrated":
-        """Fit one classifier to all rows, and recalibrate it in the folds."""
-        return cls.member(Panel.fit([("only", estimator)], folds, rows, seed), "only")
-
     def predict_proba(self, X: NDArray) -> NDArray:
         return self.recalibration(self.model.predict_proba(X))
 
@@ -62,35 +58,22 @@ class Recalibrated(NamedTuple):
         return chain(to_node(self.model), self.recalibration)
 
 
-class Calibrated(SteppedClassifier):
+@dataclass(eq=False, repr=False)
+class Calibrated(CrossFitted):
     """A classifier whose risks are recalibrated on its out-of-fold predictions.
 
     Parameters
     ----------
     estimator : classifier
-    steps : sequence of transformers, then samplers
-        Fitted afresh in every inner fold, so that only real rows are scored.
-    n_splits : int, default=5
-    enough_events : int or None, default=300
-        Skip the remaining folds once this many rows of every class have been held out.
-    random_state : int, optional
+    steps, n_splits, enough_events, random_state
+        See ``CrossFitted``.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        steps: Sequence[Any] = (),
-        n_splits: int = 5,
-        enough_events: int | None = ENOUGH_EVENTS,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.steps = steps
-        self.n_splits = n_splits
-        self.enough_events = enough_events
-        self.random_state = random_state
+    estimator: Any
 
     def _build(self, rows: Rows, seed: int) -> Recalibrated:
-        folds = Folds.fit(self.steps, rows, self.n_splits, seed, self.enough_events)
-        return Recalibrated.fit(self.estimator, folds, rows, seed)
+        return self.fit_in(self._folds(self.steps, rows, seed), rows, seed)
+
+    def fit_in(self, folds: Folds, rows: Rows, seed: int) -> Recalibrated:
+        """Fit and recalibrate in folds whose steps are fitted already."""
+        return Recalibrated.member(Panel.fit([("only", self.estimator)], folds, rows, seed), "only")

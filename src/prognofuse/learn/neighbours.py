@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
-from prognofuse.learn.core.classifier import RiskClassifier
-from prognofuse.predictor.nodes import Neighbours, Node
+from prognofuse.learn.core.classifier import NodeClassifier
+from prognofuse.predictor.nodes import Neighbours
 
 
-class NearestNeighbours(RiskClassifier):
+class NearestNeighbours(NodeClassifier):
     """The class shares among the nearest training rows; rows tied for last place share it.
 
     Parameters
@@ -26,10 +26,3 @@ class NearestNeighbours(RiskClassifier):
         k = round(len(y) ** 0.5) if self.n_neighbors is None else self.n_neighbors
         check_scalar(k, "n_neighbors", Integral, min_val=1)
         self.node_ = Neighbours(rows=X, values=np.eye(y.max() + 1)[y], k=min(k, len(y)))
-
-    def _risks(self, X: NDArray) -> NDArray:
-        return self.node_(X)
-
-    def to_node(self) -> Node:
-        """The fitted model as plain arrays, which hold the training rows."""
-        return self.node_

@@ -70,7 +70,7 @@ class Resampler(BaseEstimator):
             choices = ", ".join(get_args(Method))
             raise ValueError(f"method must be one of {choices}; got {self.method!r}.")
         check_scalar(self.k_neighbors, "k_neighbors", Integral, min_val=1)
-        rows, codes, _ = read_training(self, X, y, None)
+        rows, codes, _ = read_training(self, X, y)
 
         if self.method == "random-under":
             rows, codes = RandomUnderSampler(random_state=self.random_state).fit_resample(

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from prognofuse.learn.core.classifier import RiskClassifier
+from prognofuse.learn.core.classifier import NodeClassifier
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.core.export import regression_node
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.measure.logistic import LogisticProblem, Solution
-from prognofuse.predictor.nodes import Linear
 
 PENALTIES = np.logspace(4, -1, 16)
 _PATIENCE = 4
@@ -15,7 +14,7 @@ _INTERCEPT_PENALTY = 1e-6  # Next to none.
 _LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
 
 
-class RidgeLogistic(RiskClassifier):
+class RidgeLogistic(NodeClassifier):
     """Logistic regression with a ridge penalty chosen by inner log loss.
 
     The fit without an inner fold is approximated by one Newton step from the fit on all
@@ -60,8 +59,9 @@ class RidgeLogistic(RiskClassifier):
         penalties = PENALTIES if self.penalty is None else [self.penalty]
         for penalty in penalties:
             by_term = np.diag(np.append(_INTERCEPT_PENALTY, np.full(axes.shape[1], penalty)))
+            matrix: np.ndarray = np.kron(across_classes, by_term)
             start = fits[-1] if fits else None
-            solution = problem.solve(np.kron(across_classes, by_term), start, _LAST_DECREMENT)
+            solution = problem.solve(matrix, start, _LAST_DECREMENT)
             losses.append(sum(held_out_loss(problem, solution, test) for test in tests))
             fits.append(solution.coefficients)
             if len(losses) - np.argmin(losses) > _PATIENCE:
@@ -72,12 +72,7 @@ class RidgeLogistic(RiskClassifier):
             best = np.vstack([np.zeros(len(design)), best])
             best -= best.mean(axis=0)
         self.intercept_, self.coef_ = best[:, 0], best[:, 1:] @ axes.T
-
-    def _risks(self, X: Floats) -> Floats:
-        return self.to_node()(X)
-
-    def to_node(self) -> Linear:
-        return regression_node(self.coef_.T, self.intercept_)
+        self.node_ = regression_node(self.coef_.T, self.intercept_)
 
 
 def held_out_loss(problem: LogisticProblem, solution: Solution, rows: Integers) -> float:

@@ -1,12 +1,13 @@
 """Hard and soft voting."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.core.folds import Folds, Rows, Steps
+from prognofuse.learn.core.data import Rows
+from prognofuse.learn.core.folds import Folds, Steps
 from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
 from prognofuse.predictor.nodes import Linear, Node, WeightedSum, chain
 
@@ -16,10 +17,6 @@ class Average(NamedTuple):
 
     panel: Panel
     weights: NDArray
-
-    @classmethod
-    def equal(cls, panel: Panel) -> "Average":
-        return cls(panel, np.full(len(panel.models), 1 / len(panel.models)))
 
     @property
     def held_out(self) -> NDArray:
@@ -68,6 +65,16 @@ class Plurality(NamedTuple):
         return self.panel.steps.before(chain(votes, share))
 
 
+def vote(panel: Panel, voting: str, cutoffs: NDArray) -> Average | Plurality:
+    """Give each member of a fitted panel one "soft" or "hard" vote; hard ones use the cut-offs."""
+    if voting == "soft":
+        return Average(panel, np.full(len(panel.models), 1 / len(panel.models)))
+    if voting == "hard":
+        return Plurality(panel, cutoffs)
+    raise ValueError(f"voting must be soft or hard; got {voting!r}.")
+
+
+@dataclass(eq=False, repr=False)
 class Voter(SteppedClassifier):
     """Let several classifiers vote.
 
@@ -76,34 +83,19 @@ class Voter(SteppedClassifier):
     estimators : list of (str, classifier)
     voting : {"soft", "hard"}, default="soft"
         Average the risks, or give each class's share of the votes.
-    steps : sequence of transformers, then samplers
-        Fitted once, and shared by the classifiers.
-    random_state : int, optional
-        Seeds every part that has no seed of its own.
+    steps, random_state
+        See ``SteppedClassifier``.
 
     Attributes
     ----------
     panel_ : Panel
     """
 
-    def __init__(
-        self,
-        estimators: Named,
-        *,
-        voting: Literal["soft", "hard"] = "soft",
-        steps: Sequence[Any] = (),
-        random_state: int | None = None,
-    ) -> None:
-        self.estimators = estimators
-        self.voting = voting
-        self.steps = steps
-        self.random_state = random_state
+    estimators: Named
+    _: KW_ONLY
+    voting: Literal["soft", "hard"] = "soft"
 
     def _build(self, rows: Rows, seed: int) -> Average | Plurality:
-        if self.voting not in ("soft", "hard"):
-            raise ValueError(f"voting must be soft or hard; got {self.voting!r}.")
         no_folds = Folds(Steps.fit(self.steps, rows, seed), inner=(), scored=np.arange(0))
         self.panel_ = Panel.fit(self.estimators, no_folds, rows, seed)
-        if self.voting == "soft":
-            return Average.equal(self.panel_)
-        return Plurality(self.panel_, np.ones_like(self.panel_.shares))
+        return vote(self.panel_, self.voting, cutoffs=np.ones_like(self.panel_.shares))

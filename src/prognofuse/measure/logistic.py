@@ -44,7 +44,7 @@ class LogisticProblem(NamedTuple):
         def evaluate(coefficients: Floats) -> tuple[Floats, float]:
             risks, loss = self.risks_and_loss(coefficients)
             if penalty is not None:
-                loss += coefficients.ravel() @ penalty @ coefficients.ravel() / 2
+                loss += float(coefficients.ravel() @ penalty @ coefficients.ravel()) / 2
             return risks, loss
 
         coefficients = np.zeros((len(self.observed), len(self.design))) if start is None else start

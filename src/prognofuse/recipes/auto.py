@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 from prognofuse.learn.bayes import Blend
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.forest.classifier import MAX_ROWS
+from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.messages import label
 from prognofuse.recipes.base import Variant
 from prognofuse.recipes.classifier import ClassRecipe

@@ -10,10 +10,10 @@ from prognofuse.learn.boosting import Boosted
 from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.forest.classifier import MAX_ROWS
+from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.selection import PearsonFilter
@@ -72,7 +72,7 @@ class EtDtbS(ClassRecipe):
         ]
 
     def _fit_variants(self, training: Training) -> list[Variant]:
-        rows, seed = Rows.of(training), training.seed
+        seed = training.seed
         forests, panel = self._forests(), self.model_.panel_
         models: dict[str, Any] = {name: Recalibrated.member(panel, name) for name in panel.models}
 
@@ -80,11 +80,11 @@ class EtDtbS(ClassRecipe):
             *((f"{name}-Bagging", BaggingClassifier(f, _ENSEMBLE_SIZE)) for name, f in forests),
             *((f"{name}-Boosting", Boosted(f, n_rounds=_ENSEMBLE_SIZE)) for name, f in forests),
         ]
-        folds = Folds.fit(self.model_.steps, rows, _ENSEMBLE_SPLITS, seed, self.enough_events)
-        large = Panel.fit(ensembles, folds, rows, seed)
+        folds = Folds.fit(self.model_.steps, training, _ENSEMBLE_SPLITS, seed, self.enough_events)
+        large = Panel.fit(ensembles, folds, training, seed)
         models |= {name: Recalibrated.member(large, name) for name in large.models}
 
-        twins = Panel.fit(forests, self.model_.folds_, rows, seed + 1)
+        twins = Panel.fit(forests, self.model_.folds_, training, seed + 1)
         for name in panel.models:
             pair = Panel.join({"first": panel.only(name), "second": twins.only(name)})
             models[f"{name}-Stacking"] = Stack.fit(pair)

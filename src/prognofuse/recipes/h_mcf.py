@@ -9,11 +9,9 @@ from xgboost import XGBClassifier
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.folds import Rows, Steps
-from prognofuse.learn.core.panel import Member, Panel
-from prognofuse.learn.core.splits import fit_with_groups
+from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.forest.classifier import MAX_ROWS
+from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.fusion import HierarchicalFusion, Rule, fuse, fuse_views
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.neighbours import NearestNeighbours
@@ -21,7 +19,7 @@ from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.selection import FCBF, LassoSelector, ReliefF, Selector, TraceRatio
 from prognofuse.learn.selection.summary import lasso_summary, selected_names
 from prognofuse.learn.stacking import Stack
-from prognofuse.learn.voting import Average, Plurality
+from prognofuse.learn.voting import Average, Plurality, Voter
 from prognofuse.messages import label
 from prognofuse.recipes.base import Variant
 from prognofuse.recipes.classifier import ClassRecipe
@@ -112,7 +110,7 @@ class HMCF(ClassRecipe):
 
     def _by_selector(self, training: Training) -> Iterator[Variant]:
         others = [kind for kind in selector_names() if kind != self.selector]
-        fusions = self.model_.reselected(list(map(self.make_selector, others)), Rows.of(training))
+        fusions = self.model_.reselected(list(map(self.make_selector, others)), training)
         self._other_selections = dict(zip(others, fusions, strict=True))
         for kind, name in selector_names().items():
             model = self._other_selections.get(kind, self.model_)
@@ -122,7 +120,8 @@ class HMCF(ClassRecipe):
         table = label("label.weighting_rules")
         yield Variant(table, "H-MCF", self.model_)
         for rule in ACCURACY_RULES:
-            yield Variant(table, rule.upper(), fuse_views(self.model_.panels_, rule))
+            views = {view: fuse(panel, rule) for view, panel in self.model_.panels_.items()}
+            yield Variant(table, rule.upper(), fuse_views(views, rule))
 
     def _by_single_view(self) -> Iterator[Variant]:
         table = label("label.single_views")
@@ -135,13 +134,14 @@ class HMCF(ClassRecipe):
 
     def _by_strategy(self, training: Training) -> Iterator[Variant]:
         table = label("label.fusion_strategies")
-        rows = Rows.of(training)
-        selection = [Preparation(training.layout), self.make_selector(self.selector)]
-        joined = Steps.fit(selection, rows, training.seed)
         keys = {label("label.forest"): "label.s1_forest", "XGBoost": "label.s1_xgboost"}
+        on_joined_views = Voter(
+            [(name, self.classifiers(training)[name]) for name in keys],
+            steps=[Preparation(training.layout), self.make_selector(self.selector)],
+            random_state=training.seed,
+        ).fit(training.X, training.y, training.groups)
         for name, key in keys.items():
-            model = fit_with_groups(self.classifiers(training)[name], *joined.training(rows))
-            yield Variant(table, label(key), Member(joined, model))
+            yield Variant(table, label(key), on_joined_views.panel_.member(name))
         pairs = Panel.join(self.model_.panels_)
         yield Variant(table, label("label.s2_vote"), Plurality(pairs, pairs.shares))
         yield Variant(table, label("label.s2_average"), fuse(pairs, "wf1"))

@@ -10,11 +10,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from prognofuse.errors import require_extra
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.core.data import Layout, Training
+from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
-from prognofuse.learn.forest.classifier import MAX_ROWS
+from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.network import Network
 from prognofuse.learn.network.ensemble import Ensemble, join_panel
 from prognofuse.learn.network.screening import ImportanceSweep, Screening
@@ -95,45 +95,45 @@ class IabcDel(ClassRecipe):
         super().check_size(max(n_rows, resampled_size(self.resampling, counts)), n_columns, counts)
 
     def _fit(self, training: Training) -> Recalibrated:
-        rows, seed = Rows.of(training), training.seed
         marks = [time.process_time()]
-        self.folds_ = self._screen(training.layout, rows, seed)
+        self.folds_ = self._screen(training)
         marks.append(time.process_time())
 
         self.n_trials_, self.colonies_ = 0, dict[str, Tuner]()
         cells = zip((label("label.dense_network"), "LSTM", "GRU"), _CELLS, strict=True)
-        self.untuned_ = [(name, self._network(cell, rows, seed)) for name, cell in cells]
-        self.tuned_ = [(name, self._shape(name, net, rows, seed)) for name, net in self.untuned_]
+        self.untuned_ = [(name, self._network(cell, training)) for name, cell in cells]
+        self.tuned_ = [(name, self._shape(name, net, training)) for name, net in self.untuned_]
         marks.append(time.process_time())
 
-        self.panel_ = Panel.fit(self.tuned_, self.folds_, rows, seed)
-        model = join_panel(self.panel_, self.ensemble, self.folds_, rows, seed)
+        self.panel_ = Panel.fit(self.tuned_, self.folds_, training, training.seed)
+        model = join_panel(self.panel_, self.ensemble, self.folds_, training)
         seconds = np.diff([*marks, time.process_time()]).tolist()
         stages = map(label, ("label.screening", "label.search", "label.final_fit"))
         self.seconds_: dict[str, float] = dict(zip(stages, seconds, strict=True))
         return model
 
-    def _screen(self, layout: Layout, rows: Rows, seed: int) -> Folds:
+    def _screen(self, training: Training) -> Folds:
         screening = Screening(
-            layout,
+            training.layout,
             alpha=self.alpha,
             wide=self.wide,
             variance_floor=self.variance_floor,
             importance_floor=self.importance_floor,
         )
-        return Folds.fit([screening, Resampler(self.resampling)], rows, self.n_splits, seed)
+        steps = [screening, Resampler(self.resampling)]
+        return Folds.fit(steps, training, self.n_splits, training.seed)
 
-    def _network(self, cell: str, rows: Rows, seed: int) -> Network:
+    def _network(self, cell: str, training: Training) -> Network:
         """The starting network; a grid chooses among the training settings that are lists."""
-        network = Network(cell, steps=self.steps, anneal=self.anneal, random_state=seed)
+        network = Network(cell, steps=self.steps, anneal=self.anneal, random_state=training.seed)
         if self.layers is not None:
             network.set_params(layers=tuple(self.layers[_CELLS.index(cell)]))
         grid = {name: np.atleast_1d(getattr(self, name)).tolist() for name in _TRAINING}
         if all(len(values) == 1 for values in grid.values()):
             return network.set_params(**{name: values[0] for name, values in grid.items()})
-        return self._choose(Tuner(network, grid), rows, seed)
+        return self._choose(Tuner(network, grid), training, training.seed)
 
-    def _shape(self, name: str, network: Network, rows: Rows, seed: int) -> Network:
+    def _shape(self, name: str, network: Network, training: Training) -> Network:
         if self.colony == "none":
             return network
         bees = {"improved": ImprovedColony, "plain": Colony}[self.colony]
@@ -142,38 +142,38 @@ class IabcDel(ClassRecipe):
             network, space, bees(self.n_sources, self.n_rounds, self.limit)
         )
         # Each colony starts from its own sources.
-        return self._choose(self.colonies_[name], rows, seed + len(self.colonies_))
+        return self._choose(self.colonies_[name], training, training.seed + len(self.colonies_))
 
-    def _choose(self, tuner: Tuner, rows: Rows, seed: int) -> Network:
-        folds = replace(self.folds_, inner=self.folds_.inner[: self.search_folds])
-        best = tuner.set_params(scoring=self.fitness, random_state=seed).choose(folds, rows)
+    def _choose(self, tuner: Tuner, training: Training, seed: int) -> Network:
+        folds = self.folds_.inner[: self.search_folds]
+        best = tuner.set_params(scoring=self.fitness, random_state=seed).choose(folds, training)
         self.n_trials_ += tuner.n_trials_
         return best
 
     def _fit_variants(self, training: Training) -> list[Variant]:
-        rows, seed, folds = Rows.of(training), training.seed, self.folds_
+        seed, folds = training.seed, self.folds_
         table = label("label.classifiers")
         variants = [
-            Variant(table, label(f"label.{kind}"), baseline_in(folds, kind, rows, seed))
+            Variant(table, label(f"label.{kind}"), baseline_in(folds, kind, training))
             for kind in _CONVENTIONAL
         ]
         variants.append(Variant(table, "IABC-DEL", self.model_))
 
         table = label("label.networks")
-        panels = {label("label.without_colony"): Panel.fit(self.untuned_, folds, rows, seed)}
+        panels = {label("label.without_colony"): Panel.fit(self.untuned_, folds, training, seed)}
         if self.colonies_:
             panels[label("label.with_colony")] = self.panel_
         for column, panel in panels.items():
             models = {name: Recalibrated.member(panel, name) for name in panel.models}
             for how in _ENSEMBLES:
-                models[label(f"label.{how}")] = join_panel(panel, how, folds, rows, seed)
+                models[label(f"label.{how}")] = join_panel(panel, how, folds, training)
             variants += [Variant(table, name, model, column) for name, model in models.items()]
 
         table = label("label.views")
         if len(training.layout.views) > 1:
             for view in training.layout.views:
-                alone = self._screen(training.layout.only(view), rows, seed)
-                model = self._refit(alone, rows, seed)
+                alone = self._screen(replace(training, layout=training.layout.only(view)))
+                model = self._refit(alone, training)
                 variants.append(Variant(table, label("label.view_alone", view=view), model))
             variants.append(Variant(table, label("label.all_views"), self.model_))
 
@@ -181,14 +181,14 @@ class IabcDel(ClassRecipe):
             model = self.model_
             if method != self.resampling:
                 balanced = folds.resampled_by(Resampler(method, random_state=seed))
-                model = self._refit(balanced, rows, seed)
+                model = self._refit(balanced, training)
             variants.append(Variant(label("label.balancing"), name, model))
         return variants
 
-    def _refit(self, folds: Folds, rows: Rows, seed: int) -> Recalibrated:
+    def _refit(self, folds: Folds, training: Training) -> Recalibrated:
         """The ensemble on other inputs, with the layers that the colony chose."""
-        panel = Panel.fit(self.tuned_, folds, rows, seed)
-        return join_panel(panel, self.ensemble, folds, rows, seed)
+        panel = Panel.fit(self.tuned_, folds, training, training.seed)
+        return join_panel(panel, self.ensemble, folds, training)
 
     def diagnostics(self) -> Diagnostics:
         layout, screening = self.view_steps_.layout, self.folds_.whole.transformers[0]

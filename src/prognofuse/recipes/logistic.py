@@ -29,7 +29,7 @@ class Logistic(ClassRecipe):
             Preparation(training.layout),
             RidgeLogistic(penalty=self.penalty, random_state=training.seed),
         )
-        return fit_with_groups(model, training.X, training.y, training.groups)
+        return fit_with_groups(model, training)
 
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(settings={label("label.ridge_penalty"): float(self.model_[-1].penalty_)})

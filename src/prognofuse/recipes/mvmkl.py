@@ -9,7 +9,6 @@ from pydantic import PositiveFloat, PositiveInt
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.core.folds import Rows
 from prognofuse.learn.kernel import TunedMKL
 from prognofuse.learn.kernel.machine import BYTES_PER_PAIR
 from prognofuse.learn.preparation import Preparation
@@ -76,24 +75,21 @@ class MVMKL(ClassRecipe):
         ).fit(training.X, training.y, training.groups)
 
     def _fit_variants(self, training: Training) -> list[Variant]:
-        rows, seed = Rows.of(training), training.seed
-        folds = self.model_.folds_
-        unbalanced = self.model_.fit_in(folds.resampled_by(), rows, seed)
+        seed, folds = training.seed, self.model_.folds_
+        unbalanced = self.model_.fit_in(folds.resampled_by(), training, seed)
         single = TunedMKL(C=self.C)
         joined = [training.layout.columns()] * len(PUBLISHED_GAMMAS)
         multiple = TunedMKL(joined, gammas=PUBLISHED_GAMMAS, lam=self.lam, C=self.C)
+        baselines = {kind: baseline_in(folds, kind, training) for kind in BASELINES}
         resampling, kernels = label("label.resampling"), label("label.kernels")
         classifiers = label("label.classifiers")
         return [
             Variant(resampling, label("label.without_resampling"), unbalanced),
             Variant(resampling, "MVMKL", self.model_),
-            *(
-                Variant(classifiers, label(f"label.{kind}"), baseline_in(folds, kind, rows, seed))
-                for kind in BASELINES
-            ),
+            *(Variant(classifiers, label(f"label.{kind}"), baselines[kind]) for kind in BASELINES),
             Variant(classifiers, "MVMKL", self.model_),
-            Variant(kernels, label("label.single_kernel"), single.fit_in(folds, rows, seed)),
-            Variant(kernels, label("label.multi_kernel"), multiple.fit_in(folds, rows, seed)),
+            Variant(kernels, label("label.single_kernel"), single.fit_in(folds, training, seed)),
+            Variant(kernels, label("label.multi_kernel"), multiple.fit_in(folds, training, seed)),
             Variant(kernels, "MVMKL", self.model_),
             *self._without_each_view(training),
         ]

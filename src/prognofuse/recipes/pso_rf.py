@@ -10,7 +10,7 @@ from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.forest.classifier import MAX_ROWS
+from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.search import Integers, Swarm, Tuner
 from prognofuse.learn.search.baselines import tuned_baseline
@@ -80,7 +80,7 @@ class PsoRf(ClassRecipe):
         table, variants = label("label.classifiers"), []
         for name, model in models.items():
             start = time.process_time()
-            fit_with_groups(model, training.X, training.y, training.groups)
+            fit_with_groups(model, training)
             variants.append(Variant(table, name, model, seconds=time.process_time() - start))
         return [*variants, Variant(table, "PSO-RF", self.model_, seconds=self.fit_seconds_)]
 

@@ -1,13 +1,13 @@
 """A Bayesian regression and a forest, weighted by their held-out risks."""
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 
 from prognofuse.learn.bayes.columns import WIDE, Columns
 from prognofuse.learn.bayes.regression import fit_regression
 from prognofuse.learn.calibrated import floored_log
-from prognofuse.learn.core.classifier import RiskClassifier
-from prognofuse.learn.core.data import Floats, Integers, Layout
+from prognofuse.learn.core.classifier import NodeClassifier
+from prognofuse.learn.core.data import Floats, Integers, Layout, class_shares, unit_codes
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.measure.recalibration import fit_log_pool
@@ -22,7 +22,7 @@ _FOREST_FLOOR = 0.02
 _MOST_FACTORS, _MOST_TRIED = 10, 20
 
 
-class Blend(RiskClassifier):
+class Blend(NodeClassifier):
     """Add the log odds of a Bayesian regression and a random forest.
 
     The weights start at `PRIOR_WEIGHTS`, and move only as far as held-out risks justify: hardly
@@ -55,7 +55,7 @@ class Blend(RiskClassifier):
         prepare = Preparation(layout).fit(X)
         views = [np.flatnonzero(np.isin(prepare.source_, v)) for v in layout.views.values()]
         X = prepare.transform(X)
-        units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        units = unit_codes(groups, len(y))
         counts = _independent_share(y, units)
         data = Columns.learn(X, y, [view for view in views if len(view)], counts.sum())
 
@@ -72,7 +72,7 @@ class Blend(RiskClassifier):
             random_state=seed,
         ).fit(summary, y, groups=units)
 
-        to_log = floored_log(_FOREST_FLOOR, np.bincount(y) / len(y))
+        to_log = floored_log(_FOREST_FLOOR, class_shares(y))
         held_out = np.stack([Link(link="log")(regression.held_out), to_log(forest.oob_risks_)])
         self.weights_, shifts = fit_log_pool(
             held_out, y, counts, start=PRIOR_WEIGHTS, bounds=(0, np.inf), penalty=_student_prior
@@ -85,19 +85,8 @@ class Blend(RiskClassifier):
         pool = Linear(weights=pooling, intercept=shifts, link="softmax")
         self.node_ = chain(prepare.to_node(), data.curves, Concat(parts=members), pool)
 
-    def _risks(self, X: Floats) -> Floats:
-        return self.node_(X)
-
-    def _needs_finite(self) -> bool:
-        return False
-
-    def to_node(self) -> Node:
-        return self.node_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _allows_nan(self) -> bool:
+        return True
 
 
 def _independent_share(y: Integers, units: Integers) -> Floats:
@@ -109,7 +98,7 @@ def _independent_share(y: Integers, units: Integers) -> Floats:
     by_class = np.zeros((len(sizes), y.max() + 1))
     np.add.at(by_class, (units, y), 1)
     agreement = (by_class * (by_class - 1)).sum() / n_pairs
-    by_chance = np.square(np.bincount(y) / len(y)).sum()
+    by_chance = np.square(class_shares(y)).sum()
     correlation = np.clip((agreement - by_chance) / (1 - by_chance), 0, 1)
     return 1 / (1 + correlation * (sizes[units] - 1))
 

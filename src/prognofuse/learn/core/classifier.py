@@ -1,4 +1,4 @@
-"""Input checks and class labels, shared by the estimators that fuse, stack and select."""
+"""Input checks and class labels, shared by the estimators."""
 
 from abc import ABCMeta, abstractmethod
 from typing import Any, Self
@@ -6,17 +6,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from prognofuse.predictor.nodes import Node
+
 
 def read_training(
-    estimator: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, *, finite: bool = True
+    estimator: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
+    *,
+    allow_nan: bool = False,
 ) -> tuple[NDArray, NDArray[np.intp], NDArray | None]:
     """Check training data, set ``classes_``, and return arrays with classes coded from 0."""
-    rows, labels = validate_data(
-        estimator, X, y, dtype=np.float64, ensure_all_finite=finite or "allow-nan"
-    )
+    finite = "allow-nan" if allow_nan else True
+    rows, labels = validate_data(estimator, X, y, dtype=np.float64, ensure_all_finite=finite)
     check_classification_targets(labels)
     estimator.classes_, codes = np.unique(labels, return_inverse=True)
     if len(estimator.classes_) < 2:
@@ -41,26 +48,29 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from the training rows; inner splits keep each group together."""
-        self._fit(*read_training(self, X, y, groups, finite=self._needs_finite()))
+        self._fit(*read_training(self, X, y, groups, allow_nan=self._allows_nan()))
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """Each row's risk of each class."""
-        return self._risks(self._read(X))
+        check_is_fitted(self)
+        finite = "allow-nan" if self._allows_nan() else True
+        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite=finite, reset=False)
+        return self._risks(rows)
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Each row's most probable class."""
         risks = self.predict_proba(X)
         return self.classes_[risks.argmax(axis=1)]
 
-    def _read(self, X: ArrayLike) -> NDArray:
-        check_is_fitted(self)
-        finite = self._needs_finite() or "allow-nan"
-        return validate_data(self, X, dtype=np.float64, ensure_all_finite=finite, reset=False)
+    def _allows_nan(self) -> bool:
+        """True where a step of the classifier's own may fill in missing values."""
+        return False
 
-    def _needs_finite(self) -> bool:
-        """False where a step of the classifier's own may fill in missing values."""
-        return True
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._allows_nan()
+        return tags
 
     @abstractmethod
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
@@ -69,3 +79,16 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _risks(self, X: NDArray) -> NDArray:
         """Risks of checked rows."""
+
+
+class NodeClassifier(RiskClassifier):
+    """A classifier whose ``_fit`` sets ``node_``, so that it predicts as the model file does."""
+
+    node_: Node
+
+    def _risks(self, X: NDArray) -> NDArray:
+        return self.node_(X)
+
+    def to_node(self) -> Node:
+        """The fitted model as plain arrays."""
+        return self.node_

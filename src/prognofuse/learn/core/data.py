@@ -1,13 +1,14 @@
 """What a recipe learns from: a matrix, and what its columns mean."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Settings = dict[str, Any]  # An estimator's parameters, by name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +44,30 @@ class Layout:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
-    """Training rows. `y` holds class positions, and every class occurs."""
+class Rows:
+    """Patients' rows. `y` holds class positions, and every class occurs in rows to learn from."""
 
     X: Floats
     y: Integers
     groups: Integers | None
+
+    def take(self, rows: Integers) -> "Rows":
+        return Rows(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Rows):
+    """All of a recipe's training rows, with what their columns mean and the seed of the fit."""
+
     layout: Layout
     seed: int
 
-    @property
-    def n_classes(self) -> int:
-        return int(self.y.max()) + 1
+
+def class_shares(y: Integers) -> Floats:
+    """The share of the rows that each class has."""
+    return np.bincount(y) / len(y)
+
+
+def unit_codes(groups: ArrayLike | None, n_rows: int) -> Integers:
+    """Number the groups from 0. Without groups, each row is a unit of its own."""
+    return np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]

@@ -1,6 +1,6 @@
 """Inner folds, each with its own fitted preparation, selection and resampling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,28 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.core.splits import fit_with_groups, inner_splits
 from prognofuse.predictor.nodes import Node, chain
 
 # Once this many rows of the rarest class are held out, more folds hardly change a few weights.
 ENOUGH_EVENTS = 300
-
-
-class Rows(NamedTuple):
-    """Rows to learn from. ``y`` holds codes from 0."""
-
-    X: NDArray
-    y: NDArray
-    groups: NDArray | None
-
-    @classmethod
-    def of(cls, training: Training) -> "Rows":
-        return cls(training.X, training.y, training.groups)
-
-    def take(self, rows: NDArray) -> "Rows":
-        return Rows(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
 
 
 def fresh(estimator: Any, seed: int | None) -> Any:
@@ -56,7 +41,7 @@ class Steps:
         for step in copies[:n_transformers]:
             if hasattr(step, "fit_resample"):
                 raise ValueError("Samplers must come last in steps, after every transformer.")
-            X = fit_with_groups(step, X, rows.y, rows.groups).transform(X)
+            X = fit_with_groups(step, replace(rows, X=X)).transform(X)
         return cls(tuple(copies[:n_transformers]), tuple(copies[n_transformers:]))
 
     def transform(self, X: NDArray) -> NDArray:
@@ -66,11 +51,10 @@ class Steps:
 
     def training(self, rows: Rows) -> Rows:
         """The training rows as a classifier gets them. Resampled rows have no groups."""
-        rows = rows._replace(X=self.transform(rows.X))
+        X, y, groups = self.transform(rows.X), rows.y, rows.groups
         for sampler in self.samplers:
-            X, y = clone(sampler).fit_resample(rows.X, rows.y)
-            rows = Rows(X, y, None)
-        return rows
+            (X, y), groups = clone(sampler).fit_resample(X, y), None
+        return Rows(X, y, groups)
 
     def sources(self, n_inputs: int) -> NDArray:
         """The input column behind each output column."""
@@ -88,16 +72,24 @@ class Steps:
 
 
 class Fold(NamedTuple):
+    """Positions of training and held-out rows, and the steps fitted to the former."""
+
     train: NDArray
     test: NDArray
     steps: Steps
+
+    def prepare(self, rows: Rows) -> tuple[Rows, Rows]:
+        """The fold's training rows and its held-out rows, as a classifier gets them."""
+        test = rows.take(self.test)
+        held_out = Rows(self.steps.transform(test.X), test.y, test.groups)
+        return self.steps.training(rows.take(self.train)), held_out
 
 
 @dataclass(frozen=True)
 class Folds:
     """Steps fitted on all training rows (``whole``) and afresh in each ``inner`` fold.
 
-    ``scored`` lists the rows outside the folds that were skipped as unnecessary.
+    ``scored`` lists the rows outside the folds that were skipped as unnecessary. No row is kept.
     """
 
     whole: Steps
@@ -125,18 +117,7 @@ class Folds:
             held_out += np.bincount(rows.y[test], minlength=len(held_out))
         return cls(Steps.fit(steps, rows, seed), tuple(inner), np.flatnonzero(scored))
 
-    def each(self, rows: Rows) -> Iterator[tuple[Fold, Rows, NDArray]]:
-        """Yield each fold with its training rows and its held-out rows, both prepared."""
-        for fold in self.inner:
-            training = fold.steps.training(rows.take(fold.train))
-            yield fold, training, fold.steps.transform(rows.X[fold.test])
-
     def resampled_by(self, *samplers: Any) -> Self:
         """The same folds and fitted transformers, with other samplers or none."""
         inner = tuple(f._replace(steps=replace(f.steps, samplers=samplers)) for f in self.inner)
         return replace(self, whole=replace(self.whole, samplers=samplers), inner=inner)
-
-
-def class_shares(y: NDArray) -> NDArray:
-    """The share of the rows that each class has."""
-    return np.bincount(y) / len(y)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import check_random_state, get_tags
 
 from prognofuse.learn.core.classifier import RiskClassifier
+from prognofuse.learn.core.data import Rows, class_shares
 from prognofuse.learn.core.export import to_node
-from prognofuse.learn.core.folds import Folds, Rows, Steps, class_shares, fresh
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Steps, fresh
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.predictor.nodes import Node
 
@@ -63,13 +64,13 @@ class Panel:
             raise ValueError("estimators must be (name, classifier) pairs, with no name twice.")
         shares = class_shares(rows.y)
         held_out = np.tile(shares, (len(estimators), len(rows.y), 1))
-        prepared, whole = list(folds.each(rows)), folds.whole.training(rows)
-        datasets = [training for _, training, _ in prepared] + [whole]
+        prepared = [fold.prepare(rows) for fold in folds.inner]
+        datasets = [training for training, _ in prepared] + [folds.whole.training(rows)]
         models = {}
         for risks, (name, estimator) in zip(held_out, estimators, strict=True):
             fits = _fit_each(fresh(estimator, seed), datasets)
-            for fold, _, test in prepared:
-                risks[fold.test] = next(fits).predict_proba(test)
+            for fold, (_, test) in zip(folds.inner, prepared, strict=True):
+                risks[fold.test] = next(fits).predict_proba(test.X)
             models[name] = next(fits)
         return cls(folds.whole, models, held_out[:, folds.scored], rows.y[folds.scored], shares)
 
@@ -108,14 +109,23 @@ def _fit_each(estimator: Any, datasets: list[Rows]) -> Iterator[Any]:
     """A fitted copy for each dataset. An estimator with ``fit_many`` trains them all at once."""
     if hasattr(estimator, "fit_many"):
         return iter(estimator.fit_many([(rows.X, rows.y) for rows in datasets]))
-    return (fit_with_groups(clone(estimator), *rows) for rows in datasets)
+    return (fit_with_groups(clone(estimator), rows) for rows in datasets)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SteppedClassifier(RiskClassifier):
-    """Base of classifiers that run ``steps`` of their own; ``_build`` returns the fitted model."""
+    """Base of classifiers that run steps of their own.
 
-    steps: Sequence[Any]
-    random_state: int | None
+    Parameters
+    ----------
+    steps : sequence of transformers, then samplers
+        Shared by the classifiers, and fitted afresh in any inner fold.
+    random_state : int, optional
+        Seeds the splits, and every part that has no seed of its own.
+    """
+
+    steps: Sequence[Any] = ()
+    random_state: int | None = None
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         # One seed for the whole fit, so that panels which are to be joined get the same splits.
@@ -136,10 +146,26 @@ class SteppedClassifier(RiskClassifier):
         """The fitted model as plain arrays."""
         return self.model_.to_node()
 
-    def _needs_finite(self) -> bool:
-        return not (self.steps and get_tags(self.steps[0]).input_tags.allow_nan)
+    def _allows_nan(self) -> bool:
+        return bool(self.steps) and get_tags(self.steps[0]).input_tags.allow_nan
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = not self._needs_finite()
-        return tags
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CrossFitted(SteppedClassifier):
+    """Base of classifiers that learn from out-of-fold risks, which are of real rows only.
+
+    Parameters
+    ----------
+    steps, random_state
+        See ``SteppedClassifier``.
+    n_splits : int, default=5
+        Inner folds; fewer if the smallest class requires it.
+    enough_events : int or None, default=300
+        Skip the remaining folds once this many rows of every class have been held out.
+    """
+
+    n_splits: int = 5
+    enough_events: int | None = ENOUGH_EVENTS
+
+    def _folds(self, steps: Sequence[Any], rows: Rows, seed: int) -> Folds:
+        return Folds.fit(steps, rows, self.n_splits, seed, self.enough_events)

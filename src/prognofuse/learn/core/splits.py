@@ -8,12 +8,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
-from prognofuse.learn.core.data import Integers
-
-Split = tuple[Integers, Integers]
+from prognofuse.learn.core.data import Integers, Rows, unit_codes
 
 
-def inner_splits(y: ArrayLike, groups: ArrayLike | None, n_splits: int, seed: Any) -> list[Split]:
+def inner_splits(
+    y: ArrayLike, groups: ArrayLike | None, n_splits: int, seed: Any
+) -> list[tuple[Integers, Integers]]:
     """Return stratified (training, held-out) rows; every row is held out at most once.
 
     The number of folds shrinks to the number of groups in the smallest class, but not below
@@ -22,7 +22,7 @@ def inner_splits(y: ArrayLike, groups: ArrayLike | None, n_splits: int, seed: An
     """
     classes = np.unique(np.asarray(y), return_inverse=True)[1]
     rows = np.arange(len(classes))
-    unit = rows if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+    unit = unit_codes(groups, len(rows))
     holds = np.zeros((unit.max() + 1, classes.max() + 1), dtype=bool)
     holds[unit, classes] = True
     units_with = holds.sum(axis=0)
@@ -30,21 +30,21 @@ def inner_splits(y: ArrayLike, groups: ArrayLike | None, n_splits: int, seed: An
 
     # Deal the shuffled units round the folds, sorted by the classes that they hold, rarest first.
     shuffled = check_random_state(seed).permutation(len(holds))
-    order = shuffled[np.lexsort(~holds[shuffled][:, np.argsort(-units_with)].T)]
+    lacks = ~holds[shuffled][:, np.argsort(-units_with)]
+    order = shuffled[np.lexsort(lacks.T)]
     fold = np.empty(len(holds), dtype=np.int64)
     fold[order] = np.arange(len(holds)) % n_splits
     for members in holds.T:
         if len(set(fold[members])) == 1:
-            fold[np.flatnonzero(members)[0]] = -1
+            fold[np.flatnonzero(members)[0]] = -1  # Never held out, so training keeps the class.
     held_out = (fold[unit] == k for k in range(n_splits))
     return [(rows[~test], rows[test]) for test in held_out if test.any()]
 
 
-def fit_with_groups(estimator: Any, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Any:
-    """Fit an estimator, handing `groups` to it or to each step of a pipeline that takes them."""
-    if groups is None:
-        return estimator.fit(X, y)
-    return estimator.fit(X, y, **dict.fromkeys(_group_arguments(estimator), groups))
+def fit_with_groups(estimator: Any, rows: Rows) -> Any:
+    """Fit an estimator, handing the groups to it or to each step of a pipeline that takes them."""
+    names = [] if rows.groups is None else _group_arguments(estimator)
+    return estimator.fit(rows.X, rows.y, **dict.fromkeys(names, rows.groups))
 
 
 def _group_arguments(estimator: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Grown trees as flat arrays: growing, joining, walking and cutting them."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +93,7 @@ class Trees(NamedTuple):
 
 def batches(n_trees: int, n_rows: int, n_threads: int = 1) -> Iterator[slice]:
     """Runs of trees, short enough that a trees x rows array stays small."""
-    step = max(1, min(_CELLS_AT_ONCE // n_rows, -(-n_trees // n_threads)))
+    step = max(1, min(_CELLS_AT_ONCE // n_rows, ceil(n_trees / n_threads)))
     return (slice(first, min(first + step, n_trees)) for first in range(0, n_trees, step))
 
 
@@ -109,17 +110,20 @@ class Plan(NamedTuple):
     def draws(self, trees: slice) -> NDArray[np.int32]:
         """How often each of these trees takes each unit."""
         seeds = self.seeds[trees]
-        draws = np.full((len(seeds), self.sample.unit.max() + 1), not self.bootstrap, np.int32)
-        if self.bootstrap:
-            growing.draw_units(seeds, draws)
+        shape = (len(seeds), self.sample.unit.max() + 1)
+        if not self.bootstrap:
+            return np.ones(shape, np.int32)
+        draws = np.zeros(shape, np.int32)
+        growing.draw_units(seeds, draws)
         return draws
 
     def grow(self, trees: slice) -> Trees:
         """Grow these trees."""
-        bins, sample, n_classes, rules = self[:4]
+        bins, sample, n_classes, rules = self.bins, self.sample, self.n_classes, self.rules
         seeds, draws = self.seeds[trees], self.draws(trees)
         n_features, n_rows = bins.codes.shape
-        room = len(seeds) * 2 * min(max(1, n_rows // rules.min_leaf), 2 ** min(rules.max_depth, 31))
+        most_leaves = min(max(1, n_rows // rules.min_leaf), 2 ** min(rules.max_depth, 31))
+        room = len(seeds) * 2 * most_leaves
         work = (
             np.empty((n_rows, 2), np.int64),  # here
             np.empty(n_classes, np.int64),  # total

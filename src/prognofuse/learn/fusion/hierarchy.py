@@ -1,7 +1,7 @@
 """Two levels of fusion: classifiers within each view, then the views (He et al., 2019)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,24 +10,26 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import get_tags
 
-from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows, Steps
-from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
-from prognofuse.learn.fusion.weighted import fuse
+from prognofuse.learn.core.data import Rows
+from prognofuse.learn.core.folds import Folds, Steps
+from prognofuse.learn.core.panel import CrossFitted, Named
+from prognofuse.learn.fusion.weighted import WeightedFusion, fuse
 from prognofuse.learn.fusion.weighting import Rule
 from prognofuse.learn.voting import Average
 
 
 def fuse_views(
-    panels: Mapping[str, Panel], rule: Rule, criterion_weights: ArrayLike | None = None
+    views: Mapping[str, Average], rule: Rule, criterion_weights: ArrayLike | None = None
 ) -> Average:
-    """Fuse each view's fitted panel, then score and fuse the results in the same way."""
-    views = {view: fuse(panel, rule, criterion_weights) for view, panel in panels.items()}
+    """Weigh the views' fused classifiers by their held-out scores, as if each were one."""
     held_out = np.array([average.held_out for average in views.values()])
-    upper = replace(next(iter(panels.values())), steps=Steps(), models=views, held_out=held_out)
-    return fuse(upper, rule, criterion_weights)
+    first = next(iter(views.values())).panel
+    panel = replace(first, steps=Steps(), models=dict(views), held_out=held_out)
+    return fuse(panel, rule, criterion_weights)
 
 
-class HierarchicalFusion(SteppedClassifier):
+@dataclass(eq=False, repr=False)
+class HierarchicalFusion(CrossFitted):
     """Fit every classifier to every view; fuse within each view, then across the views.
 
     Parameters
@@ -37,12 +39,8 @@ class HierarchicalFusion(SteppedClassifier):
         A transformer makes its view from the whole matrix. By default there is one view.
     rule, criterion_weights
         As in ``WeightedFusion``; both levels use them.
-    steps : sequence of transformers
-        Fitted to each view afresh in every inner fold, and shared by the classifiers.
-    n_splits : int, default=5
-    enough_events : int or None, default=300
-        Skip the remaining folds once this many rows of every class have been held out.
-    random_state : int, optional
+    steps, n_splits, enough_events, random_state
+        See ``CrossFitted``. Each view gets its own copy of the steps.
 
     Attributes
     ----------
@@ -52,56 +50,45 @@ class HierarchicalFusion(SteppedClassifier):
     view_weights_ : dict of str to float
     """
 
-    def __init__(
-        self,
-        estimators: Named,
-        views: Mapping[str, Any] | None = None,
-        *,
-        rule: Rule = "topsis",
-        criterion_weights: Sequence[float] | None = None,
-        steps: Sequence[Any] = (),
-        n_splits: int = 5,
-        enough_events: int | None = ENOUGH_EVENTS,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimators = estimators
-        self.views = views
-        self.rule = rule
-        self.criterion_weights = criterion_weights
-        self.steps = steps
-        self.n_splits = n_splits
-        self.enough_events = enough_events
-        self.random_state = random_state
+    estimators: Named
+    views: Mapping[str, Any] | None = None
+    _: KW_ONLY
+    rule: Rule = "topsis"
+    criterion_weights: Sequence[float] | None = None
 
     def _build(self, rows: Rows, seed: int) -> Average:
-        self.seed_, self.folds_, self.panels_ = seed, {}, {}
-        for view, steps in self._view_steps().items():
-            folds = Folds.fit(steps, rows, self.n_splits, seed, self.enough_events)
-            self.folds_[view] = folds
-            self.panels_[view] = Panel.fit(self.estimators, folds, rows, seed)
-        fused = fuse_views(self.panels_, self.rule, self.criterion_weights)
-        self.view_weights_ = fused.named_weights
-        self.classifier_weights_ = {
-            view: average.named_weights for view, average in fused.panel.models.items()
+        self.seed_ = seed
+        self.folds_ = {
+            view: self._folds(steps, rows, seed) for view, steps in self._view_steps().items()
         }
+        views = {view: self._fuse_view(folds, rows) for view, folds in self.folds_.items()}
+        fused = fuse_views(views, self.rule, self.criterion_weights)
+        self.panels_ = {view: average.panel for view, average in views.items()}
+        self.classifier_weights_ = {view: average.named_weights for view, average in views.items()}
+        self.view_weights_ = fused.named_weights
         return fused
 
     def reselected(self, selectors: Sequence[Any], rows: Rows) -> Iterator[Average]:
         """The fusion of the same training rows, with each selector in place of the last step.
 
-        Where two selectors keep the same columns of a view in every fold, they share its panel.
+        Where two selectors keep the same columns of a view in every fold, they share its fits.
         """
-        known = {(view, _kept(folds)): self.panels_[view] for view, folds in self.folds_.items()}
+        fitted = self.model_.panel.models
+        known = {(view, _kept(folds)): fitted[view] for view, folds in self.folds_.items()}
         for selector in selectors:
-            panels = {}
+            views = {}
             for view, (*earlier, _) in self._view_steps().items():
-                steps = [*earlier, selector]
-                folds = Folds.fit(steps, rows, self.n_splits, self.seed_, self.enough_events)
+                folds = self._folds([*earlier, selector], rows, self.seed_)
                 key = (view, _kept(folds))
                 if key not in known:
-                    known[key] = Panel.fit(self.estimators, folds, rows, self.seed_)
-                panels[view] = known[key]
-            yield fuse_views(panels, self.rule, self.criterion_weights)
+                    known[key] = self._fuse_view(folds, rows)
+                views[view] = known[key]
+            yield fuse_views(views, self.rule, self.criterion_weights)
+
+    def _fuse_view(self, folds: Folds, rows: Rows) -> Average:
+        weights = self.criterion_weights
+        fusion = WeightedFusion(self.estimators, rule=self.rule, criterion_weights=weights)
+        return fusion.fit_in(folds, rows, self.seed_)
 
     def _view_steps(self) -> dict[str, list[Any]]:
         if not self.views:
@@ -111,8 +98,8 @@ class HierarchicalFusion(SteppedClassifier):
             for name, view in self.views.items()
         }
 
-    def _needs_finite(self) -> bool:
-        return not all(
+    def _allows_nan(self) -> bool:
+        return all(
             any(get_tags(step).input_tags.allow_nan for step in steps if type(step) is not _Columns)
             for steps in self._view_steps().values()
         )

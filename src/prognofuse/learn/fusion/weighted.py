@@ -1,13 +1,14 @@
 """One level of fusion: a weighted mean of classifiers' risks."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows
-from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
+from prognofuse.learn.core.data import Rows
+from prognofuse.learn.core.folds import Folds
+from prognofuse.learn.core.panel import CrossFitted, Named, Panel
 from prognofuse.learn.fusion.weighting import Rule, criteria, weigh
 from prognofuse.learn.voting import Average
 
@@ -18,7 +19,8 @@ def fuse(panel: Panel, rule: Rule, criterion_weights: ArrayLike | None = None) -
     return Average(panel, weigh(scores, rule, criterion_weights))
 
 
-class WeightedFusion(SteppedClassifier):
+@dataclass(eq=False, repr=False)
+class WeightedFusion(CrossFitted):
     """Average classifiers' risks, with weights from their out-of-fold scores.
 
     The scores are accuracy, AUC, specificity and sensitivity, with the cut-off at the class shares
@@ -33,40 +35,25 @@ class WeightedFusion(SteppedClassifier):
         accuracy, "wf2" by its lead over the worst, and "wf3" by the square of that lead.
     criterion_weights : sequence of four floats, optional
         How much each score counts; equally by default.
-    steps : sequence of transformers, then samplers
-        Fitted afresh in every inner fold, and shared by the classifiers.
-    n_splits : int, default=5
-    enough_events : int or None, default=300
-        Skip the remaining folds once this many rows of every class have been held out.
-    random_state : int, optional
+    steps, n_splits, enough_events, random_state
+        See ``CrossFitted``.
 
     Attributes
     ----------
     weights_ : dict of str to float
     """
 
-    def __init__(
-        self,
-        estimators: Named,
-        *,
-        rule: Rule = "topsis",
-        criterion_weights: Sequence[float] | None = None,
-        steps: Sequence[Any] = (),
-        n_splits: int = 5,
-        enough_events: int | None = ENOUGH_EVENTS,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimators = estimators
-        self.rule = rule
-        self.criterion_weights = criterion_weights
-        self.steps = steps
-        self.n_splits = n_splits
-        self.enough_events = enough_events
-        self.random_state = random_state
+    estimators: Named
+    _: KW_ONLY
+    rule: Rule = "topsis"
+    criterion_weights: Sequence[float] | None = None
 
     def _build(self, rows: Rows, seed: int) -> Average:
-        folds = Folds.fit(self.steps, rows, self.n_splits, seed, self.enough_events)
-        panel = Panel.fit(self.estimators, folds, rows, seed)
-        average = fuse(panel, self.rule, self.criterion_weights)
+        average = self.fit_in(self._folds(self.steps, rows, seed), rows, seed)
         self.weights_ = average.named_weights
         return average
+
+    def fit_in(self, folds: Folds, rows: Rows, seed: int) -> Average:
+        """Fit and weigh the classifiers in folds whose steps are fitted already."""
+        panel = Panel.fit(self.estimators, folds, rows, seed)
+        return fuse(panel, self.rule, self.criterion_weights)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.core.classifier import against_the_rest
 from prognofuse.learn.kernel.solver import intercept, solve_dual
 from prognofuse.predictor.nodes import Concat, Kernel, Linear, Node, chain
 
@@ -51,6 +50,7 @@ class Kernels(NamedTuple):
         points = X[:, self.blocks[r]]
         points = (points - points.mean(axis=0)) * np.sqrt(self.gammas[r])
         lengths, ones = np.sum(points**2, axis=1), np.ones(len(X))
+        # -|p - q|^2 = 2 p.q - |p|^2 - |q|^2
         left = np.column_stack([2 * points, -lengths, ones])
         right = np.vstack([points.T, ones, -lengths])
         height = max(16, _CELLS_AT_ONCE // len(X))
@@ -109,33 +109,7 @@ class Machine(NamedTuple):
         return chain(self.decisions(), standardise)
 
 
-def fit_machines(
-    X: NDArray,
-    y: NDArray,
-    kernels: Kernels,
-    costs: Sequence[float],
-    *,
-    lam: float = 0.1,
-    balanced: bool = False,
-    tolerance: float = 1e-3,
-) -> list[Machine]:
-    """Weigh the kernels by EasyMKL, then fit a machine for each value of C in ``costs``."""
-    if min(costs) <= 0 or kernels.gammas.min() <= 0:
-        raise ValueError(f"C and gamma must be above 0; got {costs} and {kernels.gammas}.")
-    by_outcome = []
-    for event in against_the_rest(y):
-        sign = np.where(event, 1.0, -1.0)
-        share = np.where(event, event.mean(), 1 - event.mean())
-        row_costs = np.outer(costs, 1 / (2 * share) if balanced else np.ones(len(y)))
-        weights = easymkl_weights(X, sign, kernels, lam, tolerance)
-        by_outcome.append(list(_fit_svms(X, sign, kernels, weights, row_costs, tolerance)))
-    return [
-        Machine(tuple(node for node, _ in fits), np.column_stack([values for _, values in fits]))
-        for fits in zip(*by_outcome, strict=True)
-    ]
-
-
-def _fit_svms(
+def fit_svms(
     X: NDArray, sign: NDArray, kernels: Kernels, weights: NDArray, costs: NDArray, tolerance: float
 ) -> Iterator[tuple[Kernel, NDArray]]:
     """Yield, for each row of costs, the SVM and its decision values for the training rows."""

@@ -5,32 +5,32 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from prognofuse.learn.calibrated import recalibration
-from prognofuse.learn.core.classifier import RiskClassifier
-from prognofuse.learn.core.folds import Folds, Rows
-from prognofuse.learn.kernel.easymkl import choose_kernels
-from prognofuse.learn.kernel.machine import fit_machines
+from prognofuse.learn.core.classifier import NodeClassifier
+from prognofuse.learn.core.data import Rows
+from prognofuse.learn.core.folds import Folds
+from prognofuse.learn.kernel.easymkl import EasyMKL
 from prognofuse.predictor.nodes import Node, chain
 
 
 def at_most(y: NDArray, max_rows: int, seed: int | None) -> NDArray:
     """Up to ``max_rows`` random rows. The largest classes are thinned first."""
     order = check_random_state(seed).permutation(len(y))
-    turn = np.empty(len(y), dtype=np.intp)
+    rank_in_class = np.empty(len(y), dtype=np.intp)
     for label in range(y.max() + 1):
         members = order[y[order] == label]
-        turn[members] = np.arange(len(members))
-    return np.sort(np.argsort(turn, kind="stable")[: max(max_rows, y.max() + 1)])
+        rank_in_class[members] = np.arange(len(members))
+    return np.sort(np.argsort(rank_in_class, kind="stable")[: max(max_rows, y.max() + 1)])
 
 
 def even_risks(y: NDArray) -> NDArray:
-    """Rough risks that favour no class, for rows that cannot be held out.
+    """Uncalibrated risks that favour no class, for rows that cannot be held out.
 
     A calibration without those rows would never meet their class, and give it a risk of 0.
     """
     return np.full((len(y), y.max() + 1), 1 / (y.max() + 1))
 
 
-class KernelSVM(RiskClassifier):
+class KernelSVM(NodeClassifier):
     """An RBF SVM that weighs the classes equally, calibrated on its out-of-fold decisions.
 
     Parameters
@@ -69,20 +69,13 @@ class KernelSVM(RiskClassifier):
             return
         held_out = even_risks(y)
         folds = Folds.fit((), rows, self.n_splits, self.random_state)
-        for fold, training, test in folds.each(rows):
-            held_out[fold.test] = self._rough_risks(training)(test)
-        rescale = recalibration(held_out[folds.scored], y[folds.scored])
-        self.node_ = chain(self.node_, rescale)
+        for fold in folds.inner:
+            training, test = fold.prepare(rows)
+            held_out[fold.test] = self._rough_risks(training)(test.X)
+        self.node_ = chain(self.node_, recalibration(held_out[folds.scored], y[folds.scored]))
 
     def _rough_risks(self, rows: Rows) -> Node:
-        X, y, _ = rows.take(at_most(rows.y, self.max_rows, self.random_state))
-        gammas = None if self.gamma is None else [self.gamma]
-        kernels = choose_kernels(X, [np.arange(X.shape[1])], gammas)
-        return fit_machines(X, y, kernels, [self.C], balanced=True)[0].rough_risks()
-
-    def _risks(self, X: NDArray) -> NDArray:
-        return self.node_(X)
-
-    def to_node(self) -> Node:
-        """The fitted model as plain arrays, which hold the support vectors."""
-        return self.node_
+        sample = rows.take(at_most(rows.y, self.max_rows, self.random_state))
+        svm = EasyMKL(gammas=None if self.gamma is None else [self.gamma], balanced=True)
+        [machine] = svm.fit_path(sample.X, sample.y, [self.C])
+        return machine.rough_risks()

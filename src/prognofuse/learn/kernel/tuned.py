@@ -1,16 +1,18 @@
 """EasyMKL with its settings searched, and its risks calibrated, in inner folds."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.learn.calibrated import recalibration
-from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Rows, Steps
-from prognofuse.learn.core.panel import SteppedClassifier
-from prognofuse.learn.kernel.easymkl import choose_kernels
-from prognofuse.learn.kernel.machine import Machine, fit_machines
+from prognofuse.learn.core.data import Rows
+from prognofuse.learn.core.folds import Folds, Steps
+from prognofuse.learn.core.panel import CrossFitted
+from prognofuse.learn.kernel.easymkl import EasyMKL
+from prognofuse.learn.kernel.machine import Machine
 from prognofuse.learn.kernel.svm import at_most, even_risks
 from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, chain
@@ -35,7 +37,8 @@ class FittedMKL(NamedTuple):
         return self.node
 
 
-class TunedMKL(SteppedClassifier):
+@dataclass(eq=False, repr=False)
+class TunedMKL(CrossFitted):
     """Multiple-kernel learning that gives calibrated risks.
 
     The settings with the highest mean AUC in the inner folds are taken. They are compared on at
@@ -53,12 +56,8 @@ class TunedMKL(SteppedClassifier):
         As in ``EasyMKL``.
     C : float, optional
         By default searched among 0.1, 1 and 10.
-    steps : sequence of transformers, then samplers
-        Fitted afresh in every inner fold. They may scale, code or drop columns, but not mix them.
-    n_splits : int, default=5
-    enough_events : int or None, default=300
-        Skip the remaining folds once this many rows of every class have been held out.
-    random_state : int, optional
+    steps, n_splits, enough_events, random_state
+        See ``CrossFitted``. The steps may scale, code or drop columns, but not mix them.
 
     Attributes
     ----------
@@ -67,63 +66,49 @@ class TunedMKL(SteppedClassifier):
     C_ : float
     """
 
-    def __init__(
-        self,
-        views: Sequence[Any] | None = None,
-        *,
-        gammas: Sequence[float] | None = None,
-        lam: float = 0.1,
-        C: float | None = None,
-        steps: Sequence[Any] = (),
-        n_splits: int = 5,
-        enough_events: int | None = ENOUGH_EVENTS,
-        random_state: int | None = None,
-    ) -> None:
-        self.views = views
-        self.gammas = gammas
-        self.lam = lam
-        self.C = C
-        self.steps = steps
-        self.n_splits = n_splits
-        self.enough_events = enough_events
-        self.random_state = random_state
+    views: Sequence[Any] | None = None
+    _: KW_ONLY
+    gammas: Sequence[float] | None = None
+    lam: float = 0.1
+    C: float | None = None
 
     def _build(self, rows: Rows, seed: int) -> FittedMKL:
-        self.folds_ = Folds.fit(self.steps, rows, self.n_splits, seed, self.enough_events)
+        self.folds_ = self._folds(self.steps, rows, seed)
         fitted = self.fit_in(self.folds_, rows, seed)
         _, self.weights_, self.gammas_, self.C_ = fitted
         return fitted
 
     def fit_in(self, folds: Folds, rows: Rows, seed: int) -> FittedMKL:
-        """Search, fit and calibrate in folds whose steps are already fitted."""
+        """Search, fit and calibrate in folds whose steps are fitted already."""
         sharpnesses = SHARPNESSES if self.gammas is None else (1.0,)
         costs = COSTS if self.C is None else (self.C,)
-        width = rows.X.shape[1]
 
         def machines(steps: Steps, training: Rows, s: float, C: Sequence[float]) -> list[Machine]:
-            sources = steps.sources(width)
+            sources = steps.sources(rows.X.shape[1])
             views = [sources] if self.views is None else self.views
             blocks = [np.flatnonzero(np.isin(sources, view)) for view in views]
-            kernels = choose_kernels(training.X, blocks, self.gammas, s)
-            return fit_machines(training.X, training.y, kernels, C, lam=self.lam)
+            easymkl = EasyMKL(blocks, gammas=self.gammas, sharpness=s, lam=self.lam)
+            return easymkl.fit_path(training.X, training.y, C)
 
         held_out = np.tile(even_risks(rows.y), (len(sharpnesses), len(costs), 1, 1))
-        areas, thinned = np.zeros(held_out.shape[:2]), False
-        for fold, training, test in folds.each(rows):
+        areas, sampled = np.zeros(held_out.shape[:2]), False
+        for fold in folds.inner:
+            training, test = fold.prepare(rows)
             sample = training.take(at_most(training.y, _SEARCH_ROWS, seed))
-            thinned |= len(sample.y) < len(training.y)
+            sampled |= len(sample.y) < len(training.y)
             for i, sharpness in enumerate(sharpnesses):
                 for j, machine in enumerate(machines(fold.steps, sample, sharpness, costs)):
-                    risks = held_out[i, j, fold.test] = machine.rough_risks()(test)
-                    areas[i, j] += np.nan_to_num(auc(rows.y[fold.test], risks))
+                    risks = held_out[i, j, fold.test] = machine.rough_risks()(test.X)
+                    areas[i, j] += np.nan_to_num(auc(test.y, risks))
         i, j = divmod(int(areas.argmax()), len(costs))
-        best, risks = (sharpnesses[i], [costs[j]]), held_out[i, j]
-        if thinned:
-            for fold, training, test in folds.each(rows):
-                risks[fold.test] = machines(fold.steps, training, *best)[0].rough_risks()(test)
+        sharpness, cost, risks = sharpnesses[i], costs[j], held_out[i, j]
+        if sampled:
+            for fold in folds.inner:
+                training, test = fold.prepare(rows)
+                [machine] = machines(fold.steps, training, sharpness, [cost])
+                risks[fold.test] = machine.rough_risks()(test.X)
 
-        [machine] = machines(folds.whole, folds.whole.training(rows), *best)
+        [machine] = machines(folds.whole, folds.whole.training(rows), sharpness, [cost])
         rescale = recalibration(risks[folds.scored], rows.y[folds.scored])
-        node = chain(machine.rough_risks(), rescale)
-        weights, gammas = machine.weights.mean(axis=0), machine.parts[0].gammas
-        return FittedMKL(folds.whole.before(node), weights, gammas, costs[j])
+        node = folds.whole.before(chain(machine.rough_risks(), rescale))
+        return FittedMKL(node, machine.weights.mean(axis=0), machine.parts[0].gammas, cost)

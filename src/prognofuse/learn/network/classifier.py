@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from math import ceil
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Self
 
@@ -12,9 +13,8 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
 from prognofuse.errors import require_extra
-from prognofuse.learn.core.candidates import CandidatePredictor, PreparedFold, Settings
-from prognofuse.learn.core.classifier import RiskClassifier, read_training
-from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.classifier import NodeClassifier, read_training
+from prognofuse.learn.core.data import Floats, Integers, Rows, Settings
 from prognofuse.learn.network.weights import GATES, Architecture
 from prognofuse.predictor.nodes import Node
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _AUTO_EPOCHS, _AUTO_UPDATES = 5, (50, 400)
 
 
-class Network(RiskClassifier):
+class Network(NodeClassifier):
     """A dense (ReLU), LSTM or GRU network with a softmax, trained by Adam on cross-entropy.
 
     Inputs should be scaled. Training runs on a GPU if JAX finds one, else on one CPU thread.
@@ -79,29 +79,23 @@ class Network(RiskClassifier):
         """Fit one clone to each (X, y), together. Each equals the result of its own `fit`."""
         clones = [clone(self) for _ in datasets]
         jobs = [
-            (network, *read_training(network, X, y, None)[:2])
+            (network, *read_training(network, X, y)[:2])
             for network, (X, y) in zip(clones, datasets, strict=True)
         ]
         for network, node in zip(clones, _train(jobs), strict=True):
             network.node_ = node
         return clones
 
-    def candidate_predictor(self, folds: Sequence[PreparedFold]) -> CandidatePredictor:
+    def candidate_predictor(self, folds: Sequence[tuple[Rows, Rows]]) -> Callable:
         """Let a `Tuner` train the candidates of all folds together."""
 
         def predict(candidates: Sequence[Settings]) -> Iterator[Floats]:
             networks = [clone(self).set_params(**settings) for settings in candidates]
-            nodes = iter(_train([(net, fold.X, fold.y) for net in networks for fold in folds]))
+            nodes = iter(_train([(net, rows.X, rows.y) for net in networks for rows, _ in folds]))
             for _ in networks:
-                yield np.vstack([next(nodes)(fold.held_out) for fold in folds])
+                yield np.vstack([next(nodes)(test.X) for _, test in folds])
 
         return predict
-
-    def _risks(self, X: Floats) -> Floats:
-        return self.node_(X)
-
-    def to_node(self) -> Node:
-        return self.node_
 
     def _task(self, X: Floats, y: Integers) -> Task:
         from prognofuse.learn.network.training import Task
@@ -122,8 +116,8 @@ class Network(RiskClassifier):
         n_rows, n_columns = X.shape
         # Very narrow rows keep the usual four steps, and so need no program of their own.
         steps = 1 if self.cell == "dense" else min(int(self.steps), max(n_columns, 4))
-        network = Architecture(self.cell, steps, -(-n_columns // steps), widths, int(y.max()) + 1)
-        n_updates = -(-n_rows // self.batch_size) * epochs
+        network = Architecture(self.cell, steps, ceil(n_columns / steps), widths, int(y.max()) + 1)
+        n_updates = ceil(n_rows / self.batch_size) * epochs
         if self.epochs is None:
             n_updates = int(np.clip(n_updates, *_AUTO_UPDATES))
         last = 0 if self.anneal else self.learning_rate

@@ -11,8 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.learn.core.classifier import read_training
-from prognofuse.learn.core.data import Floats, Integers, Layout
-from prognofuse.learn.core.folds import Rows
+from prognofuse.learn.core.data import Floats, Integers, Layout, Rows
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
@@ -101,7 +100,9 @@ class ImportanceSweep(Selector):
         areas = np.zeros(len(pairs))
         if len(pairs) > 1:
             sample = rows.take(sample_rows(y, groups, _SWEEP_ROWS, self.random_state))
-            for train, test in inner_splits(*sample[1:], _SWEEP_SPLITS, self.random_state):
+            for train, test in inner_splits(
+                sample.y, sample.groups, _SWEEP_SPLITS, self.random_state
+            ):
                 areas += list(self._areas(sample.take(train), sample.take(test), quantiles, counts))
         quantile, count = pairs[areas.argmax()]
         self.variance_floor_, ranked, importance = self._rank(rows, quantile)
@@ -184,7 +185,7 @@ class Screening(TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose columns from the training rows; inner splits keep each group together."""
-        rows, codes, groups = read_training(self, X, y, groups, finite=False)
+        rows, codes, groups = read_training(self, X, y, groups, allow_nan=True)
         layout = self.layout or Layout.of_numbers(rows.shape[1])
         preparation = Preparation(layout).fit(rows)
         prepared, source = preparation.transform(rows), preparation.source_

@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.core.folds import Folds, Rows
+from prognofuse.learn.calibrated import Calibrated, Recalibrated
+from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.search.tuner import Tuner
@@ -45,13 +46,14 @@ def tuned_baseline(kind: Kind, seed: int, steps: Sequence[Any] = ()) -> Tuner:
     )
 
 
-def baseline_in(folds: Folds, kind: Kind, rows: Rows, seed: int) -> Recalibrated:
+def baseline_in(folds: Folds, kind: Kind, training: Training) -> Recalibrated:
     """A classifier that is tuned for AUC, fitted and recalibrated in a recipe's own folds."""
+    seed = training.seed
     model, grid = _model_and_grid(kind, seed)
     if kind == "svm":
         model.set_params(n_splits=None)  # Folds of its own would score synthetic rows.
-    best = Tuner(model, grid, random_state=seed).choose(folds, rows)
-    return Recalibrated.fit(best, folds, rows, seed)
+    best = Tuner(model, grid, random_state=seed).choose(folds.inner, training)
+    return Calibrated(best).fit_in(folds, training, seed)
 
 
 def _model_and_grid(kind: Kind, seed: int) -> tuple[Any, dict[str, list[Any]]]:

@@ -5,8 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from prognofuse.learn.core.candidates import PreparedFold
-from prognofuse.learn.core.data import Floats
+from prognofuse.learn.core.data import Floats, Rows, class_shares
 from prognofuse.measure import auc
 
 Scoring = Literal["auc", "kappa", "accuracy", "log_loss"]
@@ -21,14 +20,14 @@ class Fitness:
     candidate was trained on. A fold that lacks a class has no AUC, and counts as 0.5.
     """
 
-    def __init__(self, scoring: str, folds: Sequence[PreparedFold]) -> None:
+    def __init__(self, scoring: str, folds: Sequence[tuple[Rows, Rows]]) -> None:
         self._score = getattr(self, f"_{scoring}")
-        self._y = np.concatenate([fold.held_out_y for fold in folds])
-        self._sizes = np.array([len(fold.held_out_y) for fold in folds])
+        self._y = np.concatenate([test.y for _, test in folds])
+        self._sizes = np.array([len(test.y) for _, test in folds])
         self._fold = np.repeat(np.arange(len(folds)), self._sizes)
-        self._shares = np.array([np.bincount(fold.y) / len(fold.y) for fold in folds])[self._fold]
+        self._shares = np.array([class_shares(training.y) for training, _ in folds])[self._fold]
         n_classes = self._shares.shape[1]
-        counts = np.array([np.bincount(fold.held_out_y, minlength=n_classes) for fold in folds])
+        counts = np.array([np.bincount(test.y, minlength=n_classes) for _, test in folds])
         self._observed = counts / self._sizes[:, None]
 
     def __call__(self, risks: Floats) -> float:

@@ -10,8 +10,7 @@ import numpy as np
 from pydantic import AfterValidator, PositiveInt, ValidationInfo
 
 from prognofuse.errors import InputError
-from prognofuse.learn.core.candidates import Settings
-from prognofuse.learn.core.data import Floats
+from prognofuse.learn.core.data import Floats, Settings
 
 _Axis = tuple[float, float, bool]  # Lowest, highest, and whether only whole numbers count.
 

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 from sklearn.utils import check_scalar
 
-from prognofuse.learn.core.candidates import Settings
-from prognofuse.learn.core.data import Floats
+from prognofuse.learn.core.data import Floats, Settings
 from prognofuse.learn.search.space import Space
 
 

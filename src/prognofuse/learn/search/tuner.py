@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state, get_tags
 
-from prognofuse.learn.core.candidates import CandidatePredictor, PreparedFold, Settings
 from prognofuse.learn.core.classifier import RiskClassifier
-from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.data import Floats, Integers, Rows, Settings, unit_codes
 from prognofuse.learn.core.export import to_node
-from prognofuse.learn.core.folds import Folds, Rows, Steps, fresh
+from prognofuse.learn.core.folds import Fold, Steps, fresh
 from prognofuse.learn.core.splits import fit_with_groups, inner_splits
 from prognofuse.learn.search.fitness import SCORINGS, Fitness
 from prognofuse.learn.search.simple import Grid
@@ -26,8 +26,11 @@ class Tuner(RiskClassifier):
     """Choose a classifier's settings in inner folds that keep each group together, then refit.
 
     If only the last step of a pipeline is tuned, the steps before it are fitted once per fold.
-    A classifier with a `candidate_predictor` method shares work between candidates. If no row
-    can be held out, all candidates are equally fit and the first one wins.
+    If no row can be held out, all candidates are equally fit and the first one wins.
+
+    A classifier shares work between candidates through `candidate_predictor(folds)`. That takes
+    pairs of training and held-out `Rows`, and returns a function which yields, for each of some
+    candidates, the risks of the held-out rows, fold after fold.
 
     Parameters
     ----------
@@ -78,37 +81,38 @@ class Tuner(RiskClassifier):
         seed = self._seed()
         estimator = fresh(self.estimator, seed)
         steps, tuned, prefix = _fixed_and_tuned(estimator, self.space)
-        rows = Rows(X, y, groups).take(sample_rows(y, groups, self.max_rows, seed))
-        splits = inner_splits(rows.y, rows.groups, self.n_splits, seed)
-        folds = [_prepare(steps, rows.take(train), rows.take(test), seed) for train, test in splits]
-        self._search(tuned, prefix, folds, seed)
+        everyone = Rows(X, y, groups)
+        rows = everyone.take(sample_rows(y, groups, self.max_rows, seed))
+        folds = [
+            Fold(train, test, Steps.fit(steps, rows.take(train), seed))
+            for train, test in inner_splits(rows.y, rows.groups, self.n_splits, seed)
+        ]
+        self._search(tuned, prefix, [fold.prepare(rows) for fold in folds], seed)
         self.n_search_rows_ = len(rows.y)
-        self.best_estimator_ = fit_with_groups(_with(estimator, self.best_params_), X, y, groups)
+        self.best_estimator_ = fit_with_groups(_clone_with(estimator, self.best_params_), everyone)
 
-    def choose(self, folds: Folds, rows: Rows) -> Any:
+    def choose(self, folds: Sequence[Fold], rows: Rows) -> Any:
         """Search in folds whose steps are fitted already; return the best estimator, unfitted.
 
         This lets several searches, and whatever follows them, share a costly selection.
         """
         seed = self._seed()
-        prepared = [
-            PreparedFold(*training, held_out, rows.y[fold.test])
-            for fold, training, held_out in folds.each(rows)
-        ]
         estimator = fresh(self.estimator, seed)
-        self._search(estimator, "", prepared, seed)
-        return _with(estimator, self.best_params_)
+        self._search(estimator, "", [fold.prepare(rows) for fold in folds], seed)
+        return _clone_with(estimator, self.best_params_)
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _search(self, tuned: Any, prefix: str, folds: list[PreparedFold], seed: int) -> None:
+    def _search(self, tuned: Any, prefix: str, folds: list[tuple[Rows, Rows]], seed: int) -> None:
         if self.scoring not in SCORINGS:
             raise ValueError(f"scoring must be one of {', '.join(SCORINGS)}; got {self.scoring!r}.")
         start = time.process_time()
         space = Space({name.removeprefix(prefix): values for name, values in self.space.items()})
         if folds:
-            predict, fitness = _predictor(tuned, folds), Fitness(self.scoring, folds)
+            fitness, predict = Fitness(self.scoring, folds), partial(_fit_each, tuned, folds)
+            if hasattr(tuned, "candidate_predictor"):
+                predict = tuned.candidate_predictor(folds)
             trials = Trials(space, lambda candidates: map(fitness, predict(candidates)))
         else:
             trials = Trials(space, lambda candidates: [0.0] * len(candidates))
@@ -125,8 +129,8 @@ class Tuner(RiskClassifier):
     def _risks(self, X: Floats) -> Floats:
         return self.best_estimator_.predict_proba(X)
 
-    def _needs_finite(self) -> bool:
-        return False
+    def _allows_nan(self) -> bool:
+        return True  # The estimator has the last word.
 
     def to_node(self) -> Node:
         return to_node(self.best_estimator_)
@@ -145,10 +149,11 @@ def sample_rows(
     rows = np.arange(len(y))
     if max_rows is None or len(y) <= max_rows:
         return rows
-    unit = rows if groups is None else np.unique(groups, return_inverse=True)[1]
+    unit = unit_codes(groups, len(y))
     counts = np.bincount(y)
     rarest = np.full(unit.max() + 1, len(counts))  # Each group goes with its rarest class.
-    np.minimum.at(rarest, unit, counts.argsort().argsort()[y])
+    rank_by_size = counts.argsort().argsort()
+    np.minimum.at(rarest, unit, rank_by_size[y])
     rng = np.random.default_rng(seed)
     strata = (rng.permutation(np.flatnonzero(rarest == rank)) for rank in range(len(counts)))
     chosen = [units[: max(50, round(len(units) * max_rows / len(y)))] for units in strata]
@@ -160,29 +165,24 @@ def _fixed_and_tuned(estimator: Any, names: Iterable[str]) -> tuple[list[Any], A
     if isinstance(estimator, Pipeline):
         *earlier, (name, last) = estimator.steps
         steps = [step for _, step in earlier if step not in (None, "passthrough")]
-        samples = [hasattr(step, "fit_resample") for step in steps]
-        if samples == sorted(samples) and all(each.startswith(f"{name}__") for each in names):
+        is_sampler = [hasattr(step, "fit_resample") for step in steps]
+        samplers_last = is_sampler == sorted(is_sampler)
+        if samplers_last and all(each.startswith(f"{name}__") for each in names):
             return steps, last, f"{name}__"
     return [], estimator, ""
 
 
-def _prepare(steps: list[Any], training: Rows, held_out: Rows, seed: int) -> PreparedFold:
-    fitted = Steps.fit(steps, training, seed)
-    return PreparedFold(*fitted.training(training), fitted.transform(held_out.X), held_out.y)
-
-
-def _with(estimator: Any, settings: Settings) -> Any:
+def _clone_with(estimator: Any, settings: Settings) -> Any:
     return clone(estimator).set_params(**clone(settings, safe=False))
 
 
-def _predictor(estimator: Any, folds: Sequence[PreparedFold]) -> CandidatePredictor:
-    if hasattr(estimator, "candidate_predictor"):
-        return estimator.candidate_predictor(folds)
-
-    def fit_each(candidates: Sequence[Settings]) -> Iterator[Floats]:
-        for settings in candidates:
-            models = (fit_with_groups(_with(estimator, settings), *fold[:3]) for fold in folds)
-            pairs = zip(models, folds, strict=True)
-            yield np.vstack([model.predict_proba(fold.held_out) for model, fold in pairs])
-
-    return fit_each
+def _fit_each(
+    estimator: Any, folds: Sequence[tuple[Rows, Rows]], candidates: Sequence[Settings]
+) -> Iterator[Floats]:
+    for settings in candidates:
+        yield np.vstack(
+            [
+                fit_with_groups(_clone_with(estimator, settings), training).predict_proba(test.X)
+                for training, test in folds
+            ]
+        )

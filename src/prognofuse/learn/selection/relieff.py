@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state, check_scalar
 
+from prognofuse.learn.core.data import class_shares, unit_codes
 from prognofuse.learn.selection.base import Selector, best_first
 
 
@@ -48,10 +49,10 @@ class ReliefF(Selector):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         spans = np.ptp(X, axis=0)
         X = (X - X.min(axis=0)) / np.where(spans > 0, spans, 1)
-        patients = np.arange(len(y)) if groups is None else groups
+        patients = unit_codes(groups, len(y))
         anchors = check_random_state(self.random_state).permutation(len(y))[: self.max_rows]
         anchors.sort()
-        shares = np.bincount(y) / len(y)
+        shares = class_shares(y)
 
         self.scores_ = np.zeros(X.shape[1])
         for label, share in enumerate(shares):
