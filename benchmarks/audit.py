@@ -11,11 +11,11 @@ import sys
 import numpy as np
 import pandas as pd
 
-from prognofuse.settings import Settings
+from prognofuse.messages import Language
 from prognofuse.study.audit.trials import audit
-from prognofuse.study.prepare import prepare
+from prognofuse.study.display.summaries import interval, number
+from prognofuse.study.review import Request, review
 from prognofuse.study.running.execute import Workers
-from prognofuse.study.wording import interval, number
 
 FIVE_FOLDS, HOLDOUT = {"repeats": 1}, {"holdout": 0.3}
 # Class counts, features, and the split. The first is a narrow table; the others are the papers'.
@@ -35,14 +35,16 @@ def main() -> None:
     for counts, width, design in SHAPES:
         noise = pd.DataFrame(np.random.default_rng(0).normal(size=(sum(counts), width)))
         table = noise.add_prefix("x").assign(y=np.repeat(range(len(counts)), counts))
-        prepared = prepare(Settings(outcome="y", models=["auto"], **design), {"noise": table})
-        found = audit(prepared, 1, None, Workers(1, quiet=True))
+        plan = review(
+            Request({"outcome": "y", "models": ["auto"], **design}, {"noise": table})
+        ).require_plan()
+        found = audit(plan, 1, None, Workers(1))
         ways = ("resample_first", "resample_first_trees", "select_first")
         proper, aucs = found.proper.auc, [found.shortcuts[way].auc for way in ways]
         cells = [
             " / ".join(f"{count:,}" for count in counts),
             f"{width:,}",
-            interval(proper, ".2f"),
+            interval(Language("en"), proper, ".2f"),
         ]
         print("|", " | ".join(cells + [number(auc, ".2f") for auc in aucs]), "|", flush=True)
         missed |= aucs[1] < 0.9 or not proper.low < 0.5 < proper.high

@@ -18,7 +18,9 @@ from scipy.stats import t as student
 from threadpoolctl import threadpool_limits
 
 from prognofuse.measure import auc
-from prognofuse.measure.held_out import HeldOut
+from prognofuse.outcomes.base import Prediction
+from prognofuse.outcomes.classes import Classes
+from prognofuse.outcomes.held_out import HeldOut
 
 FOLDS, FEATURES, PENALTY = 5, 20, 20.0
 MEASURES = ("AUC", "Brier", "AUC difference")
@@ -42,15 +44,20 @@ def cross_validate(X, y, folds):
         test = folds[repeat] == fold
         risks[repeat, test] = fit_ridge(X[~test], y[~test])(X[test])
     risks = np.stack([1 - risks, risks], axis=2)
-    return HeldOut(y, risks, folds, np.full(risks.shape, 0.5), np.ones(len(y)), None, FOLDS)
+    outcome, shares = Classes("y", ("0", "1"), y.astype(np.intp)), np.full(risks.shape[1:], 0.5)
+    repeats = [
+        Prediction(outcome, r, shares, np.ones(len(y)), f)
+        for r, f in zip(risks, folds, strict=True)
+    ]
+    return HeldOut(repeats, None, FOLDS)
 
 
 def our_intervals(full, small, sampling):
     areas = full.statistics("auc")
     return [
-        sampling.interval("auc", areas),
-        sampling.interval("brier", full.statistics("brier")),
-        sampling.difference("auc", areas, small.statistics("auc")),
+        sampling.interval(Classes.metrics["auc"], areas),
+        sampling.interval(Classes.metrics["brier"], full.statistics("brier")),
+        sampling.difference(Classes.metrics["auc"], areas, small.statistics("auc")),
     ]
 
 
@@ -64,7 +71,7 @@ def intervals(X, y, repeats, rng):
     scores = []
     for repeat, fold in product(range(repeats), range(FOLDS)):
         test = folds[repeat] == fold
-        p, q = full.risks[repeat, test, 1], small.risks[repeat, test, 1]
+        p, q = full.repeats[repeat].values[test, 1], small.repeats[repeat].values[test, 1]
         area = auc(y[test], p)
         scores.append([area, np.mean((y[test] - p) ** 2), area - auc(y[test], q)])
     count, mean = len(scores), np.mean(scores, axis=0)

@@ -26,7 +26,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from benchmarks.support import ONE_THREAD, ROOT, SHARED
-from prognofuse.cohort import CohortSpec, check_cohort, load_cohort
+from prognofuse.cohort import check_cohort, load_cohort
+from prognofuse.settings import CohortSpec
 from prognofuse.tables import read_ids, read_tables
 from prognofuse.tables.values.infer import infer_column
 

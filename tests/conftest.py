@@ -39,7 +39,5 @@ def every_refusal_has_chinese(monkeypatch):
     yield
     monkeypatch.undo()
     for messages in refusals:
-        if any(" " in each.code for each in messages) or os.environ.get("LAX"):  # TRANSITION
-            continue
         chinese = InputError(messages).render("zh")
         assert not english_in(chinese), chinese

@@ -9,14 +9,15 @@ from typing import Any
 import pandas as pd
 
 from prognofuse.errors import InputError
-from prognofuse.settings import Settings
-from prognofuse.study.prepare import prepare
+from prognofuse.messages import LANGUAGES, Language
+from prognofuse.study.display.progress import ProgressDisplay
+from prognofuse.study.display.summaries import describe_data, describe_plan, failure_note
+from prognofuse.study.plan import Plan
 from prognofuse.study.result import Study
-from prognofuse.study.run import run_into
+from prognofuse.study.review import Request
+from prognofuse.study.run import run
 from prognofuse.study.running.execute import Workers
-from prognofuse.study.running.validate import validate
 from prognofuse.study.settings_file import gather_values
-from prognofuse.study.wording import describe_data, describe_plan
 
 PathLike = str | os.PathLike[str]
 
@@ -58,17 +59,20 @@ def run_study(
     >>> study.measures.loc["auto", "auc"]
     >>> study.model.predict_proba(new_patients)
     """
-    workers = Workers(jobs, scheduler, quiet=not progress)
     files, frames = _sort_tables(data)
-    prepared = prepare(Settings.parse(gather_values(files, settings)), frames)
-    if progress:
-        print(describe_data(prepared), describe_plan(prepared), sep="\n", flush=True)
-    if out is None:
-        study = validate(prepared, None, workers)
-    else:
-        study = run_into(Path(out).expanduser(), prepared, workers)
+    request = Request(gather_values(files, settings), frames, Workers(jobs, scheduler))
+    folder, asked = None if out is None else Path(out).expanduser(), request.values.get("language")
+    say = Language(str(asked) if asked in LANGUAGES else "en")
+
+    def tell_plan(plan: Plan) -> None:
+        print(describe_data(say, plan), describe_plan(say, plan), sep="\n", flush=True)
+
+    with ProgressDisplay(say) as display:
+        study = (
+            run(request, folder, display, on_plan=tell_plan) if progress else run(request, folder)
+        )
     for failure in study.results.failures:
-        log.warning("%s failed and is left out. %s", failure.recipe, failure.cause)
+        log.warning(say.render(failure_note(failure)))
     return study
 
 

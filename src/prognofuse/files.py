@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or unchanged."""
+"""The names of a report's files, and writing a file so that it is either whole or unchanged."""
 
 import os
 import secrets
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
+REPORT_FILES = ("report.html", "manuscript.docx", "tables.xlsx", "figures")
 
 
 @contextmanager

@@ -38,11 +38,6 @@ class Failure:
     trace: str = ""
     bad_input: bool = False
 
-    @property
-    def cause(self) -> str:
-        """The messages in English."""
-        return "\n\n".join(map(str, self.messages))
-
 
 def run_tasks(
     function: Callable[[Shared, Task], Result],

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.cohort import CohortSpec, check_cohort, load_cohort
+from prognofuse.cohort import check_cohort, load_cohort
 from prognofuse.errors import InputError
+from prognofuse.settings import CohortSpec
 from prognofuse.tables.values.text import cell_text
 
 
@@ -69,7 +70,7 @@ def stops(*tables, **options):
 def assert_holds(cohort, frame):
     """The cohort has exactly the patients and values of a clean frame, and nobody was left out."""
     assert cohort.ids.tolist() == frame["patient_id"].tolist()
-    assert cohort.y.tolist() == frame["outcome"].tolist()
+    assert cohort.outcome.codes.tolist() == frame["outcome"].tolist()
     assert cohort.flow.exclusions == ()
     expected = frame.drop(columns=["patient_id", "outcome"])
     assert list(cohort.frame) == list(expected)

@@ -31,7 +31,8 @@ def test_json_describes_the_cohort(check):
     options = "--outcome", "outcome", "--time", "months", "--horizon", "24", "--json"
     status, printed, _ = check(TIMED, *options)
     summary = json.loads(printed)
-    assert (status, summary["sound"], summary["flow"]["included"]) == (0, True, 5)
+    assert (status, summary["sound"], summary["flow"]["included"]) == (2, False, 5)
+    assert [problem["code"] for problem in summary["problems"]] == ["split.too_few_patients"]
     assert summary["outcome"]["counts"] == {"0": 3, "1": 2}
     # Six are at risk at the event in month 5, and four at the event in month 24.
     assert summary["outcome"]["kaplan_meier_rate"] == pytest.approx(1 - 5 / 6 * 3 / 4)

@@ -261,7 +261,7 @@ def test_data_frames():
 def test_evident_outcomes(tmp_path, no, yes):
     cohort = load(save(tmp_path / "t.csv", respell(["outcome"], {"0": no, "1": yes}.get)))
     assert_holds(cohort, CLEAN)
-    assert cohort.classes == (no, yes)
+    assert cohort.outcome.classes == (no, yes)
 
 
 def test_outcome_of_one_and_two_needs_positive(tmp_path):
@@ -272,7 +272,7 @@ def test_outcome_of_one_and_two_needs_positive(tmp_path):
     )
     cohort = load(path, positive="1.0")
     assert_holds(cohort, CLEAN)
-    assert cohort.classes == ("2", "1")
+    assert cohort.outcome.classes == ("2", "1")
 
 
 def test_the_decimal_option_settles_a_doubtful_file(tmp_path):

@@ -36,12 +36,12 @@ def with_outcome(header, event, other):
 @pytest.mark.parametrize("options", [{}, TIMED], ids=["plain", "timed"])
 def test_the_header_or_the_labels_say_which_is_the_event(header, event, other, options):
     cohort = load(with_outcome(header, event, other), outcome=header, **options)
-    assert cohort.classes == (other, event)
+    assert cohort.outcome.classes == (other, event)
 
 
 def test_a_legend_of_other_words_leaves_it_to_the_labels():
     header = "grade (0=low, 1=high)"
-    assert load(with_outcome(header, 1, 0), outcome=header).classes == ("0", "1")
+    assert load(with_outcome(header, 1, 0), outcome=header).outcome.classes == ("0", "1")
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_lost_patient_is_no_third_class():
     frame = with_outcome("结局", "死亡", "存活")
     frame.loc[:4, "结局"] = "失访"
     cohort = load(frame, outcome="结局")
-    assert cohort.classes == ("存活", "死亡")
+    assert cohort.outcome.classes == ("存活", "死亡")
     assert [(each.code, each.count) for each in cohort.flow.exclusions] == [("no_outcome", 5)]
     assert "two values" in refusal(frame, outcome="结局", **TIMED)
 
@@ -167,4 +167,4 @@ def test_a_legend_below_the_header_or_in_a_label(tmp_path):
     header, *body = as_rows(frame)
     text = save(tmp_path / "t.csv", [header, ["", "岁", legend], *body])
     pyreadstat.write_sav(frame, str(tmp_path / "t.sav"), column_labels={"outcome": legend})
-    assert load(text).classes == load(tmp_path / "t.sav").classes == ("1", "0")
+    assert load(text).outcome.classes == load(tmp_path / "t.sav").outcome.classes == ("1", "0")

@@ -14,7 +14,9 @@ NUMBERS = np.arange(60) * 3 + 7
 
 
 def exclusions(cohort):
-    assert cohort.flow.read == len(cohort.y) + sum(each.count for each in cohort.flow.exclusions)
+    assert cohort.flow.read == len(cohort.outcome.codes) + sum(
+        each.count for each in cohort.flow.exclusions
+    )
     return {each.code: each.count for each in cohort.flow.exclusions}
 
 

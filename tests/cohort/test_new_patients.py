@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.cohort import CohortSpec, load_cohort, read_new_patients
+from prognofuse.cohort import load_cohort, read_new_patients
 from prognofuse.errors import InputError
+from prognofuse.outcomes.target import Target
+from prognofuse.settings import CohortSpec
 from tests.cohort.patients import as_rows, load, patients, save
 from tests.cohort.test_forms import FORMS
 
@@ -96,10 +98,16 @@ def test_evaluation_uses_the_models_classes_and_rules():
     def evaluate(classes, labels):
         frame = CLEAN.assign(outcome=CLEAN["outcome"].map(labels), stage="IV", extra="?!")
         spec = CohortSpec(outcome="outcome")
-        return load_cohort(spec, {"x": frame}, columns=TRAINED.columns, classes=classes)
+        return load_cohort(
+            spec, {"x": frame}, columns=TRAINED.columns, target=Target.of_classes(classes)
+        )
 
     cohort = evaluate(("0", "1"), {0: "no", 1: "yes"})
-    assert (cohort.classes, cohort.unseen) == (("0", "1"), {"stage": ["IV"]})
-    assert cohort.y.tolist() == evaluate(("2", "1"), {0: 2, 1: 1}).y.tolist() == TRAINED.y.tolist()
+    assert (cohort.outcome.classes, cohort.unseen) == (("0", "1"), {"stage": ["IV"]})
+    assert (
+        cohort.outcome.codes.tolist()
+        == evaluate(("2", "1"), {0: 2, 1: 1}).outcome.codes.tolist()
+        == TRAINED.outcome.codes.tolist()
+    )
     with pytest.raises(InputError, match="--positive"):
         evaluate(("1", "0"), {0: "no", 1: "yes"})

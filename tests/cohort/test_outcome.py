@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from prognofuse import InputError
-from prognofuse.cohort import CohortSpec
+from prognofuse.settings import CohortSpec
 from tests.cohort.patients import load, patients, refusal, save
 
 CLEAN = patients()
@@ -21,16 +21,22 @@ TIMED = pd.DataFrame(
 
 def test_event_by_the_horizon():
     cohort = load(TIMED, time="months", horizon=24, site="site")
-    assert dict(zip(cohort.ids, cohort.y, strict=True)) == {"A": 1, "B": 1, "C": 0, "E": 0, "F": 0}
+    assert dict(zip(cohort.ids, cohort.outcome.codes, strict=True)) == {
+        "A": 1,
+        "B": 1,
+        "C": 0,
+        "E": 0,
+        "F": 0,
+    }
     assert list(cohort.frame) == ["age"]
     assert [(each.code, each.count) for each in cohort.flow.exclusions] == [
         ("no_time", 1),
         ("censored_early", 2),
     ]
-    follow_up = cohort.follow_up
+    follow_up = cohort.outcome.follow_up()
     assert follow_up.time.tolist() == [5, 24, 30, 24, 40, 10, 3]
     assert follow_up.status.tolist() == [1, 1, 1, 0, 0, 0, 0]
-    assert (follow_up.sites[-2:].tolist(), follow_up.n_censored) == (["y", "z"], 2)
+    assert (follow_up.roles["site"][-2:].tolist(), follow_up.n_censored) == (["y", "z"], 2)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +70,10 @@ def test_time_and_horizon_come_together(half):
 
 def test_several_classes_are_in_natural_order():
     cohort = load(CLEAN.assign(outcome=["G10", "G2", "g1"] * 20))
-    assert (cohort.classes, cohort.y[:3].tolist()) == (("g1", "G2", "G10"), [2, 1, 0])
+    assert (cohort.outcome.classes, cohort.outcome.codes[:3].tolist()) == (
+        ("g1", "G2", "G10"),
+        [2, 1, 0],
+    )
 
 
 def test_one_class():
@@ -103,7 +112,8 @@ def test_a_time_that_only_patients_with_the_event_have():
 def test_a_code_for_not_known_is_not_a_third_class():
     frame = CLEAN.assign(outcome=[0, 1, 99] * 20)
     assert refusal(frame) == (
-        'Table "a", row 3, column "outcome": the outcome 99 looks like a code for "not known".\n'
+        'DataFrame "a", row 3, column "outcome": the outcome 99 looks like a '
+        'code for "not known".\n'
         "If it is, add --missing outcome=99. If it is a class, give it a name."
     )
-    assert load(frame, missing=["outcome=99"]).classes == ("0", "1")
+    assert load(frame, missing=["outcome=99"]).outcome.classes == ("0", "1")

@@ -13,17 +13,17 @@ from statsmodels.stats.proportion import proportion_confint
 from benchmarks.intervals import simulate
 from prognofuse.measure import auc, calibration, contrasts
 from prognofuse.measure.discrimination import roc_curve
-from prognofuse.measure.held_out import HeldOut
+from prognofuse.measure.metric import QUESTION_METRICS as METRICS
 from prognofuse.measure.sample_size import riley
 from prognofuse.measure.survival import censoring_weights, kaplan_meier
-from prognofuse.results.schema import METRICS
+from tests.measure.predictions import in_folds, one_test_set
 
 
 def sample(n=300, n_classes=2, seed=0):
     rng = np.random.default_rng(seed)
     risks = rng.dirichlet(np.full(n_classes, 2.0), n)
     y = (rng.random((n, 1)) > risks.cumsum(axis=1)).sum(axis=1)
-    return HeldOut.test_set(y, risks, np.full(n_classes, 1 / n_classes))
+    return one_test_set(y, risks, np.full(n_classes, 1 / n_classes))
 
 
 def estimates(held):
@@ -33,8 +33,8 @@ def estimates(held):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_weighted_measures_match_scikit_learn(n_classes):
     weights = np.random.default_rng(1).uniform(0.5, 3, 300)
-    held = replace(sample(n_classes=n_classes), weights=weights)
-    y, risks, given = held.y, held.risks[0], {"sample_weight": weights}
+    held = sample(n_classes=n_classes).weighted(weights)
+    y, risks, given = held.outcome.codes, held.repeats[0].values, {"sample_weight": weights}
     called, how = risks.argmax(axis=1), "binary" if n_classes == 2 else "macro"
     want = {
         "auc": metrics.roc_auc_score(np.eye(n_classes)[y], risks, **given),
@@ -55,13 +55,13 @@ def test_weighted_measures_match_scikit_learn(n_classes):
 def test_whole_weights_equal_repeated_rows(seed, n_classes):
     held = sample(60, n_classes, seed)
     times = np.random.default_rng(seed).integers(1, 4, 60)
-    repeated = estimates(held.subset(np.repeat(np.arange(60), times)))
-    assert estimates(replace(held, weights=times * 1.0)) == pytest.approx(repeated, abs=1e-6)
+    repeated = estimates(held.take(np.repeat(np.arange(60), times)))
+    assert estimates(held.weighted(times * 1.0)) == pytest.approx(repeated, abs=1e-6)
 
 
 def test_intervals_match_statsmodels():
     held = sample()
-    got, y, risk = held.measure(METRICS), held.y, held.risks[0, :, 1]
+    got, y, risk = held.measure(METRICS), held.outcome.codes, held.repeats[0].values[:, 1]
     wilson = proportion_confint(np.sum(risk[y == 1] > 0.5), y.sum(), method="wilson")
     assert got["sensitivity"][1:] == pytest.approx(wilson)
     kappa = cohens_kappa(metrics.confusion_matrix(y, risk > 0.5))
@@ -75,14 +75,16 @@ def test_intervals_match_statsmodels():
 
 def test_smooth_curve_matches_lowess():
     held = sample()
-    event, risk = held.y == 1, held.risks[0, :, 1]
+    event, risk = held.outcome.codes == 1, held.repeats[0].values[:, 1]
     want = sm.nonparametric.lowess(event, risk, it=0, return_sorted=False)
-    assert calibration.smooth_rate(event, risk, held.weights, risk) == pytest.approx(want)
+    assert calibration.smooth_rate(event, risk, held.repeats[0].weights, risk) == pytest.approx(
+        want
+    )
 
 
 def test_copies_of_a_patient_do_not_narrow_intervals():
     held, rows = sample(), np.repeat(np.arange(300), 4)
-    single, copies = held.measure(METRICS), held.subset(rows)
+    single, copies = held.measure(METRICS), held.take(rows)
     grouped, ungrouped = replace(copies, groups=rows).measure(METRICS), copies.measure(METRICS)
     for name in METRICS:
         width = single[name].high - single[name].low
@@ -93,9 +95,8 @@ def test_copies_of_a_patient_do_not_narrow_intervals():
 def test_repeats_of_the_same_folds_do_not_narrow_intervals():
     # With as many groups as folds, say, every repeat divides the patients in the same way.
     groups = np.arange(300) % 30
-    once = replace(sample(), folds=groups[None] % 5, groups=groups, n_folds=5)
-    risks, shares = (np.tile(each, (3, 1, 1)) for each in (once.risks, once.shares))
-    thrice = replace(once, risks=risks, shares=shares, folds=once.folds + 5 * np.c_[:3])
+    once = in_folds(sample(), [groups % 5], 5, groups)
+    thrice = in_folds(sample(), groups % 5 + 5 * np.c_[:3], 5, groups)
     for name, limits in thrice.measure(METRICS).items():
         assert limits == pytest.approx(once.measure([name])[name])
 
@@ -104,31 +105,35 @@ def test_the_likeness_of_repeats_is_the_adjusted_rand_index_of_their_groups():
     rng, groups = np.random.default_rng(0), np.arange(300) % 30
     first = rng.integers(5, size=30)
     second = np.where(rng.random(30) < 0.3, rng.integers(5, size=30), first)
-    held = replace(sample(), folds=np.array([first, second])[:, groups], groups=groups, n_folds=5)
+    held = in_folds(sample(), [first[groups], second[groups]], 5, groups)
     assert held.sampling.likeness == pytest.approx(metrics.adjusted_rand_score(first, second))
 
 
 def test_auc_never_compares_patients_across_folds():
     y, folds = np.array([0, 1, 1, 0, 0, 1]), np.array([[0, 0, 0, 1, 1, 1]])
     risk = np.repeat([1 / 3, 2 / 3], 3)  # Each fold gets the other's event rate.
-    held = HeldOut.test_set(y, np.column_stack([1 - risk, risk]), [0.5, 0.5])
+    held = one_test_set(y, np.column_stack([1 - risk, risk]), [0.5, 0.5])
     assert auc(y, risk) == pytest.approx(1 / 3)
-    assert estimates(replace(held, folds=folds, n_folds=2))["auc"] == 0.5
+    assert estimates(in_folds(held, folds, 2))["auc"] == 0.5
 
 
 def test_roc_curve_encloses_the_auc():
     held, grid = sample(), np.linspace(0, 1, 2001)
-    risk = held.risks[0, :, 1].round(1)
-    curve = roc_curve(held.y == 1, risk, held.weights, held.folds[0], grid)
-    assert np.trapezoid(curve, grid) == pytest.approx(metrics.roc_auc_score(held.y, risk), abs=1e-3)
+    risk = held.repeats[0].values[:, 1].round(1)
+    curve = roc_curve(
+        held.outcome.codes == 1, risk, held.repeats[0].weights, held.repeats[0].folds, grid
+    )
+    assert np.trapezoid(curve, grid) == pytest.approx(
+        metrics.roc_auc_score(held.outcome.codes, risk), abs=1e-3
+    )
 
 
 def test_perfect_and_constant_predictions():
     y = np.repeat([0, 1], [15, 5])
-    perfect = HeldOut.test_set(y, np.eye(2)[y], [0.75, 0.25]).measure(METRICS)
+    perfect = one_test_set(y, np.eye(2)[y], [0.75, 0.25]).measure(METRICS)
     assert perfect["auc"] == pytest.approx((1, 5 / (5 + 1.959964**2), 1))
     assert np.isnan(perfect["calibration_slope"].estimate)
-    constant = HeldOut.test_set(y, np.full((20, 2), 0.5), [0.75, 0.25]).measure(METRICS)
+    constant = one_test_set(y, np.full((20, 2), 0.5), [0.75, 0.25]).measure(METRICS)
     assert constant["auc"] == (0.5, 0.5, 0.5)
     assert constant["calibration_intercept"].estimate == pytest.approx(logit(0.25))
     assert np.isnan(constant["calibration_slope"].estimate)
@@ -141,10 +146,10 @@ def test_tiny_samples_give_ordered_limits_within_range(data, n, n_folds, grouped
         return np.array(data.draw(st.lists(st.sampled_from(values), min_size=n, max_size=n)))
 
     risk = column([0, 0.01, 0.3, 0.5, 1.0])
-    held = HeldOut.test_set(column([0, 1]), np.column_stack([1 - risk, risk]), [0.7, 0.3])
+    held = one_test_set(column([0, 1]), np.column_stack([1 - risk, risk]), [0.7, 0.3])
     folds = column(range(n_folds))
     groups = column(range(3)) if grouped else None
-    held = replace(held, folds=folds[None], n_folds=n_folds, groups=groups)
+    held = in_folds(held, [folds], n_folds, groups)
     for name, (value, low, high) in held.measure(METRICS).items():
         if not np.isnan(low):
             assert low <= value <= high
@@ -186,10 +191,10 @@ def test_weights_undo_the_bias_of_dropping_censored_patients():
     onset, lost = rng.exponential(1 / rate), rng.exponential(2, 20_000)
     weights = censoring_weights(np.minimum(onset, lost), onset <= lost, 1)
     risk, known = 1 - np.exp(-rate), weights > 0
-    held = HeldOut.test_set(onset <= 1, np.column_stack([1 - risk, risk]), [0.5, 0.5], weights)
-    held = held.subset(known)
+    held = one_test_set(onset <= 1, np.column_stack([1 - risk, risk]), [0.5, 0.5], weights)
+    held = held.take(known)
     assert estimates(held)["calibration_intercept"] == pytest.approx(0, abs=0.05)
-    assert estimates(replace(held, weights=np.ones(known.sum())))["calibration_intercept"] > 0.2
+    assert estimates(held.weighted(np.ones(known.sum())))["calibration_intercept"] > 0.2
 
 
 def test_standardised_difference_of_counts_follows_yang_and_dalton():

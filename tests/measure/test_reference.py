@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from prognofuse.measure import auc, calibration, contrasts, decisions
-from prognofuse.measure.held_out import HeldOut
+from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.measure.sample_size import riley
 from prognofuse.measure.survival import censoring_weights, kaplan_meier
+from tests.measure.predictions import one_test_set
 
 
 def close(value, tolerance=1e-8):
@@ -27,7 +28,7 @@ def table(shared):
 
 
 def scored(data, column):
-    return HeldOut.test_set(data.y, np.column_stack([1 - data[column], data[column]]), [0.5, 0.5])
+    return one_test_set(data.y, np.column_stack([1 - data[column], data[column]]), [0.5, 0.5])
 
 
 @pytest.mark.parametrize("name", ["asah.csv", "binary.csv", "binary_small.csv"])
@@ -40,7 +41,9 @@ def test_delong_matches_proc(expected, table, name):
         first, second = (scored(data, want[key]).statistics("auc") for key in ("first", "second"))
         sampling = scored(data, want["first"]).sampling
         assert sampling.z_test(first[0] - second[0]) == close((want["z"], want["p"]))
-        assert sampling.difference("auc", first, second)[1:] == close(want["difference_ci"])
+        assert sampling.difference(QUESTION_METRICS["auc"], first, second)[1:] == close(
+            want["difference_ci"]
+        )
 
 
 @pytest.mark.parametrize("column", ["p_good", "p_over", "p_coarse"])
@@ -65,10 +68,12 @@ def test_calibration_and_net_benefit_match_rms_and_dcurves(expected, table, colu
 
 def test_three_classes_match_psych_and_proc(expected, table):
     data, want = table("multiclass.csv"), expected["multiclass"]
-    risks = HeldOut.test_set(data.y, data[["p0", "p1", "p2"]], np.full(3, 1 / 3))
+    risks = one_test_set(data.y, data[["p0", "p1", "p2"]], np.full(3, 1 / 3))
     assert risks.measure(["auc"])["auc"].estimate == close(want["macro_auc_ovr"])
-    assert [risks.measure(["auc"], k)["auc"].estimate for k in range(3)] == close(want["auc_ovr"])
-    calls = HeldOut.test_set(data.y, np.eye(3)[data.pred], np.full(3, 1 / 3))
+    assert [risks.measure(["auc"], str(k))["auc"].estimate for k in range(3)] == close(
+        want["auc_ovr"]
+    )
+    calls = one_test_set(data.y, np.eye(3)[data.pred], np.full(3, 1 / 3))
     got = calls.measure(["accuracy", "kappa", "precision", "sensitivity", "f1"])
     keys = ["accuracy", "kappa", "macro_precision", "macro_recall", "macro_f1"]
     assert [each.estimate for each in got.values()] == close([want[key] for key in keys])

@@ -118,8 +118,8 @@ def test_an_edited_file_is_refused(tmp_path):
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     document, blob = unpack(FILES[0])
 
-    with pytest.raises(InputError, match=r"format version 2, but .* up to 1\.\nUpdate"):
-        load_model(repack(tmp_path / "newer", document | {"format_version": 2}, blob))
+    with pytest.raises(InputError, match=r"format version 3, but .* up to 2\.\nUpdate"):
+        load_model(repack(tmp_path / "newer", document | {"format_version": 3}, blob))
 
 
 def test_an_oversized_file_is_refused(monkeypatch):

@@ -1,7 +1,4 @@
-"""Simulated patients under awkward names, and the studies of them that the tests draw.
-
-`python -m tests.report.studies` rewrites the stored results. Do that only for a new format.
-"""
+"""Simulated patients under awkward names, and the studies of them that the tests draw."""
 
 from pathlib import Path
 
@@ -11,6 +8,7 @@ import pandas as pd
 from prognofuse import run_study
 from tests.support import simulate_patients
 
+# A study of `tables()` by h-mcf, logistic and pso-rf, with sites, follow-up and comparisons.
 STORED = Path(__file__).with_name("results-format-1.json")
 MARKUP = "<script>alert(1)</script> & $x^2$"
 FORMULA = "=SUM(A1:A9)"
@@ -49,17 +47,3 @@ def study(frames, **settings):
     spare = {"医院", "随访月数", "家庭"} - {v for v in settings.values() if isinstance(v, str)}
     frames = frames | {"结局": frames["结局"].drop(columns=list(spare))}
     return run_study(frames, outcome="复发", jobs=1, progress=False, **settings)
-
-
-if __name__ == "__main__":
-    study(
-        tables(),
-        site="医院",
-        time="随访月数",
-        horizon=24,
-        models=["h-mcf", "logistic", "pso-rf"],
-        compare=True,
-        folds=3,
-        repeats=1,
-        parameters={"h-mcf": {"n_trees": 10, "n_splits": 2}, "pso-rf": {"n_rounds": 10}},
-    ).results.save(STORED)

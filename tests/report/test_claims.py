@@ -2,6 +2,7 @@
 
 import pytest
 
+from prognofuse import make_model
 from prognofuse.report.contents import compose
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.patients import sample_size_sentence
@@ -14,7 +15,12 @@ def text(results, section):
 
 
 def with_parameters(results, recipe, **parameters):
-    info = results.recipes[results.primary].model_copy(update={"parameters": parameters})
+    info = results.recipes[results.primary].model_copy(
+        update={
+            "parameters": parameters,
+            "departures": make_model(recipe, **parameters).departures(),
+        }
+    )
     raw = results.model_copy(update={"recipes": results.recipes | {recipe: info}})
     return raw.model_copy(update={"comparisons": []})
 
@@ -78,7 +84,7 @@ def test_a_forest_plot_says_when_it_leaves_a_site_out(stored):
         return next(f.reading for f in compose(results, "en").figures if f.key == "sites")
 
     raw = stored.model_dump()
-    raw["sites"][-1]["measures"]["auc"] = {}
+    raw["validations"]["internal"]["sites"]["h-mcf"][-1]["measures"]["auc"] = {}
     assert "remaining groups" not in caption(stored)
     assert "remaining groups" in caption(Results.model_validate(raw))
 

@@ -12,7 +12,6 @@ from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import font
 from prognofuse.report.figures.canvas import FULL, render, text_width, wrap
 from prognofuse.report.figures.rows import Entry, bars
-from prognofuse.report.language import glossary
 
 
 def picture(label, suffix="svg"):
@@ -44,7 +43,6 @@ def test_the_font_has_every_chinese_character_of_the_report():
     text = "".join(
         [
             *(chinese for _, (_, chinese) in all_entries()),
-            *glossary().values(),
         ]
     )
     covered = set()

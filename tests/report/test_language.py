@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from prognofuse import InputError
 from prognofuse.cohort.findings import FINDINGS, finding
+from prognofuse.measure.metric import QUESTION_METRICS
+from prognofuse.messages import Message, label
 from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import numbers
-from prognofuse.report.language import Language, glossary
-from prognofuse.results.schema import METRICS, Estimate, Scheme, Shift
+from prognofuse.report.language import Language
+from prognofuse.results.schema import Estimate, Scheme, Shift
 from prognofuse.results.schema.audit import Shortcut, SkipReason
 
 CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -21,16 +23,17 @@ def fields(text):
     return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
 
 
-def test_glossary_templates_keep_every_name():
-    for english, chinese in glossary().items():
-        values = [f"<{n}>" for n in range(english.count("{}"))]
-        assert all(value in chinese.format(*values) for value in values), english
-
-
 def test_a_users_own_name_is_never_translated():
-    assert Language("zh").term("Without Random forest") == "去除随机森林"
-    assert Language("zh", ["Random forest"]).term("Without Random forest") == "去除Random forest"
-    assert Language("zh").term("A label from a newer release") == "A label from a newer release"
+    without = label("label.without_view", view="Random forest")
+    say = Language("zh", {without: without.message, "Newer": Message("label.from_a_newer_release")})
+    assert say.term(without) == "去除 Random forest"
+    assert (say.term("Random forest"), say.term("Newer")) == ("Random forest", "Newer")
+
+
+def test_a_method_that_has_since_changed_keeps_its_stored_description():
+    say = Language("zh")
+    assert say.about("logistic", "title", "Ridge logistic regression") == "岭 Logistic 回归"
+    assert say.about("logistic", "title", "An earlier method") == "An earlier method"
 
 
 def test_braces_in_a_name_are_not_a_template():
@@ -78,7 +81,7 @@ def test_significant_figures_keep_the_value_at_any_scale(value, figures):
 
 def test_every_code_of_the_checks_has_words():
     needed = [f"finding.{code}" for code in FINDINGS]
-    needed += [f"metric.{name}" for name in METRICS]
+    needed += [f"metric.{name}" for name in QUESTION_METRICS]
     needed += [f"shifts.kind.{code}" for code in get_args(Shift.model_fields["code"].annotation)]
     needed += [f"methods.scheme.{code}" for code in get_args(Scheme)]
     needed += [

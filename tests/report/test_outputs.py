@@ -8,8 +8,9 @@ import docx
 import openpyxl
 import pytest
 
+from prognofuse.files import REPORT_FILES
 from prognofuse.messages.catalogue import all_entries
-from prognofuse.report import OUTPUTS, write_report
+from prognofuse.report import write_report
 from prognofuse.report.contents import compose
 from prognofuse.report.document import Document, Paragraph, Row, Table
 from prognofuse.report.language import Language
@@ -95,7 +96,7 @@ def test_the_report_invents_no_number(language):
 
 
 def test_every_figure_is_written_in_each_format(stored, written):
-    assert sorted(path.name for path in written.iterdir()) == sorted(OUTPUTS)
+    assert sorted(path.name for path in written.iterdir()) == sorted(REPORT_FILES)
     figures = compose(stored, "zh").figures
     assert {"flow", "kaplan-meier", "roc", "calibration", "decision", "risks", "subgroups", "shap",
             "nomogram", "lasso", "h-mcf-weights", "h-mcf-selection", "pso-rf-search",

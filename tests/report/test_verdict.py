@@ -14,9 +14,14 @@ def within(estimate, low, high):
     return Estimate(estimate=estimate, low=low, high=high)
 
 
+def with_main(results, **changes):
+    main = results.validations[results.main].model_copy(update=changes)
+    return results.model_copy(update={"validations": results.validations | {results.main: main}})
+
+
 def with_auc(results, auc):
     primary = results.models[results.primary] | {"auc": auc}
-    changed = results.model_copy(update={"models": results.models | {results.primary: primary}})
+    changed = with_main(results, models=results.models | {results.primary: primary})
     return Context(changed, Language("en"))
 
 
@@ -67,8 +72,12 @@ def test_one_miscalibrated_class_decides(graded):
         "中": sound,
         "重": sound | {"calibration_intercept": within(1, 0.5, 2)},
     }
-    performance = graded.results.performance["logistic"].model_copy(update={"per_class": per_class})
-    results = graded.results.model_copy(update={"performance": {"logistic": performance}})
+    performance = (
+        graded.results.validations[graded.results.main]
+        .performance["logistic"]
+        .model_copy(update={"per_class": per_class})
+    )
+    results = with_main(graded.results, performance={"logistic": performance})
     found = verdict.trust(Context(results, Language("en")))
     assert found.answer == "No, they run too low"
     assert "复发 = 重" in found.reason
@@ -86,10 +95,12 @@ def test_beating_logistic_regression_needs_a_paired_interval(
     stored, logistic_minus_primary, answer, gap
 ):
     difference = {"difference": {"auc": within(*logistic_minus_primary)}}
-    changed = stored.performance | {
-        "logistic": stored.performance["logistic"].model_copy(update=difference)
+    changed = stored.validations[stored.main].performance | {
+        "logistic": stored.validations[stored.main]
+        .performance["logistic"]
+        .model_copy(update=difference)
     }
-    context = Context(stored.model_copy(update={"performance": changed}), Language("en"))
+    context = Context(with_main(stored, performance=changed), Language("en"))
     assert verdict.against_logistic(context).answer == answer
     assert gap in verdict.against_logistic(context).reason
 
@@ -123,7 +134,7 @@ def test_cautions_name_a_failure_a_suspicious_score_and_stored_rows(stored):
 
 
 def test_the_verdict_warns_of_a_fall_at_unseen_sites(stored):
-    unseen = stored.performance[stored.primary].leave_site_out.overall["auc"].estimate
+    unseen = stored.validations["by_site"].models[stored.primary]["auc"].estimate
     for lead, warned in [(0.01, False), (0.1, True)]:
         results = with_auc(stored, within(unseen + lead, 0.6, 0.95)).results
         text = reading.section_text(compose(results, "en"), "verdict")

@@ -5,11 +5,11 @@ import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from prognofuse import make_model
-from prognofuse.cohort import CohortSpec, load_cohort
-from prognofuse.measure import class_shares
-from prognofuse.results import fold_importance, row_weights
+from prognofuse.cohort import load_cohort
+from prognofuse.results.explanation.importance import fold_importance
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.schema import RecipeInfo
+from prognofuse.settings import CohortSpec
 from tests.support import simulate_patients
 
 
@@ -26,13 +26,13 @@ def cohort_of(table, **spec):
 
 def fit(cohort, rows):
     recipe = make_model("logistic", views=cohort.views, random_state=0, penalty=3.0)
-    recipe.fit(cohort.frame.iloc[rows], cohort.y[rows], censoring_weight=row_weights(cohort, rows))
-    return recipe.to_model(columns=cohort.columns, classes=cohort.classes)
+    recipe.fit(cohort.frame.iloc[rows], **cohort.outcome.take(rows).fit_arguments())
+    return recipe.to_model(cohort.columns, cohort.outcome.target)
 
 
 def fit_fold(cohort, train, test, repeat=0, fold=0, importance=False):
     model = fit(cohort, train)
-    shares = class_shares(cohort.y[train], len(cohort.classes), row_weights(cohort, train))
+    shares = cohort.outcome.take(train).reference()
     costs = fold_importance(model, cohort, train, test, 0) if importance else {}
     risks = model.predict_proba(cohort.frame.iloc[test])
     return FoldResult(repeat, fold, test, risks, shares, len(train), 0.1, importance=costs)
@@ -42,7 +42,11 @@ def cross_validate(cohort, repeats=2):
     splits = RepeatedStratifiedKFold(n_splits=3, n_repeats=repeats, random_state=0)
     folds = [
         fit_fold(cohort, train, test, *divmod(index, 3), importance=index < 3)
-        for index, (train, test) in enumerate(splits.split(cohort.y, cohort.y))
+        for index, (train, test) in enumerate(
+            splits.split(cohort.outcome.codes, cohort.outcome.codes)
+        )
     ]
-    model = fit(cohort, np.arange(len(cohort.y)))
-    return RecipeRun("logistic", RecipeInfo(title="Logistic regression"), folds, model=model)
+    model = fit(cohort, np.arange(len(cohort.outcome.codes)))
+    return RecipeRun(
+        "logistic", RecipeInfo(title="Logistic regression"), {"internal": folds}, model=model
+    )

@@ -10,19 +10,25 @@ from typer.testing import CliRunner
 
 from prognofuse import load_model, report
 from prognofuse.cli.main import app
-from prognofuse.cohort import CohortSpec, load_cohort
+from prognofuse.cohort import load_cohort
 from prognofuse.errors import InputError
-from prognofuse.results import model_info, summarise
+from prognofuse.results.model_card import model_card
 from prognofuse.results.schema import Results
+from prognofuse.results.summary import summarise
 from prognofuse.scoring.evaluate import evaluate
+from prognofuse.settings import CohortSpec
 from tests.results.studies import cohort_of, cross_validate, patient_table
-from tests.support import ROOT
+from tests.support import ROOT, run_command
 
 
 def save_model(cohort, path):
     run = cross_validate(cohort, repeats=1)
-    results = summarise(cohort, [run], scheme="cross_validation", settings={}, seed=0)
-    run.model.model_copy(update={"info": model_info(cohort, results)}).save(path)
+    results = summarise(
+        cohort, [run], schemes={"internal": "cross_validation"}, settings={}, seed=0
+    )
+    run.model.model_copy(update={"info": model_card(cohort, results).model_dump(mode="json")}).save(
+        path
+    )
     return path
 
 
@@ -45,10 +51,10 @@ def score(model_path, tmp_path, monkeypatch):
     """Evaluate on a table, without drawing the report."""
     monkeypatch.setattr(report, "write_report", lambda *_: None)
 
-    def run(table, model=model_path, data=(), **options):
+    def run(table, model=model_path, data=(), recalibration=None, **options):
         table.to_csv(tmp_path / "new.csv", index=False)
-        data = {"files": [tmp_path / "new.csv"], "outcome": "outcome", **dict(data)}
-        return evaluate(model, data, tmp_path / "out", **options)
+        data = {"files": [tmp_path / "new.csv"], "outcome": "outcome", **dict(data), **options}
+        return evaluate(model, data, tmp_path / "out", recalibration)
 
     return run
 
@@ -223,6 +229,6 @@ def test_the_manual_runs(model_path, tmp_path, monkeypatch):
     hospital(2).to_csv("later_patients.csv", index=False)
     for line in (ROOT / "docs/evaluate.md").read_text(encoding="utf-8").splitlines():
         if line.startswith("prognofuse "):
-            assert CliRunner().invoke(app, line.split()[1:], catch_exceptions=False).exit_code == 0
+            assert run_command(*line.split()[1:])[0] == 0
     later = Results.load(tmp_path / "later/results.json")
     assert later.evaluation.model_file == "recalibrated.prognofuse"

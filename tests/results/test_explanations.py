@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear
-from prognofuse.results import fold_importance
 from prognofuse.results.explanation.effects import explain, shapley_values
 from prognofuse.results.explanation.equation import logistic
+from prognofuse.results.explanation.importance import fold_importance
 from prognofuse.results.explanation.nomogram import Effect, nomogram
 from prognofuse.tables import Column, ColumnRule
 from tests.results.studies import cohort_of, cross_validate, fit, patient_table
@@ -108,7 +109,9 @@ def test_shapley_values_of_an_additive_risk_are_its_centred_terms():
     X, slopes = np.random.default_rng(0).uniform(size=(40, 3)), np.array([0.5, 0.3, -0.1])
     root = Linear(weights=np.column_stack([-slopes, slopes]), intercept=np.array([0.9, 0.1]))
     columns = {name: Column(view="v", name=name, rule=ColumnRule(kind="number")) for name in "abc"}
-    model = Model(recipe="sum", columns=columns, classes=("0", "1"), ranges={}, root=root)
+    model = Model(
+        recipe="sum", columns=columns, target=Target.of_classes("01"), ranges={}, root=root
+    )
     values = shapley_values(model, X, [[0], [1], [2]], np.random.default_rng(0))
     assert values[:, :, 1] == pytest.approx((X - X.mean(axis=0)) * slopes)
     assert logistic(None, model) is None

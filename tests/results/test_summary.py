@@ -8,22 +8,30 @@ from scipy import stats
 from sklearn import metrics
 
 from prognofuse.errors import InputError
-from prognofuse.results import model_info, row_weights, subgroup_keys, summarise
+from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.results.folds import FoldResult, FoldVariant, RecipeRun
-from prognofuse.results.schema import METRICS, Failure, RecipeInfo, Results
+from prognofuse.results.model_card import model_card
+from prognofuse.results.performance.strata import subgroup_keys
+from prognofuse.results.schema import Failure, RecipeInfo, Results
+from prognofuse.results.summary import summarise
 from tests.results.studies import cohort_of, cross_validate, fit_fold, patient_table
 from tests.support import ROOT, run_doc_examples
 
 
 def summary(cohort, *runs, scheme="cross_validation", **more):
-    return summarise(cohort, runs, scheme=scheme, settings={"folds": 3}, seed=0, **more)
+    schemes = {name: name if name == "by_site" else scheme for name in runs[0].validations}
+    return summarise(cohort, runs, schemes=schemes, settings={"folds": 3}, seed=0, **more)
+
+
+def with_folds(run, folds, **more):
+    return replace(run, validations={"internal": folds, **more})
 
 
 def constant(run):
     folds = [
-        replace(f, risks=np.tile(f.shares, (len(f.test), 1)), importance={}) for f in run.folds
+        replace(f, values=np.tile(f.reference, (len(f.test), 1)), importance={}) for f in run.folds
     ]
-    return RecipeRun("constant", RecipeInfo(title="Constant"), folds)
+    return RecipeRun("constant", RecipeInfo(title="Constant"), {"internal": folds})
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +56,11 @@ def results(cohort, run):
 
 
 def test_auc_is_the_mean_over_folds_and_differences_are_from_the_primary(cohort, run, results):
-    aucs = [metrics.roc_auc_score(cohort.y[f.test], f.risks[:, 1]) for f in run.folds]
+    aucs = [metrics.roc_auc_score(cohort.outcome.codes[f.test], f.values[:, 1]) for f in run.folds]
     auc = results.models["logistic"]["auc"]
     assert auc.estimate == pytest.approx(np.mean(aucs))
     assert results.performance["logistic"].fold_aucs == pytest.approx(aucs)
-    assert tuple(results.models["logistic"]) == METRICS
+    assert tuple(results.models["logistic"]) == tuple(QUESTION_METRICS)
     difference = results.performance["constant"].difference["auc"]
     assert difference.estimate == pytest.approx(0.5 - auc.estimate)
     assert difference.high < 0
@@ -62,7 +70,8 @@ def test_auc_is_the_mean_over_folds_and_differences_are_from_the_primary(cohort,
 
 def test_confusion_and_cut_offs_use_the_training_share(cohort, run, results):
     tables = [
-        metrics.confusion_matrix(cohort.y[f.test], f.risks[:, 1] > f.shares[1]) for f in run.folds
+        metrics.confusion_matrix(cohort.outcome.codes[f.test], f.values[:, 1] > f.reference[1])
+        for f in run.folds
     ]
     performance = results.performance["logistic"]
     assert performance.confusion.counts == pytest.approx(np.sum(tables, axis=0) / 2)
@@ -75,7 +84,7 @@ def test_confusion_and_cut_offs_use_the_training_share(cohort, run, results):
             assert row.net_benefit.estimate == pytest.approx(on_curve, abs=1e-6)
     bins = curves.calibration.bins
     rate = np.average([each.observed.estimate for each in bins], weights=[each.n for each in bins])
-    assert rate == pytest.approx(cohort.y.mean())
+    assert rate == pytest.approx(cohort.outcome.codes.mean())
     assert sum(curves.distribution.with_outcome) == pytest.approx(1, abs=1e-4)
 
 
@@ -86,7 +95,7 @@ def test_the_file_round_trips_and_holds_no_id_or_nan(cohort, results, tmp_path):
     content = json.loads(text, parse_constant=pytest.fail)
     assert content["models"]["logistic"]["brier"].keys() == {"estimate", "low", "high"}
     assert Results.load(path) == results
-    text += json.dumps(model_info(cohort, results), allow_nan=False)
+    text += json.dumps(model_card(cohort, results).model_dump(mode="json"), allow_nan=False)
     assert "case-" not in text
     extremes = cohort.frame["dose_0"].agg(["min", "max"])
     assert not any(f"{value:.12f}"[:9] in text for value in extremes)
@@ -95,7 +104,7 @@ def test_the_file_round_trips_and_holds_no_id_or_nan(cohort, results, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format_version": 2}', "has format 2, but this Prognofuse reads up to format 1"),
+        ('{"format_version": 3}', "has format version 3, but this Prognofuse reads up to 2"),
         ('{"format_version": 1}', "is damaged, or holds something else"),
         ("[1", "is damaged, or holds something else"),
     ],
@@ -127,7 +136,7 @@ def test_subgroups_and_sites(cohort, table, run, results):
         *(("north", 160, 0), ("south", 128, 0), ("other", 12, 3))
     ]
     errors = np.concatenate(
-        [((cohort.y[f.test] - f.risks[:, 1]) ** 2)[f.test < 160] for f in run.folds]
+        [((cohort.outcome.codes[f.test] - f.values[:, 1]) ** 2)[f.test < 160] for f in run.folds]
     )
     assert results.sites[0].measures["brier"].estimate == pytest.approx(errors.mean())
     assert subgroup_keys(cohort, ["STAGE"]) == ["stage"]
@@ -138,14 +147,18 @@ def test_subgroups_and_sites(cohort, table, run, results):
 def test_leave_one_site_out_scores_each_site_by_its_own_model(cohort, run):
     north, rest = np.arange(160), np.arange(160, 300)
     folds = [fit_fold(cohort, rest, north), fit_fold(cohort, north, rest, fold=1)]
-    found = summary(cohort, replace(run, site_folds=folds)).performance["logistic"].leave_site_out
-    aucs = [metrics.roc_auc_score(cohort.y[f.test], f.risks[:, 1]) for f in folds]
+    found = (
+        summary(cohort, with_folds(run, run.folds, by_site=folds))
+        .performance["logistic"]
+        .leave_site_out
+    )
+    aucs = [metrics.roc_auc_score(cohort.outcome.codes[f.test], f.values[:, 1]) for f in folds]
     assert found.overall["auc"].estimate == pytest.approx(np.mean(aucs))
     assert found.sites[0].measures["auc"].estimate == pytest.approx(aucs[0])
 
 
 def test_a_holdout_gets_delong_and_a_table_by_split(cohort, run):
-    single = replace(run, folds=run.folds[:1])
+    single = with_folds(run, run.folds[:1])
     failure = Failure(recipe="mvmkl", cause="No memory.")
     results = summary(cohort, single, constant(single), scheme="holdout", failures=[failure])
     design = results.design
@@ -159,9 +172,13 @@ def test_a_holdout_gets_delong_and_a_table_by_split(cohort, run):
 def test_folds_of_one_patient_give_no_auc_but_the_other_measures(cohort):
     risks, shares = np.array([[0.6, 0.4]]), np.array([0.65, 0.35])
     folds = [FoldResult(0, row, np.array([row]), risks, shares, 299) for row in range(300)]
-    results = summary(cohort, RecipeRun("x", RecipeInfo(title="x"), folds), scheme="user_folds")
+    results = summary(
+        cohort, RecipeRun("x", RecipeInfo(title="x"), {"internal": folds}), scheme="user_folds"
+    )
     assert results.models["x"]["auc"].estimate is None
-    assert results.models["x"]["brier"].estimate == pytest.approx(np.mean((cohort.y - 0.4) ** 2))
+    assert results.models["x"]["brier"].estimate == pytest.approx(
+        np.mean((cohort.outcome.codes - 0.4) ** 2)
+    )
     assert Results.model_validate_json(results.model_dump_json()) == results
 
 
@@ -179,10 +196,10 @@ def test_three_classes_get_measures_curves_and_equations_by_class():
 def test_comparisons_and_diagnostics_are_gathered_over_folds(cohort, run):
     def fold(index, result):
         variants = [
-            FoldVariant("Table", "same", "A", result.risks, index),
-            FoldVariant("Table", "reversed", "A", result.risks[:, ::-1], 1),
+            FoldVariant("Table", "same", "A", result.values, index),
+            FoldVariant("Table", "reversed", "A", result.values[:, ::-1], 1),
         ]
-        variants += [FoldVariant("Table", "failed once", "A", result.risks, 1)] * (index > 0)
+        variants += [FoldVariant("Table", "failed once", "A", result.values, 1)] * (index > 0)
         diagnostics = {
             "weights": {"Views": {"dose": index / 10}},
             "selected": {"dose": ["dose_0", "dose_1"][: 1 + index % 2]},
@@ -193,7 +210,7 @@ def test_comparisons_and_diagnostics_are_gathered_over_folds(cohort, run):
         }
         return replace(result, comparisons=variants, diagnostics=diagnostics)
 
-    results = summary(cohort, replace(run, folds=[fold(*pair) for pair in enumerate(run.folds)]))
+    results = summary(cohort, with_folds(run, [fold(*pair) for pair in enumerate(run.folds)]))
     same, backwards = results.comparisons[0].variants
     auc = results.models["logistic"]["auc"].estimate
     assert same.difference["auc"].model_dump() == {"estimate": 0, "low": 0, "high": 0}
@@ -239,12 +256,13 @@ def test_censoring_weights_reach_the_measures(followed):
 
 def test_censoring_is_estimated_without_the_other_rows(followed):
     north = np.flatnonzero(followed.sites == "north")
-    assert row_weights(followed, north) == pytest.approx(1)
-    train, time = np.arange(0, len(followed.y), 2), followed.follow_up.time.copy()
+    assert followed.outcome.take(north).weights() == pytest.approx(1)
+    outcome = followed.outcome
+    train, time = np.arange(0, len(outcome.codes), 2), outcome.followed.time.copy()
     time[train[:-1] + 1] = 0.01
-    changed = replace(followed, follow_up=replace(followed.follow_up, time=time))
-    assert row_weights(changed, train) == pytest.approx(row_weights(followed, train))
-    assert row_weights(changed)[train] != pytest.approx(row_weights(followed)[train])  # Control.
+    changed = replace(outcome, followed=replace(outcome.followed, time=time))
+    assert changed.take(train).weights() == pytest.approx(outcome.take(train).weights())
+    assert changed.weights()[train] != pytest.approx(outcome.weights()[train])  # Control.
 
 
 def test_format_1_opens_as_the_manual_says(tmp_path, capsys):

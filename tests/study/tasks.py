@@ -12,7 +12,7 @@ def multiply(factor, task):
     if task == "die":
         os._exit(9)
     if task == "refuse":
-        raise InputError("Not this one.")
+        raise InputError("recipe.one_class")
     return factor * task if task != "divide" else 1 / 0
 
 

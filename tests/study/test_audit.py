@@ -5,17 +5,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from prognofuse.outcomes.classes import Classes
 from prognofuse.study.audit.shortcuts import Table, shuffle_outcomes
 from prognofuse.study.audit.trials import audit
-from prognofuse.study.design.splits import Outcomes
-from prognofuse.study.prepare import prepare
+from prognofuse.study.review import Request, review
 from prognofuse.study.running.execute import Workers
-from tests.study.studies import QUICK, patients, quick, settings
+from tests.study.studies import QUICK, patients, quick
 
 
 def audited(table, shuffles=1, **changes):
-    prepared = prepare(settings(**QUICK | changes), {"data": table})
-    return audit(prepared, shuffles, None, Workers(1, quiet=True))
+    plan = review(Request(QUICK | changes, {"data": table})).require_plan()
+    return audit(plan, shuffles, None, Workers(1))
 
 
 def noise(n, width):
@@ -57,7 +57,9 @@ def test_ignoring_groups_rewards_recognising_the_patient():
 def test_shuffling_keeps_a_groups_outcomes_alike():
     groups = np.repeat(np.arange(30), np.arange(30) % 4 + 1)
     y = (groups < 12).astype(int)
-    shuffled = shuffle_outcomes(Table(None, {}, Outcomes(y, groups, ())), 0).outcomes.y
+    shuffled = shuffle_outcomes(
+        Table(None, {}, Classes("y", ("0", "1"), y), groups), 0
+    ).outcome.codes
     assert len(set(zip(groups, shuffled, strict=True))) == 30
     assert len(set(groups[shuffled == 1])) == 12
     assert not np.array_equal(shuffled, y)

@@ -18,7 +18,7 @@ def test_a_cluster_from_start_to_loss(tmp_path, undrawn, monkeypatch):
         assert [arrivals for _, arrivals in seen] == [1, 1]  # Two workers; one copy each.
 
         mixed = dict(run_tasks(multiply, 2, [4, "refuse"], scheduler=address))
-        assert (mixed[4], mixed["refuse"].cause) == (8, "Not this one.")
+        assert (mixed[4], mixed["refuse"].messages[0].code) == (8, "recipe.one_class")
 
         with monkeypatch.context() as patch:
             patch.setattr(parallel, "__version__", "99")

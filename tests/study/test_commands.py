@@ -92,7 +92,7 @@ def test_a_finished_study_is_kept_and_the_refusal_says_what_differs(
     assert cause("audit", *RUN[1:]) == "another command"
     pd.read_csv(table).iloc[1:].to_csv(table, index=False)
     assert cause(*RUN) == "other data"
-    monkeypatch.setattr("prognofuse.study.prepare.software_digest", lambda: "newer")
+    monkeypatch.setattr("prognofuse.study.plan.software_digest", lambda: "newer")
     assert cause(*RUN) == "another version of Prognofuse or its libraries"
     assert Path("study/results.json").read_bytes() == before
 
@@ -101,7 +101,7 @@ def test_renamed_results_do_not_replace_the_report_beside_them(table, prognofuse
     prognofuse(*RUN, "--out", "study")
     other = Path("study/other.json")
     other.write_bytes(Path("study/results.json").read_bytes())
-    assert prognofuse("report", other, "--language", "zh")[::2] == (
+    assert prognofuse("report", other, "--language", "en")[::2] == (
         2,
         f'"{other}" is not the results.json of a study\'s own folder.\n'
         "Add --out with a new folder for its report.\n",
@@ -115,7 +115,7 @@ def test_renamed_results_do_not_replace_the_report_beside_them(table, prognofuse
     [
         ("", "--out is required. Add it with a new folder for the results, as in --out study"),
         ("--out o --jobs 0", "--jobs must be at least 1, not 0. Leave it out to use every core."),
-        ("--out o --seed -1", "--seed cannot be -1: it should be greater than or equal to 0."),
+        ("--out o --seed -1", "--seed cannot be -1: it should be at least 0."),
         ("--out o --view dose", '--view takes NAME=PATTERN, but got "dose".'),
         ("--out o --type a=text", "--type cannot be 'text': it should be 'number' or 'category'."),
         ("--out o --models logistic，rf", 'There is no recipe "rf". Choose from: auto, logistic,'),
@@ -132,7 +132,7 @@ def test_bad_input_exits_2_with_a_message(words, message, table, prognofuse):
 
 def test_the_outcome_is_asked_for(table, prognofuse):
     status, _, errors = prognofuse("run", table, "--out", "o")
-    assert (status, errors) == (2, "--outcome is required. Add --outcome and the column's name.\n")
+    assert (status, errors) == (2, "--outcome is required. Add it, with its value.\n")
 
 
 def test_pairs_are_cut_where_the_name_ends():

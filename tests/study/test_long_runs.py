@@ -15,7 +15,7 @@ from prognofuse.predictor.archive import MAX_BYTES
 from prognofuse.recipes.auto import RECIPE as Auto
 from prognofuse.recipes.logistic import Logistic
 from prognofuse.study.running import validate
-from prognofuse.study.running.progress import TimeLeft
+from prognofuse.study.running.execute import TimeLeft
 from tests.study.cluster import wait_for
 from tests.study.studies import patients, quick, run_undrawn, stored_fits
 from tests.study.tasks import multiply
@@ -100,7 +100,7 @@ def test_a_full_disk_loses_no_finished_fit(table, prognofuse, monkeypatch):
     monkeypatch.setattr(np, "savez", fill)
     status, _, errors = prognofuse(*RUN, "--models", "logistic")
     assert status == 1
-    assert errors == "The disk is full.\nFree some space, then run the same command again."
+    assert errors == "The disk is full.\nFree some space, then run the same command again.\n"
     monkeypatch.setattr(np, "savez", savez)
     assert "2 of 4 fits are already done" in prognofuse(*RUN, "--models", "logistic")[2]
     quick(table, out="calm", parameters={})
@@ -116,7 +116,7 @@ def test_stale_work_is_never_reused(change, table, fits, monkeypatch):
     if change == "cell":
         patients().replace({"volume": {patients()["volume"][5]: 0.5}}).to_csv(table, index=False)
     if change == "software":
-        monkeypatch.setattr("prognofuse.study.prepare.software_digest", lambda: "newer")
+        monkeypatch.setattr("prognofuse.study.running.validate.software_digest", lambda: "newer")
     quick(table, out="study", **changes)
     assert len(fits) == 8
     assert len(stored_fits("study")) == 4
@@ -193,9 +193,10 @@ def test_python_paths_may_start_at_home(table, monkeypatch):
 def test_a_task_that_kills_its_worker_fails_alone():
     results = dict(run_tasks(multiply, 2, [1, "die", 2, "refuse", "divide", 3], jobs=2))
     assert [results[task] for task in (1, 2, 3)] == [2, 4, 6]
-    assert results["die"].cause == WORKER_DIED
-    assert (results["refuse"].cause, results["refuse"].bad_input) == ("Not this one.", True)
-    assert results["divide"].cause == "ZeroDivisionError: division by zero"
+    assert results["die"].messages == [WORKER_DIED]
+    assert results["refuse"].messages[0].code == "recipe.one_class"
+    assert results["refuse"].bad_input
+    assert str(results["divide"].messages[0]) == "ZeroDivisionError: division by zero"
 
 
 def test_jobs_do_not_change_results():

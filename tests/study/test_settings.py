@@ -9,11 +9,19 @@ from hypothesis import strategies as st
 from prognofuse import InputError
 from prognofuse.recipes import RECIPES, make_model
 from prognofuse.settings import Settings
-from prognofuse.study.prepare import complete, make_recipe
+from prognofuse.study.review import Request, review
 from prognofuse.study.settings_file import read_values, to_toml
-from tests.study.studies import settings
+from tests.study.studies import patients, settings
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.toml"
+
+
+def make_recipe(name, parameters):
+    return make_model(name, **parameters)
+
+
+def completed(values):
+    return review(Request(values | {"files": []}, {"data": patients()})).require_plan().settings
 
 
 def read_settings(path, changes=None):
@@ -40,7 +48,9 @@ def test_any_names_survive_the_file(tmp_path_factory, name, patterns, seed):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipes_parameters_survive_the_file(name, tmp_path):
-    (tmp_path / "s.toml").write_text(to_toml(complete(settings(models=name), 100), tmp_path))
+    (tmp_path / "s.toml").write_text(
+        to_toml(completed({"outcome": "relapse", "models": name}), tmp_path)
+    )
     stored = read_settings(tmp_path / "s.toml").parameters.get(name, {})
     defaults = make_model(name).get_params()
     assert stored.keys() >= {k for k, v in defaults.items() if v is not None} - {"n_jobs"}
@@ -95,20 +105,20 @@ def test_a_column_that_loses_its_role_does_not_become_a_predictor(tmp_path):
     [
         ("repeat = 3", 'There is no setting "repeat". Did you mean "repeats"?'),
         ('models = ["hmcf"]', 'There is no recipe "hmcf". Did you mean "h-mcf"?'),
-        ('folds = "five"', "\"folds\" cannot be 'five': it should be a valid integer."),
-        ("folds = 1", '"folds" cannot be 1: it should be greater than or equal to 2.'),
+        ('folds = "five"', '"folds" cannot be "five": it should be a whole number.'),
+        ("folds = 1", '"folds" cannot be 1: it should be at least 2.'),
         ("holdout = 30", "Give a number between 0 and 1, such as 0.3 for 30%."),
         ("holdout = 0.3\nfolds = 5", "--folds and --holdout ask for different ways to split"),
-        ("format_version = 2", "but this Prognofuse reads up to 1.\nUpdate Prognofuse."),
+        ("format_version = 3", "but this Prognofuse reads up to 2.\nUpdate Prognofuse."),
         ("site = “hospital”", "(at line 3, column 8).\nPut text"),
         ("[parameters.logistic]\npenality = 1", 'no setting "penality". Did you mean "penalty"?'),
-        ('[parameters.logistic]\npenalty = "x"', "\"penalty\" cannot be 'x': it should be a valid"),
+        ('[parameters.logistic]\npenalty = "x"', '"penalty" cannot be "x": it should be a number'),
         ("[parameters.logistik]", 'There is no recipe "logistik". Did you mean "logistic"?'),
     ],
 )
 def test_mistakes_are_named(tmp_path, line, message):
     path = tmp_path / "s.toml"
-    path.write_text(f'files = ["a.csv"]\noutcome = "y"\n{line}', encoding="utf-8-sig")
+    path.write_text(f'files = ["a.csv"]\noutcome = "relapse"\n{line}', encoding="utf-8-sig")
     with pytest.raises(InputError) as error:
-        complete(read_settings(path), 100)
+        completed(read_values(path))
     assert message in str(error.value)

@@ -5,14 +5,17 @@ from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from prognofuse import InputError
+from prognofuse.outcomes.classes import Classes
 from prognofuse.study.design.own_split import read_split
 from prognofuse.study.design.sites import pool_sites
-from prognofuse.study.design.splits import Outcomes, own_folds, random_folds, site_folds
-from tests.study.studies import settings
+from prognofuse.study.design.splits import own_folds, random_folds, site_folds
+from prognofuse.study.review import Request, review
+from tests.study.studies import QUICK, settings
+from tests.study.studies import patients as table_of
 
 
 def outcomes(y, groups=None):
-    return Outcomes(np.asarray(y), groups, ('relapse = "no"', 'relapse = "yes"'))
+    return Classes("relapse", ("no", "yes"), np.asarray(y)), groups
 
 
 def refusal(function, *arguments):
@@ -26,7 +29,7 @@ def test_repeat_r_has_scikit_learns_folds_for_100_seeds_plus_r(splitter):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=80)
     groups = rng.integers(40, size=80).astype(str) if splitter is StratifiedGroupKFold else None
-    folds = random_folds(outcomes(y, groups), settings(seed=7))
+    folds = random_folds(*outcomes(y, groups), settings(seed=7))
     expected = [
         (repeat, test.tolist())
         for repeat in range(5)
@@ -38,7 +41,7 @@ def test_repeat_r_has_scikit_learns_folds_for_100_seeds_plus_r(splitter):
 def test_another_seed_shares_no_fold():
     patients = outcomes(np.arange(80) % 2)
     first, second, last = (
-        {tuple(fold.test) for fold in random_folds(patients, settings(seed=seed))}
+        {tuple(fold.test) for fold in random_folds(*patients, settings(seed=seed))}
         for seed in (0, 1, 2**31 - 1)
     )
     assert len(first | second | last) == 75
@@ -52,7 +55,7 @@ def test_large_cohorts_get_fewer_repeats_unless_told(n, repeats):
 
 def test_a_holdout_keeps_the_event_rate():
     y = np.repeat([0, 1], [80, 20])
-    (fold,) = random_folds(outcomes(y), settings(holdout=0.3))
+    (fold,) = random_folds(*outcomes(y), settings(holdout=0.3))
     assert np.bincount(y[fold.test]).tolist() == [24, 6]
     assert sorted([*fold.train, *fold.test]) == list(range(100))
 
@@ -64,9 +67,9 @@ def test_no_group_straddles_any_split(seed, n_sites):
     sites = np.where(rng.random(240) < 0.1, rng.integers(n_sites, size=240), groups % n_sites)
     patients = outcomes(y, groups.astype(str))
     for folds in (
-        random_folds(patients, settings(folds=3, repeats=1, seed=seed)),
-        random_folds(patients, settings(holdout=0.25, seed=seed)),
-        site_folds(patients, sites.astype(str)),
+        random_folds(*patients, settings(folds=3, repeats=1, seed=seed)),
+        random_folds(*patients, settings(holdout=0.25, seed=seed)),
+        site_folds(*patients, sites.astype(str)),
     ):
         assert folds
         for fold in folds:
@@ -87,16 +90,17 @@ def test_pools_are_few_hold_whole_sites_and_can_be_scored(sizes, seed):
 
 def test_large_sites_stand_alone_and_small_ones_are_pooled():
     sites = np.repeat(list("ABCDE"), [50, 40, 8, 8, 8])
-    folds = site_folds(outcomes(np.arange(114) % 2), sites)
+    folds = site_folds(*outcomes(np.arange(114) % 2), sites)
     assert ["".join(sorted(set(sites[fold.test]))) for fold in folds] == ["A", "B", "CDE"]
 
 
-def test_one_site_is_skipped_with_a_reason(caplog):
-    assert site_folds(outcomes(np.arange(60) % 2), np.repeat("A", 60)) == []
-    assert caplog.messages == [
+def test_one_site_is_skipped_with_a_reason():
+    found = review(Request(QUICK | {"site": "site"}, {"data": table_of(site="A")}))
+    assert list(found.require_plan().validations) == ["internal"]
+    assert str(found.findings[-1].message) == (
         "Leave-one-site-out validation is skipped: it needs two sets of sites with 20 patients, "
         "3 of each outcome."
-    ]
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +114,7 @@ def test_one_site_is_skipped_with_a_reason(caplog):
     ],
 )
 def test_splits_are_read_as_people_write_them(labels, numbers):
-    assert read_split(np.array(labels), "set").tolist() == numbers
+    assert read_split(np.array(labels), settings(split="set")).tolist() == numbers
 
 
 @pytest.mark.parametrize(
@@ -131,7 +135,9 @@ def test_an_unclear_split_is_refused(labels, first_line):
 
 def test_the_users_split_may_not_divide_a_group():
     patients = outcomes([0, 1] * 4, np.array(list("abcdefga")))
-    assert refusal(own_folds, patients, np.repeat(["train", "test"], 4), "set") == (
+    assert refusal(
+        own_folds, *patients, np.repeat(["train", "test"], 4), settings(split="set")
+    ) == (
         'The split in "set" divides 1 of the groups: "a".\n'
         "A model would be tested on patients that it has already seen.\n"
         "Give all rows of a group the same value, or leave out --split."
@@ -140,15 +146,15 @@ def test_the_users_split_may_not_divide_a_group():
 
 def test_too_few_events_are_refused_with_the_cure():
     y = np.repeat([0, 1], [40, 3])
-    assert refusal(random_folds, outcomes(y), settings()) == (
+    assert refusal(random_folds, *outcomes(y), settings()) == (
         'Cannot make 5 folds: only 3 patients have relapse = "yes".\n'
         "Each fold needs at least one patient with each outcome.\n"
         "Use --folds 3, or add patients."
     )
-    assert len(random_folds(outcomes(y), settings(folds=3))) == 15
-    assert refusal(random_folds, outcomes(y), settings(holdout=0.05)).startswith(
+    assert len(random_folds(*outcomes(y), settings(folds=3))) == 15
+    assert refusal(random_folds, *outcomes(y), settings(holdout=0.05)).startswith(
         'Cannot hold out 5% of the patients: in the test set, no patient has relapse = "yes".'
     )
-    assert refusal(own_folds, outcomes(y), np.repeat(["test", "train"], [9, 34]), "set").startswith(
-        'Cannot use the split in "set": in the test set, no patient has relapse = "yes".'
-    )
+    assert refusal(
+        own_folds, *outcomes(y), np.repeat(["test", "train"], [9, 34]), settings(split="set")
+    ).startswith('Cannot use the split in "set": in the test set, no patient has relapse = "yes".')

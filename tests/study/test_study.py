@@ -99,10 +99,10 @@ def test_three_classes_on_a_holdout():
 def test_a_recipe_refuses_a_cohort_before_any_work(monkeypatch, tmp_path):
     def refuse(self, n_rows, n_columns, class_counts):
         if n_rows > 80:
-            raise InputError("Too many patients.")
+            raise InputError("recipe.too_many_rows", recipe="logistic", most=80, n=n_rows)
 
     monkeypatch.setattr(Logistic, "check_size", refuse)
-    with pytest.raises(InputError, match=r"^Too many patients"):
+    with pytest.raises(InputError, match="at most 80"):
         quick(patients(), out=tmp_path / "study")
     assert not (tmp_path / "study").exists()
 

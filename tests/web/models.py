@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear, Prepare, chain
 from prognofuse.results.model_card import read_card
@@ -76,7 +77,7 @@ def relapse_model():
     return Model(
         recipe="auto",
         columns=columns,
-        classes=("no", "是"),
+        target=Target.of_classes(["no", "是"]),
         ranges={"age": (30, 85), MARKUP: (0, 5), "clinical:volume": (1, 50)},
         root=chain(prepare, Linear(weights=weights, intercept=-np.ones(1), link="logistic")),
         info=card,
@@ -97,7 +98,9 @@ def wide_model(n=1300):
         Linear(weights=weights, intercept=np.zeros(3), link="softmax"),
     )
     classes = ("轻", "<b>中</b>", "重")
-    return Model(recipe="logistic", columns=columns, classes=classes, ranges={}, root=root), weights
+    return Model(
+        recipe="logistic", columns=columns, target=Target.of_classes(classes), ranges={}, root=root
+    ), weights
 
 
 def write_tables(folder):
@@ -108,7 +111,7 @@ def write_tables(folder):
 
 
 def app_for(model, access=None, max_bytes=5_000_000):
-    calculator = Calculator(model, read_card(model, "model.prognofuse", "serve"))
+    calculator = Calculator(model, read_card(model, "model.prognofuse"))
     return create_app(calculator, access or Access(), max_bytes)
 
 

@@ -25,12 +25,13 @@ from prognofuse.cli.terminal import TerminalLog, terminal
 from prognofuse.errors import InputError, system_reason
 from prognofuse.messages import Message, message
 
+_NAME = "prognofuse"
 _INTERRUPTED = 130  # Typer's own status for Ctrl-C.
 
 
 def show_version(asked: bool) -> None:
     if asked:
-        print(f"prognofuse {__version__}")
+        print(_NAME, __version__)
         raise typer.Exit
 
 
@@ -49,7 +50,7 @@ def group(context: typer.Context) -> None:
 
 
 app = typer.Typer(
-    name="prognofuse",
+    name=_NAME,
     cls=Group,
     callback=root,
     invoke_without_command=True,
@@ -76,7 +77,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     logging.getLogger("prognofuse").addHandler(_LOG)
     try:
-        status = app(terminal.take_language(sys.argv[1:]), "prognofuse", standalone_mode=False)
+        status = app(terminal.take_language(sys.argv[1:]), _NAME, standalone_mode=False)
         sys.exit(1 if status == _INTERRUPTED else status or 0)
     except typer.TyperException as error:
         status, problem = 2, terminal.say.render(explain_usage(error))

@@ -2,19 +2,16 @@
 
 from prognofuse.cohort.checks import check_cohort, count_parameters
 from prognofuse.cohort.findings import FINDINGS, Finding, require_sound
-from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut
+from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut
 from prognofuse.cohort.reading.load import load_cohort
 from prognofuse.cohort.reading.new_patients import NewPatients, read_new_patients
-from prognofuse.settings import CohortSpec
 
 __all__ = [
     "FINDINGS",
     "Cohort",
-    "CohortSpec",
     "Exclusion",
     "Finding",
     "Flow",
-    "FollowUp",
     "LeftOut",
     "NewPatients",
     "check_cohort",

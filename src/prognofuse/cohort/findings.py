@@ -22,6 +22,8 @@ FINDINGS: dict[str, Severity] = {
     "informative_missing": "warning",
     "site_predicts_outcome": "warning",
     "site_coding": "warning",
+    "too_few_sites": "warning",
+    "groups_across_sites": "warning",
     "strong_predictor": "warning",
     "follow_up_name": "warning",
     "kept_suspect": "warning",

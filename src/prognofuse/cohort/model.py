@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding
 from prognofuse.errors import InputError
+from prognofuse.outcomes.base import Outcome
 from prognofuse.tables import Column
 from prognofuse.tables.values.text import normalise, suggest
 
@@ -52,24 +53,6 @@ class Source:
 
 
 @dataclass(frozen=True)
-class FollowUp:
-    """Times and statuses: first of the cohort's rows, then of `n_censored` patients more.
-
-    Those were censored before the horizon. They have no outcome, but censoring cannot be
-    estimated without them. `status` is true for an event at any time, also after the horizon.
-    """
-
-    horizon: float
-    column: str
-    time: NDArray[np.float64]
-    status: NDArray[np.bool_]
-    groups: Texts | None
-    sites: Texts | None
-    split: Texts | None
-    n_censored: int
-
-
-@dataclass(frozen=True)
 class Cohort:
     """Joined, typed patients, in the order of the table that holds the outcome.
 
@@ -77,8 +60,6 @@ class Cohort:
     ----------
     frame : DataFrame
         Float or Categorical predictors. A key is the header, or "view:header" if that is shared.
-    y : ndarray of int
-        Indices into `classes`. With two classes, 1 is the event.
     groups, sites, split : ndarray of str, or None
         An empty site or split is ``""``; a row without a group forms its own.
     findings : list of Finding
@@ -93,14 +74,11 @@ class Cohort:
     frame: pd.DataFrame
     views: dict[str, list[str]]
     columns: dict[str, Column]
-    y: NDArray[np.intp]
-    classes: tuple[str, ...]
-    outcome: str
+    outcome: Outcome
     flow: Flow
     groups: Texts | None = None
     sites: Texts | None = None
     split: Texts | None = None
-    follow_up: FollowUp | None = None
     left_out: tuple[LeftOut, ...] = ()
     findings: list[Finding] = field(default_factory=list)
     sources: tuple[Source, ...] = ()
@@ -108,9 +86,11 @@ class Cohort:
     unseen: dict[str, list[str]] = field(default_factory=dict)
 
     @property
-    def class_counts(self) -> list[int]:
-        """Rows in each class."""
-        return np.bincount(self.y, minlength=len(self.classes)).tolist()
+    def n_groups(self) -> int | None:
+        return None if self.groups is None else len(set(self.groups))
+
+    def groups_of(self, rows: NDArray) -> Texts | None:
+        return None if self.groups is None else self.groups[rows]
 
     def find(self, name: str) -> str:
         """The key of the predictor that the user calls `name`."""
@@ -119,4 +99,6 @@ class Cohort:
         for key, column in self.columns.items():
             if normalise(name) in (normalise(key), normalise(f"{column.view}:{column.name}")):
                 return key
-        raise InputError(f'There is no predictor "{name}". {suggest(name, self.columns)}')
+        raise InputError(
+            "study.no_predictor", setting="subgroups", name=name, hint=suggest(name, self.columns)
+        )

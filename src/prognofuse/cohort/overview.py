@@ -5,40 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from prognofuse.cohort.findings import Finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.measure.survival import kaplan_meier
-
-FORMAT_VERSION = 1
 
 
-def overview(cohort: Cohort, findings: list[Finding]) -> dict[str, Any]:
+def overview(cohort: Cohort) -> dict[str, Any]:
     """A description that can be written as JSON."""
     return {
-        "format_version": FORMAT_VERSION,
-        "sound": all(found.severity != "stop" for found in findings),
         "tables": [asdict(source) for source in cohort.sources],
         "flow": asdict(cohort.flow),
-        "outcome": _outcome(cohort),
-        "n_groups": None if cohort.groups is None else len(set(cohort.groups)),
+        "outcome": cohort.outcome.overview(),
+        "n_groups": cohort.n_groups,
         "n_sites": None if cohort.sites is None else len(set(cohort.sites) - {""}),
         "views": {view: _columns(cohort, keys) for view, keys in cohort.views.items()},
         "left_out": [asdict(column) for column in cohort.left_out],
-        "findings": [found.as_json() for found in findings],
     }
-
-
-def _outcome(cohort: Cohort) -> dict[str, Any]:
-    outcome: dict[str, Any] = {
-        "column": cohort.outcome,
-        "counts": dict(zip(cohort.classes, cohort.class_counts, strict=True)),
-        "event": cohort.classes[1] if len(cohort.classes) == 2 else None,
-    }
-    if follow_up := cohort.follow_up:
-        survival = kaplan_meier(follow_up.time, follow_up.status, follow_up.horizon).survival
-        outcome["time"], outcome["horizon"] = follow_up.column, follow_up.horizon
-        outcome["kaplan_meier_rate"] = 1 - float(survival[0])
-    return outcome
 
 
 def _columns(cohort: Cohort, keys: list[str]) -> list[dict[str, Any]]:

@@ -1,18 +1,15 @@
 """Measures of acting on a risk: the four-fold table, kappa and net benefit."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, weighted_mean
 
 
-def predicted_class(risks: Floats, shares: Floats) -> Codes:
-    """The class whose risk most exceeds its share of the training rows."""
-    return np.argmax(np.divide(risks, shares, out=np.zeros(risks.shape), where=shares > 0), axis=1)
-
-
 def four_fold(name: str, event: Flags, called: Flags, weights: Floats) -> Statistic:
-    """Sensitivity, specificity, precision, npv or f1: each is the share right among some rows."""
-    among = {
+    """A measure of the four-fold table. Each is the share of right calls among some rows."""
+    among: dict[str, NDArray] = {
+        "accuracy": np.ones(len(event)),
         "sensitivity": event,
         "specificity": ~event,
         "precision": called,

@@ -7,15 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from prognofuse.measure.metric import Metric, Scale
 from prognofuse.measure.statistic import Codes, Statistic
-
-_SHARES = {"auc", "accuracy", "sensitivity", "specificity", "precision", "npv", "f1", "rate"}
-_RANGES = dict.fromkeys([*_SHARES, "brier"], (0.0, 1.0)) | {
-    "log_loss": (0.0, np.inf),
-    "kappa": (-1.0, 1.0),
-    "net_benefit": (-np.inf, 1.0),
-}
-_UNBOUNDED = (-np.inf, np.inf)
 
 
 class Interval(NamedTuple):
@@ -34,35 +27,41 @@ class Sampling:
     n_folds: int = 1  # 1 means a single test set
     likeness: float = 0.0  # of the repeats' folds: 0 if drawn independently, 1 if the same
 
-    def interval(self, metric: str, repeats: Sequence[Statistic]) -> Interval:
-        """The mean of a measure over repeats of the validation."""
+    def interval(self, metric: Metric, repeats: Sequence[Statistic]) -> Interval:
+        """The mean of a metric over repeats of the validation."""
+        return self._interval(repeats, metric.scale, *metric.limits)
+
+    def rate(self, rate: Statistic) -> Interval:
+        """A share of the rows."""
+        return self._interval([rate], "share", 0, 1)
+
+    def difference(
+        self, metric: Metric, first: Sequence[Statistic], second: Sequence[Statistic]
+    ) -> Interval:
+        """First minus second, paired on the same patients and folds."""
+        changes = [a - b for a, b in zip(first, second, strict=True)]
+        widest = metric.limits[1] - metric.limits[0]
+        return self._interval(changes, "plain", -widest, widest)
+
+    def _interval(
+        self, repeats: Sequence[Statistic], scale: Scale, least: float, most: float
+    ) -> Interval:
         value, error = self.standard_error(repeats)
         if np.isnan(error):
             return Interval(value, np.nan, np.nan)
-        least, most = _RANGES.get(metric, _UNBOUNDED)
         value = float(np.clip(value, least, most))
         quantile = self._quantile(repeats)
         size = min(self._units(repeats), *(each.size for each in repeats if each.size))
-        if metric in _SHARES and (size < 2 or min(value, 1 - value) < 1e-12):
+        if scale in ("share", "area") and (size < 2 or min(value, 1 - value) < 1e-12):
             low, high = _wilson(value, quantile**2 / size)  # The sample shows no variation.
-        elif metric in _SHARES and not (metric == "auc" and self.n_folds == 1):
+        elif scale == "share" or (scale == "area" and self.n_folds > 1):
             low, high = _wilson(value, (quantile * error) ** 2 / (value * (1 - value)))
-        elif metric in ("brier", "log_loss") and value > 0:
+        elif scale == "log" and value > 0:
             stretch = np.exp(quantile * error / value)
             low, high = value / stretch, value * stretch
         else:
             low, high = value - quantile * error, value + quantile * error
         return Interval(value, float(np.clip(low, least, value)), float(np.clip(high, value, most)))
-
-    def difference(
-        self, metric: str, first: Sequence[Statistic], second: Sequence[Statistic]
-    ) -> Interval:
-        """First minus second, paired on the same patients and folds."""
-        changes = [a - b for a, b in zip(first, second, strict=True)]
-        value, low, high = self.interval("difference", changes)
-        least, most = _RANGES.get(metric, _UNBOUNDED)
-        low, high = np.clip([low, high], least - most, most - least)
-        return Interval(value, float(low), float(high))
 
     def z_test(self, change: Statistic) -> tuple[float, float]:
         """z and its two-sided p. For two AUCs on a test set this is DeLong's test."""
@@ -110,6 +109,20 @@ class Sampling:
         if self.groups is None:
             return float(ndtri(0.975))
         return float(stdtrit(self._units(repeats) - 1, 0.975))
+
+
+def adjusted_rand_index(first: Codes, second: Codes) -> float:
+    """How alike two ways to divide the same items are (Hubert and Arabie, J Classif 1985)."""
+
+    def pairs_together(labels: Codes) -> int:
+        sizes = np.unique(labels, return_counts=True)[1]
+        return int(sizes @ (sizes - 1))
+
+    a, b, both = map(pairs_together, (first, second, first * (second.max() + 1) + second))
+    if a == b == both:
+        return 1.0
+    chance = a * b / (len(first) * (len(first) - 1))
+    return (both - chance) / ((a + b) / 2 - chance)
 
 
 def _wilson(share: float, ratio: float) -> tuple[float, float]:

@@ -45,8 +45,6 @@ class Language:
 
     def render(self, said: Message) -> str:
         """The message as text."""
-        if " " in said.code:  # TRANSITION
-            return said.code
         if (entry := find_entry(said.code)) is None:
             raise KeyError(said.code)
         pieces = []

@@ -15,7 +15,7 @@ from prognofuse.files import atomic_path
 from prognofuse.predictor.arrays import require
 
 FORMAT = "prognofuse-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = {"model.json": 64 * 2**20, "arrays.bin": 2**30, "sha256": 64}
 _DTYPES = {"f": "<f8", "i": "<i8"}
 # What zipfile, json and our own checks raise on a damaged file.
@@ -60,7 +60,7 @@ def read_archive(path: Path) -> dict[str, Any]:
             blob = _read_member(archive, "arrays.bin")
             intact = _read_member(archive, "sha256") == _checksum(text, blob)
         require(intact, "it was changed after it was saved")
-        del document["format"], document["format_version"]
+        del document["format"]
         return document | {"root": _restore_arrays(document["root"], blob)}
     except InputError:
         raise

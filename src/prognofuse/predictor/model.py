@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from prognofuse import __version__
 from prognofuse.errors import InputError
+from prognofuse.outcomes.target import Target
 from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_archive
 from prognofuse.predictor.arrays import Floats, require
 from prognofuse.predictor.nodes import AnyNode
@@ -27,8 +28,8 @@ class Model(BaseModel):
         The recipe that was fitted.
     columns : dict of str to Column
         The inputs in order, each with its view and the rule by which it is read.
-    classes : tuple of str
-        Outcome classes, in the order of the risks. Of two, the second is the event.
+    target : Target
+        What the columns of a prediction mean.
     ranges : dict of str to (float, float)
         Least and greatest training value of each numeric input.
     info : dict
@@ -39,7 +40,7 @@ class Model(BaseModel):
 
     recipe: str
     columns: Annotated[dict[str, Column], Field(min_length=1, repr=False)]
-    classes: Annotated[tuple[str, ...], Field(min_length=2)]
+    target: Annotated[Target, Field(repr=False)]
     ranges: Annotated[dict[str, tuple[float, float]], Field(repr=False)]
     root: Annotated[AnyNode, Field(repr=False)]
     info: Annotated[dict[str, JsonValue], Field(repr=False)] = {}
@@ -47,11 +48,15 @@ class Model(BaseModel):
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        require(len(set(self.classes)) == len(self.classes), "a class is listed twice")
         require(self.ranges.keys() <= self.columns.keys(), "a range belongs to no column")
-        n_risks = self.root.output_width(len(self.columns))
-        require(n_risks == len(self.classes), "risks and classes differ in number")
+        n_outputs = self.root.output_width(len(self.columns))
+        require(n_outputs == len(self.target.outputs), "its outputs and its target differ")
         return self
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The outcome's classes, in the order of the risks. Of two, the second is the event."""
+        return self.target.labels
 
     @property
     def classes_(self) -> np.ndarray:
@@ -77,13 +82,10 @@ class Model(BaseModel):
         step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
         with np.errstate(all="ignore"):
             risks = np.vstack([self.root(X[i : i + step]) for i in range(0, max(1, len(X)), step)])
-            sound = (risks > -1e-9).all(axis=1) & (np.abs(risks.sum(axis=1) - 1) < 1e-5)
-        if not sound.all():
-            raise InputError(
-                f"The model gives no valid risk for patient number {np.argmin(sound) + 1}.\n"
-                "Check that row for impossibly large values."
-            )
-        return np.clip(risks, 0, 1)
+            valid = self.target.admits(risks)
+        if not valid.all():
+            raise InputError("stored.no_prediction", n=np.argmin(valid) + 1)
+        return self.target.clip(risks)
 
     def out_of_range(self, X: Floats) -> np.ndarray:
         """Mark the encoded cells that lie outside the training range."""
@@ -102,15 +104,14 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     path = Path(path)
     content = read_archive(path)
     try:
+        if content.pop("format_version") == 1:  # It could predict only classes.
+            content["target"] = Target.of_classes(content.pop("classes"))
         recorded = content.pop("holds_patient_rows")
         model = Model.model_validate(content)
         require(recorded == model.holds_patient_rows, "it misstates whether it holds patients")
-    except ValidationError as error:
-        raise damaged(path, error.errors()[0]["msg"].removeprefix("Value error, ")) from error
-    except DAMAGE as error:
-        raise damaged(path, str(error)) from error
-    try:
         model.predict_encoded(np.full((1, len(model.columns)), np.nan))
-    except InputError as error:
-        raise damaged(path, "what it computes is not a risk") from error
+    except ValidationError as error:
+        raise damaged(path, error.errors()[0]["msg"]) from error
+    except DAMAGE as error:
+        raise damaged(path, str(error).partition("\n")[0]) from error
     return model

@@ -23,6 +23,7 @@ from prognofuse.learn.core.export import to_node
 from prognofuse.learn.steps.base import ViewSteps, fit_view_steps
 from prognofuse.messages import label, message
 from prognofuse.messages.catalogue import find_entry
+from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Node
 from prognofuse.recipes.parameters import check_parameters, own_fields, with_parameters
@@ -158,20 +159,19 @@ class Recipe(BaseEstimator):
         return self.view_steps_.before(to_node(self.model_))
 
     def to_model(
-        self, columns: Mapping[str, Column] | None = None, classes: Sequence[str] | None = None
+        self, columns: Mapping[str, Column] | None = None, target: Target | None = None
     ) -> Model:
         """Return the fit as plain arrays.
 
-        `columns` and `classes` restore how the source files were read, if the recipe was fitted
+        `columns` and `target` restore how the source files were read, if the recipe was fitted
         to a cohort's clean values and class positions.
         """
         root, inputs = self.to_node(), dict(self.encoder_.columns)
         for key, column in (columns or {}).items():
             rule = column.rule.model_copy(update={"levels": inputs[key].rule.levels})
             inputs[key] = column.model_copy(update={"rule": rule})
-        names = tuple(map(str, getattr(self, "classes_", ()) if classes is None else classes))
-        parts = {"columns": inputs, "classes": names, "ranges": self.ranges_, "root": root}
-        return Model.model_validate({"recipe": self.name, **parts})
+        parts = {"columns": inputs, "target": target or self._target(), "ranges": self.ranges_}
+        return Model.model_validate({"recipe": self.name, "root": root, **parts})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `prognofuse.load_model` and `prognofuse predict` open."""
@@ -190,6 +190,10 @@ class Recipe(BaseEstimator):
             self.view_steps_, self.model_ = steps, self._fit(training)
         self.fit_seconds_ = time.process_time() - start
         return training
+
+    def _target(self) -> Target:
+        """What the fit predicts, as far as its own `y` tells."""
+        raise NotImplementedError
 
     def _count_outcomes(self, y: Any) -> list[int]:
         """The rows with each outcome, where outcomes can be counted."""

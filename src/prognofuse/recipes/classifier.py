@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Training
+from prognofuse.outcomes.target import CLASSES, Target
 from prognofuse.predictor.nodes import Node, shift_odds
 from prognofuse.recipes.base import Recipe
 
@@ -27,7 +28,7 @@ class ClassRecipe(ClassifierMixin, Recipe):
         patients who were censored early.
     """
 
-    learns_from = ("classes",)
+    learns_from = (CLASSES,)
 
     def fit(
         self,
@@ -78,6 +79,9 @@ class ClassRecipe(ClassifierMixin, Recipe):
             raise InputError("recipe.bad_weight")
         self.odds_factors_ = np.bincount(codes, weights) / np.bincount(codes)
         return super()._learn(X, codes, groups)
+
+    def _target(self) -> Target:
+        return Target.of_classes(map(str, self.classes_))
 
     def _count_outcomes(self, y: Any) -> list[int]:
         return np.bincount(y).tolist()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from prognofuse.files import atomic_path
+from prognofuse.files import REPORT_FILES, atomic_path
 from prognofuse.report.contents import compose
 from prognofuse.report.figures.canvas import render
 from prognofuse.report.writers.page import to_html
@@ -11,9 +11,7 @@ from prognofuse.report.writers.workbook import to_workbook
 from prognofuse.results.schema import Results
 from prognofuse.results.schema.audit import Audit
 
-__all__ = ["OUTPUTS", "render_html", "write_report"]
-
-OUTPUTS = ("report.html", "manuscript.docx", "tables.xlsx", "figures")
+__all__ = ["render_html", "write_report"]
 
 
 def render_html(results: Results | Audit, language: str = "en") -> str:
@@ -23,10 +21,10 @@ def render_html(results: Results | Audit, language: str = "en") -> str:
 
 
 def write_report(results: Results | Audit, folder: Path, language: str = "en") -> None:
-    """Write `OUTPUTS` into `folder`. Nothing is written until everything has been drawn."""
+    """Write `REPORT_FILES` into `folder`. Nothing is written until everything has been drawn."""
     document = compose(results, language)
     pictures = [render(figure.draw) for figure in document.figures]
-    page, manuscript, workbook, figures = (Path(folder) / name for name in OUTPUTS)
+    page, manuscript, workbook, figures = (Path(folder) / name for name in REPORT_FILES)
     contents = {
         page: to_html(document, pictures).encode("utf-8"),
         manuscript: to_word(document, pictures),

@@ -1,5 +1,7 @@
 """What each kind of report holds, and in what order."""
 
+from prognofuse.errors import InputError
+from prognofuse.outcomes.target import CLASSES
 from prognofuse.report.document import Document
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count
@@ -43,7 +45,9 @@ def _audit(results: Audit, language: str) -> Document:
     document = Document(
         say,
         title=say("audit.title", outcome=results.outcome),
-        subtitle=say("audit.subtitle", model=say.term(results.info.title)),
+        subtitle=say(
+            "audit.subtitle", model=say.about(results.recipe, "title", results.info.title)
+        ),
         facts=_facts(say, results.class_counts, results.n_groups, predictors=results.n_features),
         footer=say("front.footer"),
     )
@@ -55,7 +59,9 @@ def _audit(results: Audit, language: str) -> Document:
 
 def _study(results: Results, language: str) -> Document:
     cohort = results.cohort
-    say = Language(language, names=[view.name for view in cohort.views])
+    if cohort.target.kind != CLASSES:
+        raise InputError("stored.other_kind", kind=cohort.target.kind)
+    say = Language(language, results.labels)
     context = Context(results, say)
     kind = "external" if results.evaluation else "study"
     document = Document(

@@ -1,57 +1,39 @@
-"""The report's words."""
+"""The report's words, and those that its results hold in English."""
 
-import re
-import tomllib
-from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import suppress
 
 from prognofuse import messages
 from prognofuse.errors import InputError
 from prognofuse.messages import LANGUAGES, Message
-from prognofuse.results.schema import Finding
-
-
-@cache
-def glossary() -> dict[str, str]:
-    """Chinese for the recipes' own English labels. `{}` stands for a name or a number."""
-    path = Path(__file__).parent / "text" / "zh" / "glossary.toml"
-    topics = tomllib.loads(path.read_text(encoding="utf-8")).values()
-    return {english: chinese for topic in topics for english, chinese in topic.items()}
-
-
-@cache
-def _patterns() -> list[tuple[re.Pattern[str], str]]:
-    """The glossary's templates, most specific first."""
-    templates = sorted((key for key in glossary() if "{}" in key), key=len, reverse=True)
-    return [
-        (re.compile("(.+?)".join(map(re.escape, key.split("{}"))), re.DOTALL), glossary()[key])
-        for key in templates
-    ]
+from prognofuse.messages.catalogue import find_entry
 
 
 class Language(messages.Language):
-    """`names` are the user's own words (views, columns, classes), which are never translated."""
+    """`labels` are the messages behind the English labels that recipes stored."""
 
-    def __init__(self, code: str, names: Iterable[str] = ()) -> None:
+    def __init__(self, code: str, labels: Mapping[str, Message] | None = None) -> None:
         if code not in LANGUAGES:
             raise InputError("settings.no_language", setting="language", name=code)
         super().__init__(code)
-        self._names = frozenset(names)
+        self._labels = labels or {}
 
-    def term(self, english: str) -> str:
-        """A title, label or note that a recipe stored. One the glossary lacks stays in English."""
-        if self.code == "en" or english in self._names:
-            return english
-        if english in glossary():
-            return glossary()[english]
-        for pattern, chinese in _patterns():
-            if match := pattern.fullmatch(english):
-                return chinese.format(*map(self.term, match.groups()))
+    def stored(self, english: str, *wording: Message | None) -> str:
+        """Stored text. It stays in English if this release cannot word it."""
+        with suppress(LookupError, TypeError, ValueError):
+            if self.code != "en" and wording and None not in wording:
+                return " ".join(self.render(said) for said in wording if said)
         return english
 
-    def finding(self, found: Finding) -> str:
-        """A data check's message."""
-        if self.code == "en":
-            return found.message
-        return self.render(Message(f"finding.{found.code}", found.details))
+    def term(self, english: str) -> str:
+        """A recipe's title of a table, label or note. A user's own name stays as it is."""
+        return self.stored(english, self._labels.get(english))
+
+    def code_of(self, english: str) -> str | None:
+        """The key of such a label in the catalogue."""
+        return self._labels[english].code if english in self._labels else None
+
+    def about(self, recipe: str, part: str, english: str) -> str:
+        """A recipe's title, summary or source. A method that has since changed keeps its own."""
+        entry = find_entry(key := f"recipe.{recipe}.{part}")
+        return self(key) if entry and entry[0] == english else english

@@ -1,27 +1,22 @@
 """What a study hands over: each recipe's held-out predictions, fold by fold."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from prognofuse.measure.statistic import Codes, Floats
+from prognofuse.messages import Message
+from prognofuse.predictor import Model
 from prognofuse.results.schema import RecipeInfo
-
-if TYPE_CHECKING:
-    from prognofuse.predictor import Model
 
 
 @dataclass(frozen=True)
 class FoldVariant:
-    """A published variant's risks for the fold's test rows."""
+    """A published variant's predictions for the fold's test rows."""
 
     table: str
     row: str
     column: str
-    risks: NDArray[np.float64]
+    values: Floats
     seconds: float
 
 
@@ -31,13 +26,14 @@ class FoldResult:
 
     repeat: int  # counted from 0, like fold
     fold: int
-    test: NDArray[np.intp]  # positions in the cohort
-    risks: NDArray[np.float64]  # test rows x classes
-    shares: NDArray[np.float64]  # the training rows' class shares, weighted for censoring
+    test: Codes  # positions in the cohort
+    values: Floats  # test rows x the target's outputs
+    reference: Floats  # `Outcome.reference` of the training rows
     n_train: int
     seconds: float = 0.0
-    diagnostics: dict[str, Any] = field(default_factory=dict)  # Diagnostics.model_dump()
+    diagnostics: dict[str, Any] = field(default_factory=dict)  # plain JSON
     comparisons: list[FoldVariant] = field(default_factory=list)
+    labels: dict[str, Message] = field(default_factory=dict)  # for the English in those two
     importance: dict[str, Any] = field(default_factory=dict)  # from fold_importance; plain JSON
 
 
@@ -47,7 +43,11 @@ class RecipeRun:
 
     name: str
     info: RecipeInfo
-    folds: list[FoldResult]
-    site_folds: list[FoldResult] = field(default_factory=list)  # each holds out whole sites
-    model: Model | None = None  # fitted on everyone; needed for the primary and for "logistic"
+    validations: dict[str, list[FoldResult]]  # by name, the main one first
+    model: Model | None = None  # fitted on everyone
     diagnostics: dict[str, Any] = field(default_factory=dict)  # of that final fit
+
+    @property
+    def folds(self) -> list[FoldResult]:
+        """The main validation's."""
+        return next(iter(self.validations.values()))

@@ -1,8 +1,9 @@
 """What a model file records of its study: validated performance and cohort summaries."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self, cast
 
+import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from prognofuse.cohort import Cohort
@@ -10,13 +11,15 @@ from prognofuse.errors import InputError
 from prognofuse.predictor import Model
 from prognofuse.results import schema
 from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
+from prognofuse.results.schema.base import UserText
+from prognofuse.results.schema.migrations import departures_in_format_1
 
 
 class ColumnSummary(schema.Part):
     """One predictor in the development cohort."""
 
     description: schema.Description
-    levels: list[str]  # a category's, or a number's if it takes only a few whole values
+    levels: list[UserText]  # a category's, or a number's if it takes only a few whole values
     skewed: bool
 
     @model_validator(mode="after")
@@ -35,56 +38,56 @@ class Recalibrated(schema.Part):
 class ModelCard(schema.Part):
     """The content of `Model.info`. It holds no id and no patient's row."""
 
-    outcome: str
-    time: str | None = None  # the follow-up column, if the outcome is the event by `horizon`
+    outcome: UserText
+    time: UserText | None = None  # the follow-up column, if the outcome is the event by `horizon`
     horizon: float | None = None
     recipe: schema.RecipeInfo
     n_patients: int = Field(gt=0)
     class_counts: list[int]
-    class_shares: list[float]  # the cut-offs
+    class_shares: list[float]  # `Outcome.reference`, from which cut-offs come
     scheme: schema.Scheme
     performance: schema.Measures
-    columns: dict[str, ColumnSummary]
+    columns: dict[UserText, ColumnSummary]
     constant_columns: list[schema.LeftOut]  # left out for having one value
     # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
     recalibrated: Recalibrated | None = None
 
 
-def read_card(model: Model, path: Path, action: str) -> ModelCard | None:
+def read_card(model: Model, path: Path) -> ModelCard | None:
     """The checked card, which a model that was saved outside a study does not have."""
     if not model.info:
         return None
-    problem = InputError(
-        f'Cannot {action} "{path}": its record of the development cohort is damaged.\n'
-        "Use the model.prognofuse that `prognofuse run` wrote."
-    )
     try:
         card = ModelCard.model_validate(model.info)
     except ValidationError:
-        raise problem from None
-    if card.columns.keys() != model.columns.keys() or len(card.class_shares) != len(model.classes):
-        raise problem
-    if not all(0 <= share <= 1 for share in card.class_shares):
-        raise problem
-    return card
+        raise InputError("stored.card_damaged", path=path) from None
+    shares = np.array([card.class_shares])
+    same_shape = card.columns.keys() == model.columns.keys() and shares.size == len(model.classes)
+    if not (same_shape and model.target.admits(shares).all()):
+        raise InputError("stored.card_damaged", path=path)
+    if "departures" in card.recipe.model_fields_set:
+        return card
+    departures = departures_in_format_1(model.recipe, card.recipe.parameters)
+    recipe = card.recipe.model_copy(update={"departures": departures})
+    return card.model_copy(update={"recipe": recipe})
 
 
-def model_info(cohort: Cohort, results: schema.Results) -> dict[str, Any]:
-    """The primary model's card, as JSON values for `Model.info`."""
-    follow_up = cohort.follow_up
+def model_card(cohort: Cohort, results: schema.Results) -> ModelCard:
+    """The primary model's card."""
+    follow_up = cohort.outcome.follow_up()
     return ModelCard(
-        outcome=cohort.outcome,
+        outcome=cohort.outcome.name,
         time=follow_up.column if follow_up else None,
         horizon=follow_up.horizon if follow_up else None,
         recipe=results.recipes[results.primary],
         n_patients=results.cohort.n_patients,
         class_counts=results.cohort.class_counts,
-        class_shares=results.cohort.class_shares,
-        scheme=results.design.scheme,
+        class_shares=cohort.outcome.reference().tolist(),
+        scheme=cast(schema.Scheme, results.design.scheme),
         performance=results.models[results.primary],
         columns={key: summarise_column(cohort, key) for key in cohort.columns},
         constant_columns=[each for each in results.cohort.left_out if each.code == "constant"],
-    ).model_dump(mode="json")
+    )
 
 
 def summarise_column(cohort: Cohort, key: str) -> ColumnSummary:

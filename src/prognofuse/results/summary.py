@@ -4,23 +4,20 @@ import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal
 
 from prognofuse import __version__
 from prognofuse.cohort import Cohort, Finding
 from prognofuse.results import schema
-from prognofuse.results.censoring import row_weights
 from prognofuse.results.explanation.diagnostics import diagnostics
 from prognofuse.results.explanation.effects import explain
 from prognofuse.results.explanation.equation import logistic
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.patients.baseline import baseline_tables
 from prognofuse.results.patients.summary import describe_cohort, sample_size
-from prognofuse.results.performance import scoring, strata
-from prognofuse.results.performance.recipe import comparison_tables, delong, performance
-from prognofuse.results.withheld import withhold_lone_levels
+from prognofuse.results.performance.recipe import comparison_tables
+from prognofuse.results.performance.scoring import tested_rows
+from prognofuse.results.performance.validation import validation
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba"),
@@ -32,66 +29,39 @@ def summarise(
     cohort: Cohort,
     runs: Sequence[RecipeRun],
     *,
-    scheme: schema.Scheme,
+    schemes: Mapping[str, schema.Scheme | Literal["by_site"]],
     settings: Mapping[str, Any],
     seed: int,
     failures: Sequence[schema.Failure] = (),
     findings: Sequence[Finding] | None = None,
     subgroups: Sequence[str] = (),
 ) -> schema.Results:
-    """Compute every number of the report. The first of `runs` is the primary recipe."""
-    first = runs[0]
-    tested = scoring.tested_rows(first.folds)
-    weights = row_weights(cohort, tested)
-    primary = scoring.held_out(cohort.y, first.folds, cohort.groups, weights)
-    reference = scoring.statistics(primary, schema.METRICS)
+    """Compute every number of the report. Nothing is withheld yet.
 
-    models, performances, comparisons = {}, {}, []
-    for run in runs:
-        held, own, extras = primary, reference, dict[str, Any]()
-        if run is not first:
-            held = scoring.held_out(cohort.y, run.folds, cohort.groups, weights)
-            if not np.array_equal(held.folds, primary.folds):
-                raise ValueError(f"{run.name} and {first.name} must have the same folds.")
-            own = scoring.statistics(held, schema.METRICS)
-            extras["difference"] = scoring.differences(held, own, reference)
-            extras["delong"] = delong(held, primary, cohort.classes)
-        if scheme != "external":
-            extras["seconds"] = scoring.spread([fold.seconds for fold in run.folds])
-        extras["leave_site_out"] = strata.site_validation(cohort, run.site_folds)
-        models[run.name] = scoring.estimates(held, own)
-        performances[run.name] = performance(held, cohort.classes).model_copy(update=extras)
-        comparisons += comparison_tables(run, cohort.y, held)
-
+    The first of `runs` is the primary recipe, and the first of `schemes` the main validation.
+    """
+    main, tested = next(iter(schemes)), tested_rows(runs[0].folds)
+    labels = {text: said for run in runs for f in run.folds for text, said in f.labels.items()}
     results = schema.Results(
         settings=dict(settings),
         seed=seed,
         versions=library_versions(),
-        design=schema.Design(
-            scheme=scheme,
-            folds=primary.n_folds,
-            repeats=len(primary.risks),
-            grouped=cohort.groups is not None,
-            weighted=weights is not None,
-            n_train=round(np.mean([fold.n_train for fold in first.folds])),
-            n_tested=len(tested),
-            tested_class_counts=np.bincount(primary.y, minlength=primary.n_classes).tolist(),
-            intervals="test_set" if primary.n_folds == 1 else "cross_validation",
-        ),
         cohort=describe_cohort(cohort, cohort.findings if findings is None else findings),
-        primary=first.name,
+        primary=runs[0].name,
         recipes={run.name: run.info for run in runs},
-        models=models,
-        performance=performances,
+        main=main,
+        validations={
+            name: validation(cohort, runs, name, scheme, subgroups)
+            for name, scheme in schemes.items()
+        },
         failures=list(failures),
-        subgroups=strata.subgroups(cohort, primary, tested, subgroups),
-        sites=strata.sites(cohort, primary, tested),
-        baseline=baseline_tables(cohort, tested if len(tested) < len(cohort.y) else None),
-        comparisons=comparisons,
+        baseline=baseline_tables(cohort, tested if len(tested) < len(cohort.ids) else None),
+        comparisons=[table for run in runs for table in comparison_tables(cohort, run)],
+        labels={text: said for text, said in labels.items() if text not in cohort.views},
     )
-    if scheme != "external":
-        results = results.model_copy(update=_what_was_learnt(cohort, runs, failures, seed))
-    return withhold_lone_levels(results, cohort)
+    if schemes[main] == "external":
+        return results
+    return results.model_copy(update=_what_was_learnt(cohort, runs, failures, seed))
 
 
 def _what_was_learnt(
@@ -102,10 +72,8 @@ def _what_was_learnt(
         "sample_size": sample_size(cohort),
         "diagnostics": {run.name: diagnostics(run) for run in runs},
         "explanation": explain(cohort, first.folds, first.model, seed),
+        "logistic": next(filter(None, (logistic(cohort, r.model) for r in runs if r.model)), None),
     }
-    for run in runs:
-        if run.name == "logistic" and run.model is not None:
-            parts["logistic"] = logistic(cohort, run.model)
     if first.model is not None and not any(failure.named_first for failure in failures):
         parts["model_file"] = schema.ModelFile(
             recipe=first.name,

@@ -7,24 +7,28 @@ from typing import Any
 import numpy as np
 
 from prognofuse import report
-from prognofuse.cohort import Cohort, CohortSpec, load_cohort, require_sound
+from prognofuse.cohort import Cohort, load_cohort, require_sound
 from prognofuse.cohort.reading.sources import open_tables
 from prognofuse.errors import InputError
 from prognofuse.measure.statistic import Floats
+from prognofuse.messages import Fix
 from prognofuse.predictor import Model, load_model
-from prognofuse.results import schema, subgroup_keys, summarise
+from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.model_card import ModelCard, read_card
 from prognofuse.results.patients import shift
+from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.patients.ignored import ignored_shifts
+from prognofuse.results.performance.strata import subgroup_keys
+from prognofuse.results.summary import summarise
+from prognofuse.results.withheld import level_counts, stand_ins
 from prognofuse.scoring.recalibrate import FILE, Method, recalibrate
 from prognofuse.settings import Settings
-from prognofuse.study.run import PREDICTIONS
-from prognofuse.study.running.folder import RESULTS, Job, claim_folder
+from prognofuse.study.running.folder import PREDICTIONS, RESULTS, Job, claim_folder
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
 from prognofuse.study.running.validate import predictions
 from prognofuse.tables import write_csv
-from prognofuse.tables.values.text import argument, normalise
+from prognofuse.tables.values.text import normalise
 
 _MOST_SHIFTS = 100
 
@@ -37,14 +41,14 @@ def evaluate(
 ) -> schema.Results:
     """Write a report on the model's performance in a new cohort.
 
-    `data` holds the fields of `CohortSpec`. If the time column has the name that it had in
+    `data` holds the fields of `Settings`. If the time column has the name that it had in
     development, the horizon defaults to the model's.
     """
     model = load_model(model_path)
-    card = read_card(model, model_path, "evaluate")
+    card = read_card(model, model_path)
     spec = Settings.parse(_with_horizon(data, card), as_flags=True)
     language, seed = spec.language, spec.seed
-    cohort = load_cohort(spec, columns=model.columns, classes=model.classes)
+    cohort = load_cohort(spec, columns=model.columns, target=model.target)
     require_sound(cohort.findings)
     subgroups = subgroup_keys(cohort, spec.subgroups)
     risks = model.predict_proba(cohort.frame)
@@ -64,7 +68,12 @@ def evaluate(
             copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
         run = _as_run(model, card, risks)
         results = summarise(
-            cohort, [run], scheme="external", settings=settings, seed=seed, subgroups=subgroups
+            cohort,
+            [run],
+            schemes={schema.EXTERNAL: "external"},
+            settings=settings,
+            seed=seed,
+            subgroups=subgroups,
         )
         results = _against_development(results, spec, cohort, card, model_path.name, gain)
         with folder.publishing(job) as scratch:
@@ -80,20 +89,15 @@ def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[st
     """Hold the new outcome to the period that the model predicts."""
     if card is None or card.horizon is None:
         return data
-    predicts = f"The model predicts the event by {card.time} = {card.horizon:g}"
+    period = {"known": card.time, "horizon": card.horizon}
     if (time := data.get("time")) is not None:
         if data.get("horizon") is None and normalise(time) != normalise(card.time or ""):
-            raise InputError(
-                f'{predicts}, and "{time}" may be in other units.\n'
-                f"Add --horizon {card.horizon:g} if the units are the same, or else the same "
-                "period in this column's units."
-            )
+            fix = Fix("horizon", card.horizon)
+            raise InputError("evaluate.other_units", fix=fix, column=time, **period)
         return {**data, "horizon": data.get("horizon", card.horizon)}
     if normalise(data.get("outcome") or "") == normalise(card.outcome):
         raise InputError(
-            f'{predicts}, but "{card.outcome}" alone does not say when it happened.\n'
-            f"Add the follow-up time, as in --time {argument(card.time or 'COL')}. If the column "
-            "already means the event by then, give it another name."
+            "evaluate.no_time", fix=Fix("time", card.time), column=card.outcome, **period
         )
     return data
 
@@ -103,12 +107,12 @@ def _as_run(model: Model, card: ModelCard | None, risks: Floats) -> RecipeRun:
     shares = np.array(card.class_shares) if card else risks.mean(axis=0)
     test = FoldResult(0, 0, np.arange(len(risks)), risks, shares, card.n_patients if card else 0)
     info = card.recipe if card else schema.RecipeInfo(title=model.recipe)
-    return RecipeRun(model.recipe, info, [test])
+    return RecipeRun(model.recipe, info, {schema.EXTERNAL: [test]})
 
 
 def _against_development(
     results: schema.Results,
-    spec: CohortSpec,
+    spec: Settings,
     cohort: Cohort,
     card: ModelCard | None,
     model_file: str,
@@ -132,4 +136,18 @@ def _against_development(
         same_patients=bool(pairs) and all(pair.is_identical for pair in pairs.values()),
     )
     baseline = tables + results.baseline
-    return results.model_copy(update={"evaluation": evaluation, "baseline": baseline})
+    results = results.model_copy(update={"evaluation": evaluation, "baseline": baseline})
+    if card is None:
+        return results.withholding(stand_ins(cohort, level_counts(cohort)))
+    # The card counts rows, of which one patient may have several.
+    counts = [
+        (level, then + now)
+        for pair in pairs.values()
+        for level, then, now in zip(
+            pair.levels, pair.development.counts, pair.external.counts, strict=True
+        )
+    ]
+    counts += [
+        pair for each in ignored for pair in zip(each.levels, each.external.counts, strict=True)
+    ]
+    return results.withholding(stand_ins(cohort, counts, FEWEST_PATIENTS))

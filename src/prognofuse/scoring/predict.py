@@ -13,7 +13,7 @@ from prognofuse.messages import Message, message
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 
-ID, RISK_PREFIX = "patient_id", "p_"
+ID = "patient_id"
 _LISTED_INPUTS = 10
 
 
@@ -43,7 +43,7 @@ class Scores:
 
     def table(self) -> pd.DataFrame:
         """The id, and the risk of each class."""
-        table = pd.DataFrame(self.risks, columns=[RISK_PREFIX + c for c in self.model.classes])
+        table = pd.DataFrame(self.risks, columns=self.model.target.headers)
         table.insert(0, ID, self.patients.ids)
         return table
 
@@ -56,7 +56,7 @@ def score(model: Model, patients: NewPatients) -> Scores:
 
 def describe_target(model: Model) -> Message:
     """Which column of the risks means what. A model saved outside a study has no card to say."""
-    card, columns = model.info, [RISK_PREFIX + name for name in model.classes]
+    card, columns = model.info, model.target.headers
     outcome = str(card["outcome"]) if card.get("outcome") else message("predict.outcome")
     if len(columns) > 2:
         return message("predict.classes", outcome=outcome, columns=columns)

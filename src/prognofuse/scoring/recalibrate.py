@@ -8,12 +8,11 @@ import numpy as np
 from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.measure import class_shares
 from prognofuse.measure.recalibration import LEAST_SLOPE, fit_recalibration, recalibrated
 from prognofuse.measure.statistic import Codes, Floats, as_weights
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Link, shift_odds
-from prognofuse.results import row_weights, schema
+from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.model_card import ModelCard, Recalibrated
 from prognofuse.results.performance import scoring
@@ -29,31 +28,35 @@ def recalibrate(
     model: Model, card: ModelCard | None, cohort: Cohort, risks: Floats, method: Method, seed: int
 ) -> tuple[Model, schema.Recalibration]:
     """`risks` are the model's for this cohort."""
-    _require_enough(cohort)
+    outcome = cohort.outcome
+    if lack := outcome.shortfall(FEWEST_PER_CLASS, cohort.groups):
+        raise InputError(
+            "evaluate.too_few", setting="recalibrate", lack=lack, least=FEWEST_PER_CLASS
+        )
     log_risks, everyone = Link(link="log")(risks), np.arange(len(risks))
 
     def fit(rows: Codes) -> tuple[Floats, float, Floats]:
-        y, weights = cohort.y[rows], as_weights(row_weights(cohort, rows), len(rows))
+        known = outcome.take(rows)
+        y, weights = known.strata(), as_weights(known.weights(), len(rows))
         shifts, slope = fit_recalibration(log_risks[rows], y, weights, with_slope=method == "slope")
-        return shifts, slope, class_shares(y, len(cohort.classes), weights)
+        return shifts, slope, known.reference()
 
     shifts, slope, shares = fit(everyone)
     if slope <= LEAST_SLOPE:
-        raise InputError(
-            "Cannot recalibrate the slope: higher risks do not go with more events in these "
-            "patients.\nRun again without --recalibrate, and check the list of shifted columns."
-        )
+        raise InputError("evaluate.no_slope", setting="recalibrate")
     folds = []
     for repeat in range(REPEATS):
         state = np.random.SeedSequence([seed, repeat]).generate_state(1)[0]
-        for fold, (train, test) in enumerate(inner_splits(cohort.y, cohort.groups, FOLDS, state)):
+        for fold, (train, test) in enumerate(
+            inner_splits(outcome.strata(), cohort.groups, FOLDS, state)
+        ):
             fold_shifts, fold_slope, cut_offs = fit(train)
             updated = recalibrated(log_risks[test], fold_shifts, fold_slope)
             folds.append(FoldResult(repeat, fold, test, updated, cut_offs, len(train)))
-    after = scoring.held_out(cohort.y, folds, cohort.groups, row_weights(cohort))
-    before = replace(after, risks=np.broadcast_to(risks, after.risks.shape))
+    after = scoring.held_out(outcome, folds, cohort.groups)
+    before = replace(after, repeats=[replace(each, values=risks) for each in after.repeats])
     losses = (scoring.statistics(held, _SHOWN[:2]) for held in (after, before))
-    measures = scoring.measures(after, schema.METRICS)
+    measures = scoring.measures(after, outcome.metrics)
 
     info = model.info
     if card is not None:
@@ -76,16 +79,3 @@ def recalibrate(
         after={name: measures[name] for name in _SHOWN},
         change=scoring.differences(after, *losses),
     )
-
-
-def _require_enough(cohort: Cohort) -> None:
-    for code, name in enumerate(cohort.classes):
-        rows = np.flatnonzero(cohort.y == code)
-        count = len(rows if cohort.groups is None else np.unique(cohort.groups[rows]))
-        if count < FEWEST_PER_CLASS:
-            unit = "patients" if cohort.groups is None else "groups"
-            raise InputError(
-                f'Cannot recalibrate: only {count} {unit} have {cohort.outcome} = "{name}", and '
-                f"each outcome needs at least {FEWEST_PER_CLASS}.\n"
-                "Add patients, or run again without --recalibrate."
-            )

@@ -11,7 +11,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 from prognofuse.errors import InputError
 from prognofuse.files import atomic_path
 from prognofuse.messages import Fix
-from prognofuse.scoring.predict import ID, RISK_PREFIX, Scores
+from prognofuse.outcomes.target import CLASS_PREFIX
+from prognofuse.scoring.predict import ID, Scores
 from prognofuse.tables.write import csv_bytes, workbook_bytes
 
 Format = Literal["csv", "xlsx"]
@@ -71,5 +72,5 @@ def _holds_only_risks(path: Path, format: Format) -> bool:
         totals = rows[1:, 1:].astype(np.float64).sum(axis=1)
     except (ValueError, IndexError, TypeError, CalamineError):
         return False
-    named = first == ID and len(others) > 1 and all(h.startswith(RISK_PREFIX) for h in others)
+    named = first == ID and len(others) > 1 and all(h.startswith(CLASS_PREFIX) for h in others)
     return named and np.allclose(totals, 1, atol=1e-4)

@@ -1,1 +1,1 @@
-"""A study: its settings, its splits, running and resuming its folds, and its folder."""
+"""A study. Every front end calls the same four functions: `inspect`, `review`, `run`, `status`."""

@@ -4,10 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 from prognofuse.report import write_report
 from prognofuse.results.schema import Results
 from prognofuse.results.schema.audit import Audit
-from prognofuse.study.running.folder import RESULTS, Job, claim_folder, lock_folder
+from prognofuse.study.running.folder import REPORT, RESULTS, Job, claim_folder, lock_folder
 from prognofuse.study.running.keys import digest
 
 
@@ -18,17 +19,14 @@ def redraw(source: Path, language: str | None = None, out: Path | None = None) -
     language = language or ("zh" if results.settings.get("language") == "zh" else "en")
     if out is None or out.resolve() == path.parent.resolve():
         if path.name != RESULTS:  # The report beside it may be another study's.
-            raise InputError(
-                f'"{path}" is not the {RESULTS} of a study\'s own folder.\n'
-                "Add --out with a new folder for its report."
-            )
+            raise InputError("stored.results_elsewhere", fix=Fix("out"), path=path)
         job, guard = None, lock_folder(path.parent)
     else:
         job = Job("report", "", "", digest(results.model_dump_json()))
         guard = claim_folder(out, job)
     with guard as folder, folder.publishing(job) as scratch:
         write_report(results, scratch, language)
-    return folder.path / "report.html"
+    return folder.path / REPORT
 
 
 def _load(path: Path) -> Results | Audit:

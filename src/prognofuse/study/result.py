@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from prognofuse.messages import Language
 from prognofuse.predictor import Model
 from prognofuse.results.schema import Results
 from prognofuse.settings import Settings
-from prognofuse.study.wording import describe_results
+from prognofuse.study.display.summaries import describe_results
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +49,7 @@ class Study:
         return table.rename_axis(["model", "measure"])
 
     def __repr__(self) -> str:
-        return describe_results(self.results)
+        return describe_results(Language(self.settings.language), self.results)
 
     def _repr_html_(self) -> str:
         from prognofuse.report import render_html
@@ -57,5 +58,6 @@ class Study:
         # within the report would lead to the notebook's own address.
         report = render_html(self.results, self.settings.language)
         page = html.escape(f'<base href="about:srcdoc">{report}')
+        title = Language(self.settings.language)("told.label.report")
         style = "width: 100%; height: 48rem; border: 1px solid #ccc; resize: vertical"
-        return f'<div><iframe title="Study report" style="{style}" srcdoc="{page}"></iframe></div>'
+        return f'<div><iframe title="{title}" style="{style}" srcdoc="{page}"></iframe></div>'

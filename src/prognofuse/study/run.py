@@ -1,44 +1,60 @@
-"""Running a study into its folder."""
+"""Running a study, into a folder or in memory."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from prognofuse.report import OUTPUTS, write_report
-from prognofuse.settings import Settings
-from prognofuse.study.prepare import Prepared, complete
+from prognofuse.report import write_report
+from prognofuse.study.events import Listener, Reached, ignore
+from prognofuse.study.plan import Plan
 from prognofuse.study.result import Study
-from prognofuse.study.running.execute import Workers
-from prognofuse.study.running.folder import RESULTS, Folder, claim_folder
+from prognofuse.study.review import Request, keeps_edited_settings, review
+from prognofuse.study.running.folder import MODEL, PREDICTIONS, RESULTS, Folder, claim_folder
 from prognofuse.study.running.store import Store
 from prognofuse.study.running.validate import validate
-from prognofuse.study.settings_file import FILE_NAME, read_values, to_toml
+from prognofuse.study.settings_file import FILE_NAME, to_toml
+from prognofuse.study.status import recording
 from prognofuse.tables import write_csv
 
-PREDICTIONS, MODEL, DATA = "predictions.csv", "model.prognofuse", "data"
+DATA = "data"
 
 
-def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Path] = ()) -> Study:
-    """Run the study, or carry it on, and write all its files.
+def run(
+    request: Request,
+    out: Path | None = None,
+    on_event: Listener = ignore,
+    *,
+    on_plan: Callable[[Plan], None] = lambda plan: None,
+    copy: Sequence[Path] = (),
+    draw: bool = True,
+) -> Study:
+    """Review the study, and run it or carry it on. With `out`, write all its files there.
 
-    Files to `copy` go into the folder, and study.toml then points at the copies.
+    Files to `copy` go into the folder, and study.toml then points at the copies. Without `draw`,
+    the report is left for `redraw`.
     """
-    job = prepared.job("run")
+    on_event(Reached("reviewing"))
+    plan = review(request, out).require_plan()
+    on_plan(plan)
+    if out is None:
+        study = validate(plan, None, request.workers, on_event)
+        on_event(Reached("done"))
+        return study
+
+    job = plan.job("run")
     with claim_folder(out, job, take_over=True) as folder:
-        folder.require_untouched([RESULTS, PREDICTIONS, MODEL, *OUTPUTS])
-        settings = prepared.settings
+        on_event = recording(folder, on_event)
+        settings = plan.settings
         if copy:
+            _copy_tables(folder, copy)
+            settings = replace(settings, files=[out / DATA / file.name for file in settings.files])
+        if not keeps_edited_settings(plan, folder):
             with folder.publishing() as scratch:
-                (scratch / DATA).mkdir()
-                for file in copy:
-                    shutil.copyfile(file, scratch / DATA / file.name)
-            files = [out / DATA / file.name for file in settings.files]
-            settings = replace(settings, files=files)
-        _write_settings(folder, settings, len(prepared.cohort.y))
+                (scratch / FILE_NAME).write_text(to_toml(settings, out), encoding="utf-8")
 
         store = Store(folder.work / "fits")
-        study = validate(prepared, store, workers)
+        study = validate(plan, store, request.workers, on_event)
         # The numbers go first, so that they are safe whatever happens to the drawing.
         with folder.publishing(job) as scratch:
             write_csv(study.predictions, scratch / PREDICTIONS)
@@ -46,16 +62,16 @@ def run_into(out: Path, prepared: Prepared, workers: Workers, copy: Sequence[Pat
             if study.model is not None:
                 study.model.save(scratch / MODEL)
         store.delete_unused()
-        with folder.publishing() as scratch:
-            write_report(study.results, scratch, settings.language)
+        if draw:
+            on_event(Reached("drawing"))
+            with folder.publishing() as scratch:
+                write_report(study.results, scratch, settings.language)
+        on_event(Reached("done"))
     return replace(study, settings=settings, folder=out)
 
 
-def _write_settings(folder: Folder, settings: Settings, n_rows: int) -> None:
-    """Write study.toml, unless the user's own edit of it is what is being run."""
-    if folder.is_foreign(FILE_NAME):
-        edited = complete(Settings.parse(read_values(folder.path / FILE_NAME)), n_rows)
-        if edited.without_files() | {"language": settings.language} == settings.without_files():
-            return
+def _copy_tables(folder: Folder, files: Sequence[Path]) -> None:
     with folder.publishing() as scratch:
-        (scratch / FILE_NAME).write_text(to_toml(settings, folder.path), encoding="utf-8")
+        (scratch / DATA).mkdir()
+        for file in files:
+            shutil.copyfile(file, scratch / DATA / file.name)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from prognofuse.cli.commands.run import gather_settings, telling_how_it_ended
+from prognofuse.cli.commands.run import gather_request, telling_how_it_ended
 from prognofuse.cli.options import Files, Jobs, Out, Scheduler, option, with_settings
+from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix
-from prognofuse.settings import options
+from prognofuse.messages import Fix, message
+from prognofuse.settings import Settings, options
 
 
 @with_settings(name for name in options() if name not in ("compare", "subgroups"))
@@ -19,26 +20,24 @@ def audit(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    from prognofuse.study.audit.trials import audit_into, describe_audit
-    from prognofuse.study.prepare import prepare
-    from prognofuse.study.running.execute import Workers
-    from prognofuse.study.wording import describe_data
+    from prognofuse.study.audit.summary import describe_audit
+    from prognofuse.study.audit.trials import audit_into
+    from prognofuse.study.display.progress import ProgressDisplay
+    from prognofuse.study.display.summaries import describe_data, labelled
+    from prognofuse.study.review import review
+    from prognofuse.study.running.folder import REPORT
 
-    workers = Workers(jobs, scheduler)
-    settings = gather_settings(files, given)
+    request = gather_request(files, given, jobs, scheduler)
+    settings, say = Settings.parse(request.values, as_flags=request.as_flags), terminal.say
     if out is None:
         raise InputError("settings.no_out", setting="out", fix=Fix("out", "audit"))
     if "models" in given and len(settings.models) > 1:
-        print(f"An audit takes one recipe, so it uses the first: {settings.models[0]}.")
-    changes: dict[str, Any] = {
-        "models": settings.models[:1],
-        "repeats": settings.repeats
-        if "repeats" in given or settings.holdout or settings.split
-        else 1,
-    }
-    prepared = prepare(replace(settings, **changes))
-    print(describe_data(prepared), end="\n\n", flush=True)
-    with telling_how_it_ended():
-        found = audit_into(out, prepared, shuffles, workers)
-    print(describe_audit(found), end="\n\n")
-    print(f"{'Report':<12}{out / 'report.html'}")
+        terminal.tell(message("told.audit.one_recipe", recipe=settings.models[0]))
+    values = {**request.values, "models": settings.models[:1]}
+    if not ("repeats" in given or settings.holdout or settings.split):
+        values["repeats"] = 1
+    plan = review(replace(request, values=values)).require_plan()
+    terminal.tell(describe_data(say, plan), "")
+    with telling_how_it_ended(), ProgressDisplay(say) as display:
+        found = audit_into(out, plan, shuffles, request.workers, display)
+    terminal.tell(describe_audit(say, found), "", labelled(say, "report", out / REPORT))

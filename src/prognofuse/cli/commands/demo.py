@@ -3,16 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from prognofuse.cli.commands.run import gather_settings, run_and_tell
+from prognofuse.cli.commands.run import gather_request, run_and_tell
 from prognofuse.cli.options import Jobs, option, with_settings
+from prognofuse.cli.terminal import terminal
+from prognofuse.messages import message
 
 HOME = Path(__file__).parents[2] / "demo"
 TABLES = ("clinical", "nuclei_mean", "nuclei_spread", "nuclei_worst", "outcome")
-CREDIT = """\
-Will breast cancer recur within 24 months of surgery?
-Data: Wisconsin Prognostic Breast Cancer (Wolberg, Street and Mangasarian),
-CC BY 4.0, doi:10.24432/C5GK50
-"""
 
 
 @with_settings(["models", "compare", "folds", "repeats", "holdout", "subgroups", "seed"])
@@ -21,13 +18,13 @@ def demo(
     out: Annotated[Path, option("--out", "DIR", "running")] = Path("prognofuse-demo"),
     jobs: Jobs = None,
 ) -> None:
+    from prognofuse.study.display.summaries import labelled
     from prognofuse.study.run import DATA
-    from prognofuse.study.running.execute import Workers
 
-    workers = Workers(jobs)
     files = [HOME / f"{name}.csv" for name in TABLES]
     outcome = {"outcome": "recurrence", "time": "months", "horizon": 24}
-    settings = gather_settings(files, outcome | given)
-    print(CREDIT)
-    run_and_tell(settings, out, workers, copy=[*files, HOME / "README.md"])
-    print(f"{'Tables':<12}{out / DATA}  (lay out your own like these)")
+    terminal.tell(message("told.demo"), "")
+    run_and_tell(gather_request(files, outcome | given, jobs), out, [*files, HOME / "README.md"])
+    terminal.tell(
+        labelled(terminal.say, "tables", terminal.say("told.demo_tables", path=out / DATA))
+    )

@@ -1,14 +1,13 @@
 """`prognofuse evaluate`: score a saved model on another hospital's patients."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-import typer
 
 from prognofuse.cli.options import Files, ModelFile, Out, option, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix
+from prognofuse.messages import Fix, Language, Message
 
 if TYPE_CHECKING:
     from prognofuse.results.schema import Results
@@ -40,43 +39,39 @@ def evaluate(
 
     values = {"files": files, "language": terminal.asked or "en", **given}
     results = evaluate_model(model, values, out, recalibrate)
-    typer.echo("\n".join(_summary(results, out)))
+    terminal.tell(*_summary(terminal.say, results, out))
 
 
-def _summary(results: "Results", out: Path) -> list[str]:
-    from prognofuse.study.wording import interval
+def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
+    from prognofuse.study.display.summaries import interval
 
-    cohort, measures, evaluation = (
-        results.cohort,
-        results.models[results.primary],
-        results.evaluation,
-    )
+    cohort, evaluation, follow_up = results.cohort, results.evaluation, results.cohort.follow_up
     assert evaluation is not None
-    lines = [f"Scored {cohort.n_patients:,} of {cohort.flow.read:,} patients."]
+    yield say("evaluate.scored", n=cohort.n_patients, total=cohort.flow.read)
     if len(cohort.classes) == 2:
-        period = f" by {cohort.follow_up.horizon:g}" if cohort.follow_up else ""
-        lines.append(f'The event is {cohort.outcome} = "{cohort.classes[1]}"{period}.')
-    lines += [f"Warning: {each.message}" for each in cohort.findings if each.severity == "warning"]
-    if evaluation.same_patients:
-        lines.append(
-            "Warning: these are the model's own training patients, so scores are inflated."
+        code, horizon = ("event_by", follow_up.horizon) if follow_up else ("event", None)
+        yield say(
+            f"evaluate.{code}", column=cohort.outcome, event=cohort.classes[1], horizon=horizon
         )
-    horizon = evaluation.development_horizon
-    if cohort.follow_up and horizon not in (None, cohort.follow_up.horizon):
-        lines.append(f"Warning: the model's horizon is {horizon:g}. Yours must be the same period.")
+    for each in (each for each in cohort.findings if each.severity == "warning"):
+        yield say("evaluate.warning", text=Message(f"finding.{each.code}", each.details))
+    if evaluation.same_patients:
+        yield say("evaluate.same_patients")
+    if follow_up and evaluation.development_horizon not in (None, follow_up.horizon):
+        yield say("evaluate.other_horizon", horizon=evaluation.development_horizon)
 
-    developed = evaluation.development_measures.get("auc")
-    lines.append(f"\nAUC (95% interval): {interval(measures['auc'])}")
-    lines += [f"AUC when developed: {interval(developed)}"] if developed else []
-    for name, curves in results.performance[results.primary].curves.items():
+    yield "\n" + say("evaluate.auc", auc=interval(say, results.models[results.primary]["auc"]))
+    if developed := evaluation.development_measures.get("auc"):
+        yield say("evaluate.auc_then", auc=interval(say, developed))
+    for label, curves in results.performance[results.primary].curves.items():
         risk, rate = curves.calibration.mean_risk, curves.calibration.observed_rate
-        lines.append(f'Risk of "{name}": {risk:.1%} predicted, {rate:.1%} observed')
-
+        yield say("evaluate.risk", label=label, risk=risk, rate=rate)
     if evaluation.shifts:
-        lines.append(f"\nColumns that differ from the development cohort: {evaluation.n_shifted:,}")
-        lines += [f"  {each.message}" for each in evaluation.shifts[:_LISTED_SHIFTS]]
+        yield "\n" + say("evaluate.shifted", n=evaluation.n_shifted)
+        yield from (
+            f"  {say.render(s.wording)}" for s in evaluation.shifts[:_LISTED_SHIFTS] if s.wording
+        )
     if gain := evaluation.recalibration:
-        lines.append(f"\nRecalibrated copy: {out / gain.file}")
-        change = interval(gain.change["brier"], "+.4f")
-        lines.append(f"Cross-validated change in Brier score (below 0 is a gain): {change}")
-    return [*lines, f"\nReport: {out / 'report.html'}"]
+        yield "\n" + say("evaluate.copy", path=out / gain.file)
+        yield say("evaluate.gain", change=interval(say, gain.change["brier"], "+.4f"))
+    yield "\n" + say("evaluate.report", path=out / "report.html")

@@ -15,4 +15,4 @@ def report(
 ) -> None:
     from prognofuse.study.redraw import redraw
 
-    print(f"{'Report':<12}{redraw(folder, terminal.asked, out)}")
+    terminal.tell(terminal.say("evaluate.report", path=redraw(folder, terminal.asked, out)))

@@ -10,11 +10,12 @@ import typer
 from prognofuse.cli.options import Files, Jobs, Out, Scheduler, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix
-from prognofuse.settings import Settings, options
+from prognofuse.messages import Fix, Language, message
+from prognofuse.settings import options
 
 if TYPE_CHECKING:
-    from prognofuse.study.running.execute import Workers
+    from prognofuse.study.plan import Plan
+    from prognofuse.study.review import Request
 
 
 @with_settings(options())
@@ -25,41 +26,54 @@ def run(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    from prognofuse.study.running.execute import Workers
+    from prognofuse.study.review import review
     from prognofuse.study.settings_file import default_folder
 
-    workers = Workers(jobs, scheduler)
-    settings = gather_settings(files, given)
+    request = gather_request(files, given, jobs, scheduler)
     if (out := out or default_folder(files)) is None:
-        raise InputError("settings.no_out", setting="out", fix=Fix("out", "study"))
-    run_and_tell(settings, out, workers)
+        no_out = message("settings.no_out", setting="out", fix=Fix("out", "study"))
+        raise InputError([no_out, *review(request).problems])
+    run_and_tell(request, out)
 
 
-def gather_settings(files: Sequence[Path], given: dict[str, Any]) -> Settings:
+def gather_request(
+    files: Sequence[Path], given: dict[str, Any], jobs: int | None, scheduler: str | None = None
+) -> "Request":
+    """The study that a command line asks for. With a study.toml, messages speak of its lines."""
+    from prognofuse.study.review import Request
+    from prognofuse.study.running.execute import Workers
     from prognofuse.study.settings_file import gather_values, is_toml
 
-    asked = {"language": terminal.asked} if terminal.asked else {}
-    return Settings.parse(
-        gather_values(files, given | asked), as_flags=not any(map(is_toml, files))
-    )
+    in_toml = any(map(is_toml, files)) and not given
+    terminal.say = Language(terminal.say.code, in_toml=in_toml)
+    values = gather_values(files, given | ({"language": terminal.asked} if terminal.asked else {}))
+    return Request(values, workers=Workers(jobs, scheduler), as_flags=not in_toml)
 
 
-def run_and_tell(
-    settings: "Settings", out: Path, workers: "Workers", copy: Sequence[Path] = ()
-) -> None:
+def run_and_tell(request: "Request", out: Path, copy: Sequence[Path] = ()) -> None:
     """Run a study, say what it found, and exit with 1 if a recipe failed."""
-    from prognofuse.study.prepare import prepare
-    from prognofuse.study.run import MODEL, run_into
-    from prognofuse.study.wording import describe_data, describe_plan, describe_results
+    from prognofuse.study.display.progress import ProgressDisplay
+    from prognofuse.study.display.summaries import (
+        describe_data,
+        describe_plan,
+        describe_results,
+        labelled,
+    )
+    from prognofuse.study.run import run
+    from prognofuse.study.running.folder import MODEL, REPORT
 
-    prepared = prepare(settings)
-    print(describe_data(prepared), describe_plan(prepared), "", sep="\n", flush=True)
-    with telling_how_it_ended():
-        finished = run_into(out, prepared, workers, copy)
-    print(describe_results(finished.results), end="\n\n")
-    print(f"{'Report':<12}{out / 'report.html'}")
+    say = terminal.say
+
+    def tell_plan(plan: "Plan") -> None:
+        terminal.tell(describe_data(say, plan), describe_plan(say, plan), "")
+
+    with telling_how_it_ended(), ProgressDisplay(say) as display:
+        finished = run(request, out, display, on_plan=tell_plan, copy=copy)
+    terminal.tell(
+        describe_results(say, finished.results), "", labelled(say, "report", out / REPORT)
+    )
     if finished.model is not None:
-        print(f"{'Model':<12}{out / MODEL}")
+        terminal.tell(labelled(say, "model", out / MODEL))
     if finished.results.failures:
         raise typer.Exit(1)
 
@@ -72,8 +86,8 @@ def telling_how_it_ended() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        typer.echo("Stopped. The same command carries on from the fits that are done.", err=True)
+        terminal.tell(message("progress.stopped"), error=True)
         raise typer.Exit(1) from None
     except FitError as error:
-        typer.echo(error, err=True)
+        terminal.tell(*error.args, error=True)
         raise typer.Exit(1) from None

@@ -34,7 +34,7 @@ def serve(
     from prognofuse.web.shared.server import configure, listen, page_address
 
     fitted = load_model(model)
-    calculator = Calculator(fitted, read_card(fitted, model, "serve"))
+    calculator = Calculator(fitted, read_card(fitted, model))
     server = configure(create_app(calculator, access, max_upload * 1_000_000), certificate, key)
     with listen(access, port) as listener, suppress(KeyboardInterrupt):
         address = page_address(listener, secure=certificate is not None)

@@ -6,7 +6,6 @@ from prognofuse.cohort.checks.sites import site_coding, site_predicts_outcome
 from prognofuse.cohort.checks.twins import duplicated_patients
 from prognofuse.cohort.findings import FINDINGS, Finding, finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.measure.sample_size import riley
 from prognofuse.tables import encode
 
 
@@ -32,10 +31,10 @@ def count_parameters(cohort: Cohort) -> int:
 
 
 def _small_sample(cohort: Cohort) -> list[Finding]:
-    n_patients = len(cohort.y) if cohort.groups is None else len(set(cohort.groups))
+    n_patients = cohort.n_groups or len(cohort.ids)
     n_parameters = count_parameters(cohort)
-    required = riley(n_parameters, cohort.class_counts).required
-    if n_patients >= required:
+    size = cohort.outcome.sample_size(n_parameters)
+    if size is None or n_patients >= (required := size.required):
         return []
     return [
         finding("small_sample", n_patients=n_patients, required=required, n_parameters=n_parameters)

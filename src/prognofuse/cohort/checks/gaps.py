@@ -22,8 +22,8 @@ def informative_missing(cohort: Cohort, X: Floats) -> list[Finding]:
     some = np.flatnonzero(empty.any(axis=0) & ~empty.all(axis=0))
     if not len(some):
         return []
-    n, sizes = len(X), np.array(cohort.class_counts)[:, None]
-    counts = np.array([empty[cohort.y == k][:, some].sum(axis=0) for k in range(len(sizes))])
+    n, strata, sizes = len(X), cohort.outcome.strata(), np.array(cohort.outcome.counts())[:, None]
+    counts = np.array([empty[strata == k][:, some].sum(axis=0) for k in range(len(sizes))])
     share = counts.sum(axis=0) / n
     gap = np.abs(counts / sizes - (share * n - counts) / (n - sizes)).max(axis=0)
     statistic = ((counts - sizes * share) ** 2 / (sizes * share * (1 - share))).sum(axis=0)
@@ -47,7 +47,7 @@ def possible_missing_codes(cohort: Cohort, X: Floats) -> list[Finding]:
         values = X[~np.isnan(X[:, j]), j]
         for code in {lowest[j], highest[j]} & {*_LOW_CODES, *_HIGH_CODES}:
             rest = values[values != code]
-            if len(values) - len(rest) < 3 or len(np.unique(rest)) < 2 + (code == -1):
+            if len(values) - len(rest) < 3 or len(np.unique(rest)) < (3 if code == -1 else 2):
                 continue
             if rest.min() >= 0 > code or code > 2 * rest.max() > 0:
                 suspects[int(code)].append(keys[j])

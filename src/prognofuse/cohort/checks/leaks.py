@@ -11,6 +11,7 @@ from prognofuse.cohort.checks.association import Floats, log_chance, ordered_auc
 from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
 from prognofuse.cohort.findings import FINDINGS, LISTED_COLUMNS, Finding, finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.measure.statistic import scored_classes
 from prognofuse.messages import Fix
 from prognofuse.tables.values.infer import FEW_VALUES
 
@@ -21,15 +22,13 @@ FALSE_STOP_CHANCE = 0.01  # For the whole table, however many columns it has.
 
 def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
     """Judge each column by how well it predicts alone, and by its name."""
-    targets = [cohort.y]
-    if cohort.follow_up is not None:  # A copy of the status differs from the event by the horizon.
-        targets.append(cohort.follow_up.status[: len(cohort.y)].astype(np.intp))
+    divisions = cohort.outcome.giveaways()
     allowed = math.log(FALSE_STOP_CHANCE / X.shape[1])
     suspects: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for (key, column), values in zip(cohort.columns.items(), X.T, strict=True):
         auc = sure_auc = 0.5
-        related, implies = shares_topic(column.name, cohort.outcome), False
-        for y in targets:
+        related, implies = shares_topic(column.name, cohort.outcome.name), False
+        for y in divisions:
             for events, others, choices in _splits(values, y, column.rule.kind == "number"):
                 score = ordered_auc(events, others)
                 # Ranking many categories by their own outcomes would flatter the effect size.
@@ -81,7 +80,7 @@ def _splits(
     n_classes = max(int(y.max()) + 1, 2)
     table = tabulate(values, y, n_classes)
     gaps = np.bincount(y, minlength=n_classes) - table.sum(axis=0)
-    for k in range(n_classes == 2, n_classes):
+    for k in scored_classes(n_classes):
         events, totals = table[:, k], table.sum(axis=1)
         if is_number:
             yield events, totals - events, 0.0

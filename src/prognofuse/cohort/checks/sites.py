@@ -19,7 +19,8 @@ def site_predicts_outcome(cohort: Cohort) -> list[Finding]:
     if cohort.sites is None:
         return []
     codes = np.unique(cohort.sites, return_inverse=True)[1]
-    table = tabulate(codes.astype(np.float64), cohort.y, len(cohort.classes))
+    labels = cohort.outcome.stratum_labels
+    table = tabulate(codes.astype(np.float64), cohort.outcome.strata(), len(labels))
     table = table[table.sum(axis=1) >= LEAST_PATIENTS // 2]
     if len(table) < 2 or not table.sum(axis=0).all():
         return []
@@ -31,11 +32,9 @@ def site_predicts_outcome(cohort: Cohort) -> list[Finding]:
     if chdtrc(freedom, statistic) > 0.01 or cramer_v < LEAST_CRAMER_V:
         return []
     shares = table / sizes
-    k = 1 if len(cohort.classes) == 2 else int(np.argmax(np.ptp(shares, axis=0)))
+    k = 1 if len(labels) == 2 else int(np.argmax(np.ptp(shares, axis=0)))
     lowest, highest = round(float(shares[:, k].min()), 3), round(float(shares[:, k].max()), 3)
-    return [
-        finding("site_predicts_outcome", outcome=cohort.classes[k], lowest=lowest, highest=highest)
-    ]
+    return [finding("site_predicts_outcome", outcome=labels[k], lowest=lowest, highest=highest)]
 
 
 def site_coding(cohort: Cohort, X: Floats) -> list[Finding]:

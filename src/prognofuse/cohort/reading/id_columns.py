@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prognofuse.cohort.reading.sources import Place, select
+from prognofuse.cohort.reading.sources import TableColumn, select
 from prognofuse.errors import InputError, refuse_any
 from prognofuse.messages import Fix, Message
 from prognofuse.tables import Table, read_ids
@@ -23,7 +23,7 @@ _RUNNING_NUMBER, _SHARED_HEADER, _HOLDS_CODES, _NAMES_RECORD, _NAMES_PATIENT = r
 
 
 def leading_id_column(
-    tables: Sequence[Table], named: str | None, reserved: Collection[Place]
+    tables: Sequence[Table], named: str | None, reserved: Collection[TableColumn]
 ) -> str | None:
     """The id column of the first table, which needs none if no other table holds patients."""
     lead, *others = tables
@@ -38,7 +38,7 @@ def leading_id_column(
 
 
 def other_id_column(
-    table: Table, lead: Table, lead_id: str, named: str | None, reserved: Collection[Place]
+    table: Table, lead: Table, lead_id: str, named: str | None, reserved: Collection[TableColumn]
 ) -> str | None:
     """The id column of a further table, or None for a sheet that holds no patients."""
     header = table.find(named or lead_id) or _counterpart(table, lead.cells(lead_id), reserved)
@@ -59,7 +59,9 @@ def _share(cells: Cells, pattern: str) -> float:
     return pc.mean(pc.match_substring_regex(sample, pattern)).as_py() or 0.0
 
 
-def _likeliest(lead: Table, others: Sequence[Table], reserved: Collection[Place]) -> str | None:
+def _likeliest(
+    lead: Table, others: Sequence[Table], reserved: Collection[TableColumn]
+) -> str | None:
     """The likeliest id: in most tables, then never repeated, then best named, then leftmost."""
     ranks = _candidates(lead, reserved)
     for header in lead.columns[:3]:
@@ -82,7 +84,7 @@ def _likeliest(lead: Table, others: Sequence[Table], reserved: Collection[Place]
     return max(ranks, key=preference)
 
 
-def _candidates(table: Table, reserved: Collection[Place]) -> dict[str, int]:
+def _candidates(table: Table, reserved: Collection[TableColumn]) -> dict[str, int]:
     """Columns whose header, or whose place and content, say that they are ids; with a rank."""
     ranks = {}
     for j, header in enumerate(table.columns):
@@ -116,7 +118,7 @@ def _distinct_share(cells: Cells) -> float:
     return pc.count_distinct(array).as_py() / filled if 2 * filled > len(array) else 0.0
 
 
-def _counterpart(table: Table, ids: Cells, reserved: Collection[Place]) -> str | None:
+def _counterpart(table: Table, ids: Cells, reserved: Collection[TableColumn]) -> str | None:
     """An id column under another header, known by holding the same ids."""
     known = {normalise(t).lstrip("0") for t in read_ids(ids, [Fix("id")])}
     ranks = _candidates(table, reserved)
@@ -127,7 +129,7 @@ def _counterpart(table: Table, ids: Cells, reserved: Collection[Place]) -> str |
     return None
 
 
-def _is_code_book(table: Table, lead: Table, reserved: Collection[Place]) -> bool:
+def _is_code_book(table: Table, lead: Table, reserved: Collection[TableColumn]) -> bool:
     """Whether this is a workbook's code book or summary: no ids, and few rows or few numbers."""
     if not table.origin.is_sheet:
         return False

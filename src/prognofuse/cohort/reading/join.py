@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.id_columns import leading_id_column, other_id_column
-from prognofuse.cohort.reading.sources import Place, label, refuse_first
+from prognofuse.cohort.reading.sources import TableColumn, label, refuse_first
 from prognofuse.errors import InputError, noting
 from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Table, read_ids
@@ -42,7 +42,9 @@ class Joined:
         return padded[self.rows[name]]
 
 
-def join(tables: Sequence[Table], named_id: str | None, reserved: Collection[Place]) -> Joined:
+def join(
+    tables: Sequence[Table], named_id: str | None, reserved: Collection[TableColumn]
+) -> Joined:
     """Join on the id. It may repeat in the first table only, as for a person's two eyes."""
     lead, *others = tables
     if (lead_id := leading_id_column(tables, named_id, reserved)) is None:

@@ -1,7 +1,7 @@
 """From files to a cohort: join, define the outcome, count who is left out, type the columns."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.cohort.model import Cohort, Exclusion, Flow, FollowUp, LeftOut, Source, Texts
-from prognofuse.cohort.outcome import LOST, define_classes
+from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut, Source, Texts
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
@@ -21,8 +20,13 @@ from prognofuse.cohort.reading.roles import (
     read_role,
     repeated_patients,
 )
-from prognofuse.cohort.reading.sources import Place, label, layout_findings, open_tables
-from prognofuse.errors import InputError
+from prognofuse.cohort.reading.sources import TableColumn, label, layout_findings, open_tables
+from prognofuse.errors import noting, refuse_any
+from prognofuse.messages import Message
+from prognofuse.outcomes.base import Outcome, OutcomeColumns
+from prognofuse.outcomes.classes import Classes
+from prognofuse.outcomes.horizon import EventByHorizon
+from prognofuse.outcomes.target import Target
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column, Table
 
@@ -34,15 +38,22 @@ def load_cohort(
     frames: Mapping[str, pd.DataFrame] | None = None,
     *,
     columns: Mapping[str, Column] | None = None,
-    classes: Sequence[str] | None = None,
+    target: Target | None = None,
+    kind: type[Outcome] | None = None,
 ) -> Cohort:
     """Read the files of `spec`, and any `frames` as further tables.
 
-    With a fitted model's `columns` and `classes`, its rules are applied and none are learnt.
+    With a fitted model's `columns` and `target`, its rules are applied and none are learnt.
+    By default, the `kind` of outcome follows from the settings.
     """
     tables = open_tables(spec.files, frames, spec.encoding, spec.decimal)
-    roles = find_roles(spec, tables)
-    choices = Choices(spec, tables)
+    kind = kind or (Classes if spec.time is None else EventByHorizon)
+    problems: list[Message] = []
+    with noting(problems):
+        roles = find_roles(spec, tables)
+    with noting(problems):
+        choices = Choices(spec, tables)
+    refuse_any(problems)
     lead = _leading_table(tables, roles)
     needed = {name for where in roles.values() for name, _ in where}
     others = [t for t in tables if t is not lead and (t.name in needed or not choices.drops(t))]
@@ -51,79 +62,61 @@ def load_cohort(
     places = locate_columns(tables, columns) if columns else {}
     not_ids = {place for role in roles if role != "group" for place in roles[role]}
     joined = join(tables, spec.id, not_ids | set(places.values()))
-    # With times, a lost patient is censored, and dropping such patients would overstate risk.
-    lost = () if "time" in roles else LOST
     values = {
-        role: read_role(joined, where, role, choices.missing(where[0]) + lost)
+        role: read_role(joined, where, role, choices.missing(where[0]) + kind.not_known)
         for role, where in roles.items()
     }
     if "group" in values:
         values["group"] = as_groups(values["group"], joined.ids)
 
-    outcome = roles["outcome"][0][1]
+    labels, name = values.pop("outcome"), roles["outcome"][0][1]
     in_lead = joined.rows[lead.name] >= 0
-    found, status = define_classes(
-        values["outcome"],
-        outcome,
-        spec.positive,
-        lambda i: lead.cells(outcome).place(joined.rows[lead.name][i]),
-        timed="time" in roles,
-        caption=lead.captions.get(outcome, ""),
-        known=classes,
-    )
     reserved = copies(tables, roles) | {(n, h) for n, h in joined.id_columns.items() if h}
     reasons = {
-        "not_in_outcome_table": ~in_lead & (status < 0),
-        "no_outcome": status < 0,
-        "no_time": np.isnan(values.get("time", np.zeros(len(status)))),
+        "not_in_outcome_table": ~in_lead & (labels == ""),
+        "no_outcome": labels == "",
+        "no_time": np.isnan(values.get("time", np.zeros(len(labels)))),
         "no_predictors": _without_predictors(joined, reserved | choices.excluded),
     }
-    y = status
-    if spec.horizon is not None:
-        _require_times(status, values["time"], found, outcome, roles["time"][0][1])
-        y = ((status == 1) & (values["time"] <= spec.horizon)).astype(np.intp)
-        reasons["censored_early"] = (status == 0) & (values["time"] < spec.horizon)
-    flow, included, censored = _exclude(reasons, joined.n_without_id)
-    _require_each_class(y[included], found, outcome, spec.horizon, values.get("time"))
-
-    if columns:
-        predictors = apply_rules(joined, included, columns, places)
-    else:
-        predictors = learn_predictors(joined, included, choices, reserved)
+    observed = OutcomeColumns(
+        name=name,
+        caption=lead.captions.get(name, ""),
+        labels=labels,
+        place=lambda patient: lead.cells(name).place(joined.rows[lead.name][patient]),
+        roles=values,
+        time_name=roles["time"][0][1] if "time" in roles else None,
+        usable=~np.logical_or.reduce(list(reasons.values())),
+    )
+    with noting(problems):
+        outcome, own_reasons = kind.read(observed, spec, target)
+        reasons |= own_reasons
+    flow, included = _exclude(reasons, joined.n_without_id)
+    if not len(included):
+        refuse_any(problems)
+    with noting(problems):
+        if columns:
+            predictors = apply_rules(joined, included, columns, places)
+        else:
+            predictors = learn_predictors(joined, included, choices, reserved)
+    refuse_any(problems)
     views = defaultdict(list)
     for key, column in predictors.columns.items():
         views[column.view].append(key)
 
-    def texts(role: str, rows: Rows) -> Texts | None:
-        return values[role][rows].astype(str) if role in values else None
+    def texts(role: str) -> Texts | None:
+        return values[role][included].astype(str) if role in values else None
 
-    follow_up = None
-    if spec.horizon is not None:
-        rows = np.concatenate([included, censored])
-        follow_up = FollowUp(
-            spec.horizon,
-            roles["time"][0][1],
-            values["time"][rows],
-            status[rows] == 1,
-            texts("group", rows),
-            texts("site", rows),
-            texts("split", rows),
-            len(censored),
-        )
     settled = choices.excluded | choices.kept | not_ids
     return Cohort(
         ids=joined.ids[included].astype(str),
         frame=predictors.frame,
         views=dict(views),
         columns=predictors.columns,
-        y=y[included],
-        classes=found,
         outcome=outcome,
         flow=flow,
-        groups=texts("group", included),
-        sites=texts("site", included),
-        split=texts("split", included),
-        follow_up=follow_up,
+        groups=texts("group"),
+        sites=texts("site"),
+        split=texts("split"),
         left_out=(
             *predictors.left_out,
             *(LeftOut(t.name, header, "excluded") for t in dropped for header in t.columns),
@@ -141,14 +134,14 @@ def load_cohort(
     )
 
 
-def _leading_table(tables: list[Table], roles: dict[str, list[Place]]) -> Table:
+def _leading_table(tables: list[Table], roles: dict[str, list[TableColumn]]) -> Table:
     """The longest table that holds the outcome. Its copy of the outcome is moved to the front."""
     by_name = {table.name: table for table in tables}
     roles["outcome"].sort(key=lambda place: -len(by_name[place[0]].rows))
     return by_name[roles["outcome"][0][0]]
 
 
-def _without_predictors(joined: Joined, unused: set[Place]) -> Mask:
+def _without_predictors(joined: Joined, unused: set[TableColumn]) -> Mask:
     present = [
         joined.rows[name] >= 0
         for name, table in joined.tables.items()
@@ -157,52 +150,16 @@ def _without_predictors(joined: Joined, unused: set[Place]) -> Mask:
     return ~np.any(present, axis=0) if present else np.zeros(len(joined.ids), dtype=bool)
 
 
-def _exclude(reasons: dict[str, Mask], n_without_id: int) -> tuple[Flow, Rows, Rows]:
+def _exclude(reasons: dict[str, Mask], n_without_id: int) -> tuple[Flow, Rows]:
     """Count each patient under the first reason that applies."""
     remaining = np.ones(len(reasons["no_outcome"]), dtype=bool)
-    dropped = {}
+    counts = {"no_id": n_without_id}
     for code, applies in reasons.items():
-        dropped[code] = np.flatnonzero(remaining & applies)
+        counts[code] = int(np.sum(remaining & applies))
         remaining &= ~applies
-    counts = {"no_id": n_without_id} | {code: len(rows) for code, rows in dropped.items()}
     exclusions = tuple(Exclusion(code, count) for code, count in counts.items() if count)
     flow = Flow(len(remaining) + n_without_id, exclusions, int(remaining.sum()))
-    return flow, np.flatnonzero(remaining), dropped.get("censored_early", np.empty(0, np.intp))
-
-
-def _require_times(
-    status: Rows, time: NDArray, classes: tuple[str, ...], outcome: str, column: str
-) -> None:
-    """A time that is filled in only after an event would leave a cohort of events alone."""
-    sizes = np.bincount(status[status >= 0], minlength=2)
-    lacking = np.bincount(status[(status >= 0) & np.isnan(time)], minlength=2)
-    shares = lacking / np.maximum(sizes, 1)
-    k = int(np.argmax(shares))
-    if lacking[k] >= 5 and np.ptp(shares) > 0.3:
-        raise InputError(
-            f'"{column}" (--time) is empty for {lacking[k]:,} of the {sizes[k]:,} patients with '
-            f'{outcome} = "{classes[k]}". Leaving them out would distort every risk.\n'
-            "Give each patient a time: to the event or, without one, to the last contact."
-        )
-
-
-def _require_each_class(
-    y: Rows, classes: tuple[str, ...], outcome: str, horizon: float | None, time: NDArray | None
-) -> None:
-    counts = np.bincount(y, minlength=len(classes))
-    if counts.all():
-        return
-    if horizon is not None and time is not None and not np.isnan(time).all():
-        lack = "is followed that long without the event" if counts[1] else "has the event by then"
-        raise InputError(
-            f"Cannot predict for --horizon {horizon:g}: no patient {lack}. Follow-up times run "
-            f"from {np.nanmin(time):g} to {np.nanmax(time):g}.\n"
-            "Choose a horizon within them, in the same units."
-        )
-    raise InputError(
-        f'None of the {len(y):,} usable patients has {outcome} = "{classes[np.argmin(counts)]}".\n'
-        "A study needs patients with each outcome. Check that they are in the other tables too."
-    )
+    return flow, np.flatnonzero(remaining)
 
 
 def _join_findings(joined: Joined, included: Rows, in_lead: Mask) -> list[Finding]:

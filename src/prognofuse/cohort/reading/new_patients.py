@@ -14,7 +14,7 @@ from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
 from prognofuse.cohort.reading.sources import (
-    Place,
+    TableColumn,
     label,
     layout_findings,
     open_tables,
@@ -66,7 +66,9 @@ def read_new_patients(
     return NewPatients(joined.ids.astype(str), read.frame, read.unseen, findings)
 
 
-def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> dict[str, Place]:
+def locate_columns(
+    tables: Sequence[Table], columns: Mapping[str, Column]
+) -> dict[str, TableColumn]:
     """Where each of a model's columns is. Views only decide between tables that share a header."""
     options = {
         key: [(t, h) for t in tables if (h := t.find(f"{c.view}:{c.name}") or t.find(c.name))]
@@ -79,7 +81,7 @@ def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> di
         view, name = normalise(columns[key].view), normalise(table.name)
         return view == name, n_held[columns[key].view, table.name], view in name
 
-    places: dict[str, Place] = {}
+    places: dict[str, TableColumn] = {}
     problems = []
     for key, found in options.items():
         if len(found) > 1:
@@ -103,7 +105,7 @@ def locate_columns(tables: Sequence[Table], columns: Mapping[str, Column]) -> di
 
 
 def apply_rules(
-    joined: Joined, included: Rows, columns: Mapping[str, Column], places: Mapping[str, Place]
+    joined: Joined, included: Rows, columns: Mapping[str, Column], places: Mapping[str, TableColumn]
 ) -> Predictors:
     """Read a model's columns for the included patients."""
     placements = {n: Placement(t, joined.rows[n][included]) for n, t in joined.tables.items()}

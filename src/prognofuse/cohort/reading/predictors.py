@@ -12,13 +12,14 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import LeftOut
 from prognofuse.cohort.reading.join import Joined, Rows
 from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
-from prognofuse.cohort.reading.sources import Place, match, refuse_first, select
+from prognofuse.cohort.reading.sources import TableColumn, match, refuse_first, select
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Message, message
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import Typed, infer_column
+from prognofuse.tables.values.rules import Kind
 from prognofuse.tables.values.text import clean
 
 
@@ -40,7 +41,7 @@ class Choices:
     def __init__(self, spec: CohortSpec, tables: Sequence[Table]) -> None:
         problems: list[Message] = []
 
-        def places(setting: str, *patterns: str) -> list[Place]:
+        def places(setting: str, *patterns: str) -> list[TableColumn]:
             return [p for pattern in patterns for p in select(tables, pattern, setting, problems)]
 
         self.excluded = set(places("exclude", *spec.exclude))
@@ -48,12 +49,12 @@ class Choices:
         if both := sorted(header for _, header in self.excluded & self.kept):
             problems.append(message("cohort.excluded_and_kept", columns=both))
         self.kinds = {p: kind for name, kind in spec.types.items() for p in places("types", name)}
-        self.views: dict[Place, str] = {}
+        self.views: dict[TableColumn, str] = {}
         for view, patterns in spec.views.items():
             for place in places("views", *patterns):
                 self.views.setdefault(place, clean(view))
         self._general: tuple[str, ...] = ()
-        self._specific: defaultdict[Place, tuple[str, ...]] = defaultdict(tuple)
+        self._specific: defaultdict[TableColumn, tuple[str, ...]] = defaultdict(tuple)
         for entry in spec.missing:
             cuts = [i for i, letter in enumerate(entry) if letter in "=＝" and i > 0]
             if not cuts:
@@ -68,7 +69,7 @@ class Choices:
         """Whether a whole table is excluded, so that it need not even join."""
         return all((table.name, header) in self.excluded for header in table.columns)
 
-    def missing(self, place: Place) -> tuple[str, ...]:
+    def missing(self, place: TableColumn) -> tuple[str, ...]:
         """The extra codes for "no value" in one column."""
         return self._general + self._specific.get(place, ())
 
@@ -95,10 +96,10 @@ class Placement:
 
 
 def learn_predictors(
-    joined: Joined, included: Rows, choices: Choices, reserved: Collection[Place]
+    joined: Joined, included: Rows, choices: Choices, reserved: Collection[TableColumn]
 ) -> Predictors:
     """Learn a rule for each column that has no role, from the included patients' cells."""
-    found: list[tuple[Place, Column, Typed]] = []
+    found: list[tuple[TableColumn, Column, Typed]] = []
     left_out = []
     problems: list[Message] = []
     for name, table in joined.tables.items():
@@ -108,7 +109,7 @@ def learn_predictors(
                 continue
             view = choices.views.get(place, name)
             with noting(problems):
-                typed = _type_column(placement, place, choices)
+                typed = _predictor(placement, place, choices)
                 if isinstance(typed, str):
                     left_out.append(LeftOut(view, header, typed))
                 else:
@@ -133,13 +134,30 @@ def learn_predictors(
     return Predictors(columns, frame, tuple(left_out), findings, frozenset(kept))
 
 
-def _type_column(placement: Placement, place: Place, choices: Choices) -> Typed | str:
+def _predictor(placement: Placement, place: TableColumn, choices: Choices) -> Typed | str:
     """The typed column, or the reason why it is left out."""
     if place in choices.excluded:
         return "excluded"
-    cells, missing = placement.cells(place[1]), choices.missing(place)
-    kind = choices.kinds.get(place)
-    vouched = kind is not None or place in choices.kept
+    cells, kind, missing = (
+        placement.cells(place[1]),
+        choices.kinds.get(place),
+        choices.missing(place),
+    )
+    typed = type_column(cells, len(placement.table.rows), kind, missing, place in choices.kept)
+    return (
+        typed if isinstance(typed, str) else typed._replace(values=placement.spread(typed.values))
+    )
+
+
+def type_column(
+    cells: Cells,
+    n_rows: int,
+    kind: Kind | None = None,
+    missing: tuple[str, ...] = (),
+    kept: bool = False,
+) -> Typed | str:
+    """The typed cells of a table of `n_rows`, or the reason why they are no predictor."""
+    vouched = kept or kind is not None
     if not vouched and (reason := screen_header(cells)):
         return reason
     typed = infer_column(cells, kind, missing)
@@ -147,12 +165,10 @@ def _type_column(placement: Placement, place: Place, choices: Choices) -> Typed 
         typed = infer_column(cells, "category", missing)
     if reason := screen_values(typed):
         return reason
-    if not vouched and (reason := screen_numbers(cells.name, typed, len(placement.table.rows))):
-        return reason
-    return typed._replace(values=placement.spread(typed.values))
+    return typed if vouched else screen_numbers(cells.name, typed, n_rows) or typed
 
 
-def _keys(found: list[tuple[Place, Column, Typed]]) -> list[str]:
+def _keys(found: list[tuple[TableColumn, Column, Typed]]) -> list[str]:
     names = Counter(column.name for _, column, _ in found)
     keys = [c.name if names[c.name] == 1 else f"{c.view}:{c.name}" for _, c, _ in found]
     if clashes := [key for key, count in Counter(keys).items() if count > 1]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.id_columns import holds_measurements
 from prognofuse.cohort.reading.join import Ids, Joined
-from prognofuse.cohort.reading.sources import Place, label, match, select
+from prognofuse.cohort.reading.sources import TableColumn, label, match, select
 from prognofuse.errors import InputError, refuse_any
 from prognofuse.messages import Fix, Message, message
 from prognofuse.settings import CohortSpec
@@ -24,9 +24,9 @@ ROLES = ("outcome", "time", "group", "site", "split")
 _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
 
 
-def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Place]]:
+def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[TableColumn]]:
     """Where each role's column is. It may be in several tables, and is a predictor in none."""
-    roles: dict[str, list[Place]] = {}
+    roles: dict[str, list[TableColumn]] = {}
     problems: list[Message] = []
     for role in ROLES:
         if (name := getattr(spec, role)) is None:
@@ -43,7 +43,7 @@ def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Plac
     return roles
 
 
-def copies(tables: Sequence[Table], roles: dict[str, list[Place]]) -> set[Place]:
+def copies(tables: Sequence[Table], roles: dict[str, list[TableColumn]]) -> set[TableColumn]:
     """Columns with a role, and any other table's outcome or time that an option passed over."""
     headers = {header for role in ("outcome", "time") for _, header in roles.get(role, ())}
     return set().union(*roles.values(), *(match(tables, header) for header in headers))
@@ -57,7 +57,9 @@ def read_labels(cells: Cells, missing: tuple[str, ...] = ()) -> Ids:
     return labels[np.nan_to_num(codes, nan=len(levels)).astype(np.intp)]
 
 
-def read_role(joined: Joined, places: list[Place], role: str, missing: tuple[str, ...]) -> NDArray:
+def read_role(
+    joined: Joined, places: list[TableColumn], role: str, missing: tuple[str, ...]
+) -> NDArray:
     """One value a patient. Copies in other tables fill gaps, and must not contradict."""
     merged = None
     for name, header in places:
@@ -134,7 +136,7 @@ def _names_recur(table: Table, header: str) -> bool:
 
 
 def repeated_patients(
-    joined: Joined, included: NDArray[np.intp], groups: Ids | None, settled: set[Place]
+    joined: Joined, included: NDArray[np.intp], groups: Ids | None, settled: set[TableColumn]
 ) -> list[Finding]:
     """A stop if the id, or another column that identifies people, repeats across groups."""
     lead = next(iter(joined.tables))

@@ -16,7 +16,7 @@ from prognofuse.tables import Table, Upload, read_tables
 from prognofuse.tables.values.rules import Mark
 from prognofuse.tables.values.text import clean, normalise, suggest
 
-Place = tuple[str, str]  # A table's name, and a header in it.
+TableColumn = tuple[str, str]  # A table's name, and a header in it.
 _MOST_PROBLEMS = 10
 
 
@@ -96,7 +96,7 @@ def label(table: Table) -> str:
 
 def select(
     tables: Sequence[Table], pattern: str, setting: str, problems: list[Message]
-) -> list[Place]:
+) -> list[TableColumn]:
     """What `match` finds for a pattern, or a list of them. Finding nothing adds to `problems`."""
     if places := match(tables, pattern):
         return places
@@ -111,7 +111,7 @@ def select(
     return []
 
 
-def match(tables: Sequence[Table], pattern: str) -> list[Place]:
+def match(tables: Sequence[Table], pattern: str) -> list[TableColumn]:
     """The columns that a header, a `view:header` or a pattern with `*` means."""
     if places := [(table.name, header) for table in tables if (header := table.find(pattern))]:
         return places

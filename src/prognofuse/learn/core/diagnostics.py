@@ -33,9 +33,6 @@ class Diagnostics:
         """Plain JSON values, with labels as their English."""
         return _ADAPTER.dump_python(_ADAPTER.validate_python(vars(self)), mode="json")
 
-    def model_dump(self, mode: str) -> dict[str, Any]:  # TRANSITION
-        return self.as_json()
-
     def labels(self) -> list[Label]:
         """Every label among the titles, parts, settings and notes, once."""
         texts = chain(*vars(self).values(), *self.weights.values(), self.settings.values())

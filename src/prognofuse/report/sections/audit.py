@@ -80,7 +80,7 @@ def methods(say: Language, audit: Audit) -> Iterator[Block]:
         say.sentences(
             say(
                 "audit.design",
-                model=say.term(audit.info.title),
+                model=say.about(audit.recipe, "title", audit.info.title),
                 scheme=validation_phrase(say, scheme, audit.folds, audit.repeats),
                 shuffles=audit.shuffles,
             ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prognofuse.messages import Message
 from prognofuse.report.document import Block, Notice
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
@@ -37,7 +38,8 @@ def _withholds(results: Results) -> bool:
 def blocks(context: Context) -> Iterator[Block]:
     say, results = context.say, context.results
     for failure in results.failures:
-        text = say("cautions.failed", recipe=failure.recipe, cause=failure.cause.strip())
+        cause = say.stored(failure.cause.strip(), *failure.wording)
+        text = say("cautions.failed", recipe=failure.recipe, cause=cause)
         stand_in = say("cautions.stand_in", model=context.title(results.primary))
         yield Notice(say.sentences(stand_in if failure.named_first else "", text), serious=True)
     if (results.models[results.primary]["auc"].estimate or 0) >= SUSPICIOUS_AUC:
@@ -45,7 +47,8 @@ def blocks(context: Context) -> Iterator[Block]:
     if results.evaluation:
         yield from _external(context, results.evaluation)
     for finding in sorted(results.cohort.findings, key=lambda finding: finding.severity == "note"):
-        yield Notice(say.finding(finding), finding.severity != "note", finding.code)
+        text = say.stored(finding.message, Message(f"finding.{finding.code}", finding.details))
+        yield Notice(text, finding.severity != "note", finding.code)
     if _withholds(results):
         yield Notice(say("cautions.withheld", mark=MARK))
     if results.model_file and results.model_file.holds_patient_rows:

@@ -45,7 +45,7 @@ class Context:
     @property
     def classes(self) -> list[str]:
         """The event, or every class if there are more than two."""
-        return self.results.cohort.classes[self.binary :]
+        return list(self.results.cohort.target.reported)
 
     @property
     def scheme(self) -> str:
@@ -66,6 +66,11 @@ class Context:
         return self.say("target.by", event=event, time=time, horizon=horizon)
 
     @property
+    def baseline(self) -> str | None:
+        """The recipe that is a plain equation, against which the primary one is judged."""
+        return self.results.logistic.recipe if self.results.logistic else None
+
+    @property
     def one_split(self) -> bool:
         """Whether there is one training set and one test set."""
         return self.results.design.scheme in ("holdout", "user_split")
@@ -75,7 +80,7 @@ class Context:
 
     def title(self, recipe: str) -> str:
         info = self.results.recipes.get(recipe)
-        return self.say.term(info.title) if info else recipe
+        return self.say.about(recipe, "title", info.title) if info else recipe
 
     def event(self, name: str) -> str:
         return f"{self.results.cohort.outcome} = {name}"

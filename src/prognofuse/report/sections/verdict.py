@@ -16,7 +16,6 @@ SLOPE_LIMITS = (0.8, 1.25)
 MOST_MEAN_ERROR = 0.05
 
 NOTABLE_FALL = 0.05  # In AUC. It is mentioned even when the intervals overlap.
-BASELINE = "logistic"
 
 
 def side(measure: Estimate, value: float) -> int:
@@ -95,13 +94,13 @@ def _negated(measure: Estimate) -> Estimate:
 
 
 def against_logistic(context: Context) -> Answer:
-    say, results = context.say, context.results
+    say, results, baseline = context.say, context.results, context.baseline
     question = say("verdict.baseline.question")
-    if results.primary == BASELINE or BASELINE not in results.models:
-        state = "itself" if results.primary == BASELINE else "absent"
+    if baseline is None or baseline == results.primary:
+        state = "itself" if baseline else "absent"
         answer, reason = (say(f"verdict.baseline.{state}.{part}") for part in ("answer", "reason"))
         return Answer(question, answer, reason, "neutral")
-    difference = results.performance[BASELINE].difference["auc"]
+    difference = results.performance[baseline].difference["auc"]
     states: dict[int, tuple[str, Tone]] = {
         -1: ("better", "good"),
         0: ("unclear", "neutral"),
@@ -111,7 +110,7 @@ def against_logistic(context: Context) -> Answer:
     ahead = (difference.estimate or 0) < 0
     numbers = say(
         "verdict.baseline.ahead" if ahead else "verdict.baseline.behind",
-        auc=fixed(results.models[BASELINE]["auc"].estimate, 2),
+        auc=fixed(results.models[baseline]["auc"].estimate, 2),
         gap=context.stated(_negated(difference) if ahead else difference),
     )
     reason = say.sentences(numbers, say(f"verdict.baseline.{state}.reason"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure.statistic import Floats, scored_classes
+from prognofuse.measure.statistic import Floats
 from prognofuse.predictor import Model
 from prognofuse.results import schema
 from prognofuse.results.explanation.importance import importances
@@ -27,7 +27,7 @@ def explain(
     if model is not None and features:
         rng = np.random.default_rng(seed)
         size = int(np.clip(_CELLS // len(model.columns), _FEWEST_SAMPLED, _PATIENTS))
-        X = model.encode(cohort.frame.iloc[rng.permutation(len(cohort.y))[:size]]).values
+        X = model.encode(cohort.frame.iloc[rng.permutation(len(cohort.ids))[:size]]).values
         leading = [feature.name for feature in features]
         curves = [risk_curve(model, cohort, X, key) for key in leading[:_CURVES]]
         shap = _shap(model, X, leading[:_SHAP_FEATURES], rng)
@@ -64,23 +64,20 @@ def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.Risk
         column=key,
         values=[] if names else grid,
         levels=names,
-        risks={
-            model.classes[code]: [risk[code] for risk in risks]
-            for code in scored_classes(len(model.classes))
-        },
+        risks={label: [risk[j] for risk in risks] for label, j in model.target.reported.items()},
     )
 
 
 def shapley_values(
     model: Model, X: Floats, players: Sequence[Sequence[int]], rng: np.random.Generator
 ) -> Floats:
-    """Contributions to risk (rows x players x classes) of sets of columns that cover `X`.
+    """Contributions to risk (rows x players x outputs) of sets of columns that cover `X`.
 
     Each row is reached from a few reference rows by changing one player at a time, in a random
     order and its reverse. True contributions average 0 over the rows, and centring them so
     cancels the luck of the references: a row's then sum to its risk less the mean risk.
     """
-    contributions = np.zeros((len(X), len(players), len(model.classes)))
+    contributions = np.zeros((len(X), len(players), len(model.target.outputs)))
     references = X[rng.permutation(len(X))[:_SHAP_REFERENCES]]
     for reference, start in zip(references, model.predict_encoded(references), strict=True):
         order = rng.permutation(len(players))
@@ -104,7 +101,7 @@ def _shap(
     contributions = shapley_values(model, X, players, rng)
     sizes, base = np.abs(contributions).mean(axis=0), model.predict_encoded(X).mean(axis=0)
     summaries = {}
-    for code in scored_classes(len(model.classes)):
+    for label, code in model.target.reported.items():
         features = [
             schema.ShapFeature(
                 column=key,
@@ -115,7 +112,7 @@ def _shap(
             )
             for i, key in enumerate(keys)
         ]
-        summaries[model.classes[code]] = schema.Shap(
+        summaries[label] = schema.Shap(
             n_patients=len(X),
             base_risk=base[code],
             features=sorted(features, key=lambda feature: -feature.mean_absolute),

@@ -52,7 +52,7 @@ def logistic(cohort: Cohort, model: Model) -> schema.Logistic | None:
             )
         )
     fill = {keys[j]: levels[j][int(value)] if levels[j] else value for j, value in fills.items()}
-    return schema.Logistic(penalised=True, fill=fill, equations=equations)
+    return schema.Logistic(recipe=model.recipe, penalised=True, fill=fill, equations=equations)
 
 
 def _terms(effect: Effect, observed: Floats) -> list[schema.Term]:

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure import auc
-from prognofuse.measure.held_out import log_loss
 from prognofuse.measure.statistic import Codes, Floats, as_weights
+from prognofuse.outcomes.base import Prediction
 from prognofuse.predictor import Model
-from prognofuse.results.censoring import row_weights
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import spread
 from prognofuse.results.schema import Importance
@@ -26,7 +24,7 @@ _FEATURES_SHOWN = 20
 def fold_importance(
     model: Model, cohort: Cohort, train: Codes, test: Codes, seed: int
 ) -> dict[str, Any]:
-    """What shuffling each view and feature costs the fold's model, as [AUC drop, loss rise].
+    """What shuffling each view and feature costs the fold's model, in the main metric and the loss.
 
     In wide data, only the features most tied to the outcome in the training rows are tried.
     """
@@ -37,18 +35,22 @@ def fold_importance(
     tried = _screen(model, cohort, train, n_features, rng)
     n_patients = int(np.clip(budget // len(tried), _FEWEST_PATIENTS, _MOST_PATIENTS))
 
-    sample, fractions = _sample_by_class(cohort.y[test], n_patients, rng)
-    weights = as_weights(row_weights(cohort, test), len(test))[sample] / fractions
-    X, y = model.encode(cohort.frame.iloc[test[sample]]).values, cohort.y[test[sample]]
-    if len(y) < 2:
+    tested = cohort.outcome.take(test)
+    sample, fractions = _sample_by_stratum(tested.strata(), n_patients, rng)
+    weights = as_weights(tested.weights(), len(test))[sample] / fractions
+    X, outcome = model.encode(cohort.frame.iloc[test[sample]]).values, tested.take(sample)
+    if len(X) < 2:
         return {}
+    metrics = [outcome.metrics[name] for name in (outcome.main_metric, outcome.loss_metric)]
+    reference = cohort.outcome.take(train).reference()
 
-    def score(risks: Floats) -> Floats:
-        return np.array([-auc(y, risks, weights), log_loss(y, risks, weights).value])
+    def score(values: Floats) -> Floats:
+        prediction = Prediction.of_one_model(outcome, values, reference, weights)
+        return np.array([metric.error(prediction) for metric in metrics])
 
     def costs(sets: dict[str, list[int]], rows: int) -> dict[str, list[float | None]]:
-        shuffles = int(np.clip(rows // (len(sets) * len(y)), 1, _MOST_SHUFFLES))
-        donors = np.concatenate([_derangement(len(y), rng) for _ in range(shuffles)])
+        shuffles = int(np.clip(rows // (len(sets) * len(X)), 1, _MOST_SHUFFLES))
+        donors = np.concatenate([_derangement(len(X), rng) for _ in range(shuffles)])
         shuffled, found = np.tile(X, (shuffles, 1)), {}
         for name, columns in sets.items():
             original = shuffled[:, columns]
@@ -99,14 +101,14 @@ def _screen(
     X = model.encode(cohort.frame.iloc[rows]).values
     present = ~np.isnan(X)
     X = np.nan_to_num(X - np.nansum(X, axis=0) / np.maximum(present.sum(axis=0), 1))
-    classes = np.eye(len(cohort.classes))[cohort.y[rows]]
+    classes = np.eye(len(cohort.outcome.stratum_labels))[cohort.outcome.strata()[rows]]
     classes = (classes - classes.mean(axis=0)) / (classes.std(axis=0) + 1e-12)
     strength = np.abs(classes.T @ X).max(axis=0) / (np.linalg.norm(X, axis=0) + 1e-300)
     strength[[len(column.rule.levels) > 2 for column in model.columns.values()]] = np.inf
     return np.argsort(-strength, kind="stable")[:count].tolist()
 
 
-def _sample_by_class(y: Codes, size: int, rng: np.random.Generator) -> tuple[Codes, Floats]:
+def _sample_by_stratum(y: Codes, size: int, rng: np.random.Generator) -> tuple[Codes, Floats]:
     """About `size` rows, sparing the rare classes, and each row's sampling fraction."""
     if len(y) <= size:
         return np.arange(len(y)), np.ones(len(y))

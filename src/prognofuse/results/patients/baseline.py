@@ -26,10 +26,10 @@ _MOST_SITES, _SMALLEST_SITE = 5, 10
 
 def baseline_tables(cohort: Cohort, test_rows: Codes | None = None) -> list[BaselineTable]:
     """By outcome; by training and test set, if there is one test set; and by site."""
-    tables = [_table(cohort, "outcome", cohort.classes, cohort.y)]
+    tables = [_table(cohort, "outcome", cohort.outcome.stratum_labels, cohort.outcome.strata())]
     if test_rows is not None:
-        tested = np.isin(np.arange(len(cohort.y)), test_rows)
-        tables.append(_table(cohort, "split", ["training", "test"], tested * 1))
+        tested = np.isin(np.arange(len(cohort.ids)), test_rows)
+        tables.append(_table(cohort, "split", ["training", "test"], tested.astype(np.intp)))
     if cohort.sites is not None:
         sites = sites_by_size(cohort.sites)
         sizes = np.array([len(rows) for rows in sites.values()])
@@ -37,13 +37,13 @@ def baseline_tables(cohort: Cohort, test_rows: Codes | None = None) -> list[Base
         if 0 < sizes[listed:].sum() < _SMALLEST_SITE:
             listed -= 1
         if listed >= 1 and len(sites) > 1:
-            codes = np.empty(len(cohort.y), dtype=np.intp)
+            codes = np.empty(len(cohort.ids), dtype=np.intp)
             for rank, rows in enumerate(sites.values()):
                 codes[rows] = min(rank, listed)
             pooled = len(sites) - listed
             names = [*list(sites)[:listed], "other"] if pooled > 1 else list(sites)
             table = _table(cohort, "site", names, codes)
-            tables.append(table.model_copy(update={"n_pooled_sites": pooled * (pooled > 1)}))
+            tables.append(table.model_copy(update={"n_pooled_sites": pooled if pooled > 1 else 0}))
     return tables
 
 
@@ -74,7 +74,7 @@ def standardised_difference(a: Description, b: Description) -> float:
 
 def has_repeated_rows(cohort: Cohort) -> bool:
     """Whether rows are not independent, which the usual tests need them to be."""
-    return cohort.groups is not None and len(np.unique(cohort.groups)) < len(cohort.groups)
+    return cohort.n_groups not in (None, len(cohort.ids))
 
 
 def _table(

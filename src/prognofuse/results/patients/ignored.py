@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from prognofuse.errors import InputError
+from prognofuse.messages import message
 from prognofuse.results import schema
 from prognofuse.results.model_card import ModelCard
 from prognofuse.results.patients.columns import FEWEST_PATIENTS, describe, known
@@ -18,12 +19,13 @@ def ignored_shifts(card: ModelCard, tables: Sequence[Table]) -> Iterator[schema.
     for column in card.constant_columns:
         for table in tables:
             if (header := table.find(column.column)) and (found := _varied(table, header)):
+                wording = message("shift.ignored", column=column.column)
                 yield schema.Shift(
                     column=column.column,
                     view=column.view,
                     code="constant",
-                    message=f'"{column.column}" had one value for everyone in development, so the '
-                    "model ignores it, but it varies here.",
+                    message=str(wording),
+                    wording=wording,
                     details={"cohort": "development"},
                     smd=None,
                     levels=found[0],

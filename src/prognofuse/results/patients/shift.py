@@ -10,6 +10,7 @@ from scipy import stats
 
 from prognofuse.cohort import Cohort
 from prognofuse.measure import contrasts
+from prognofuse.messages import Message, message
 from prognofuse.results import schema
 from prognofuse.results.model_card import ColumnSummary, ModelCard, summarise_column
 from prognofuse.results.patients.baseline import (
@@ -17,9 +18,7 @@ from prognofuse.results.patients.baseline import (
     listed_columns,
     standardised_difference,
 )
-from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.schema.evaluation import ShiftCode
-from prognofuse.results.withheld import stand_ins
 
 LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
 _FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
@@ -53,10 +52,7 @@ def pair_columns(cohort: Cohort, card: ModelCard) -> dict[str, Pair]:
     for key in cohort.columns:
         old, new = card.columns[key], summarise_column(cohort, key)
         levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
-        then, now = _over(levels, old), _over(levels, new)
-        # The card counts rows, of which one patient may have several.
-        marks = stand_ins(levels, np.add(then.counts, now.counts).tolist(), FEWEST_PATIENTS)
-        pairs[key] = Pair(key, old, new, [marks.get(x, x) for x in levels], then, now)
+        pairs[key] = Pair(key, old, new, levels, _over(levels, old), _over(levels, new))
     return pairs
 
 
@@ -84,7 +80,7 @@ def cohort_table(cohort: Cohort, card: ModelCard, pairs: dict[str, Pair]) -> sch
     return schema.BaselineTable(
         by="cohort",
         groups=["development", "external"],
-        sizes=[card.n_patients, len(cohort.y)],
+        sizes=[card.n_patients, len(cohort.ids)],
         rows=rows,
         omitted=omitted,
     )
@@ -97,13 +93,14 @@ def shifts(
     found = list(ignored)
     for key, pair in pairs.items():
         if verdict := _judge(pair, cohort.unseen.get(key, [])):
-            code, text, details = verdict
+            code, wording, details = verdict
             found.append(
                 schema.Shift(
                     column=key,
                     view=cohort.columns[key].view,
                     code=code,
-                    message=f'"{key}" {text}',
+                    message=str(wording),
+                    wording=wording,
                     details=details,
                     smd=pair.smd,
                     levels=pair.levels,
@@ -115,35 +112,32 @@ def shifts(
     return sorted(found, key=lambda each: (order.index(each.code), -(each.smd or math.inf)))
 
 
-def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, str, dict[str, Any]] | None:
+def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, Message, dict[str, Any]] | None:
     old, new = pair.development, pair.external
+
+    def said(code: str, **values: Any) -> Message:
+        return message(f"shift.{code}", column=pair.key, **values)
+
     if _is_recoded(pair):
-        text = f"holds {_values(pair.new)} here, but held {_values(pair.old)} in development."
-        return "coding", text, {"development": pair.old.levels, "external": pair.new.levels}
-    if unseen:
-        # They go unnamed, since one may be a remark typed for a single patient.
-        text = f"has categories that the model never saw ({len(unseen)}), taken as empty."
-        return "new_levels", f"{text} `prognofuse predict` lists them.", {"count": len(unseen)}
-
+        wording = said("coding", now=_values(pair.new), then=_values(pair.old))
+        return "coding", wording, {"development": pair.old.levels, "external": pair.new.levels}
+    if unseen:  # They go unnamed, since one may be a remark typed for a single patient.
+        return "new_levels", said("new_levels", n=len(unseen)), {"count": len(unseen)}
     sizes = [each.n + each.missing for each in (old, new)]
-    before, after = old.missing / max(1, sizes[0]), new.missing / sizes[1]
+    empty = {"development": old.missing / max(1, sizes[0]), "external": new.missing / sizes[1]}
     gap = contrasts.smd_of_counts([old.n, old.missing], [new.n, new.missing])
-    if abs(after - before) >= MISSING_GAP and _beyond_chance(gap, *sizes):
-        text = f"is empty for {after:.0%} of patients here, and {before:.0%} in development."
-        return "missing", text, {"development": before, "external": after}
-
+    if abs(empty["external"] - empty["development"]) >= MISSING_GAP and _beyond_chance(gap, *sizes):
+        return "missing", said("missing", **empty), empty
     if not _beyond_chance(pair.smd, old.n, new.n) or pair.smd < LARGE_SMD:
         return None
     if ratio := _unit_ratio(old, new):
-        text = f"is about {ratio:.3g} times its size in development. Check its unit."
-        return "scale", text, {"ratio": ratio}
+        return "scale", said("scale", ratio=ratio), {"ratio": ratio}
     if _is_constant(old) != _is_constant(new):
         where = "external" if _is_constant(new) else "development"
-        text = f"has one value for everyone in the {where} cohort, but varies in the other."
-        return "constant", text, {"cohort": where}
+        return "constant", said(f"constant_in_{where}"), {"cohort": where}
     if math.isinf(pair.smd):
-        return "shifted", "has no value in common between the two cohorts.", {}
-    return "shifted", f"differs between the cohorts (standardised difference {pair.smd:.2f}).", {}
+        return "shifted", said("disjoint"), {}
+    return "shifted", said("shifted", smd=pair.smd), {}
 
 
 def _is_recoded(pair: Pair) -> bool:
@@ -166,10 +160,12 @@ def _is_recoded(pair: Pair) -> bool:
     return False
 
 
-def _values(summary: ColumnSummary) -> str:
-    if summary.levels:
-        return f"the value{'s' * (len(summary.levels) > 1)} {', '.join(summary.levels)}"
-    return f"amounts (mean {summary.description.mean:.3g})"
+def _values(summary: ColumnSummary) -> Message:
+    if not summary.levels:
+        return message("shift.amounts", mean=summary.description.mean)
+    return message(
+        "shift.values" if len(summary.levels) > 1 else "shift.value", levels=summary.levels
+    )
 
 
 def _unit_ratio(old: schema.Description, new: schema.Description) -> float | None:

@@ -7,21 +7,31 @@ import numpy as np
 
 from prognofuse.cohort import Cohort, Finding, count_parameters
 from prognofuse.measure import class_shares
-from prognofuse.measure.sample_size import riley
+from prognofuse.measure.statistic import Codes
+from prognofuse.measure.survival import kaplan_meier
+from prognofuse.outcomes.base import Outcome
 from prognofuse.results import schema
-from prognofuse.results.censoring import describe_follow_up, row_weights
+
+_CURVE_POINTS = 121
+
+
+def count_patients(cohort: Cohort, rows: Codes) -> schema.Patients:
+    return schema.Patients(
+        n_patients=len(rows),
+        class_counts=cohort.outcome.take(rows).counts(),
+        n_groups=None if cohort.groups is None else len(np.unique(cohort.groups[rows])),
+        n_sites=None if cohort.sites is None else len(np.unique(cohort.sites[rows])),
+    )
 
 
 def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.CohortSummary:
-    n_classes = len(cohort.classes)
+    outcome, labels = cohort.outcome, cohort.outcome.stratum_labels
     return schema.CohortSummary(
-        outcome=cohort.outcome,
-        classes=list(cohort.classes),
-        class_counts=cohort.class_counts,
-        class_shares=class_shares(cohort.y, n_classes, row_weights(cohort)).tolist(),
-        n_patients=len(cohort.y),
-        n_groups=None if cohort.groups is None else len(np.unique(cohort.groups)),
-        n_sites=None if cohort.sites is None else len(np.unique(cohort.sites)),
+        **vars(count_patients(cohort, np.arange(len(cohort.ids)))),
+        outcome=outcome.name,
+        target=outcome.target,
+        classes=list(labels),
+        class_shares=class_shares(outcome.strata(), len(labels), outcome.weights()).tolist(),
         views=[_view(cohort, name) for name in cohort.views],
         flow=schema.Flow.model_validate(cohort.flow, from_attributes=True),
         left_out=[
@@ -29,16 +39,16 @@ def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.Cohor
             for each in cohort.left_out
         ],
         findings=[schema.Finding.model_validate(each.as_json()) for each in findings],
-        follow_up=describe_follow_up(cohort),
+        follow_up=_follow_up(outcome),
     )
 
 
-def sample_size(cohort: Cohort) -> schema.SampleSize:
-    counts = np.bincount(cohort.y)
-    code = 1 if len(counts) == 2 else counts.argmin()
-    parameters = count_parameters(cohort)
-    available = len(cohort.y if cohort.groups is None else np.unique(cohort.groups))
-    size = riley(parameters, counts.tolist())
+def sample_size(cohort: Cohort) -> schema.SampleSize | None:
+    parameters, counts = count_parameters(cohort), cohort.outcome.counts()
+    if (size := cohort.outcome.sample_size(parameters)) is None:
+        return None
+    events = counts[1] if len(counts) == 2 else min(counts)
+    available = cohort.n_groups or len(cohort.ids)
     return schema.SampleSize(
         parameters=parameters,
         prevalence=size.prevalence,
@@ -47,11 +57,31 @@ def sample_size(cohort: Cohort) -> schema.SampleSize:
         for_optimism=size.for_optimism,
         for_mean_risk=size.for_mean_risk,
         required=size.required,
-        required_events=math.ceil(size.required * counts[code] / len(cohort.y)),
+        required_events=math.ceil(size.required * events / len(cohort.ids)),
         available=available,
-        events=counts[code],
-        events_per_parameter=counts[code] / parameters,
+        events=events,
+        events_per_parameter=events / parameters,
         enough=available >= size.required,
+    )
+
+
+def _follow_up(outcome: Outcome) -> schema.FollowUp | None:
+    if (follow_up := outcome.follow_up()) is None:
+        return None
+    times = np.linspace(0, follow_up.horizon, _CURVE_POINTS)
+    curve = kaplan_meier(follow_up.time, follow_up.status, times)
+    rates = [
+        schema.Estimate(estimate=1 - survival, low=1 - high, high=1 - low)
+        for survival, low, high in zip(curve.survival, curve.low, curve.high, strict=True)
+    ]
+    return schema.FollowUp(
+        horizon=follow_up.horizon,
+        n_censored_early=follow_up.n_censored,
+        rate=rates[-1],
+        crude_rate=float(np.mean(outcome.strata())),
+        times=times.tolist(),
+        rates=rates,
+        at_risk=curve.at_risk.tolist(),
     )
 
 

@@ -1,15 +1,14 @@
 """The four standard plots of a risk model, on grids that reveal no patient's risk."""
 
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from prognofuse.measure.calibration import smooth_rate
 from prognofuse.measure.decisions import decision_curve
 from prognofuse.measure.discrimination import roc_curve
-from prognofuse.measure.held_out import HeldOut
 from prognofuse.measure.intervals import Sampling
+from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Flags, Floats, Statistic, weighted_mean
 from prognofuse.results import schema
 from prognofuse.results.performance.scoring import estimate
@@ -21,14 +20,15 @@ _HISTOGRAM_BINS = 20
 _PATIENTS_PER_BIN, _MOST_BINS = 25, 10
 
 
-def curves(held: HeldOut, code: int) -> schema.Curves:
-    """The curves of one class against the rest. Repeats count equally."""
-    repeats = len(held.risks)
-    event, weights = np.tile(held.y == code, repeats), np.tile(held.weights, repeats)
-    risk = held.risks[:, :, code].ravel()
+def curves(repeats: Sequence[Question], sampling: Sampling) -> schema.Curves:
+    """The curves of one question. Repeats count equally."""
+    event = np.concatenate([question.event for question in repeats])
+    risk = np.concatenate([question.risk for question in repeats])
+    weights = np.concatenate([question.weights for question in repeats])
+    bins = _bins(event, risk, weights, len(repeats), Sampling(sampling.groups))
     return schema.Curves(
-        roc=roc(held, [code]),
-        calibration=_calibration(held, event, risk, weights),
+        roc=roc(repeats),
+        calibration=_calibration(event, risk, weights, bins, len(repeats[0].event)),
         decision=schema.Decision(
             thresholds=_THRESHOLDS.tolist(),
             net_benefit=_rounded(decision_curve(event, risk, weights, _THRESHOLDS)),
@@ -38,28 +38,27 @@ def curves(held: HeldOut, code: int) -> schema.Curves:
     )
 
 
-def roc(held: HeldOut, codes: Iterable[int]) -> schema.Roc:
-    """The mean curve over folds and these classes; empty if no fold holds both outcomes."""
+def roc(questions: Iterable[Question]) -> schema.Roc:
+    """The mean curve over folds and these questions; empty if no fold holds both outcomes."""
     rates = _FALSE_POSITIVE_RATES
-    drawn = [
-        roc_curve(held.y == code, held.risks[r, :, code], held.weights, held.folds[r], rates)
-        for code, r in product(codes, range(len(held.risks)))
-    ]
+    drawn = [roc_curve(q.event, q.risk, q.weights, q.folds, rates) for q in questions]
     drawn = [curve for curve in drawn if not np.isnan(curve[0])]
     if not drawn:
         return schema.Roc(false_positive_rate=[], sensitivity=[])
     return schema.Roc(false_positive_rate=rates.tolist(), sensitivity=_rounded(np.mean(drawn, 0)))
 
 
-def _calibration(held: HeldOut, event: Flags, risk: Floats, weights: Floats) -> schema.Calibration:
+def _calibration(
+    event: Flags, risk: Floats, weights: Floats, bins: list[schema.CalibrationBin], n: int
+) -> schema.Calibration:
     grid, smooth, error = np.empty(0), np.empty(0), None
     low, high = np.quantile(risk, [0.01, 0.99])
-    if high - low > 0.01 and len(held.y) >= 20:
+    if high - low > 0.01 and n >= 20:
         grid = np.linspace(low, high, _SMOOTH_POINTS)
         smooth = np.clip(smooth_rate(event, risk, weights, grid), 0, 1)
         error = np.average(np.abs(np.interp(risk, grid, smooth - grid)), weights=weights)
     return schema.Calibration(
-        bins=_bins(held, event, risk, weights),
+        bins=bins,
         smooth_risk=_rounded(grid),
         smooth_observed=_rounded(smooth),
         mean_risk=np.average(risk, weights=weights),
@@ -69,9 +68,9 @@ def _calibration(held: HeldOut, event: Flags, risk: Floats, weights: Floats) -> 
 
 
 def _bins(
-    held: HeldOut, event: Flags, risk: Floats, weights: Floats
+    event: Flags, risk: Floats, weights: Floats, repeats: int, sampling: Sampling
 ) -> list[schema.CalibrationBin]:
-    repeats, n = held.folds.shape
+    n = len(event) // repeats
     count = int(np.clip(n // _PATIENTS_PER_BIN, min(3, n // 5 + 1), _MOST_BINS))
     positions = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     bins = []
@@ -81,7 +80,7 @@ def _bins(
         size = max(1, round(rate.size / repeats))
         # A patient's repeats are one observation, not several.
         rate = Statistic(rate.value, rate.influence.reshape(repeats, n).sum(axis=0), size)
-        observed = Sampling(held.sampling.groups).interval("rate", [rate])
+        observed = sampling.rate(rate)
         mean_risk = np.average(risk, weights=inside)
         bins.append(schema.CalibrationBin(n=size, mean_risk=mean_risk, observed=estimate(observed)))
     return bins

@@ -2,77 +2,85 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from prognofuse.cohort import Cohort
 from prognofuse.measure import decisions
-from prognofuse.measure.held_out import HeldOut
-from prognofuse.measure.statistic import Codes, Floats, scored_classes
+from prognofuse.measure.intervals import Sampling
+from prognofuse.measure.metric import QUESTION_METRICS
+from prognofuse.measure.question import Question
+from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.performance import scoring
 from prognofuse.results.performance.curves import curves, roc
-from prognofuse.results.schema import METRICS
 
-_VARIANT_METRICS = (
-    *("auc", "brier", "accuracy", "sensitivity", "specificity", "precision", "f1", "kappa"),
+_OF_VARIANTS = (
+    "auc",
+    "brier",
+    "accuracy",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "f1",
+    "kappa",
 )
+_OF_CUT_OFFS = ("sensitivity", "specificity", "precision", "npv", "net_benefit")
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 _ODDS_RANGE = 10  # Fixed cut-offs are listed within this factor of the training odds.
 
 
-def performance(held: HeldOut, classes: Sequence[str]) -> schema.Performance:
+def performance(held: HeldOut) -> schema.Performance:
     """What can be said of one recipe alone."""
-    scored = {classes[code]: code for code in scored_classes(len(classes))}
-    apart = scored if len(classes) > 2 else {}
+    questions, main = held.questions, held.outcome.main_metric
+    apart = questions if len(questions) > 1 else {}
     return schema.Performance(
-        per_class={name: scoring.measures(held, METRICS, code) for name, code in apart.items()},
-        difference={},
-        delong={},
-        curves={name: curves(held, code) for name, code in scored.items()},
-        cut_offs={name: _cut_offs(held, code) for name, code in scored.items()},
+        per_class={label: scoring.measures(held, QUESTION_METRICS, label) for label in apart},
+        curves={label: curves(asked, held.sampling) for label, asked in questions.items()},
+        cut_offs={label: _cut_offs(asked, held.sampling) for label, asked in questions.items()},
         confusion=_confusion(held),
-        fold_aucs=[*scoring.by_fold(held, ["auc"])["auc"]],
-        seconds=None,
+        fold_aucs=[*scoring.by_fold(held, [main])[main]],
     )
 
 
-def delong(held: HeldOut, primary: HeldOut, classes: Sequence[str]) -> dict[str, schema.DeLong]:
+def delong(held: HeldOut, primary: HeldOut) -> dict[str, schema.DeLong]:
     """DeLong's test, which is valid only for two fixed models on one test set."""
     if held.n_folds > 1:
         return {}
     tests = {}
-    for code in scored_classes(len(classes)):
-        own, other = held.statistics("auc", code), primary.statistics("auc", code)
+    for label in held.questions:
+        own, other = held.statistics("auc", label), primary.statistics("auc", label)
         z, p = held.sampling.z_test(own[0] - other[0])
-        difference = scoring.estimate(held.sampling.difference("auc", own, other))
-        tests[classes[code]] = schema.DeLong(difference=difference, z=z, p=p)
+        difference = held.sampling.difference(QUESTION_METRICS["auc"], own, other)
+        tests[label] = schema.DeLong(difference=scoring.estimate(difference), z=z, p=p)
     return tests
 
 
-def comparison_tables(run: RecipeRun, y: Codes, held: HeldOut) -> list[schema.ComparisonTable]:
+def comparison_tables(cohort: Cohort, run: RecipeRun) -> list[schema.ComparisonTable]:
     """The recipe's published variants. One that is absent from any fold is not scored."""
     by_key = [{(v.table, v.row, v.column): v for v in fold.comparisons} for fold in run.folds]
     keys = [key for key in by_key[0] if all(key in variants for variants in by_key)]
-    reference = scoring.statistics(held, _VARIANT_METRICS) if keys else {}
+    if not keys:
+        return []
+    metrics = [name for name in _OF_VARIANTS if name in cohort.outcome.metrics]
+    held = scoring.held_out(cohort.outcome, run.folds, cohort.groups)
+    reference = scoring.statistics(held, metrics)
     tables: dict[str, list[schema.Variant]] = {}
-    for key in keys:
-        variants = [of_fold[key] for of_fold in by_key]
-        folds = [
-            replace(fold, risks=variant.risks)
-            for fold, variant in zip(run.folds, variants, strict=True)
-        ]
-        other = replace(held, risks=scoring.held_out(y, folds).risks)
-        own = scoring.statistics(other, _VARIANT_METRICS)
-        per_fold = scoring.by_fold(other, _VARIANT_METRICS)
-        tables.setdefault(key[0], []).append(
+    for title, row, column in keys:
+        variants = [of_fold[title, row, column] for of_fold in by_key]
+        folds = [replace(f, values=v.values) for f, v in zip(run.folds, variants, strict=True)]
+        other = scoring.held_out(cohort.outcome, folds, cohort.groups)
+        own, per_fold = scoring.statistics(other, metrics), scoring.by_fold(other, metrics)
+        tables.setdefault(title, []).append(
             schema.Variant(
-                row=key[1],
-                column=key[2],
+                row=row,
+                column=column,
                 measures=scoring.estimates(held, own),
                 difference=scoring.differences(held, own, reference),
                 over_folds={name: scoring.spread(values) for name, values in per_fold.items()},
-                roc=roc(other, scored_classes(held.n_classes)),
+                roc=roc(chain.from_iterable(other.questions.values())),
                 seconds=scoring.spread([variant.seconds for variant in variants]),
             )
         )
@@ -88,37 +96,38 @@ def comparison_tables(run: RecipeRun, y: Codes, held: HeldOut) -> list[schema.Co
     ]
 
 
-def _cut_offs(held: HeldOut, code: int) -> list[schema.CutOff]:
-    own = held.shares[:, :, code]
-    share = own.mean()
+def _cut_offs(repeats: Sequence[Question], sampling: Sampling) -> list[schema.CutOff]:
+    share = np.mean([question.cut_off for question in repeats])
     odds_ratio = _THRESHOLDS / (1 - _THRESHOLDS) * (1 - share) / max(share, 1e-9)
     fixed = _THRESHOLDS[(odds_ratio >= 1 / _ODDS_RANGE) & (odds_ratio <= _ODDS_RANGE)]
-    rows = [_cut_off(held, code, np.broadcast_to(value, own.shape), False) for value in fixed]
-    return sorted([*rows, _cut_off(held, code, own, True)], key=lambda row: row.threshold)
+    rows = [_cut_off(repeats, sampling, threshold) for threshold in [*fixed, None]]
+    return sorted(rows, key=lambda row: row.threshold)
 
 
-def _cut_off(held: HeldOut, code: int, thresholds: Floats, from_training: bool) -> schema.CutOff:
-    event, weights, calls = held.y == code, held.weights, held.risks[:, :, code] >= thresholds
-    found = {
-        name: [decisions.four_fold(name, event, called, weights) for called in calls]
-        for name in ("sensitivity", "specificity", "precision", "npv")
-    }
-    found["net_benefit"] = [
-        decisions.net_benefit(event, called, threshold, weights)
-        for called, threshold in zip(calls, thresholds, strict=True)
-    ]
+def _cut_off(repeats: Sequence[Question], sampling: Sampling, fixed: float | None) -> schema.CutOff:
+    """Calls at a fixed threshold, or else at each row's training rate."""
+    if fixed is not None:
+        repeats = [replace(q, cut_off=np.full(len(q.risk), fixed)) for q in repeats]
+    repeats = [replace(q, called=q.risk >= q.cut_off) for q in repeats]
+    metrics = (QUESTION_METRICS[name] for name in _OF_CUT_OFFS)
+    found = {m.name: sampling.interval(m, list(map(m.statistic, repeats))) for m in metrics}
     return schema.CutOff(
-        threshold=round(float(thresholds.mean()), 10),
-        from_training=from_training,
-        flagged=float(np.average(calls.mean(axis=0), weights=weights)),
-        **scoring.estimates(held, found),
+        threshold=round(float(np.mean([q.cut_off for q in repeats])), 10),
+        from_training=fixed is None,
+        flagged=float(np.mean([np.average(q.called, weights=q.weights) for q in repeats])),
+        **{name: scoring.estimate(interval) for name, interval in found.items()},
     )
 
 
-def _confusion(held: HeldOut) -> schema.Confusion:
+def _confusion(held: HeldOut) -> schema.Confusion | None:
+    outcome, weights = held.outcome, held.repeats[0].weights
+    calls = [called for each in held.repeats if (called := outcome.calls(each)) is not None]
+    if not calls:
+        return None
+    truth, size = outcome.strata(), len(outcome.stratum_labels)
     counts, weighted = (
-        np.mean([decisions.confusion(held.y, p, held.n_classes, w) for p in held.predicted], axis=0)
-        for w in (np.ones(len(held.y)), held.weights)
+        np.mean([decisions.confusion(truth, called, size, each) for called in calls], axis=0)
+        for each in (np.ones(len(truth)), weights)
     )
     with np.errstate(invalid="ignore"):
         shares = weighted / weighted.sum(axis=1, keepdims=True)

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
-from prognofuse.measure.held_out import HeldOut
 from prognofuse.measure.statistic import Codes
-from prognofuse.results.censoring import row_weights
-from prognofuse.results.folds import FoldResult
+from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.results.patients.baseline import sites_by_size
 from prognofuse.results.patients.columns import (
     FEWEST_PATIENTS,
@@ -22,9 +19,8 @@ from prognofuse.results.patients.columns import (
     known,
 )
 from prognofuse.results.performance import scoring
-from prognofuse.results.schema import METRICS, Estimate, SiteValidation, Stratum, Subgroups
+from prognofuse.results.schema import Estimate, Stratum, Subgroups
 
-_METRICS = ("auc", "brier", "calibration_intercept", "calibration_slope")
 _FEWEST_PER_CLASS = 3
 _MOST_SITES, _MOST_LEVELS, _AUTOMATIC = 30, 20, 4
 _SEX_OR_AGE = re.compile(r"(?<![a-z])r?(sex|gender|male|female|age)(?![a-z])|性别|年龄", re.I)
@@ -39,8 +35,11 @@ def subgroup_keys(cohort: Cohort, names: Sequence[str] = ()) -> list[str]:
     for key in keys:
         if (count := len(cohort.columns[key].rule.levels)) > _MOST_LEVELS:
             raise InputError(
-                f'Cannot report subgroups of "{key}": it has {count} categories, and the limit is '
-                f"{_MOST_LEVELS}.\nMerge rare categories, or use --site if they are hospitals."
+                "study.too_many_subgroups",
+                setting="subgroups",
+                column=key,
+                n=count,
+                most=_MOST_LEVELS,
             )
     if keys:
         return keys
@@ -49,7 +48,7 @@ def subgroup_keys(cohort: Cohort, names: Sequence[str] = ()) -> list[str]:
     coded = [key for key in narrow if 2 <= len(column_levels(cohort, key)) <= 4]
     for key in dict.fromkeys(named + coded):
         sizes = [rows.sum() for rows in _parts(cohort, key).values()]
-        if 2 <= len(sizes) <= _MOST_LEVELS and sorted(sizes)[-2] >= max(20, len(cohort.y) / 10):
+        if 2 <= len(sizes) <= _MOST_LEVELS and sorted(sizes)[-2] >= max(20, len(cohort.ids) / 10):
             keys.append(key)
     return keys[:_AUTOMATIC]
 
@@ -61,7 +60,7 @@ def subgroups(
     for key in subgroup_keys(cohort, names):
         parts = {label: rows[tested] for label, rows in _parts(cohort, key).items()}
         strata = [
-            _stratum(label, held.subset(rows))
+            _stratum(label, held.take(rows))
             for label, rows in parts.items()
             if rows.sum() >= FEWEST_PATIENTS
         ]
@@ -76,13 +75,14 @@ def sites(cohort: Cohort, held: HeldOut, tested: Codes) -> list[Stratum]:
         return []
 
     def stratum(label: str, rows: Codes) -> Stratum:
-        part, weights = held.subset(rows), row_weights(cohort, tested[rows])
-        return _stratum(label, part if weights is None else replace(part, weights=weights))
+        part = held.take(rows)
+        weights = part.outcome.weights()  # Sites differ in their follow-up.
+        return _stratum(label, part if weights is None else part.weighted(weights))
 
     strata: list[Stratum] = []
     small: dict[str, Codes] = {}
     for name, rows in sites_by_size(cohort.sites[tested]).items():
-        if len(strata) < _MOST_SITES and _can_score(held.y[rows], held.n_classes):
+        if len(strata) < _MOST_SITES and not held.outcome.take(rows).shortfall(_FEWEST_PER_CLASS):
             strata.append(stratum(name, rows))
         else:
             small[name] = rows
@@ -91,16 +91,6 @@ def sites(cohort: Cohort, held: HeldOut, tested: Codes) -> list[Stratum]:
         pooled = {"label": "other", "n_pooled_sites": len(small)} if len(small) > 1 else {}
         strata.append(rest.model_copy(update=pooled))
     return strata
-
-
-def site_validation(cohort: Cohort, folds: Sequence[FoldResult]) -> SiteValidation | None:
-    if not folds:
-        return None
-    tested = scoring.tested_rows(folds)
-    held = scoring.held_out(cohort.y, folds, cohort.groups, row_weights(cohort, tested))
-    # Within one site a single model, fitted on other patients, is tested.
-    within = sites(cohort, replace(held, n_folds=1), tested)
-    return SiteValidation(overall=scoring.measures(held, METRICS), sites=within)
 
 
 def _parts(cohort: Cohort, key: str) -> dict[str, NDArray[np.bool_]]:
@@ -119,13 +109,10 @@ def _parts(cohort: Cohort, key: str) -> dict[str, NDArray[np.bool_]]:
     return {f"≤ {shown}": values <= cut, f"> {shown}": values > cut}
 
 
-def _can_score(y: Codes, n_classes: int) -> bool:
-    return bool(np.bincount(y, minlength=n_classes).min() >= _FEWEST_PER_CLASS)
-
-
 def _stratum(label: str, held: HeldOut) -> Stratum:
-    measures = dict.fromkeys(_METRICS, Estimate())
-    if _can_score(held.y, held.n_classes):
-        measures = scoring.measures(held, _METRICS)
-    counts = np.bincount(held.y, minlength=held.n_classes).tolist()
-    return Stratum(label=label, n=len(held.y), class_counts=counts, measures=measures)
+    metrics = [name for name, metric in held.outcome.metrics.items() if metric.headline]
+    measures = dict.fromkeys(metrics, Estimate())
+    if not held.outcome.shortfall(_FEWEST_PER_CLASS):
+        measures = scoring.measures(held, metrics)
+    counts = held.outcome.counts()
+    return Stratum(label=label, n=sum(counts), class_counts=counts, measures=measures)

@@ -2,9 +2,15 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
-
-from prognofuse.results.schema import Estimate, Number, Part, RecipeInfo
+from prognofuse.results.schema.base import (
+    Estimate,
+    Number,
+    OwnText,
+    OwnValues,
+    Part,
+    UserText,
+)
+from prognofuse.results.schema.document import RecipeInfo
 
 Shortcut = Literal[
     "resample_first", "resample_first_trees", "select_first", "tune_on_test", "ignore_groups"
@@ -36,13 +42,13 @@ class Audit(Part):
 
     format: Literal["prognofuse-audit"] = "prognofuse-audit"
     format_version: Literal[1] = 1
-    settings: dict[str, JsonValue]
+    settings: OwnValues
     seed: int
-    versions: dict[str, str]
-    recipe: str
+    versions: dict[OwnText, OwnText]
+    recipe: OwnText
     info: RecipeInfo
-    outcome: str
-    classes: list[str]
+    outcome: UserText
+    classes: list[UserText]
     class_counts: list[int]
     n_patients: int
     n_groups: int | None

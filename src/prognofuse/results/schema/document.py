@@ -2,83 +2,132 @@
 
 import json
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import computed_field, model_validator
 
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, system_reason
 from prognofuse.files import atomic_path
-from prognofuse.results.schema.base import Measures, Part
+from prognofuse.results.schema.base import (
+    Measures,
+    OwnMessage,
+    OwnText,
+    OwnValues,
+    Part,
+    UserMessage,
+    UserText,
+)
 from prognofuse.results.schema.evaluation import Evaluation
 from prognofuse.results.schema.explanation import Diagnostics, Explanation, Logistic
+from prognofuse.results.schema.migrations import from_format_1
 from prognofuse.results.schema.patients import BaselineTable, CohortSummary, SampleSize
-from prognofuse.results.schema.performance import ComparisonTable, Performance, Stratum, Subgroups
+from prognofuse.results.schema.performance import (
+    ComparisonTable,
+    MainPerformance,
+    SiteValidation,
+    Stratum,
+    Subgroups,
+)
+from prognofuse.results.schema.validation import BY_SITE, Design, Validation
 
-FORMAT_VERSION = 1
-
-Scheme = Literal["cross_validation", "user_folds", "holdout", "user_split", "external"]
-
-
-class Design(Part):
-    scheme: Scheme
-    folds: int
-    repeats: int
-    grouped: bool
-    weighted: bool  # for censoring
-    n_train: int  # mean over folds
-    n_tested: int  # distinct rows
-    tested_class_counts: list[int]
-    # "test_set": patient-level variance (DeLong's for AUC).
-    # "cross_validation": the same, widened for the overlap between training sets.
-    intervals: Literal["test_set", "cross_validation"]
+FORMAT_VERSION = 2
 
 
 class RecipeInfo(Part):
-    title: str
-    source: str = ""
-    summary: str = ""
-    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """Texts are in English."""
+
+    title: OwnText
+    source: OwnText = ""
+    summary: OwnText = ""
+    parameters: OwnValues = {}
+    departures: OwnValues = {}  # the parameters that make it another method than `summary` says
 
 
 class Failure(Part):
-    recipe: str
-    cause: str
+    recipe: OwnText
+    cause: UserText  # `wording`, in English
+    wording: list[UserMessage] = []
     named_first: bool = False  # then `primary` is the next recipe, and no model file is written
 
 
 class ModelFile(Part):
-    recipe: str
+    recipe: OwnText
     n_columns: int
     holds_patient_rows: bool
 
 
 class Results(Part):
-    """Every number of a report, and no patient's id or row."""
+    """Every number of a report, and no patient's id or row.
+
+    `design`, `models`, `performance`, `subgroups` and `sites` repeat the main validation's.
+    """
 
     format: Literal["prognofuse-results"] = "prognofuse-results"
     format_version: int = FORMAT_VERSION
-    settings: dict[str, JsonValue]
+    settings: OwnValues
     seed: int
-    versions: dict[str, str]
-    design: Design
+    versions: dict[OwnText, OwnText]
     cohort: CohortSummary
-    primary: str  # the first named recipe that finished; always a key of `models`
-    recipes: dict[str, RecipeInfo]
-    models: dict[str, Measures]  # macro averages with more than two classes
-    performance: dict[str, Performance]
-    failures: list[Failure] = Field(default_factory=list)
-    subgroups: list[Subgroups] = Field(default_factory=list)  # of the primary recipe
-    sites: list[Stratum] = Field(
-        default_factory=list
-    )  # of the primary recipe in the main validation; largest first
-    baseline: list[BaselineTable] = Field(default_factory=list)
+    primary: OwnText  # the first named recipe that finished; always a key of `models`
+    recipes: dict[OwnText, RecipeInfo]
+    main: UserText  # a key of `validations`
+    validations: dict[UserText, Validation]
+    failures: list[Failure] = []
+    baseline: list[BaselineTable] = []
     sample_size: SampleSize | None = None
-    comparisons: list[ComparisonTable] = Field(default_factory=list)
-    diagnostics: dict[str, Diagnostics] = Field(default_factory=dict)  # by recipe
+    comparisons: list[ComparisonTable] = []
+    diagnostics: dict[OwnText, Diagnostics] = {}  # by recipe
+    labels: dict[OwnText, OwnMessage] = {}  # the English in those two, for other languages
     explanation: Explanation | None = None
     logistic: Logistic | None = None
     model_file: ModelFile | None = None
     evaluation: Evaluation | None = None  # present if design.scheme is "external"
+
+    @computed_field
+    @property
+    def design(self) -> Design:
+        return self.validations[self.main].design
+
+    @computed_field
+    @property
+    def models(self) -> dict[str, Measures]:
+        return self.validations[self.main].models
+
+    @computed_field
+    @property
+    def performance(self) -> dict[str, MainPerformance]:
+        by_site, found = self.validations.get(BY_SITE), {}
+        for recipe, own in self.validations[self.main].performance.items():
+            unseen = by_site and SiteValidation(
+                overall=by_site.models[recipe], sites=by_site.sites[recipe]
+            )
+            found[recipe] = MainPerformance.model_construct(**vars(own), leave_site_out=unseen)
+        return found
+
+    @computed_field
+    @property
+    def subgroups(self) -> list[Subgroups]:
+        return self.validations[self.main].subgroups
+
+    @computed_field
+    @property
+    def sites(self) -> list[Stratum]:
+        return self.validations[self.main].sites.get(self.primary, [])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_stored_today(cls, content: Any) -> Any:
+        if not isinstance(content, dict):
+            return content
+        if content.get("format_version") == 1:
+            content = from_format_1(content)
+        return {k: value for k, value in content.items() if k not in cls.model_computed_fields}
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        if self.main not in self.validations or self.primary not in self.models:
+            raise ValueError("the main validation or the primary recipe is absent")
+        return self
 
     def save(self, path: Path) -> None:
         with atomic_path(path) as scratch:
@@ -86,17 +135,16 @@ class Results(Part):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        cure = "Give the results.json that `prognofuse run` or `prognofuse evaluate` wrote."
+        """Open a file of this format or an earlier one."""
         try:
             content = json.loads(path.read_text(encoding="utf-8-sig"))
             version = content["format_version"]
             if version <= FORMAT_VERSION:
                 return cls.model_validate(content)
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.\n{cure}") from error
-        except (ValueError, LookupError, TypeError) as error:
-            raise InputError(f"{path} is damaged, or holds something else.\n{cure}") from error
-        raise InputError(
-            f"{path} has format {version}, but this Prognofuse reads up to format "
-            f"{FORMAT_VERSION}.\nUpdate Prognofuse."
-        )
+            raise InputError(
+                "stored.results_unreadable", path=path, reason=system_reason(error)
+            ) from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise InputError("stored.results_damaged", path=path) from error
+        raise InputError("stored.too_new", path=path, version=version, newest=FORMAT_VERSION)

@@ -2,9 +2,15 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
-
-from prognofuse.results.schema.base import Measures, Number, Part
+from prognofuse.results.schema.base import (
+    Measures,
+    Number,
+    OwnText,
+    Part,
+    UserMessage,
+    UserText,
+    UserValues,
+)
 from prognofuse.results.schema.patients import Description
 
 ShiftCode = Literal["coding", "scale", "new_levels", "missing", "constant", "shifted"]
@@ -19,13 +25,14 @@ class Shift(Part):
     constant: one value for everyone in just one cohort. shifted: a large standardised difference.
     """
 
-    column: str
-    view: str
+    column: UserText
+    view: UserText
     code: ShiftCode
-    message: str  # English
-    details: dict[str, JsonValue]
+    message: UserText  # `wording`, in English
+    wording: UserMessage | None = None
+    details: UserValues
     smd: Number
-    levels: list[str]
+    levels: list[UserText]
     development: Description
     external: Description
 
@@ -34,7 +41,7 @@ class Recalibration(Part):
     """The recalibrated copy. New log odds = intercept + slope x old log odds."""
 
     method: Literal["intercept", "slope"]  # "slope" refits the intercept too
-    file: str
+    file: OwnText
     intercepts: list[float]  # one for each class but the first, against the first
     slope: float
     folds: int
@@ -45,7 +52,7 @@ class Recalibration(Part):
 
 
 class Evaluation(Part):
-    model_file: str
+    model_file: UserText
     development_patients: int | None
     development_class_counts: list[int]
     development_measures: Measures  # as validated when the model was built

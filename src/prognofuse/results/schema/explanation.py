@@ -2,16 +2,21 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
-
-from prognofuse.results.schema.base import Number, Part, Spread
+from prognofuse.results.schema.base import (
+    Number,
+    OwnText,
+    OwnValues,
+    Part,
+    Spread,
+    UserText,
+)
 
 
 class Selection(Part):
     n_folds: int
     n_selected: Spread  # features per fold
     n_ever_selected: int
-    shares: dict[str, float]  # feature -> share of folds; the most frequent, in falling order
+    shares: dict[UserText, float]  # feature -> share of folds; the most frequent, in falling order
 
 
 class Search(Part):
@@ -25,33 +30,33 @@ class Search(Part):
 class FoldSettings(Part):
     repeat: int  # counted from 0, like fold
     fold: int
-    values: dict[str, JsonValue]
+    values: OwnValues
 
 
 class LassoPath(Part):
     penalties: list[float]
     chosen: float
-    coefficients: dict[str, list[float]]  # feature -> its coefficient at each penalty
+    coefficients: dict[UserText, list[float]]  # feature -> its coefficient at each penalty
 
 
 class Diagnostics(Part):
-    """Keys are English titles, then labels."""
+    """Keys are English titles, then labels; see `Results.labels`."""
 
     n_folds: int
-    weights: dict[str, dict[str, Spread]]
-    selected: dict[str, Selection]
-    searches: dict[str, Search]
+    weights: dict[OwnText, dict[OwnText, Spread]]
+    selected: dict[OwnText, Selection]
+    searches: dict[OwnText, Search]
     settings: list[FoldSettings]
-    seconds: dict[str, Spread]
-    notes: dict[str, int]  # note -> number of folds that made it
-    lasso_paths: dict[str, LassoPath]  # of the final model if there is one, else the first fold
+    seconds: dict[OwnText, Spread]
+    notes: dict[OwnText, int]  # note -> number of folds that made it
+    lasso_paths: dict[OwnText, LassoPath]  # of the final model if there is one, else the first fold
 
 
 class Importance(Part):
     """What shuffling a view or a feature among held-out patients cost."""
 
-    name: str
-    view: str
+    name: UserText
+    view: UserText
     auc_drop: Spread
     loss_rise: Spread  # log loss; steadier than AUC for single features
 
@@ -59,16 +64,16 @@ class Importance(Part):
 class RiskCurve(Part):
     """Mean predicted risk if everyone had each value (partial dependence)."""
 
-    column: str
+    column: UserText
     values: list[float]  # for a number
-    levels: list[str]  # for a category
-    risks: dict[str, list[float]]  # by class
+    levels: list[UserText]  # for a category
+    risks: dict[UserText, list[float]]  # by class
 
 
 class ShapBand(Part):
     """Contributions to risk among patients with similar values of a feature."""
 
-    level: str | None  # a category's level
+    level: UserText | None  # a category's level
     position: float | None  # a number's rank, 0 (lowest) to 1; both are None for empty cells
     n: int
     mean: float
@@ -76,7 +81,7 @@ class ShapBand(Part):
 
 
 class ShapFeature(Part):
-    column: str
+    column: UserText
     mean_absolute: float
     bands: list[ShapBand]
 
@@ -95,16 +100,16 @@ class Explanation(Part):
     features: list[Importance]  # the leading ones, by falling loss_rise
     n_features_tried: int  # per fold; fewer than all in very wide data
     risk_curves: list[RiskCurve]
-    shap: dict[str, Shap]  # by class
+    shap: dict[UserText, Shap]  # by class
 
 
 class Term(Part):
     """Adds coefficient x value for a number, or coefficient if a category has this level."""
 
-    column: str
-    view: str
-    level: str | None
-    reference: str | None  # the level that adds nothing
+    column: UserText
+    view: UserText
+    level: UserText | None
+    reference: UserText | None  # the level that adds nothing
     coefficient: float
     odds_ratio: Number  # per unit, or against the reference level
     sd: Number  # of a number
@@ -112,7 +117,7 @@ class Term(Part):
 
 
 class Tick(Part):
-    label: str
+    label: UserText
     value: float | None  # None for a category's level
     points: float
 
@@ -120,8 +125,8 @@ class Tick(Part):
 class Axis(Part):
     """A column, or (kind "score") a whole view: the sum of that view's terms."""
 
-    name: str
-    view: str
+    name: UserText
+    view: UserText
     kind: Literal["number", "category", "score"]
     n_columns: int
     ticks: list[Tick]  # points are linear in value, between ticks and beyond them
@@ -149,14 +154,15 @@ class Equation(Part):
     gives the risk of `outcome` among patients who have either of the two.
     """
 
-    outcome: str
-    versus: str
+    outcome: UserText
+    versus: UserText
     intercept: float
     terms: list[Term]
     nomogram: Nomogram | None  # None if no column has any effect
 
 
 class Logistic(Part):
+    recipe: OwnText
     penalised: bool  # if so, odds ratios are shrunk towards 1 and have no valid interval
-    fill: dict[str, float | str]  # column -> what stands in for an empty cell
+    fill: dict[UserText, float | UserText]  # column -> what stands in for an empty cell
     equations: list[Equation]

@@ -2,13 +2,19 @@
 
 from typing import Literal
 
-from pydantic import Field, JsonValue
-
-from prognofuse.results.schema.base import Estimate, Number, Part
+from prognofuse.outcomes.target import Target
+from prognofuse.results.schema.base import (
+    Estimate,
+    Number,
+    OwnText,
+    Part,
+    UserText,
+    UserValues,
+)
 
 
 class Exclusion(Part):
-    code: str
+    code: OwnText
     count: int
 
 
@@ -21,20 +27,20 @@ class Flow(Part):
 class LeftOut(Part):
     """A column that is not a predictor, with the code of the reason."""
 
-    view: str
-    column: str
-    code: str
+    view: UserText
+    column: UserText
+    code: OwnText
 
 
 class Finding(Part):
-    code: str
+    code: OwnText
     severity: Literal["stop", "warning", "note"]
-    message: str
-    details: dict[str, JsonValue]
+    message: UserText  # in English; `finding.<code>` of the catalogue words it from `details`
+    details: UserValues
 
 
 class View(Part):
-    name: str
+    name: UserText
     n_numbers: int
     n_categories: int
     missing_share: float  # of its cells
@@ -53,14 +59,20 @@ class FollowUp(Part):
     at_risk: list[int]
 
 
-class CohortSummary(Part):
-    outcome: str
-    classes: list[str]  # with two classes, the second is the event
-    class_counts: list[int]
-    class_shares: list[float]  # weighted for censoring
+class Patients(Part):
     n_patients: int  # rows
-    n_groups: int | None
-    n_sites: int | None
+    class_counts: list[int]
+    n_groups: int | None = None
+    n_sites: int | None = None
+
+
+class CohortSummary(Patients):
+    """For an outcome that is not classes, the classes are the strata of its splits."""
+
+    outcome: UserText
+    target: Target
+    classes: list[UserText]  # with two classes, the second is the event
+    class_shares: list[float]  # weighted for censoring
     views: list[View]
     flow: Flow
     left_out: list[LeftOut]
@@ -78,15 +90,15 @@ class Description(Part):
     median: Number = None
     q1: Number = None
     q3: Number = None
-    counts: list[int] = Field(default_factory=list)  # in the order of the row's levels
-    shares: list[Number] = Field(default_factory=list)  # of those with a value
+    counts: list[int] = []  # in the order of the row's levels
+    shares: list[Number] = []  # of those with a value
 
 
 class BaselineRow(Part):
-    column: str
-    view: str
+    column: UserText
+    view: UserText
     summary: Literal["mean_sd", "median_iqr", "counts"]  # which to show
-    levels: list[str]  # empty unless summary is "counts"
+    levels: list[UserText]  # empty unless summary is "counts"
     overall: Description | None  # None when two cohorts are compared
     groups: list[Description]
     test: Literal["welch", "mann_whitney", "anova", "kruskal", "chi_square", "fisher"] | None
@@ -98,11 +110,11 @@ class BaselineTable(Part):
     """Groups are classes, ["training", "test"], sites, or ["development", "external"]."""
 
     by: Literal["outcome", "split", "site", "cohort"]
-    groups: list[str]
+    groups: list[UserText]
     sizes: list[int]
     n_pooled_sites: int = 0  # if not 0, the last group pools this many smaller sites
     rows: list[BaselineRow]
-    omitted: dict[str, int]  # view -> number of its columns that are not listed
+    omitted: dict[UserText, int]  # view -> number of its columns that are not listed
 
 
 class SampleSize(Part):

@@ -11,8 +11,9 @@ from prognofuse.learn.core.encoding import Encoder
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Resampler
+from prognofuse.outcomes.classes import Classes
 from prognofuse.results.schema.audit import Shortcut, SkipReason
-from prognofuse.study.design.splits import Outcomes, Rows
+from prognofuse.study.design.splits import Groups, Rows
 
 ALL: tuple[Shortcut, ...] = get_args(Shortcut)
 RESAMPLED: tuple[Shortcut, ...] = ("resample_first", "resample_first_trees")
@@ -26,17 +27,18 @@ class Table:
 
     frame: pd.DataFrame
     views: dict[str, list[str]]
-    outcomes: Outcomes
+    outcome: Classes
+    groups: Groups
 
 
 def not_applicable(table: Table) -> dict[Shortcut, SkipReason]:
     """The shortcuts that would change nothing in this table, and why."""
     skipped: dict[Shortcut, SkipReason] = {}
-    if np.ptp(np.bincount(table.outcomes.y)) == 0:
+    if np.ptp(np.bincount(table.outcome.codes)) == 0:
         skipped |= dict.fromkeys(RESAMPLED, "balanced_classes")
     if table.frame.shape[1] == 1:
         skipped |= {"select_first": "one_feature", "tune_on_test": "one_feature"}
-    if table.outcomes.groups is None:
+    if table.groups is None:
         skipped["ignore_groups"] = "no_groups"
     return skipped
 
@@ -49,14 +51,14 @@ def before_the_split(way: str, table: Table, seed: int) -> Table:
         size = selected_size(table.frame.shape[1])
         return strongest_features(table, size, np.arange(len(table.frame)))
     if way == "ignore_groups":
-        return replace(table, outcomes=replace(table.outcomes, groups=None))
+        return replace(table, groups=None)
     return table
 
 
 def deep_tree_risks(table: Table, train: Rows, test: Rows, seed: int) -> Floats:
     """Risks for a resampled table from fully grown extra trees, which remember every row."""
     X = table.frame.to_numpy()
-    trees = Forest(mode="extra-trees", random_state=seed).fit(X[train], table.outcomes.y[train])
+    trees = Forest(mode="extra-trees", random_state=seed).fit(X[train], table.outcome.codes[train])
     return trees.predict_proba(X[test])
 
 
@@ -74,18 +76,20 @@ def tuned_sizes(n_features: int) -> list[int]:
 def strongest_features(table: Table, size: int, rows: Rows) -> Table:
     """The table with only the features that differ most between classes in `rows` (F test)."""
     X, source, names = _prepared(table.frame.iloc[rows])
-    y = table.outcomes.y[rows]
+    y = table.outcome.codes[rows]
     X = X - X.mean(axis=0)
     between = sum(np.sum(y == k) * X[y == k].mean(axis=0) ** 2 for k in np.unique(y))
     strength = np.zeros(len(names))
     np.maximum.at(strength, source, between / np.maximum((X**2).sum(axis=0), 1e-300))
     kept = [names[j] for j in np.sort(np.argsort(-strength, kind="stable")[:size])]
-    return Table(table.frame[kept], _views_of(table, {key: key for key in kept}), table.outcomes)
+    return replace(
+        table, frame=table.frame[kept], views=_views_of(table, {key: key for key in kept})
+    )
 
 
 def shuffle_outcomes(table: Table, seed: int) -> Table:
     """The table with outcomes that no predictor can know. A group gets another group's."""
-    rng, y, groups = np.random.default_rng(seed), table.outcomes.y, table.outcomes.groups
+    rng, y, groups = np.random.default_rng(seed), table.outcome.codes, table.groups
     if groups is None:
         shuffled = rng.permutation(y)
     else:
@@ -93,20 +97,20 @@ def shuffle_outcomes(table: Table, seed: int) -> Table:
         shuffled = np.empty_like(y)
         for rows, donor in zip(members, rng.permutation(len(members)), strict=True):
             shuffled[rows] = np.resize(rng.permutation(y[members[donor]]), len(rows))
-    return replace(table, outcomes=replace(table.outcomes, y=shuffled))
+    return replace(table, outcome=replace(table.outcome, codes=shuffled))
 
 
 def _resampled(table: Table, seed: int) -> Table:
     """All patients balanced by SMOTE. A synthetic row passes for a new patient."""
     X, source, names = _prepared(table.frame)
-    X, y = Resampler("smote", random_state=seed).fit_resample(X, table.outcomes.y)
+    X, y = Resampler("smote", random_state=seed).fit_resample(X, table.outcome.codes)
     origins = {f"x{j}": names[column] for j, column in enumerate(source)}
-    groups = table.outcomes.groups
+    groups = table.groups
     if groups is not None:
         real = np.unique(groups, return_inverse=True)[1]
         groups = np.concatenate([real, np.arange(len(real), len(y))])
-    outcomes = replace(table.outcomes, y=y, groups=groups)
-    return Table(pd.DataFrame(X, columns=list(origins)), _views_of(table, origins), outcomes)
+    frame, outcome = pd.DataFrame(X, columns=list(origins)), replace(table.outcome, codes=y)
+    return Table(frame, _views_of(table, origins), outcome, groups)
 
 
 def _prepared(frame: pd.DataFrame) -> tuple[Floats, Integers, tuple[str, ...]]:

@@ -1,18 +1,21 @@
 """The leakage audit: how much each common shortcut would inflate a recipe's score.
 
-This is the only place where a model is fitted invalidly. Only AUCs leave it, never a model.
+Only AUCs leave it, never a model.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from prognofuse.measure import auc, class_shares
+from prognofuse.files import REPORT_FILES
+from prognofuse.measure import auc
+from prognofuse.outcomes.classes import Classes
 from prognofuse.recipes.base import Recipe
-from prognofuse.report import OUTPUTS, write_report
+from prognofuse.report import write_report
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import held_out, measures
 from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
@@ -20,23 +23,15 @@ from prognofuse.results.summary import library_versions
 from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.shortcuts import Table
-from prognofuse.study.design.splits import Fold, Outcomes, random_folds
-from prognofuse.study.prepare import Prepared
+from prognofuse.study.design.splits import Fold, random_folds
+from prognofuse.study.events import Listener, ignore
+from prognofuse.study.plan import Plan
 from prognofuse.study.running.execute import Workers, execute
-from prognofuse.study.running.fitting import derive_seed, fit_seed
+from prognofuse.study.running.fitting import derive_seed
 from prognofuse.study.running.folder import RESULTS, claim_folder
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import Store
 from prognofuse.study.running.validate import describe_recipe
-from prognofuse.study.wording import align, interval, number
-
-TITLES = {
-    "resample_first": "Resampling before the split",
-    "resample_first_trees": "Resampling before the split, with deep trees",
-    "select_first": "Selecting features before the split",
-    "tune_on_test": "Tuning on the test fold",
-    "ignore_groups": "Ignoring groups",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +41,7 @@ class Trial:
     blank: Recipe
     shuffle: int
     way: str  # "proper", or a shortcut
-    outcomes: Outcomes  # as they stand at the split
+    outcome: Classes  # as it stands at the split
     fold: Fold
     study_seed: int
     size: int | None = None  # keep only so many features, chosen on the training rows
@@ -60,36 +55,40 @@ class Trial:
         return f"{self.way} {self.size}"
 
 
-def audit_into(out: Path, prepared: Prepared, shuffles: int, workers: Workers) -> Audit:
+def audit_into(out: Path, plan: Plan, shuffles: int, workers: Workers, on_event: Listener) -> Audit:
     """Run the audit, or carry it on, and write its results and report."""
-    job = prepared.job("audit", shuffles)
+    job = plan.job("audit", shuffles)
     with claim_folder(out, job) as folder:
-        folder.require_untouched([RESULTS, *OUTPUTS])
+        folder.require_untouched([RESULTS, *REPORT_FILES])
         store = Store(folder.work / "trials")
-        found = audit(prepared, shuffles, store, workers)
+        found = audit(plan, shuffles, store, workers, on_event)
         with folder.publishing(job) as scratch:
             (scratch / RESULTS).write_text(found.model_dump_json(indent=1), encoding="utf-8")
-            write_report(found, scratch, prepared.settings.language)
+            write_report(found, scratch, plan.settings.language)
         store.delete_unused()
     return found
 
 
-def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Workers) -> Audit:
+def audit(
+    plan: Plan, shuffles: int, store: Store | None, workers: Workers, on_event: Listener = ignore
+) -> Audit:
     """Score the first named recipe properly and by each shortcut, on real and shuffled outcomes."""
-    cohort, settings = prepared.cohort, _random_design(prepared)
-    blank = prepared.recipes[settings.models[0]]
-    real = Table(cohort.frame, cohort.views, Outcomes.of(cohort))
+    cohort, settings = plan.cohort, _random_design(plan)
+    blank = plan.recipes[settings.models[0]]
+    # Synthetic rows and shuffled outcomes have no follow-up, so no row is weighted.
+    outcome = Classes(cohort.outcome.name, cohort.outcome.stratum_labels, cohort.outcome.strata())
+    real = Table(cohort.frame, cohort.views, outcome, cohort.groups)
     skipped = shortcuts.not_applicable(real)
     trials = [t for shuffle in range(shuffles + 1) for t in _trials(blank, real, shuffle, settings)]
-    job = prepared.job("audit")
+    job = plan.job("audit")
     keys = {trial: digest(job, place) for place, trial in enumerate(trials)}
-    results = execute(run_trial, real, keys, store, workers).results
+    results = execute(run_trial, real, keys, store, workers, on_event).results
 
     # way -> shuffle -> fold -> the best AUC among that fold's trials
     scores: dict[str, list[dict[tuple[int, int], float]]] = {}
     for trial in trials:
         result, place = results[trial], (trial.fold.repeat, trial.fold.number)
-        score = auc(trial.outcomes.y[result.test], result.risks)
+        score = auc(trial.outcome.codes[result.test], result.values)
         # Keeping every feature is among the settings that a test fold may choose.
         for way in (trial.way, "tune_on_test") if trial.way == "proper" else (trial.way,):
             best = scores.setdefault(way, [{} for _ in range(shuffles + 1)])[trial.shuffle]
@@ -97,28 +96,28 @@ def audit(prepared: Prepared, shuffles: int, store: Store | None, workers: Worke
     aucs = {way: np.array([np.mean([*f.values()]) for f in each]) for way, each in scores.items()}
 
     proper = [results[t] for t in trials if t.way == "proper" and t.shuffle == 0]
-    resampled = [t.outcomes for t in trials if t.way == "resample_first"]
+    resampled = [t.outcome.codes for t in trials if t.way == "resample_first"]
     repeats = len({fold.repeat for fold in proper})
     return Audit(
-        settings=prepared.settings.for_report(),
+        settings=plan.settings.for_report(),
         seed=settings.seed,
         versions=library_versions(),
         recipe=blank.name,
         info=describe_recipe(blank),
-        outcome=cohort.outcome,
-        classes=list(cohort.classes),
-        class_counts=cohort.class_counts,
-        n_patients=len(cohort.y),
-        n_groups=None if cohort.groups is None else len(set(cohort.groups)),
+        outcome=outcome.name,
+        classes=list(outcome.classes),
+        class_counts=outcome.counts(),
+        n_patients=len(cohort.ids),
+        n_groups=cohort.n_groups,
         n_features=len(cohort.columns),
         folds=len(proper) // repeats,
         repeats=repeats,
         shuffles=shuffles,
-        n_synthetic=len(resampled[0].y) - len(cohort.y) if resampled else 0,
+        n_synthetic=len(resampled[0]) - len(cohort.ids) if resampled else 0,
         n_selected=shortcuts.selected_size(len(cohort.columns)),
         tuned_sizes=[*shortcuts.tuned_sizes(len(cohort.columns)), len(cohort.columns)],
         proper=ProperRun(
-            auc=measures(held_out(cohort.y, proper, cohort.groups), ["auc"])["auc"],
+            auc=measures(held_out(outcome, proper, cohort.groups), ["auc"])["auc"],
             shuffled_auc=aucs["proper"][1:].mean(),
             shuffled_aucs=aucs["proper"][1:].tolist(),
         ),
@@ -135,49 +134,30 @@ def run_trial(real: Table, trial: Trial) -> FoldResult:
     table = _table(real, trial.shuffle, trial.way, trial.study_seed)
     if trial.size is not None:
         table = shortcuts.strongest_features(table, trial.size, train)
-    y, groups = table.outcomes.y, table.outcomes.groups
-    seed = fit_seed(trial.study_seed, "validation", fold)
+    y, groups = table.outcome.codes, table.groups
+    seed = derive_seed(trial.study_seed, "validation", fold.repeat, fold.number)  # As in a study.
     if trial.way == "resample_first_trees":
         risks = shortcuts.deep_tree_risks(table, train, test, seed)
     else:
         recipe = clone(trial.blank).set_params(views=table.views, random_state=seed)
         recipe.fit(table.frame.iloc[train], y[train], None if groups is None else groups[train])
-        risks = recipe.predict_proba(table.frame.iloc[test])
-    shares = class_shares(y[train], risks.shape[1], None)
+        risks = recipe.predict_target(table.frame.iloc[test])
+    shares = table.outcome.take(train).reference()
     return FoldResult(fold.repeat, fold.number, test, risks, shares, len(train))
 
 
-def describe_audit(found: Audit) -> str:
-    """The audit as a table for the terminal."""
-    proper = found.proper
-    rows = [
-        [found.recipe, "AUC", "Shuffled outcomes", ""],
-        ["Proper validation", interval(proper.auc), number(proper.shuffled_auc), ""],
-    ]
-    for way, run in found.shortcuts.items():
-        real = f"{number(run.auc)} ({number(run.inflation, '+.3f')})"
-        shuffled = f"{number(run.shuffled_auc)} ({number(run.shuffled_inflation, '+.3f')})"
-        rows.append([TITLES[way], real, shuffled, "INVALID"])
-    reasons = {
-        "balanced_classes": "the classes are equally large",
-        "one_feature": "there is only one feature",
-        "no_groups": "no --group was given",
-    }
-    notes = [f"{TITLES[way]} was not tried: {reasons[why]}." for way, why in found.skipped.items()]
-    advice = "With shuffled outcomes, an honest AUC is near 0.5. Report only the proper validation."
-    return "\n".join([align(rows), "", *notes, advice])
-
-
-def _random_design(prepared: Prepared) -> Settings:
+def _random_design(plan: Plan) -> Settings:
     """The settings, with a user's own split replaced by random ones of the same shape.
 
     Synthetic rows and shuffled outcomes have no place in a split that was made by hand.
     """
-    settings, folds = prepared.settings, prepared.plan.folds
+    settings, folds = plan.settings, plan.main.folds
     if settings.split is None:
         return settings
-    share = len(folds[0].test) / len(prepared.cohort.y)
-    shape = {"holdout": share} if len(folds) == 1 else {"folds": len(folds), "repeats": 1}
+    share = len(folds[0].test) / len(plan.cohort.ids)
+    shape: dict[str, Any] = (
+        {"holdout": share} if len(folds) == 1 else {"folds": len(folds), "repeats": 1}
+    )
     return replace(settings, split=None, **shape)
 
 
@@ -191,15 +171,13 @@ def _trials(blank: Recipe, real: Table, shuffle: int, settings: Settings) -> Ite
     skipped = shortcuts.not_applicable(real)
     for way in ("proper", *(way for way in shortcuts.ALL if way not in skipped)):
         table = _table(real, shuffle, way, settings.seed)
-        y = table.outcomes.y
-        folds = random_folds(table.outcomes, settings)
-        blank.check_size(
-            len(folds[0].train), table.frame.shape[1], np.bincount(y[folds[0].train]).tolist()
-        )
+        folds = random_folds(table.outcome, table.groups, settings)
+        counts = table.outcome.take(folds[0].train).counts()
+        blank.check_size(sum(counts), table.frame.shape[1], counts)
         sizes = shortcuts.tuned_sizes(real.frame.shape[1]) if way == "tune_on_test" else [None]
         for fold in folds:
             for size in sizes:
-                yield Trial(blank, shuffle, way, table.outcomes, fold, settings.seed, size)
+                yield Trial(blank, shuffle, way, table.outcome, fold, settings.seed, size)
 
 
 def _compare(aucs: np.ndarray, proper: np.ndarray) -> ShortcutRun:

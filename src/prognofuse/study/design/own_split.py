@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.settings import MAX_FOLDS
 
 TRAINING = -1  # In place of a fold number: a row that is never tested.
-MAX_FOLDS = 100
 
 _TRAIN = re.compile(r"train|training|development|derivation|discovery|训练|建模|开发")
 _TEST = re.compile(
@@ -18,7 +18,6 @@ _TEST = re.compile(
 )
 _SET = re.compile(r"[ _-]*(set|cohort|group|data|集|组|队列)$")
 _FOLD = re.compile(r"(?:fold|cv|第)?[ _]?(\d{1,9})(?:\.0*)?折?")
-_CURE = 'Write "train" or "test" in every row, or a fold number in every row.'
 
 
 def read_split(labels: NDArray, column: str) -> NDArray[np.intp]:
@@ -27,9 +26,7 @@ def read_split(labels: NDArray, column: str) -> NDArray[np.intp]:
     words = [unicodedata.normalize("NFKC", label).strip().casefold() for label in distinct]
     if "" in words:
         empty = np.count_nonzero(label_of_row == words.index(""))
-        raise InputError(
-            f'The split column "{column}" is empty for {empty} of the patients.\n{_CURE}'
-        )
+        raise InputError("split.empty", column=column, n=empty)
 
     numbers = [int(match[1]) for word in words if (match := _FOLD.fullmatch(word))]
     if len(numbers) == len(words) and 2 <= len(set(numbers)) <= MAX_FOLDS:
@@ -38,16 +35,8 @@ def read_split(labels: NDArray, column: str) -> NDArray[np.intp]:
     sets = [_SET.sub("", word) for word in words]
     trains = np.array([bool(_TRAIN.fullmatch(word)) for word in sets])
     tests = {word for word in sets if _TEST.fullmatch(word)}
-    shown = ", ".join(f'"{label}"' for label in distinct[:6]) + (", ..." * (len(distinct) > 6))
     if len(tests) > 1:
-        raise InputError(
-            f'The split column "{column}" names more than one set to test on: {shown}.\n'
-            'Models are tuned within the training rows, so write "train" for a tuning set. '
-            "Score a further test set afterwards, with `prognofuse evaluate`."
-        )
+        raise InputError("split.several_test_sets", column=column, labels=distinct)
     if not (tests and trains.any() and all(trains | np.isin(sets, list(tests)))):
-        limit = f" There may be 2 to {MAX_FOLDS} folds." * (len(numbers) == len(words))
-        raise InputError(
-            f'Cannot read the split column "{column}", which holds {shown}.\n{_CURE}{limit}'
-        )
+        raise InputError("split.unreadable", column=column, labels=distinct, most=MAX_FOLDS)
     return np.where(trains, TRAINING, 0)[label_of_row]

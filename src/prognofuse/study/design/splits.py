@@ -1,27 +1,28 @@
 """Which patients train and which are tested, in every fold. A group is never divided."""
 
-import logging
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
 
 from prognofuse.cohort import Cohort
+from prognofuse.cohort.findings import Finding, finding
 from prognofuse.errors import InputError
-from prognofuse.results.schema import Scheme
+from prognofuse.messages import Fix, Message, message
+from prognofuse.outcomes.base import Outcome
+from prognofuse.results.schema import BY_SITE, HOLDOUT, INTERNAL, Scheme
 from prognofuse.settings import MAX_REPEATS, Settings
 from prognofuse.study.design.own_split import TRAINING, read_split
 from prognofuse.study.design.sites import MIN_PATIENTS, MIN_PER_CLASS, pool_sites
-from prognofuse.tables.values.text import quoted
 
 Rows = NDArray[np.intp]
+Groups = NDArray | None
 
 MIN_TRAINING = 2  # Patients with each outcome; fewer leave nothing to tune on.
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,166 +35,125 @@ class Fold:
     test: Rows
 
 
-@dataclass(frozen=True, eq=False)
-class Outcomes:
-    """What splitting needs to know of the patients."""
-
-    y: Rows
-    groups: NDArray | None
-    labels: tuple[str, ...]  # each class as messages name it
-
-    @classmethod
-    def of(cls, cohort: Cohort) -> Self:
-        labels = tuple(f'{cohort.outcome} = "{label}"' for label in cohort.classes)
-        return cls(cohort.y, cohort.groups, labels)
-
-    def counts(self, rows: Rows | slice = slice(None)) -> Rows:
-        """How many patients, or groups of rows, have each outcome."""
-        y = self.y[rows]
-        if self.groups is None:
-            return np.bincount(y, minlength=len(self.labels))
-        groups = self.groups[rows]
-        return np.array([len(set(groups[y == code])) for code in range(len(self.labels))])
-
-    def scarcest(self, rows: Rows | slice = slice(None)) -> tuple[int, str]:
-        """The rarest outcome's count, and a clause that says so."""
-        counts = self.counts(rows)
-        count, label = int(counts.min()), self.labels[counts.argmin()]
-        unit = "patient" if self.groups is None else "group"
-        if count == 0:
-            return count, f"no {unit} has {label}"
-        return count, f"only {count} {f'{unit} has' if count == 1 else f'{unit}s have'} {label}"
-
-
 @dataclass(frozen=True)
-class Plan:
-    """The folds that every recipe gets."""
+class Splits:
+    """The folds of one validation."""
 
-    scheme: Scheme
+    scheme: Scheme | Literal["by_site"]
     folds: list[Fold]
-    site_folds: list[Fold] = field(default_factory=list)
 
 
-def plan_splits(cohort: Cohort, settings: Settings) -> Plan:
-    """Make the study's folds, or refuse if the patients cannot fill them."""
-    outcomes = Outcomes.of(cohort)
-    scheme: Scheme
-    if cohort.split is None:
-        scheme = "holdout" if settings.holdout else "cross_validation"
-        folds = random_folds(outcomes, settings)
+def plan_validations(cohort: Cohort, settings: Settings) -> tuple[dict[str, Splits], list[Finding]]:
+    """The validations by name, and why any is skipped. Refuses folds that cannot be filled."""
+    outcome, groups = cohort.outcome, cohort.groups
+    if cohort.split is None and settings.holdout:
+        planned = {HOLDOUT: Splits("holdout", random_folds(outcome, groups, settings))}
+    elif cohort.split is None:
+        planned = {INTERNAL: Splits("cross_validation", random_folds(outcome, groups, settings))}
+    elif len(folds := own_folds(outcome, groups, cohort.split, settings)) > 1:
+        planned = {INTERNAL: Splits("user_folds", folds)}
     else:
-        folds = own_folds(outcomes, cohort.split, str(settings.split))
-        scheme = "user_split" if len(folds) == 1 else "user_folds"
-    return Plan(scheme, folds, [] if cohort.sites is None else site_folds(outcomes, cohort.sites))
+        [(name, _)] = Counter(cohort.split[folds[0].test].tolist()).most_common(1)
+        planned = {name: Splits("user_split", folds)}
+    if cohort.sites is None:
+        return planned, []
+    folds = site_folds(outcome, groups, cohort.sites)
+    if len(folds) < 2:
+        return planned, [finding("too_few_sites", n_patients=MIN_PATIENTS, n_each=MIN_PER_CLASS)]
+    if any(_lack(outcome, groups, fold) for fold in folds):
+        return planned, [finding("groups_across_sites")]
+    return planned | {BY_SITE: Splits(BY_SITE, folds)}, []
 
 
-def random_folds(outcomes: Outcomes, settings: Settings) -> list[Fold]:
+def random_folds(outcome: Outcome, groups: Groups, settings: Settings) -> list[Fold]:
     """A stratified hold-out, or repeated stratified cross-validation."""
     if settings.holdout:
-        return [_holdout(outcomes, settings.holdout, settings.seed)]
-    settings = settings.for_cohort_of(len(outcomes.y))
-    assert settings.folds is not None
-    assert settings.repeats is not None
-    return list(_cross_validation(outcomes, settings.folds, settings.repeats, settings.seed))
+        return [_holdout(outcome, groups, settings.holdout, settings.seed)]
+    return list(_cross_validation(outcome, groups, settings.for_cohort_of(len(outcome.strata()))))
 
 
-def own_folds(outcomes: Outcomes, labels: NDArray, column: str) -> list[Fold]:
+def own_folds(outcome: Outcome, groups: Groups, labels: NDArray, settings: Settings) -> list[Fold]:
     """The folds that a column of the user's defines, under the user's numbers."""
+    column = str(settings.split)
     numbers = read_split(labels, column)
-    if outcomes.groups is not None:
-        _require_whole_groups(outcomes.groups, numbers, column)
+    if groups is not None:
+        _require_whole_groups(groups, numbers, column)
     folds = [
         Fold(0, int(number), np.flatnonzero(numbers != number), np.flatnonzero(numbers == number))
         for number in np.unique(numbers[numbers != TRAINING])
     ]
+    if settings.folds not in (None, len(folds)):
+        code = "split.other_count" if len(folds) > 1 else "split.not_folds"
+        raise InputError(code, setting="folds", column=column, asked=settings.folds, n=len(folds))
     for fold in folds:
-        name = "the test set" if len(folds) == 1 else f"fold {fold.number}"
-        if lack := _lack(outcomes, fold, name):
-            raise InputError(
-                f'Cannot use the split in "{column}": {lack}.\n'
-                "Move some patients, or leave out --split to have the folds made for you."
-            )
+        part = message("split.part.fold" if len(folds) > 1 else "split.part.test", n=fold.number)
+        if lack := _lack(outcome, groups, fold, part):
+            raise InputError("split.unusable", setting="split", column=column, lack=lack)
     return folds
 
 
-def site_folds(outcomes: Outcomes, sites: NDArray) -> list[Fold]:
+def site_folds(outcome: Outcome, groups: Groups, sites: NDArray) -> list[Fold]:
     """Hold out each site, or pool of small sites, in turn."""
-    pools = pool_sites(sites, outcomes.y)
+    pools = pool_sites(sites, outcome.strata())
     folds = []
     for pool in range(pools.max() + 1):
         held_out = pools == pool
         barred = held_out
-        if outcomes.groups is not None:  # Someone seen at two sites must not train on the other.
-            group = np.unique(outcomes.groups, return_inverse=True)[1]
+        if groups is not None:  # Someone seen at two sites must not train on the other.
+            group = np.unique(groups, return_inverse=True)[1]
             barred = np.isin(group, group[held_out])
         folds.append(Fold(0, pool, np.flatnonzero(~barred), np.flatnonzero(held_out)))
-    if len(folds) < 2:
-        reason = f"two sets of sites with {MIN_PATIENTS} patients, {MIN_PER_CLASS} of each outcome"
-    elif any(_lack(outcomes, fold, "") for fold in folds):
-        reason = "more groups that belong to one site only"
-    else:
-        return folds
-    log.warning("Leave-one-site-out validation is skipped: it needs %s.", reason)
-    return []
+    return folds
 
 
-def _cross_validation(outcomes: Outcomes, n_folds: int, repeats: int, seed: int) -> Iterator[Fold]:
-    fewest, clause = outcomes.scarcest()
-    if fewest < n_folds:
-        cure = f"Use --folds {fewest}, or add" if fewest > MIN_TRAINING else "Add"
-        raise InputError(
-            f"Cannot make {n_folds} folds: {clause}.\n"
-            f"Each fold needs at least one patient with each outcome.\n{cure} patients."
-        )
-    splitter = StratifiedKFold if outcomes.groups is None else StratifiedGroupKFold
-    for repeat in range(repeats):
-        state = (MAX_REPEATS * seed + repeat) % 2**32  # Neighbouring seeds share no repeat.
-        splits = splitter(n_folds, shuffle=True, random_state=state).split(
-            outcomes.y, outcomes.y, outcomes.groups
-        )
+def _cross_validation(outcome: Outcome, groups: Groups, settings: Settings) -> Iterator[Fold]:
+    n_folds, strata = settings.folds or 0, outcome.strata()
+    if lack := outcome.shortfall(n_folds, groups):
+        fewest = min(outcome.counts(groups))
+        code = "split.use_fewer_folds" if fewest > MIN_TRAINING else "split.too_few_patients"
+        fixes = [Fix("folds", fewest)] if fewest > MIN_TRAINING else []
+        raise InputError(code, setting="folds", fix=fixes, n=n_folds, lack=lack)
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    for repeat in range(settings.repeats or 0):
+        state = (MAX_REPEATS * settings.seed + repeat) % 2**32  # Near seeds share no repeat.
+        splits = splitter(n_folds, shuffle=True, random_state=state).split(strata, strata, groups)
         for number, (train, test) in enumerate(splits):
             fold = Fold(repeat, number, train, test)
-            if lack := _lack(outcomes, fold, "one fold"):
-                raise InputError(
-                    f"Cannot make {n_folds} folds: {lack}.\n"
-                    "Try another number of --folds, or add patients."
-                )
+            if lack := _lack(outcome, groups, fold):
+                raise InputError("split.uneven", setting="folds", n=n_folds, lack=lack)
             yield fold
 
 
-def _holdout(outcomes: Outcomes, share: float, seed: int) -> Fold:
-    y, rows = outcomes.y, np.arange(len(outcomes.y))
-    unit = rows if outcomes.groups is None else np.unique(outcomes.groups, return_inverse=True)[1]
-    # A group is stratified by the rarest outcome among its rows.
-    rarity = np.argsort(np.argsort(-np.bincount(y), kind="stable"))
-    strata = np.zeros(unit.max() + 1, dtype=np.intp)
-    np.maximum.at(strata, unit, rarity[y])
-    if outcomes.groups is None:
-        strata = y
+def _holdout(outcome: Outcome, groups: Groups, share: float, seed: int) -> Fold:
+    strata = outcome.strata()
+    units = rows = np.arange(len(strata))
+    if groups is not None:  # A group is stratified by the rarest outcome among its rows.
+        units = np.unique(groups, return_inverse=True)[1]
+        rarity = np.argsort(np.argsort(-np.bincount(strata), kind="stable"))[strata]
+        strata = np.zeros(units.max() + 1, dtype=np.intp)
+        np.maximum.at(strata, units, rarity)
     try:
         tested = train_test_split(
             np.arange(len(strata)), test_size=share, stratify=strata, random_state=seed
         )[1]
     except ValueError:  # Too few of some outcome to stand on both sides.
-        lack: str | None = "one side would lack an outcome"
+        lack: Message | None = message("split.one_sided")
     else:
-        held_out = np.isin(unit, tested)
+        held_out = np.isin(units, tested)
         fold = Fold(0, 0, rows[~held_out], rows[held_out])
-        if not (lack := _lack(outcomes, fold, "the test set")):
+        if not (lack := _lack(outcome, groups, fold, message("split.part.test"))):
             return fold
-    raise InputError(
-        f"Cannot hold out {share:.0%} of the patients: {lack}.\n"
-        "Change --holdout, or leave it out to use cross-validation."
-    )
+    raise InputError("split.no_holdout", setting="holdout", share=share, lack=lack)
 
 
-def _lack(outcomes: Outcomes, fold: Fold, name: str) -> str | None:
-    """What keeps a fold from being scored or trained, if anything."""
-    count, clause = outcomes.scarcest(fold.test)
-    if count < 1:
-        return f"in {name}, {clause}"
-    count, clause = outcomes.scarcest(fold.train)
-    return f"outside {name}, {clause} to learn from" if count < MIN_TRAINING else None
+def _lack(
+    outcome: Outcome, groups: Groups, fold: Fold, part: Message | None = None
+) -> Message | None:
+    """What keeps a fold from being scored or trained, if anything. `part` names its test rows."""
+    for code, rows, least in (("inside", fold.test, 1), ("outside", fold.train, MIN_TRAINING)):
+        if lack := outcome.take(rows).shortfall(least, None if groups is None else groups[rows]):
+            return message(f"split.{code}", part=part or message("split.part.some"), lack=lack)
+    return None
 
 
 def _require_whole_groups(groups: NDArray, numbers: Rows, column: str) -> None:
@@ -201,7 +161,5 @@ def _require_whole_groups(groups: NDArray, numbers: Rows, column: str) -> None:
     divided = names[np.unique(group[numbers != numbers[first][group]])]
     if len(divided):
         raise InputError(
-            f'The split in "{column}" divides {len(divided)} of the groups: {quoted(divided)}.\n'
-            "A model would be tested on patients that it has already seen.\n"
-            "Give all rows of a group the same value, or leave out --split."
+            "split.divides_groups", setting="split", column=column, n=len(divided), groups=divided
         )

@@ -1,32 +1,33 @@
 """Doing the fits that are not yet stored, and storing each as it finishes."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from prognofuse.errors import InputError
+from prognofuse.messages import message
 from prognofuse.parallel import Failure, check_workers, run_tasks
 from prognofuse.results.folds import FoldResult
-from prognofuse.study.running.progress import ProgressDisplay
+from prognofuse.study.events import Failed, Listener, Progress, Reached
 from prognofuse.study.running.store import FinalFit, Store
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Where the fits run, and whether progress is shown. Neither changes a result."""
+    """Where the fits run. It changes no result."""
 
     jobs: int | None = None
     scheduler: str | None = None
-    quiet: bool = False
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         check_workers(self.jobs, self.scheduler)
 
 
 class FitError(RuntimeError):
-    """Every recipe failed."""
+    """Every recipe failed. The argument is a message that says how."""
 
 
 class Work(Protocol):
@@ -50,20 +51,52 @@ class Finished:
     failures: dict[str, Failure] = field(default_factory=dict)  # by recipe
 
 
+class TimeLeft:
+    """Estimates the time left from each kind of task's own pace, since recipes differ widely."""
+
+    def __init__(self, kinds: Iterable[Hashable]) -> None:
+        self.waiting = Counter(kinds)
+        self.finished: Counter[Hashable] = Counter()
+        self.cost: dict[Hashable, float] = {}
+
+    def record(self, kind: Hashable, seconds: float) -> None:
+        self.waiting[kind] -= 1
+        self.finished[kind] += 1
+        self.cost[kind] = self.cost.get(kind, 0) + seconds
+
+    def estimate(self, elapsed: float) -> float | None:
+        """Seconds left. A kind that has not been timed yet is taken to be like the average."""
+        spent = sum(self.cost.values())
+        if not spent:
+            return None
+        average = spent / self.finished.total()
+        ahead = sum(
+            count * (self.cost[kind] / self.finished[kind] if kind in self.cost else average)
+            for kind, count in self.waiting.items()
+        )
+        return elapsed * ahead / spent
+
+
 def execute(
     function: Callable[[Any, Task], FoldResult | FinalFit],
     shared: Any,
     keys: Mapping[Task, str],
     store: Store | None,
     workers: Workers,
+    on_event: Listener,
 ) -> Finished:
     """Get `function(shared, task)` for every task in `keys`, from the store where it can."""
+    on_event(Reached("fitting"))
     finished = Finished()
     for task, key in keys.items():
         if store and (stored := store.load(key)) is not None:
             finished.results[task] = stored
     waiting = [task for task in keys if task not in finished.results]
-    kinds: list[Any] = [(task.recipe, task.kind) for task in waiting]
+    left, started = TimeLeft((task.recipe, task.kind) for task in waiting), time.monotonic()
+
+    def tell_progress() -> None:
+        done, seconds = len(keys) - left.waiting.total(), left.estimate(time.monotonic() - started)
+        on_event(Progress(done, len(keys), len(keys) - len(waiting), seconds))
 
     outcomes = run_tasks(
         _timed,
@@ -73,8 +106,8 @@ def execute(
         scheduler=workers.scheduler,
         wanted=lambda task: task.recipe not in finished.failures,
     )
-    display = ProgressDisplay(kinds, len(finished.results), quiet=workers.quiet)
-    with display, closing(outcomes):
+    tell_progress()
+    with closing(outcomes):
         for task, outcome in outcomes:
             if task.recipe in finished.failures:
                 continue
@@ -82,21 +115,29 @@ def execute(
                 try:
                     store.save(keys[task], outcome[0])
                 except InputError as error:  # The model is too large for a model file.
-                    outcome = Failure(str(error), bad_input=True)
+                    outcome = Failure(error.messages, bad_input=True)
             if isinstance(outcome, Failure):
                 finished.failures[task.recipe] = outcome
-                display.drop(kind for kind in kinds if kind[0] == task.recipe)
+                for other in (other for other in waiting if other.recipe == task.recipe):
+                    left.waiting[other.recipe, other.kind] = 0
                 if store and outcome.trace:
                     store.save_trace(task.recipe, outcome.trace)
+                on_event(Failed(task.recipe, outcome.messages))
             else:
                 finished.results[task], seconds = outcome
-                display.advance((task.recipe, task.kind), seconds)
+                left.record((task.recipe, task.kind), seconds)
+            tell_progress()
     if all(task.recipe in finished.failures for task in keys):
-        failures = sorted(finished.failures.items())
-        kind = InputError if all(failure.bad_input for _, failure in failures) else FitError
-        causes = [f"{recipe} failed. {failure.cause}" for recipe, failure in failures]
-        raise kind("\n".join(["No model could be fitted.", *causes]))
+        raise _nothing_fitted(finished.failures)
     return finished
+
+
+def _nothing_fitted(failures: dict[str, Failure]) -> Exception:
+    causes = [
+        message("study.failed", recipe=r, causes=failures[r].messages) for r in sorted(failures)
+    ]
+    said = message("study.nothing_fitted", causes=causes)
+    return InputError([said]) if all(f.bad_input for f in failures.values()) else FitError(said)
 
 
 def _timed(job: tuple[Callable[[Any, Any], Any], Any], task: Any) -> tuple[Any, float]:

@@ -1,30 +1,28 @@
 """One unit of work: a recipe fitted to one fold's training rows, or to everyone."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+import joblib
 import numpy as np
 from sklearn.base import clone
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure import class_shares
+from prognofuse.messages import Label
 from prognofuse.recipes.base import Recipe
-from prognofuse.results.censoring import row_weights
 from prognofuse.results.explanation.importance import fold_importance
 from prognofuse.results.folds import FoldResult, FoldVariant
+from prognofuse.results.schema import BY_SITE
 from prognofuse.study.design.splits import Fold
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import FinalFit
 
-Stage = Literal["validation", "site", "final"]
-
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A recipe and a fold. The final fit trains on every row and tests none."""
+    """A recipe and a fold. The final fit is in no `validation`: it trains on every row."""
 
     blank: Recipe
-    stage: Stage
+    validation: str | None
     fold: Fold
     study_seed: int
     compare: bool = False
@@ -40,11 +38,14 @@ class Fit:
 
     @property
     def seed(self) -> int:
-        return fit_seed(self.study_seed, self.stage, self.fold)
+        """The same wherever and whenever the fit runs, and whatever other recipes are named."""
+        stages: dict[str | None, str] = {None: "final", BY_SITE: "site"}
+        stage = stages.get(self.validation, "validation")
+        return derive_seed(self.study_seed, stage, self.fold.repeat, self.fold.number)
 
     def key(self, data_key: str) -> str:
-        parameters = repr(self.blank.get_params(deep=False))
-        what = [self.recipe, parameters, self.stage, self.compare, self.explain]
+        parameters = [self.blank.own_parameters(), joblib.hash(self.blank.view_steps)]
+        what = [self.recipe, parameters, self.validation, self.compare, self.explain]
         return digest(data_key, what, self.seed, vars(self.fold))
 
 
@@ -53,45 +54,40 @@ def derive_seed(*names: int | str) -> int:
     return int(digest(names)[:7], 16)
 
 
-def fit_seed(study_seed: int, stage: Stage, fold: Fold) -> int:
-    """The same wherever and whenever the fit runs, and whatever other recipes are named."""
-    return derive_seed(study_seed, stage, fold.repeat, fold.number)
-
-
 def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     """Fit the recipe, which is shown no outcome but those of the training rows."""
     train, test = fit.fold.train, fit.fold.test
-    recipe = clone(fit.blank).set_params(views=cohort.views, random_state=fit.seed)
-    groups = None if cohort.groups is None else cohort.groups[train]
-    weights = row_weights(cohort, train)
-    training = (cohort.frame.iloc[train], cohort.y[train], groups, weights)
-    new = cohort.frame.iloc[test]
-
-    comparisons = []
+    recipe = clone(fit.blank).set_params(random_state=fit.seed)
+    known, new = cohort.frame.iloc[train], cohort.frame.iloc[test]
+    outcome = cohort.outcome.take(train)
+    arguments = {"groups": cohort.groups_of(train), **outcome.fit_arguments()}
+    variants = []
     if fit.compare:
-        comparisons = [FoldVariant(*variant) for variant in recipe.compare(*training, new)]
+        variants = [FoldVariant(*variant) for variant in recipe.compare(new, known, **arguments)]
     else:
-        recipe.fit(*training)
-    diagnostics = recipe.diagnostics().model_dump(mode="json")
-    if fit.stage == "final":
-        return FinalFit(recipe.to_model(cohort.columns, cohort.classes), diagnostics)
+        recipe.fit(known, **arguments)
+    diagnostics = recipe.diagnostics()
+    if fit.validation is None:
+        return FinalFit(recipe.to_model(cohort.columns, outcome.target), diagnostics.as_json())
 
-    risks = recipe.predict_proba(new)
-    if not all(np.isfinite(each).all() for each in (risks, *(v.risks for v in comparisons))):
+    values = recipe.predict_target(new)
+    if not all(np.isfinite(each).all() for each in (values, *(v.values for v in variants))):
         raise ArithmeticError("the fitted model gave risks that are not numbers")
     importance = {}
     if fit.explain:
-        model = recipe.to_model(cohort.columns, cohort.classes)
+        model = recipe.to_model(cohort.columns, outcome.target)
         importance = fold_importance(model, cohort, train, test, fit.seed)
+    texts = [*diagnostics.labels(), *(t for v in variants for t in (v.table, v.row, v.column))]
     return FoldResult(
         repeat=fit.fold.repeat,
         fold=fit.fold.number,
         test=test,
-        risks=risks,
-        shares=class_shares(cohort.y[train], len(cohort.classes), weights),
+        values=values,
+        reference=outcome.reference(),
         n_train=len(train),
         seconds=recipe.fit_seconds_,
-        diagnostics=diagnostics,
-        comparisons=comparisons,
+        diagnostics=diagnostics.as_json(),
+        comparisons=variants,
+        labels={str(text): text.message for text in texts if isinstance(text, Label)},
         importance=importance,
     )

@@ -6,19 +6,23 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from prognofuse.errors import InputError
-from prognofuse.files import atomic_path
+from prognofuse.errors import InputError, system_reason
+from prognofuse.files import PARTIAL_PREFIX, REPORT_FILES, atomic_path
+from prognofuse.messages import Fix, message
 
 WORK = ".prognofuse"
-RESULTS = "results.json"
+RESULTS, PREDICTIONS, MODEL = "results.json", "predictions.csv", "model.prognofuse"
+REPORT = REPORT_FILES[0]
+STUDY_FILES = (RESULTS, PREDICTIONS, MODEL, *REPORT_FILES)
 LEDGER = "ledger.json"
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
-_CURE = "Choose a new folder with --out."
+_LOCK = "lock"
+_LOCK_SECONDS = 0.5  # `is_locked` holds the lock for a moment.
 
 
 class Job(NamedTuple):
@@ -30,14 +34,6 @@ class Job(NamedTuple):
     data: str
 
 
-_OTHER = Job(
-    "another command",
-    "another version of Prognofuse or its libraries",
-    "other settings",
-    "other data",
-)
-
-
 class _Ledger(BaseModel):
     """Whose results a folder holds, and the digests of the files as we wrote them."""
 
@@ -47,7 +43,7 @@ class _Ledger(BaseModel):
 
 
 class Folder:
-    """A locked results folder. Get one from `claim_folder` or `lock_folder`."""
+    """A results folder. To write, get a locked one from `claim_folder` or `lock_folder`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -58,10 +54,7 @@ class Folder:
             try:
                 self.ledger = _Ledger.model_validate_json(self._ledger_path.read_bytes())
             except ValidationError:
-                raise InputError(
-                    f'Cannot tell what the folder "{path}" holds: its record of files is damaged '
-                    f"or comes from a newer Prognofuse.\n{_CURE}"
-                ) from None
+                raise _refusal("damaged", path) from None
 
     @contextmanager
     def publishing(self, job: Job | None = None) -> Iterator[Path]:
@@ -83,7 +76,7 @@ class Folder:
                 with path.open("rb+") as written:
                     os.fsync(written.fileno())
                 known = self.ledger.files.setdefault(name, [])
-                if (digest := _digest(path)) not in known:
+                if (digest := _sha256(path)) not in known:
                     known.append(digest)
             self.ledger.job = job or self.ledger.job
             with atomic_path(self._ledger_path) as ledger:
@@ -101,16 +94,26 @@ class Folder:
         """Refuse if writing these files or folders would destroy something not ours."""
         for name in [*names, *self._files_under(names)]:
             if self.is_foreign(name):
-                raise InputError(
-                    f'"{self.path / name}" has been edited, or was not written by Prognofuse, so '
-                    "it will not be overwritten.\n"
-                    "Rename or move that file, or choose a new folder with --out."
-                )
+                raise _refusal("edited", self.path / name)
+
+    def require_free(self, job: Job | None, *, take_over: bool, extends: Job | None = None) -> None:
+        """Refuse if the folder holds other files, or the results of another job."""
+        if self.path.is_dir() and not self._ledger_path.exists():
+            others = sorted({entry.name for entry in self.path.iterdir()} - _SYSTEM_FILES - {WORK})
+            if others:
+                raise _refusal("other_files", self.path, name=others[0])
+        if not any((self.path / name).exists() for name in self.ledger.files):
+            self.ledger.job = None  # The user has emptied the folder.
+        elif self.ledger.job is None and not take_over:
+            raise _refusal("other_study", self.path)
+        if job and (held := self.ledger.job) and held not in (job, extends):
+            part = next(part for part, a, b in zip(Job._fields, held, job, strict=True) if a != b)
+            raise _refusal("other_results", self.path, other=message(f"folder.other.{part}"))
 
     def is_foreign(self, name: str) -> bool:
         """Whether there is such a file, and it is not as we wrote it."""
         path = self.path / name
-        return path.is_file() and _digest(path) not in self.ledger.files.get(name, [])
+        return path.is_file() and _sha256(path) not in self.ledger.files.get(name, [])
 
     def _files_under(self, folders: Iterable[str]) -> list[str]:
         prefixes = tuple(f"{folder}/" for folder in folders)
@@ -126,47 +129,63 @@ def claim_folder(
     With `take_over`, the job may have the folder of a study that has no results yet. It may also
     replace the results of the job that it `extends`, since its own include them.
     """
-    if path.is_dir() and not (path / WORK / LEDGER).exists():
-        others = sorted({entry.name for entry in path.iterdir()} - _SYSTEM_FILES - {WORK})
-        if others:
-            raise InputError(
-                f'The folder "{path}" already holds other files, such as "{others[0]}", and is '
-                f"left as it is.\n{_CURE}"
-            )
+    Folder(path).require_free(job, take_over=take_over, extends=extends)  # Before it is touched.
     with lock_folder(path) as folder:
-        if not any((path / name).exists() for name in folder.ledger.files):
-            folder.ledger.job = None  # The user has emptied the folder.
-        elif folder.ledger.job is None and not take_over:
-            raise InputError(f'The folder "{path}" is in use for another study.\n{_CURE}')
-        if (held := folder.ledger.job) and held not in (job, extends):
-            other = next(words for words, a, b in zip(_OTHER, held, job, strict=True) if a != b)
-            raise InputError(
-                f'The folder "{path}" holds results from {other}, and is left as it is.\n{_CURE}'
-            )
+        folder.require_free(job, take_over=take_over, extends=extends)
         yield folder
+
+
+def check_folder(path: Path, job: Job | None) -> None:
+    """Refuse, without touching it, a folder that a study could not claim and fill."""
+    nearest = next(each for each in (path / WORK, path, *path.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        reason = message("folder.is_file" if nearest == path else "system.ENOTDIR")
+        raise _refusal("unwritable", path, reason=reason)
+    if not os.access(nearest, os.W_OK):
+        raise _refusal("unwritable", path, reason=message("system.EACCES"))
+    if is_locked(path):
+        raise _refusal("busy", path)
+    folder = Folder(path)
+    folder.require_free(job, take_over=True)
+    folder.require_untouched(STUDY_FILES)
 
 
 @contextmanager
 def lock_folder(path: Path) -> Iterator[Folder]:
     """Create the folder if need be, and keep other runs out. A killed run leaves no lock."""
-    lock = FileLock(path / WORK / "lock", timeout=0)
+    lock = FileLock(path / WORK / _LOCK, timeout=_LOCK_SECONDS)
     try:
         (path / WORK).mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise InputError(
-            f'Another run is writing to the folder "{path}".\n'
-            "Wait for it to finish, or choose a new folder with --out."
-        ) from None
+        raise _refusal("busy", path) from None
     except OSError as error:
-        reason = "it is a file" if path.is_file() else str(error.strerror).lower()
-        raise InputError(f'Cannot write to the folder "{path}": {reason}.\n{_CURE}') from None
+        reason = message("folder.is_file") if path.is_file() else system_reason(error)
+        raise _refusal("unwritable", path, reason=reason) from None
     try:
+        for partial in (path / WORK).glob(f"{PARTIAL_PREFIX}*"):  # Left by a killed run.
+            partial.unlink()
         yield Folder(path)
     finally:
         lock.release()
 
 
-def _digest(path: Path) -> str:
+def is_locked(path: Path) -> bool:
+    """Whether a run is writing to the folder."""
+    if not (lock := path / WORK / _LOCK).exists():
+        return False
+    try:
+        # Waiting briefly tells a run from someone else who is only looking.
+        with FileLock(lock, timeout=_LOCK_SECONDS / 10, poll_interval=0.01):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
+
+
+def _refusal(code: str, path: Path, **values: Any) -> InputError:
+    return InputError(f"folder.{code}", setting="out", fix=Fix("out"), path=path, **values)
+
+
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

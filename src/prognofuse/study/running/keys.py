@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,22 +15,21 @@ from prognofuse.results.summary import library_versions
 
 
 def digest(*parts: Any) -> str:
-    """A digest of JSON values and NumPy arrays, however they are nested."""
-    text = json.dumps(parts, sort_keys=True, default=_array_digest)
+    """A digest of JSON values, dataclasses and NumPy arrays, however they are nested."""
+    text = json.dumps(parts, sort_keys=True, default=_as_json)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def cohort_digest(cohort: Cohort) -> str:
     """A digest of the data as they were understood, wherever and however the files were saved."""
-    follow_up = cohort.follow_up
     categories = cohort.frame.select_dtypes("category")
     return digest(
-        [cohort.ids, cohort.y, cohort.classes, cohort.groups, cohort.sites, cohort.split],
+        [cohort.ids, cohort.groups, cohort.sites, cohort.split],
         list(cohort.views.items()),
         [(key, column.model_dump(mode="json")) for key, column in cohort.columns.items()],
         cohort.frame.select_dtypes(exclude="category").to_numpy(),
         [column.cat.codes.to_numpy() for _, column in categories.items()],
-        follow_up and vars(follow_up),
+        cohort.outcome,
     )
 
 
@@ -43,7 +43,9 @@ def software_digest() -> str:
     return digest([source.read_text(encoding="utf-8") for source in sources], library_versions())
 
 
-def _array_digest(array: np.ndarray) -> Any:
-    if array.dtype.kind in "OUT":
-        return array.tolist()
-    return [array.shape, hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()]
+def _as_json(value: Any) -> Any:
+    if is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    if value.dtype.kind in "OUT":
+        return value.tolist()
+    return [value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from prognofuse.files import atomic_path
+from prognofuse.messages import Message
 from prognofuse.predictor import Model, load_model
 from prognofuse.results.folds import FoldResult, FoldVariant
 
 # What reading a missing, cut or altered file raises. Zip files carry checksums.
 _UNREADABLE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.error, zlib.error)
+_ARRAYS = ("test", "values", "reference")
+_LABELS = TypeAdapter(dict[str, Message])
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,11 @@ class Store:
             info = {"diagnostics": json.dumps(result.diagnostics)}
             result.model.model_copy(update={"info": info}).save(self.folder / f"{key}.prognofuse")
             return
-        arrays: dict[str, Any] = {"test": result.test, "risks": result.risks}
-        arrays["shares"] = result.shares
+        arrays: dict[str, Any] = {name: getattr(result, name) for name in _ARRAYS}
         notes = {name: value for name, value in vars(result).items() if name not in arrays}
-        notes["comparisons"] = [vars(variant) | {"risks": None} for variant in result.comparisons]
-        arrays["variants"] = np.array([variant.risks for variant in result.comparisons])
+        notes["comparisons"] = [vars(variant) | {"values": None} for variant in result.comparisons]
+        notes["labels"] = _LABELS.dump_python(result.labels)
+        arrays["variants"] = np.array([variant.values for variant in result.comparisons])
         arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), dtype=np.uint8)
         with atomic_path(self.folder / f"{key}.npz") as scratch:
             np.savez(scratch, allow_pickle=False, **arrays)
@@ -60,7 +64,8 @@ class Store:
                 arrays = dict(np.load(file, allow_pickle=False))
             notes = json.loads(arrays.pop("notes").tobytes())
             variants = zip(notes.pop("comparisons"), arrays.pop("variants"), strict=True)
-            comparisons = [FoldVariant(**labels | {"risks": risks}) for labels, risks in variants]
+            comparisons = [FoldVariant(**cell | {"values": values}) for cell, values in variants]
+            notes["labels"] = _LABELS.validate_python(notes["labels"])
             return FoldResult(**notes, **arrays, comparisons=comparisons)
         except _UNREADABLE:
             return None

@@ -103,13 +103,6 @@ def excerpt(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
-def quoted(texts: Iterable[object], limit: int = 5) -> str:
-    """The first few texts, for a message."""
-    items = [clean(str(text)) for text in texts]
-    shown = ", ".join(f'"{t if len(t) <= 60 else t[:57] + "..."}"' for t in items[:limit])
-    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
-
-
 def similar_names(name: str, names: Iterable[str]) -> list[str]:
     """Up to three of `names` that `name` may be a mistake for."""
     by_key = {normalise(other): other for other in names}
@@ -123,12 +116,3 @@ def suggest(name: str, names: Iterable[str]) -> Message:
     if near := similar_names(name, names):
         return message("invalid.did_you_mean", names=near)
     return message("tables.columns_are", names=names[:12], n_names=len(names))
-
-
-def argument(text: str) -> str:
-    """A name or value as it is typed after an option, in a form that no shell would run."""
-    if re.fullmatch(r"[\w.=+-]+", text):
-        return text
-    if re.search(r'["$`!\\]', text):
-        return "'" + text.replace("'", "'\\''") + "'"
-    return f'"{text}"'

@@ -33,6 +33,7 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
     updated = cite("recalibration")
     settings = [] if results.evaluation else ["study.toml"]
     model_file = ["model.prognofuse"] if results.model_file else []
+    equation = cite("coefficients", "nomogram") if results.primary == context.baseline else []
     resampling = {str(i.parameters.get("resampling", "none")) for i in results.recipes.values()}
     return {
         "7": data + cite("views", "left-out"),
@@ -55,7 +56,7 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
         "20b": cite("baseline-outcome", "baseline-site", "baseline-cohort"),
         "20c": cohorts,
         "21": cite("flow", "confusion"),
-        "22": model_file + cite("coefficients", "nomogram") * (results.primary == "logistic"),
+        "22": model_file + equation,
         "23a": cite("measures", "roc", "calibration", "decision", "subgroups"),
         "23b": cite("sites") + unseen,
         "24": updated,

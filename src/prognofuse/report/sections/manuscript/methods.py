@@ -11,21 +11,6 @@ from prognofuse.report.sections.context import Context, software_sentence
 
 BREAK = "\n"  # Among sentences, starts a new paragraph.
 
-# What the recipes' summaries take for granted: any other value changes the method itself.
-_DESCRIBED: dict[str, dict[str, JsonValue]] = {
-    "logistic": {"penalty": None},
-    "iabc-del": {"colony": "improved", "ensemble": "stack"},
-}
-
-
-def _departures(recipe: str, parameters: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    described = _DESCRIBED.get(recipe, {})
-    return {
-        name: value
-        for name, value in parameters.items()
-        if value != described.get(name, value) or (name, value) == ("resampling", "none")
-    }
-
 
 def _assignments(context: Context, parameters: Mapping[str, JsonValue]) -> str:
     """Unrounded and untranslated, as study.toml has them."""
@@ -69,12 +54,12 @@ def _models(context: Context) -> Iterator[str]:
             "methods.model",
             title=context.title(recipe),
             name=recipe,
-            summary=say.term(info.summary),
+            summary=say.about(recipe, "summary", info.summary),
         )
-        if changed := _assignments(context, _departures(recipe, info.parameters)):
+        if changed := _assignments(context, info.departures):
             yield say("methods.departure", values=changed)
         if info.source:
-            yield say("methods.source", source=say.term(info.source).rstrip("."))
+            yield say("methods.source", source=say.about(recipe, "source", info.source).rstrip("."))
         if chosen := _assignments(context, info.parameters):
             yield say("methods.parameters", values=chosen)
     yield BREAK

@@ -24,10 +24,11 @@ def spread_entry(label: str, spread: Spread, digits: int = 3) -> Entry:
 
 
 def _importance_rows(heading: str, items: Sequence[Importance]) -> list[Row]:
-    return [Row([heading], "band")] * bool(items) + [
+    rows = [
         Row([item.name, item.view, mean_and_sd(item.auc_drop), mean_and_sd(item.loss_rise, 4)])
         for item in items
     ]
+    return [Row([heading], "band"), *rows] if rows else []
 
 
 def _importance(context: Context, explanation: Explanation) -> Iterator[Block]:

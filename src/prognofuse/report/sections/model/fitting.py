@@ -18,7 +18,8 @@ from prognofuse.results.schema import Diagnostics, Spread
 MOST_BARS = 36
 MOST_PANELS = 9
 MOST_PATHS = 6
-_SLOPES = {"Model weights", "Stacking coefficients"}  # On log odds; other weights are shares.
+# These multiply log odds; other weights are shares.
+_SLOPES = {"label.model_weights", "label.stacking_coefficients"}
 
 
 def _setting_text(say: Language, value: JsonValue) -> str:
@@ -58,7 +59,8 @@ def _weights(context: Context, recipe: str, found: Diagnostics) -> Iterator[Bloc
         ]
     title = say("weights.title", model=model)
     draw = partial(bars, entries, say("weights.x"))
-    reading = say("weights.slopes" if found.weights.keys() <= _SLOPES else "weights.reading")
+    slopes = all(say.code_of(title) in _SLOPES for title in found.weights)
+    reading = say("weights.slopes" if slopes else "weights.reading")
     yield Figure(f"{recipe}-weights", title, reading, draw)
     yield Table("weights", title, say.each("weights", "part", "mean", "sd", "range"), rows)
 
@@ -100,7 +102,9 @@ def _settings(context: Context, recipe: str, found: Diagnostics) -> Iterator[Blo
             varied[say.term(name)] = [*numbers] if len(numbers) == len(values) else [*texts]
         listed = say("layout.semicolon").join(texts)
         same = say("settings.same", value=texts[0])
-        rows.append(Row([say.term(name), same if len(folds) > 1 == len(set(texts)) else listed]))
+        rows.append(
+            Row([say.term(name), same if len(folds) > 1 and len(set(texts)) == 1 else listed])
+        )
     if varied and found.searches:
         draw = partial(chosen_settings, say, dict(list(varied.items())[:MOST_PANELS]))
         yield Figure(f"{recipe}-settings", title, say("settings.reading"), draw)

@@ -108,7 +108,7 @@ def blocks(context: Context) -> Iterator[Block]:
     yield Paragraph(
         say.sentences(
             say("logistic.introduction"),
-            "" if context.results.primary == "logistic" else say("logistic.not_primary"),
+            "" if context.results.primary == model.recipe else say("logistic.not_primary"),
             "" if context.binary else say("logistic.softmax"),
         )
     )

@@ -19,11 +19,11 @@ _IN_PAPER = {
 }
 _AS_MEAN_AND_SD = ("etdtb-s",)
 _TIMED = ("pso-rf",)
-_WITH_ROC = ("Fusion strategies", "Classifiers")  # Otherwise the first table is drawn.
+_WITH_ROC = ("label.fusion_strategies", "label.classifiers")  # Else the first table is drawn.
 _ABBREVIATED = {
-    "Fusion strategies": "compare.key.strategies",
-    "Weighting rules": "compare.key.rules",
-    "Ensembles": "compare.key.ensembles",
+    "label.fusion_strategies": "compare.key.strategies",
+    "label.weighting_rules": "compare.key.rules",
+    "label.ensembles": "compare.key.ensembles",
 }
 MOST_CURVES = 10
 
@@ -39,7 +39,8 @@ def _title(context: Context, table: ComparisonTable) -> str:
 
 
 def _abbreviations(context: Context, table: ComparisonTable) -> str:
-    return context.say(_ABBREVIATED[table.title]) if table.title in _ABBREVIATED else ""
+    key = _ABBREVIATED.get(context.say.code_of(table.title) or "")
+    return context.say(key) if key else ""
 
 
 def _is_recipe(recipe: str, variant: Variant) -> bool:
@@ -63,7 +64,8 @@ def _cells(context: Context, recipe: str, variant: Variant) -> Iterator[str]:
 def _listing(context: Context, table: ComparisonTable) -> Table:
     say, recipe, rows = context.say, table.recipe, []
     for column in table.columns:
-        rows += [Row([say.term(column)], "band")] * (len(table.columns) > 1)
+        if len(table.columns) > 1:
+            rows.append(Row([say.term(column)], "band"))
         rows += [
             Row(list(_cells(context, recipe, v)), "strong" if _is_recipe(recipe, v) else "plain")
             for v in table.variants
@@ -71,7 +73,8 @@ def _listing(context: Context, table: ComparisonTable) -> Table:
         ]
     header = say.each("compare", "variant", "auc", "difference")
     header += map(context.metric, _IN_PAPER.get(recipe, _USUAL))
-    header += [say("compare.seconds")] * (recipe in _TIMED)
+    if recipe in _TIMED:
+        header.append(say("compare.seconds"))
     note = say.sentences(
         say("compare.note", auc=fixed(context.results.models[recipe]["auc"].estimate)),
         say("compare.mean_and_sd") if recipe in _AS_MEAN_AND_SD else "",
@@ -122,5 +125,7 @@ def blocks(context: Context) -> Iterator[Block]:
             if len(table.columns) > 1:
                 yield _grid(context, table)
             yield _listing(context, table)
-        drawn = [table for table in tables if table.title in _WITH_ROC] or tables[:1]
+        drawn = [
+            table for table in tables if context.say.code_of(table.title) in _WITH_ROC
+        ] or tables[:1]
         yield _roc(context, drawn[0])

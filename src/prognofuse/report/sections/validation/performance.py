@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures import curves
 from prognofuse.report.figures.rows import Entry, forest
 from prognofuse.report.numbers import count, fixed, interval, p_value, percent
-from prognofuse.report.sections.context import CALIBRATION, Context
-from prognofuse.results.schema import METRICS, Estimate, Measures
+from prognofuse.report.sections.context import Context
+from prognofuse.results.schema import Estimate, Measures
 
 COLUMNS_ACROSS = 4  # Of intervals; more would not fit a printed page.
-_OF_RISKS = ("auc", "brier", "log_loss", *CALIBRATION)
 _AT_CUT_OFF = ("sensitivity", "specificity", "precision", "npv", "net_benefit")
 
 Column = tuple[str, Measures]
@@ -20,6 +20,10 @@ Column = tuple[str, Measures]
 
 def auc_entry(label: str, auc: Estimate, *, marked: bool = False) -> Entry:
     return Entry(label, auc.estimate, auc.low, auc.high, interval(auc, 2), marked=marked)
+
+
+def _at_cut_off(metric: str) -> bool:
+    return metric in QUESTION_METRICS and QUESTION_METRICS[metric].at_cut_off
 
 
 def measure_tables(
@@ -32,9 +36,10 @@ def measure_tables(
     for start in range(0, len(columns), step):
         names, measures = zip(*columns[start : start + step], strict=True)
         rows = []
-        for band, of_risks in (("of_risks", True), ("at_cut_off", False)):
-            metrics = [m for m in METRICS if (m in _OF_RISKS) == of_risks and m in measures[0]]
-            rows += [Row([say(f"measures.{band}")], "band")] * bool(metrics)
+        for band, at_cut_off in (("of_risks", False), ("at_cut_off", True)):
+            metrics = [m for m in measures[0] if _at_cut_off(m) == at_cut_off]
+            if metrics:
+                rows.append(Row([say(f"measures.{band}")], "band"))
             rows += [
                 Row([context.metric(m), *(interval(column.get(m)) for column in measures)])
                 for m in metrics
@@ -135,6 +140,7 @@ def _plots(context: Context) -> Iterator[Figure]:
 def _confusion(context: Context) -> Table:
     say, results = context.say, context.results
     matrix, classes = results.performance[results.primary].confusion, results.cohort.classes
+    assert matrix is not None
     averaged = results.design.repeats > 1
     rows = [
         Row(
@@ -160,7 +166,8 @@ def _cut_offs(context: Context) -> Table:
     say, primary = context.say, context.results.primary
     rows = []
     for name, cut_offs in context.results.performance[primary].cut_offs.items():
-        rows += [Row([context.event(name)], "band")] * (not context.binary)
+        if not context.binary:
+            rows.append(Row([context.event(name)], "band"))
         for cut in cut_offs:
             threshold = (
                 percent(cut.threshold) + "*" if cut.from_training else percent(cut.threshold)

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures.rows import Entry, forest
 from prognofuse.report.numbers import count, interval
-from prognofuse.report.sections.context import CALIBRATION, Context
+from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.performance import auc_entry
 from prognofuse.results.schema import Measures, Stratum
 
 MOST_PLOTTED = 36
-_METRICS = ("auc", "brier", *CALIBRATION)
+_METRICS = [name for name, metric in QUESTION_METRICS.items() if metric.headline]
 
 Groups = Sequence[tuple[str, Sequence[Stratum]]]  # Under each heading, which may be empty.
 
@@ -30,7 +31,8 @@ def _cells(measures: Measures) -> list[str]:
 def _table(context: Context, key: str, groups: Groups) -> Table:
     say, rows = context.say, []
     for heading, strata in groups:
-        rows += [Row([heading], "band")] * bool(heading)
+        if heading:
+            rows.append(Row([heading], "band"))
         for stratum in strata:
             counts = [count(n) for n in stratum.class_counts]
             events = counts[1] if context.binary else " / ".join(counts)
@@ -52,7 +54,8 @@ def _forest(context: Context, key: str, groups: Groups, overall: Measures) -> It
     say, entries = context.say, []
     for heading, strata in groups:
         scored = _scored(strata)
-        entries += [Entry(heading, band=True)] * bool(heading and scored)
+        if heading and scored:
+            entries.append(Entry(heading, band=True))
         entries += [
             auc_entry(context.aside(_label(context, s), f"n = {count(s.n)}"), s.measures["auc"])
             for s in scored

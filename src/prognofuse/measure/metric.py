@@ -1,0 +1,93 @@
+"""A metric: its function, range, direction and the scale of its interval, in one record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+
+from prognofuse.measure import calibration, decisions
+from prognofuse.measure.discrimination import auc_statistic
+from prognofuse.measure.question import Question
+from prognofuse.measure.statistic import Floats, Statistic, weighted_mean
+
+Subject = TypeVar("Subject")
+
+# Where limits are set: Wilson's for a share, on the log scale for a loss, or else plainly. An area
+# is a share over folds, and has DeLong's plain limits on one test set.
+Scale = Literal["plain", "share", "area", "log"]
+
+
+@dataclass(frozen=True)
+class Metric(Generic[Subject]):
+    """A measure of a `Question`, or of a whole prediction."""
+
+    name: str  # the key in results.json, and of `metric` in the catalogue
+    statistic: Callable[[Subject], Statistic]
+    best: float  # the value of a perfect model
+    limits: tuple[float, float] = (-inf, inf)
+    scale: Scale = "plain"
+    headline: bool = False  # also given for each subgroup and site
+    at_cut_off: bool = False  # judges the calls, not the risks
+
+    def error(self, subject: Subject) -> float:
+        """How far the value is from the best. Lower is better, whatever the metric."""
+        return abs(self.statistic(subject).value - self.best)
+
+
+def log_loss(given: Floats, weights: Floats) -> Statistic:
+    """From the risk that each row was given for what then happened."""
+    return weighted_mean(-np.log(np.maximum(given, calibration.RISK_FLOOR)), weights)
+
+
+def _auc(q: Question) -> Statistic:
+    return auc_statistic(q.event, q.risk, q.weights, q.folds)
+
+
+def _brier(q: Question) -> Statistic:
+    return weighted_mean((q.event - q.risk) ** 2, q.weights)
+
+
+def _log_loss(q: Question) -> Statistic:
+    return log_loss(np.where(q.event, q.risk, 1 - q.risk), q.weights)
+
+
+def _intercept(q: Question) -> Statistic:
+    return calibration.calibration_intercept(q.event, q.risk, q.weights)
+
+
+def _slope(q: Question) -> Statistic:
+    return calibration.calibration_slope(q.event, q.risk, q.weights)
+
+
+def _net_benefit(q: Question) -> Statistic:
+    return decisions.net_benefit(q.event, q.risk >= q.cut_off, q.cut_off, q.weights)
+
+
+def _kappa(q: Question) -> Statistic:
+    return decisions.kappa(q.event.astype(np.intp), q.called.astype(np.intp), 2, q.weights)
+
+
+def _four_fold(name: str, q: Question) -> Statistic:
+    return decisions.four_fold(name, q.event, q.called, q.weights)
+
+
+# In the order of display.
+QUESTION_METRICS: dict[str, Metric[Question]] = {
+    metric.name: metric
+    for metric in (
+        Metric("auc", _auc, 1, (0, 1), "area", headline=True),
+        Metric("brier", _brier, 0, (0, 1), "log", headline=True),
+        Metric("log_loss", _log_loss, 0, (0, inf), "log"),
+        Metric("calibration_intercept", _intercept, 0, headline=True),
+        Metric("calibration_slope", _slope, 1, headline=True),
+        Metric("net_benefit", _net_benefit, 1, (-inf, 1), at_cut_off=True),
+        *(
+            Metric(name, partial(_four_fold, name), 1, (0, 1), "share", at_cut_off=True)
+            for name in ("accuracy", "sensitivity", "specificity", "precision", "npv", "f1")
+        ),
+        Metric("kappa", _kappa, 1, (-1, 1), at_cut_off=True),
+    )
+}

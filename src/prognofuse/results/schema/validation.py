@@ -1,0 +1,40 @@
+"""One way in which the models were tested: cross-validation, a test cohort, or site by site."""
+
+from typing import Literal
+
+from prognofuse.results.schema.base import Measures, OwnText, Part
+from prognofuse.results.schema.patients import Patients
+from prognofuse.results.schema.performance import Performance, Stratum, Subgroups
+
+Scheme = Literal["cross_validation", "user_folds", "holdout", "user_split", "external"]
+
+# The names of validations, apart from test cohorts that the data name.
+INTERNAL, HOLDOUT, EXTERNAL = "internal", "holdout", "external"
+BY_SITE: Literal["by_site"] = "by_site"
+
+
+class Design(Part):
+    """Of the validation by site, format 1 did not record `folds` and `n_train`: they are 0."""
+
+    scheme: Scheme | Literal["by_site"]
+    folds: int
+    repeats: int
+    grouped: bool
+    weighted: bool  # for censoring
+    n_train: int  # mean over folds
+    n_tested: int  # distinct rows
+    tested_class_counts: list[int]
+    # "test_set": patient-level variance (DeLong's for AUC).
+    # "cross_validation": the same, widened for the overlap between training sets.
+    intervals: Literal["test_set", "cross_validation"]
+
+
+class Validation(Part):
+    """The dictionaries are by recipe. The validation by site has only `models` and `sites`."""
+
+    design: Design
+    cohort: Patients  # those who were tested
+    models: dict[OwnText, Measures]  # macro averages with more than two classes
+    performance: dict[OwnText, Performance] = {}
+    subgroups: list[Subgroups] = []  # of the primary recipe
+    sites: dict[OwnText, list[Stratum]] = {}  # largest first

@@ -1,0 +1,116 @@
+"""What is in the user's tables, before any outcome is named."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from prognofuse.cohort.checks.suspect_names import suspicion
+from prognofuse.cohort.reading.join import join
+from prognofuse.cohort.reading.predictors import type_column
+from prognofuse.cohort.reading.sources import label, open_tables
+from prognofuse.errors import InputError, noting
+from prognofuse.messages import Message
+from prognofuse.study.design.own_split import TRAINING, read_split
+from prognofuse.tables import Table, Upload
+from prognofuse.tables.values.infer import FEW_VALUES
+from prognofuse.tables.values.names import names_patient, words
+from prognofuse.tables.values.rules import Kind, Mark
+
+Role = Literal["id", "outcome", "time", "group", "site", "split"]
+
+_OUTCOME = re.compile(r"^(?:outcome|label|target|class|endpoint|y)$|toxicity|^标签$|毒性|疗效")
+_SITE = re.compile(r"^(?:(?:study|trial) )?(?:site|cent(?:er|re)|hospital)(?: id)?$|(?:中心|医院)$")
+_MOST_CLASSES = 5
+
+
+@dataclass(frozen=True)
+class ColumnInventory:
+    """`left_out` is a key of `left_out.reason` in the catalogue. `role` is only a proposal."""
+
+    name: str
+    kind: Kind | None  # None if it is left out or cannot be read
+    n_missing: int
+    n_distinct: int
+    role: Role | None
+    left_out: str | None
+
+
+@dataclass(frozen=True)
+class TableInventory:
+    name: str
+    source: str
+    n_rows: int
+    columns: list[ColumnInventory]
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """`problems` are about columns that cannot be read, and tables that cannot be joined."""
+
+    tables: list[TableInventory]
+    problems: list[Message]
+
+    def likely(self, role: Role) -> list[str]:
+        """The columns that may have a role."""
+        return list(dict.fromkeys(c.name for t in self.tables for c in t.columns if c.role == role))
+
+
+def inspect(
+    files: Sequence[str | Path | Upload],
+    frames: Mapping[str, pd.DataFrame] | None = None,
+    *,
+    encoding: str | None = None,
+    decimal: Mark | None = None,
+) -> Inventory:
+    """Each table's columns, with their types and likely roles."""
+    tables, problems = open_tables(files, frames, encoding, decimal), list[Message]()
+    ids: dict[str, str | None] = {}
+    with noting(problems):
+        ids = join(sorted(tables, key=lambda table: -len(table.rows)), None, ()).id_columns
+    found = []
+    for table in tables:
+        columns = [_column(table, h, h == ids.get(table.name), problems) for h in table.columns]
+        found.append(TableInventory(table.name, label(table), len(table.rows), columns))
+    return Inventory(found, problems)
+
+
+def _column(table: Table, header: str, is_id: bool, problems: list[Message]) -> ColumnInventory:
+    cells = table.cells(header)
+    kind, left_out = None, None
+    texts = np.array(cells.distinct.texts)
+    filled = texts[texts != ""]
+    n_missing, n_distinct = int(cells.distinct.counts[texts == ""].sum()), len(filled)
+    with noting(problems):
+        typed = "record_number" if is_id else type_column(cells, len(table.rows))
+        if isinstance(typed, str):
+            left_out = typed
+        else:
+            kind, empty = typed.rule.kind, np.isnan(typed.values)
+            n_missing, n_distinct = int(empty.sum()), len(np.unique(typed.values[~empty]))
+    role: Role | None = "id" if is_id else _likely_role(header, kind, n_distinct, filled)
+    if (
+        role is None
+        and names_patient(header)
+        and FEW_VALUES < n_distinct < len(table.rows) - n_missing
+    ):
+        role = "group"
+    return ColumnInventory(header, kind, n_missing, n_distinct, role, left_out)
+
+
+def _likely_role(header: str, kind: Kind | None, n_distinct: int, texts: np.ndarray) -> Role | None:
+    name, few = words(header), 2 <= n_distinct <= _MOST_CLASSES
+    if kind == "category" and few:
+        with suppress(InputError):
+            if TRAINING in read_split(texts, header):
+                return "split"
+    if n_distinct > 1 and _SITE.search(name):
+        return "site"
+    if few and (suspicion(header) or _OUTCOME.search(name)):
+        return "outcome"
+    return "time" if kind == "number" and not few and suspicion(header) == "plain" else None

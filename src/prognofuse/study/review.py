@@ -1,0 +1,153 @@
+"""Everything that can refuse a study, found at once and before any model is fitted."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort
+from prognofuse.cohort.findings import stops
+from prognofuse.errors import InputError, noting, refuse_any
+from prognofuse.messages import Message, message
+from prognofuse.recipes import RECIPES, recipe_class
+from prognofuse.recipes.base import Recipe
+from prognofuse.results.performance.strata import subgroup_keys
+from prognofuse.settings import CohortSpec, Settings
+from prognofuse.study.design.splits import Splits, plan_validations
+from prognofuse.study.plan import Parts, Plan
+from prognofuse.study.running.execute import Workers
+from prognofuse.study.running.folder import Folder, check_folder
+from prognofuse.study.settings_file import FILE_NAME, read_values
+
+
+@dataclass(frozen=True)
+class Request:
+    """A study as a front end asks for it. `values` are settings that nothing has checked yet."""
+
+    values: Mapping[str, Any]
+    frames: Mapping[str, pd.DataFrame] | None = None  # tables that are not in files
+    workers: Workers = field(default_factory=Workers)
+    parts: Parts = field(default_factory=Parts)
+    as_flags: bool = False  # whether messages name settings as flags
+
+
+@dataclass(frozen=True)
+class Review:
+    """`problems` refuse the study; they include the `findings` that are stops.
+
+    There is a `cohort` if the tables could be read, and a `plan` if the folds could be made.
+    """
+
+    problems: list[Message]
+    findings: list[Finding] = field(default_factory=list)
+    cohort: Cohort | None = None
+    plan: Plan | None = None
+
+    def require_plan(self) -> Plan:
+        """The plan, or a refusal that tells every problem."""
+        refuse_any(self.problems)
+        assert self.plan is not None
+        return self.plan
+
+
+def review(request: Request, out: Path | None = None) -> Review:
+    """Read and check the data, make the folds, and ask each recipe and the folder if they can cope.
+
+    Each step goes as far as the earlier ones allow. Nothing is fitted or written.
+    """
+    problems: list[Message] = []
+    settings = _usable_settings(request, problems)
+    settings_stand = not problems
+    with noting(problems):
+        request.workers.check()
+    found = Review(problems)
+    if settings is not None:
+        found = _review_study(settings, request, problems, make_folds=settings_stand)
+    if out is not None:
+        with noting(problems):
+            job = found.plan.job("run") if found.plan else None
+            check_folder(out, job)
+            if found.plan:
+                keeps_edited_settings(found.plan, Folder(out))
+    return found
+
+
+def keeps_edited_settings(plan: Plan, folder: Folder) -> bool:
+    """Whether the folder's study.toml is the user's own edit of this study. Refuses any other."""
+    if not folder.is_foreign(FILE_NAME):
+        return False
+    with suppress(InputError):
+        edited = plan.completed(Settings.parse(read_values(folder.path / FILE_NAME)))
+        if replace(edited, files=plan.asked.files, language=plan.asked.language) == plan.settings:
+            return True
+    folder.require_untouched([FILE_NAME])
+    return False
+
+
+def _usable_settings(request: Request, problems: list[Message]) -> Settings | None:
+    """The settings, less any wrong ones without which the tables can still be read."""
+    try:
+        return Settings.parse(request.values, as_flags=request.as_flags)
+    except InputError as error:
+        problems += error.messages
+    wrong = {said.values.get("setting") for said in problems}
+    reading = {each.name for each in fields(CohortSpec)}
+    if any(said.code == "invalid.unknown" for said in problems) or wrong & reading:
+        return None
+    if None in wrong:  # They contradict each other.
+        wrong |= {"folds", "repeats", "holdout"}
+    rest = {name: value for name, value in request.values.items() if name not in wrong}
+    return _usable_settings(replace(request, values=rest), problems)
+
+
+def _review_study(
+    settings: Settings, request: Request, problems: list[Message], *, make_folds: bool
+) -> Review:
+    parts, recipes = request.parts, dict[str, Recipe]()
+    if not settings.models:
+        problems.append(message("study.no_model", setting="models", names=RECIPES))
+    for name in [*settings.models, *settings.parameters.keys() - set(settings.models)]:
+        with noting(problems):
+            if name in settings.models:
+                recipes[name] = parts.recipe(name, settings)
+            elif name not in parts.recipes:
+                recipe_class(name)
+    try:
+        cohort = load_cohort(settings, request.frames, kind=parts.outcome)
+    except InputError as error:
+        problems += error.messages
+        return Review(problems)
+
+    findings = check_cohort(cohort)
+    problems += stops(findings)
+    for name in settings.subgroups:
+        with noting(problems):
+            subgroup_keys(cohort, [name])
+    validations: dict[str, Splits] = {}
+    if make_folds:
+        with noting(problems):
+            validations, remarks = plan_validations(cohort, settings)
+            findings += remarks
+    for recipe in recipes.values():
+        recipe.set_params(views=cohort.views, view_steps=parts.view_steps or None)
+        with noting(problems):
+            _check_recipe(recipe, cohort, validations)
+    problems[:] = {str(said): said for said in problems}.values()  # Recipes may say the same.
+    complete = validations and recipes and len(recipes) == len(settings.models)
+    plan = Plan(settings, parts, cohort, findings, recipes, validations) if complete else None
+    return Review(problems, findings, cohort, plan)
+
+
+def _check_recipe(recipe: Recipe, cohort: Cohort, validations: dict[str, Splits]) -> None:
+    outcome = cohort.outcome
+    if outcome.target.kind not in recipe.learns_from:
+        raise InputError(
+            "study.other_kind", setting="models", recipe=recipe.name, column=outcome.name
+        )
+    recipe.check_data(cohort.frame)
+    trainings = [outcome.take(fold.train) for each in validations.values() for fold in each.folds]
+    for counts in dict.fromkeys(tuple(each.counts()) for each in [outcome, *trainings]):
+        recipe.check_size(sum(counts), len(cohort.columns), counts)
