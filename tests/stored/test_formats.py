@@ -1,0 +1,83 @@
+"""What each release stored opens whole. `make.py` wrote the archives."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from prognofuse import load_model, run_study
+from prognofuse.report.contents import compose
+from prognofuse.results.model_card import read_card
+from prognofuse.results.schema import Results
+from prognofuse.results.schema.audit import Audit
+from prognofuse.scoring.evaluate import evaluate
+from tests.chinese import english_in
+from tests.report import reading
+from tests.support import run_command
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.zip"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.stem, autouse=True)
+def unpacked(request, tmp_path, monkeypatch):
+    with zipfile.ZipFile(request.param) as archive:
+        archive.extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def leaves(value, path=()):
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+@pytest.mark.parametrize("folder", ["study", "external"])
+def test_every_stored_value_keeps_its_place(folder):
+    path = Path(folder, "results.json")
+    stored = dict(leaves(json.loads(path.read_text(encoding="utf-8"))))
+    Results.load(path).save(path)
+    today = dict(leaves(json.loads(path.read_text(encoding="utf-8"))))
+    del stored["format_version",]
+    assert len(stored) > 1000
+    assert {key: today.get(key, "absent") for key in stored} == stored
+
+
+def test_the_results_gain_what_a_new_run_would_give():
+    stored = Results.load(Path("study/results.json"))
+    again = run_study("study/study.toml", jobs=1, progress=False)
+    predictions = pd.read_csv("study/predictions.csv")
+    assert again.predictions.p_有.to_numpy() == pytest.approx(predictions.p_有, abs=1e-4)
+    assert list(stored.validations) == list(again.results.validations) == ["internal", "by_site"]
+    for name, validation in again.results.validations.items():
+        assert stored.validations[name].cohort == validation.cohort
+        auc = stored.validations[name].models["mvmkl"]["auc"]
+        assert auc.low == pytest.approx(validation.models["mvmkl"]["auc"].low, abs=1e-4)
+    assert (stored.labels, stored.recipes) == (again.results.labels, again.results.recipes)
+    assert stored.cohort.target == again.results.cohort.target
+    assert stored.recipes["mvmkl"].departures == {"resampling": "none"}
+
+
+def test_every_report_is_worded_in_chinese():
+    audit = Audit.model_validate_json(Path("audit/results.json").read_bytes())
+    for results in (audit, *(Results.load(Path(f, "results.json")) for f in ("study", "external"))):
+        assert english_in(reading.all_text(compose(results, "zh"))) == []
+
+
+def test_the_models_predict_and_evaluate_as_they_did(monkeypatch):
+    assert run_command("predict", "study/model.prognofuse", "new.csv", "--out", "now.csv")[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("risks.csv"))
+
+    monkeypatch.setattr("prognofuse.report.write_report", lambda *_: None)
+    data = {"files": [Path("new.csv")], "outcome": "复发"}
+    now = evaluate(Path("study/model.prognofuse"), data, Path("now"))
+    then = Results.load(Path("external/results.json"))
+    assert now.models["logistic"]["auc"].low == pytest.approx(then.models["logistic"]["auc"].low)
+    assert now.recipes["logistic"].departures == {"penalty": 2.0}
+    assert [s.message for s in now.evaluation.shifts] == [s.message for s in then.evaluation.shifts]
+
+    copy = Path("external/recalibrated.prognofuse")
+    assert read_card(load_model(copy), copy).recalibrated.method == "slope"
