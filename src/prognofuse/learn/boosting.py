@@ -1,5 +1,6 @@
 """AdaBoost by resampling (SAMME; Zhu, Zou, Rosset and Hastie, Stat Interface 2009)."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +12,7 @@ from sklearn.utils import check_random_state, check_scalar
 from prognofuse.learn.core.classifier import RiskClassifier
 
 
+@dataclass(eq=False, repr=False)
 class Boosted(RiskClassifier):
     """Fit a classifier repeatedly, to rows drawn more often the more they were misjudged.
 
@@ -32,12 +34,10 @@ class Boosted(RiskClassifier):
     says_ : ndarray of shape (len(estimators_),)
     """
 
-    def __init__(
-        self, estimator: Any, *, n_rounds: int = 10, random_state: int | None = None
-    ) -> None:
-        self.estimator = estimator
-        self.n_rounds = n_rounds
-        self.random_state = random_state
+    estimator: Any
+    _: KW_ONLY
+    n_rounds: int = 10
+    random_state: int | None = None
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=1)

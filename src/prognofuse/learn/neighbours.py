@@ -1,5 +1,6 @@
 """Nearest neighbours that predict exactly as the model file does."""
 
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -10,6 +11,7 @@ from prognofuse.learn.core.classifier import NodeClassifier
 from prognofuse.predictor.nodes import Neighbours
 
 
+@dataclass(eq=False, repr=False)
 class NearestNeighbours(NodeClassifier):
     """The class shares among the nearest training rows; rows tied for last place share it.
 
@@ -19,8 +21,7 @@ class NearestNeighbours(NodeClassifier):
         By default the square root of the number of rows.
     """
 
-    def __init__(self, n_neighbors: int | None = None) -> None:
-        self.n_neighbors = n_neighbors
+    n_neighbors: int | None = None
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         k = round(len(y) ** 0.5) if self.n_neighbors is None else self.n_neighbors

@@ -1,5 +1,6 @@
 """From an encoded matrix to complete, scaled numbers."""
 
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from prognofuse.learn.core.data import Floats, Layout
 from prognofuse.predictor.nodes import Prepare
 
 
+@dataclass(eq=False, repr=False)
 class Preparation(TransformerMixin, BaseEstimator):
     """Fill empty cells with the median or commonest level, code categories, and scale.
 
@@ -36,15 +38,9 @@ class Preparation(TransformerMixin, BaseEstimator):
         The level that each output column marks, or -1 for a number.
     """
 
-    def __init__(
-        self,
-        layout: Layout | None = None,
-        view: str | None = None,
-        scaling: Literal["standard", "minmax", "none"] = "standard",
-    ) -> None:
-        self.layout = layout
-        self.view = view
-        self.scaling = scaling
+    layout: Layout | None = None
+    view: str | None = None
+    scaling: Literal["standard", "minmax", "none"] = "standard"
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn fills, levels and scales from the training rows."""

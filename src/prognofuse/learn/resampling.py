@@ -1,6 +1,7 @@
 """Balance the classes with imbalanced-learn's samplers, keeping categories valid."""
 
 from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Literal, Self, get_args
 
@@ -19,6 +20,7 @@ Method = Literal[
 _DANGER_NEIGHBOURS = 10
 
 
+@dataclass(eq=False, repr=False)
 class Resampler(BaseEstimator):
     """Make the classes equally large. A step for a pipeline, after preparation and selection.
 
@@ -46,18 +48,11 @@ class Resampler(BaseEstimator):
         Rows of each class after resampling. No row is stored.
     """
 
-    def __init__(
-        self,
-        method: Method = "smote",
-        *,
-        k_neighbors: int = 5,
-        max_rows: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.method = method
-        self.k_neighbors = k_neighbors
-        self.max_rows = max_rows
-        self.random_state = random_state
+    method: Method = "smote"
+    _: KW_ONLY
+    k_neighbors: int = 5
+    max_rows: int | None = None
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Resample, and keep only the resulting class counts."""

@@ -1,5 +1,7 @@
 """Ridge logistic regression that chooses its own penalty."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from prognofuse.learn.core.classifier import NodeClassifier
@@ -14,6 +16,7 @@ _INTERCEPT_PENALTY = 1e-6  # Next to none.
 _LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RidgeLogistic(NodeClassifier):
     """Logistic regression with a ridge penalty chosen by inner log loss.
 
@@ -35,12 +38,9 @@ class RidgeLogistic(NodeClassifier):
     intercept_ : ndarray of shape (1,) or (n_classes,)
     """
 
-    def __init__(
-        self, *, penalty: float | None = None, n_splits: int = 10, random_state: int | None = None
-    ) -> None:
-        self.penalty = penalty
-        self.n_splits = n_splits
-        self.random_state = random_state
+    penalty: float | None = None
+    n_splits: int = 10
+    random_state: int | None = None
 
     def _fit(self, X: Floats, y: Integers, groups: np.ndarray | None) -> None:
         """Walk from strong penalties to weak ones until the held-out loss keeps rising."""

@@ -1,5 +1,7 @@
 """A Bayesian regression and a forest, weighted by their held-out risks."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from sklearn.utils import check_random_state
 
@@ -22,6 +24,7 @@ _FOREST_FLOOR = 0.02
 _MOST_FACTORS, _MOST_TRIED = 10, 20
 
 
+@dataclass(eq=False, repr=False)
 class Blend(NodeClassifier):
     """Add the log odds of a Bayesian regression and a random forest.
 
@@ -42,12 +45,10 @@ class Blend(NodeClassifier):
         Of the regression and of the forest.
     """
 
-    def __init__(
-        self, layout: Layout | None = None, *, effort: float = 1.0, random_state: int | None = None
-    ) -> None:
-        self.layout = layout
-        self.effort = effort
-        self.random_state = random_state
+    layout: Layout | None = None
+    _: KW_ONLY
+    effort: float = 1.0
+    random_state: int | None = None
 
     def _fit(self, X: Floats, y: Integers, groups: np.ndarray | None) -> None:
         seed = check_random_state(self.random_state).randint(2**30)

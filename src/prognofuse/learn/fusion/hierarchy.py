@@ -111,11 +111,11 @@ def _kept(folds: Folds) -> tuple[bytes, ...]:
     return tuple(steps.transformers[-1].get_support().tobytes() for steps in every)
 
 
+@dataclass(eq=False, repr=False)
 class _Columns(SelectorMixin, BaseEstimator):
     """Keep the columns at the given positions."""
 
-    def __init__(self, positions: Sequence[int]) -> None:
-        self.positions = positions
+    positions: Sequence[int]
 
     def fit(self, X: NDArray, y: NDArray) -> Self:
         self.support_ = np.zeros(X.shape[1], dtype=bool)

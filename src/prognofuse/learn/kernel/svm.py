@@ -1,5 +1,7 @@
 """An RBF support vector machine that gives calibrated risks."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
@@ -30,6 +32,7 @@ def even_risks(y: NDArray) -> NDArray:
     return np.full((len(y), y.max() + 1), 1 / (y.max() + 1))
 
 
+@dataclass(eq=False, repr=False)
 class KernelSVM(NodeClassifier):
     """An RBF SVM that weighs the classes equally, calibrated on its out-of-fold decisions.
 
@@ -47,20 +50,12 @@ class KernelSVM(NodeClassifier):
     random_state : int, optional
     """
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        gamma: float | None = None,
-        *,
-        max_rows: int = 2000,
-        n_splits: int | None = 3,
-        random_state: int | None = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.max_rows = max_rows
-        self.n_splits = n_splits
-        self.random_state = random_state
+    C: float = 1.0
+    gamma: float | None = None
+    _: KW_ONLY
+    max_rows: int = 2000
+    n_splits: int | None = 3
+    random_state: int | None = None
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         rows = Rows(X, y, groups)

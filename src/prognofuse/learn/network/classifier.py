@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from math import ceil
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Self
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _AUTO_EPOCHS, _AUTO_UPDATES = 5, (50, 400)
 
 
+@dataclass(eq=False, repr=False)
 class Network(NodeClassifier):
     """A dense (ReLU), LSTM or GRU network with a softmax, trained by Adam on cross-entropy.
 
@@ -51,26 +53,15 @@ class Network(NodeClassifier):
         The trained network, as plain arrays.
     """
 
-    def __init__(
-        self,
-        cell: str = "dense",
-        layers: Sequence[int] = (10, 10),
-        *,
-        steps: int = 4,
-        learning_rate: float = 0.01,
-        anneal: bool = True,
-        batch_size: int = 32,
-        epochs: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.cell = cell
-        self.layers = layers
-        self.steps = steps
-        self.learning_rate = learning_rate
-        self.anneal = anneal
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.random_state = random_state
+    cell: str = "dense"
+    layers: Sequence[int] = (10, 10)
+    _: KW_ONLY
+    steps: int = 4
+    learning_rate: float = 0.01
+    anneal: bool = True
+    batch_size: int = 32
+    epochs: int | None = None
+    random_state: int | None = None
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         (self.node_,) = _train([(self, X, y)])

@@ -1,6 +1,7 @@
 """The feature screening of Ye, Tao, Chen and Wu (2023), view by view."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -25,6 +26,7 @@ _COUNTS = (4, 8, 16, 32)
 _SWEEP_ROWS, _SWEEP_SPLITS = 2000, 3
 
 
+@dataclass(eq=False, repr=False)
 class ClassDifference(Selector):
     """Keep what differs between classes: by chi-square for categories, else by Kruskal-Wallis.
 
@@ -40,9 +42,8 @@ class ClassDifference(Selector):
     p_values_ : ndarray of shape (n_features_in_,)
     """
 
-    def __init__(self, alpha: float = 0.05, category: Integers | None = None) -> None:
-        self.alpha = alpha
-        self.category = category
+    alpha: float = 0.05
+    category: Integers | None = None
 
     def _choose(self, X: Floats, y: Integers, groups: Integers | None) -> Integers:
         classes = np.eye(y.max() + 1)[y]
@@ -65,6 +66,7 @@ class ClassDifference(Selector):
         return np.flatnonzero(self.p_values_ < self.alpha)
 
 
+@dataclass(eq=False, repr=False)
 class ImportanceSweep(Selector):
     """Keep columns by their variance after min-max scaling, then by a forest's importance.
 
@@ -82,15 +84,9 @@ class ImportanceSweep(Selector):
     variance_floor_, importance_floor_ : float
     """
 
-    def __init__(
-        self,
-        variance_floor: float | None = None,
-        importance_floor: float | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.variance_floor = variance_floor
-        self.importance_floor = importance_floor
-        self.random_state = random_state
+    variance_floor: float | None = None
+    importance_floor: float | None = None
+    random_state: int | None = None
 
     def _choose(self, X: Floats, y: Integers, groups: Integers | None) -> Integers:
         rows = Rows(X, y, groups)
@@ -146,6 +142,7 @@ class ImportanceSweep(Selector):
         return forest.fit(rows.X[:, columns], rows.y, groups=rows.groups)
 
 
+@dataclass(eq=False, repr=False)
 class Screening(TransformerMixin, BaseEstimator):
     """Prepare the columns, and screen each view by `ClassDifference` or `ImportanceSweep`.
 
@@ -166,22 +163,13 @@ class Screening(TransformerMixin, BaseEstimator):
         The input column behind each output column.
     """
 
-    def __init__(
-        self,
-        layout: Layout | None = None,
-        *,
-        alpha: float = 0.05,
-        wide: int = 50,
-        variance_floor: float | None = None,
-        importance_floor: float | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.layout = layout
-        self.alpha = alpha
-        self.wide = wide
-        self.variance_floor = variance_floor
-        self.importance_floor = importance_floor
-        self.random_state = random_state
+    layout: Layout | None = None
+    _: KW_ONLY
+    alpha: float = 0.05
+    wide: int = 50
+    variance_floor: float | None = None
+    importance_floor: float | None = None
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose columns from the training rows; inner splits keep each group together."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from prognofuse.learn.search.trials import Optimiser, Trials
 from prognofuse.predictor.nodes import Node
 
 
+@dataclass(eq=False, repr=False)
 class Tuner(RiskClassifier):
     """Choose a classifier's settings in inner folds that keep each group together, then refit.
 
@@ -58,24 +60,14 @@ class Tuner(RiskClassifier):
         CPU time of the search.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        space: Mapping[str, Dimension],
-        optimiser: Optimiser | None = None,
-        *,
-        scoring: str = "auc",
-        n_splits: int = 5,
-        max_rows: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.space = space
-        self.optimiser = optimiser
-        self.scoring = scoring
-        self.n_splits = n_splits
-        self.max_rows = max_rows
-        self.random_state = random_state
+    estimator: Any
+    space: Mapping[str, Dimension]
+    optimiser: Optimiser | None = None
+    _: KW_ONLY
+    scoring: str = "auc"
+    n_splits: int = 5
+    max_rows: int | None = None
+    random_state: int | None = None
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         seed = self._seed()

@@ -1,6 +1,7 @@
 """Recursive feature elimination with a linear SVM (Guyon et al., Mach Learn 2002)."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from prognofuse.measure import auc
 _NEWTON_STEPS = 50
 
 
+@dataclass(eq=False, repr=False)
 class RecursiveElimination(Selector):
     """Fit a linear SVM, drop the columns with the smallest weights, and repeat.
 
@@ -41,22 +43,13 @@ class RecursiveElimination(Selector):
         No rows if ``n_features`` was given.
     """
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        cautious: bool = True,
-        step: float = 0.2,
-        C: float = 0.1,
-        n_splits: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_features = n_features
-        self.cautious = cautious
-        self.step = step
-        self.C = C
-        self.n_splits = n_splits
-        self.random_state = random_state
+    n_features: int | None = None
+    _: KW_ONLY
+    cautious: bool = True
+    step: float = 0.2
+    C: float = 0.1
+    n_splits: int = 5
+    random_state: int | None = None
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> NDArray:
         least = 1 if self.n_features is None else self.n_features

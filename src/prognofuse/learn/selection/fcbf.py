@@ -1,5 +1,6 @@
 """The fast correlation-based filter (Yu and Liu, ICML 2003)."""
 
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -12,6 +13,7 @@ from prognofuse.learn.selection.base import Selector, best_first
 _ROUNDING = 1e-12
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FCBF(Selector):
     """Keep columns that tell more of the outcome than any better column tells of them.
 
@@ -28,9 +30,8 @@ class FCBF(Selector):
         Symmetrical uncertainty with the outcome, from 0 to 1.
     """
 
-    def __init__(self, *, n_bins: int = 4, threshold: float = 0.0) -> None:
-        self.n_bins = n_bins
-        self.threshold = threshold
+    n_bins: int = 4
+    threshold: float = 0.0
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> list[int]:
         check_scalar(self.n_bins, "n_bins", Integral, min_val=2)

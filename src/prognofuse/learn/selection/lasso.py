@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ _STRETCHES = np.split(np.geomspace(1, 0.005, 40), 8)
 _PATIENCE = 6
 
 
+@dataclass(eq=False, repr=False)
 class LassoSelector(Selector):
     """Keep the columns whose LASSO coefficient is not zero.
 
@@ -48,18 +50,11 @@ class LassoSelector(Selector):
         Coefficients at ``alpha_``. Two classes make one outcome.
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        standardise: bool = True,
-        n_splits: int = 5,
-        random_state: int | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.standardise = standardise
-        self.n_splits = n_splits
-        self.random_state = random_state
+    alpha: float | None = None
+    _: KW_ONLY
+    standardise: bool = True
+    n_splits: int = 5
+    random_state: int | None = None
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> NDArray:
         if self.alpha is not None and self.alpha <= 0:

@@ -1,5 +1,7 @@
 """Selection by Pearson correlation."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ from prognofuse.learn.selection.base import Selector, best_first, outcome_correl
 _Z_FOR_TEN_PERCENT = 1.645
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PearsonFilter(Selector):
     """Keep columns that correlate with the outcome, and one of each set of near copies.
 
@@ -27,9 +30,8 @@ class PearsonFilter(Selector):
         The floor that was applied.
     """
 
-    def __init__(self, *, floor: float | None = None, ceiling: float = 0.9) -> None:
-        self.floor = floor
-        self.ceiling = ceiling
+    floor: float | None = None
+    ceiling: float = 0.9
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> list[int]:
         self.floor_ = _Z_FOR_TEN_PERCENT / len(y) ** 0.5 if self.floor is None else self.floor

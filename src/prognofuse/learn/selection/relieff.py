@@ -1,5 +1,6 @@
 """ReliefF (Kononenko, ECML 1994)."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 
 import numpy as np
@@ -11,6 +12,7 @@ from prognofuse.learn.core.data import class_shares, unit_codes
 from prognofuse.learn.selection.base import Selector, best_first
 
 
+@dataclass(eq=False, repr=False)
 class ReliefF(Selector):
     """Keep columns that differ more between neighbours of unlike class than of like class.
 
@@ -31,18 +33,11 @@ class ReliefF(Selector):
         Mean range-scaled difference to the misses, less that to the hits.
     """
 
-    def __init__(
-        self,
-        n_features: int = 10,
-        *,
-        n_neighbors: int = 5,
-        max_rows: int = 500,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_features = n_features
-        self.n_neighbors = n_neighbors
-        self.max_rows = max_rows
-        self.random_state = random_state
+    n_features: int = 10
+    _: KW_ONLY
+    n_neighbors: int = 5
+    max_rows: int = 500
+    random_state: int | None = None
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> NDArray:
         for name in ("n_features", "n_neighbors", "max_rows"):

@@ -1,5 +1,6 @@
 """Selection by the trace ratio criterion (Nie, Xiang, Jia, Zhang and Yan, AAAI 2008)."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import check_scalar
 from prognofuse.learn.selection.base import Selector, best_first, standardised
 
 
+@dataclass(eq=False, repr=False)
 class TraceRatio(Selector):
     """Keep the columns with the largest ratio of summed between- to within-class scatter.
 
@@ -27,9 +29,9 @@ class TraceRatio(Selector):
         The ratio that the kept columns reach.
     """
 
-    def __init__(self, n_features: int = 10, *, standardise: bool = True) -> None:
-        self.n_features = n_features
-        self.standardise = standardise
+    n_features: int = 10
+    _: KW_ONLY
+    standardise: bool = True
 
     def _choose(self, X: NDArray, y: NDArray, groups: NDArray | None) -> NDArray:
         check_scalar(self.n_features, "n_features", Integral, min_val=1)
