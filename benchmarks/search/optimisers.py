@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks.search.common import SWARM_SPACE, prepared_folds
+from benchmarks.search.functions import ackley, rastrigin, rosenbrock, sphere
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.network import Network
 from prognofuse.learn.search import (
@@ -20,19 +21,11 @@ from prognofuse.learn.search import (
 from prognofuse.measure import auc
 
 COHORTS = ("dlbcl", "fracture", "retinopathy")
-FUNCTIONS = {  # Each has a least value of 0, and is searched within plus or minus the bound.
-    "Sphere": (lambda x: x @ x, 5.12),
-    "Rosenbrock": (lambda x: (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum(), 2.048),
-    "Rastrigin": (lambda x: (x**2 + 10 - 10 * np.cos(2 * np.pi * x)).sum(), 5.12),
-    "Ackley": (
-        lambda x: (
-            20
-            + np.e
-            - 20 * np.exp(-0.2 * np.sqrt(np.mean(x**2)))
-            - np.exp(np.cos(2 * np.pi * x).mean())
-        ),
-        32.768,
-    ),
+FUNCTIONS = {  # Each is searched within plus or minus its bound.
+    "Sphere": (sphere, 5.12),
+    "Rosenbrock": (rosenbrock, 2.048),
+    "Rastrigin": (rastrigin, 5.12),
+    "Ackley": (ackley, 32.768),
 }
 
 

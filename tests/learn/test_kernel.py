@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from prognofuse.learn.kernel import EasyMKL, KernelSVM, TunedMKL
-from prognofuse.learn.kernel.svm import at_most
+from prognofuse.learn.kernel.svm import balanced_sample
 from prognofuse.learn.resampling import Resampler
 from prognofuse.learn.selection import TraceRatio
 from prognofuse.measure import auc
@@ -137,7 +137,7 @@ def test_a_view_that_loses_every_column_gets_no_weight():
 
 def test_thinning_spares_the_rare_class():
     y = np.repeat([0, 1, 2], [500, 10, 100])
-    assert np.bincount(y[at_most(y, 110, 0)]).tolist() == [50, 10, 50]
+    assert np.bincount(y[balanced_sample(y, 110, 0)]).tolist() == [50, 10, 50]
 
 
 @pytest.mark.parametrize(

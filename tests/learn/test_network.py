@@ -89,20 +89,20 @@ def test_a_long_training_carries_on_across_calls(monkeypatch):
     X, y = crossed(100)
     network = Network(epochs=70, random_state=0)  # 280 updates, of which a call holds 256.
     expected = network.fit(X, y).predict_proba(X)
-    fill = training._blank_lessons
-    monkeypatch.setattr(training, "_lesson_length", lambda shape: 33)
-    monkeypatch.setattr(training, "_blank_lessons", lambda shape, _, done: fill(shape, 256, done))
+    fill = training._blank_chunk
+    monkeypatch.setattr(training, "_chunk_length", lambda shape: 33)
+    monkeypatch.setattr(training, "_blank_chunk", lambda shape, _, done: fill(shape, 256, done))
     assert_array_equal(network.fit(X, y).predict_proba(X), expected)
 
 
 def test_one_program_serves_all_depths_widths_rows_columns_and_classes():
     rng = np.random.default_rng(0)
     Network(epochs=1).fit(*crossed(10))
-    programs = compiled.teach._cache_size()
+    programs = compiled.run_updates._cache_size()
     for layers, n_rows, n_columns, n_classes in [((64,) * 5, 70, 64, 8), ((4, 9), 6, 1, 2)]:
         X, y = rng.normal(size=(n_rows, n_columns)), np.arange(n_rows) % n_classes
         assert Network(layers=layers, epochs=2).fit(X, y).predict_proba(X).shape[1] == n_classes
-    assert compiled.teach._cache_size() == programs
+    assert compiled.run_updates._cache_size() == programs
 
 
 @pytest.mark.parametrize(("steps", "expected"), [(1, (1, 7)), (4, (4, 2)), (999, (7, 1))])

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from benchmarks.search.functions import ackley, rastrigin, rosenbrock, sphere
 from prognofuse.learn.search import (
     Colony,
     Grid,
@@ -30,17 +31,9 @@ MIXED = Space(
 )
 
 
-def sphere(x, y):
-    return (x - 1) ** 2 + (y + 2) ** 2
-
-
-def rastrigin(x, y):
-    return sum(z**2 + 10 - 10 * np.cos(2 * np.pi * z) for z in (x - 1, y + 2))
-
-
-def ackley(x, y):
-    waves = (np.cos(2 * np.pi * (x - 1)) + np.cos(2 * np.pi * (y + 2))) / 2
-    return 20 + np.e - 20 * np.exp(-0.2 * np.sqrt(sphere(x, y) / 2)) - np.exp(waves)
+def off_centre(function):
+    """The function on the plane, with its origin moved to (1, -2)."""
+    return lambda x, y: function(np.array([x - 1, y + 2]))
 
 
 def minimise(function, optimiser, space=PLANE, seed=0):
@@ -52,15 +45,15 @@ def minimise(function, optimiser, space=PLANE, seed=0):
     "optimiser", [Swarm(20, 100), Colony(20, 60, limit=60), ImprovedColony(20, 60, limit=60)]
 )
 def test_optimisers_find_the_optima_of_standard_functions(function, optimiser):
-    trials = minimise(function, optimiser)
+    trials = minimise(off_centre(function), optimiser)
     assert trials.best == pytest.approx({"x": 1, "y": -2}, abs=0.005)
     # Control: the budget alone does not get this close.
-    blind = minimise(function, RandomSearch(trials.n_proposed))
+    blind = minimise(off_centre(function), RandomSearch(trials.n_proposed))
     assert blind.best != pytest.approx({"x": 1, "y": -2}, abs=0.005)
 
 
 def test_the_swarm_follows_rosenbrocks_valley():
-    trials = minimise(lambda x, y: 100 * (y - x**2) ** 2 + (1 - x) ** 2, Swarm())
+    trials = minimise(lambda x, y: rosenbrock(np.array([x, y])), Swarm())
     assert trials.best == pytest.approx({"x": 1, "y": 1}, abs=0.01)
     assert (trials.n_proposed, len(trials.progress)) == (7500, 150)
 
@@ -108,7 +101,8 @@ def test_the_ends_of_a_range_are_as_likely_as_its_middle():
 
 
 def test_no_particle_moves_faster_than_the_clamp():
-    path = [each["x"] for each, _ in minimise(sphere, Swarm(1, 30, max_speed=0.01)).scored]
+    trials = minimise(off_centre(sphere), Swarm(1, 30, max_speed=0.01))
+    path = [each["x"] for each, _ in trials.scored]
     assert 0 < np.abs(np.diff(path)).max() <= 0.1 + 1e-12
 
 
@@ -134,7 +128,7 @@ def test_the_improved_colonys_step_weight(round_, spreads, expected):
 
 def test_sources_that_gain_too_little_are_redrawn():
     def faint(x, y):
-        return 1e-6 * sphere(x, y)
+        return 1e-6 * off_centre(sphere)(x, y)
 
     assert minimise(faint, ImprovedColony(4, 5, limit=1)).n_proposed == 4 * (1 + 3 * 5)
     assert minimise(faint, ImprovedColony(4, 5, limit=99)).n_proposed == 4 * (1 + 2 * 5)

@@ -18,7 +18,7 @@ class Boosted(RiskClassifier):
 
     Fully grown trees make no error on the rows that they saw, so boosting by row weights would end
     after one round. Here each round is judged on all rows, drawn or not. The risk is the mean of
-    the rounds' risks, weighted by their say.
+    the rounds' risks, weighted by SAMME's alpha.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class Boosted(RiskClassifier):
     Attributes
     ----------
     estimators_ : list of classifiers
-    says_ : ndarray of shape (len(estimators_),)
+    estimator_weights_ : ndarray of shape (len(estimators_),)
     """
 
     estimator: Any
@@ -43,26 +43,26 @@ class Boosted(RiskClassifier):
         check_scalar(self.n_rounds, "n_rounds", Integral, min_val=1)
         random = check_random_state(self.random_state)
         one_of_each_class = np.unique(y, return_index=True)[1]
-        chances = np.full(len(y), 1 / len(y))
+        row_weights = np.full(len(y), 1 / len(y))
         seeded = [name for name in self.estimator.get_params() if name.endswith("random_state")]
         self.estimators_: list[Any] = []
-        says: list[float] = []
+        alphas: list[float] = []
         for _ in range(self.n_rounds):
-            drawn = np.append(random.choice(len(y), len(y), p=chances), one_of_each_class)
+            drawn = np.append(random.choice(len(y), len(y), p=row_weights), one_of_each_class)
             seeds = dict.fromkeys(seeded, random.randint(2**30))
             model = clone(self.estimator).set_params(**seeds).fit(X[drawn], y[drawn])
             wrong = model.predict(X) != y
-            error = np.clip(chances @ wrong, 1e-10, 1 - 1e-10)
-            say = np.log((1 - error) / error * (len(self.classes_) - 1))
-            if say > 0 or not says:
+            error = np.clip(row_weights @ wrong, 1e-10, 1 - 1e-10)
+            alpha = np.log((1 - error) / error * (len(self.classes_) - 1))
+            if alpha > 0 or not alphas:
                 self.estimators_.append(model)
-                says.append(max(say, 1e-10))
-            if say <= 0 or not wrong.any():
+                alphas.append(max(alpha, 1e-10))
+            if alpha <= 0 or not wrong.any():
                 break
-            chances *= np.exp(say * wrong)
-            chances /= chances.sum()
-        self.says_ = np.array(says)
+            row_weights *= np.exp(alpha * wrong)
+            row_weights /= row_weights.sum()
+        self.estimator_weights_ = np.array(alphas)
 
     def _risks(self, X: NDArray) -> NDArray:
         risks = [model.predict_proba(X) for model in self.estimators_]
-        return np.average(risks, axis=0, weights=self.says_)
+        return np.average(risks, axis=0, weights=self.estimator_weights_)

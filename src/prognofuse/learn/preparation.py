@@ -10,11 +10,31 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.learn.core.data import Floats, Layout
-from prognofuse.predictor.nodes import Prepare
+from prognofuse.predictor.nodes import Node, Prepare
+
+
+class NodeTransformer(TransformerMixin, BaseEstimator):
+    """A transformer of rows with empty cells, whose ``fit`` sets ``node_``."""
+
+    node_: Node
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Transform rows by the training rows' rules."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        return self.node_(rows)
+
+    def to_node(self) -> Node:
+        return self.node_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 @dataclass(eq=False, repr=False)
-class Preparation(TransformerMixin, BaseEstimator):
+class Preparation(NodeTransformer):
     """Fill empty cells with the median or commonest level, code categories, and scale.
 
     A category of two levels becomes one 0/1 column, and a larger one a column per level.
@@ -69,20 +89,6 @@ class Preparation(TransformerMixin, BaseEstimator):
             scale=np.where(varies, scale, 1)[kept],
         )
         return self
-
-    def transform(self, X: ArrayLike) -> Floats:
-        """Prepare rows by the training rows' rules."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        return self.node_(rows)
-
-    def to_node(self) -> Prepare:
-        return self.node_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _plan_columns(

@@ -68,9 +68,8 @@ class Resampler(BaseEstimator):
         rows, codes, _ = read_training(self, X, y)
 
         if self.method == "random-under":
-            rows, codes = RandomUnderSampler(random_state=self.random_state).fit_resample(
-                rows, codes
-            )
+            sampler = RandomUnderSampler(random_state=self.random_state)
+            rows, codes = sampler.fit_resample(rows, codes)
         elif self.method != "none":
             rows, codes = self._oversample(rows, codes)
         if self.method == "smote-tomek":
@@ -99,16 +98,17 @@ class Resampler(BaseEstimator):
     def _synthesise(self, X: NDArray, y: NDArray, target: dict[int, int], k: int) -> NDArray:
         """New rows for the one class in ``target``."""
         common: dict[str, Any] = {"sampling_strategy": target, "random_state": self.random_state}
-        made = X[:0]
+        rows = X  # A sampler returns the real rows, and then those that it made.
         if self.method == "borderline-smote":
             m = min(_DANGER_NEIGHBOURS, len(y) - 1)
-            sampler = BorderlineSMOTE(k_neighbors=k, m_neighbors=m, **common)
-            made = sampler.fit_resample(X, y)[0][len(X) :]
+            rows, _ = BorderlineSMOTE(k_neighbors=k, m_neighbors=m, **common).fit_resample(X, y)
         elif self.method == "adasyn":
             # ADASYN raises these when no row is near the border, or its quotas all round to 0.
             with suppress(RuntimeError, ValueError):
-                made = ADASYN(n_neighbors=k, **common).fit_resample(X, y)[0][len(X) :]
-        return made if len(made) else SMOTE(k_neighbors=k, **common).fit_resample(X, y)[0][len(X) :]
+                rows, _ = ADASYN(n_neighbors=k, **common).fit_resample(X, y)
+        if len(rows) == len(X):
+            rows, _ = SMOTE(k_neighbors=k, **common).fit_resample(X, y)
+        return rows[len(X) :]
 
 
 def _with_valid_categories(made: NDArray, real: NDArray) -> NDArray:

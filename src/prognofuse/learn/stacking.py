@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.export import to_node
-from prognofuse.learn.core.folds import fresh
+from prognofuse.learn.core.folds import seeded_clone
 from prognofuse.learn.core.panel import CrossFitted, Named, Panel
 from prognofuse.predictor.nodes import Concat, Node, chain
 
@@ -24,7 +24,7 @@ class Stack(NamedTuple):
     def fit(cls, panel: Panel, final_estimator: Any = None, seed: int | None = None) -> "Stack":
         """Fit the final classifier, by default logistic regression, to the held-out risks."""
         final = LogisticRegression(max_iter=1000) if final_estimator is None else final_estimator
-        return cls(panel, fresh(final, seed).fit(np.hstack(list(panel.held_out)), panel.y))
+        return cls(panel, seeded_clone(final, seed).fit(np.hstack(list(panel.held_out)), panel.y))
 
     def predict_proba(self, X: NDArray) -> NDArray:
         return self.final.predict_proba(np.hstack(list(self.panel.risks(X))))

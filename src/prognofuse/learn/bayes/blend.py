@@ -57,21 +57,21 @@ class Blend(NodeClassifier):
         views = [np.flatnonzero(np.isin(prepare.source_, v)) for v in layout.views.values()]
         X = prepare.transform(X)
         units = unit_codes(groups, len(y))
-        counts = _independent_share(y, units)
+        counts = _effective_counts(y, units)
         data = Columns.learn(X, y, [view for view in views if len(view)], counts.sum())
 
         # Sampling noise matters less, and costs more, as patients grow in number.
         budget = self.effort * np.clip(np.sqrt(1000 / len(y)), 0.15, 1)
         regression = fit_regression(data, y, units, counts, max(20, int(800 * budget)), seed)
-        digest = _digest(data)
-        summary = digest(data.values)
+        reduce = _forest_inputs(data)
+        reduced = reduce(data.values)
         forest = Forest(
             max(10, int(300 * budget)),
             min_samples_leaf=max(3, int(0.3 * np.sqrt(len(y)))),
-            max_features=int(np.clip(round(0.4 * summary.shape[1]), 1, _MOST_TRIED)),
+            max_features=int(np.clip(round(0.4 * reduced.shape[1]), 1, _MOST_TRIED)),
             oob_risks=True,
             random_state=seed,
-        ).fit(summary, y, groups=units)
+        ).fit(reduced, y, groups=units)
 
         to_log = floored_log(_FOREST_FLOOR, class_shares(y))
         held_out = np.stack([Link(link="log")(regression.held_out), to_log(forest.oob_risks_)])
@@ -80,7 +80,7 @@ class Blend(NodeClassifier):
         )
         members = (
             chain(regression.node, Link(link="log")),
-            chain(digest, forest.to_node(), to_log),
+            chain(reduce, forest.to_node(), to_log),
         )
         pooling = np.kron(self.weights_[:, None], np.eye(len(shifts)))
         pool = Linear(weights=pooling, intercept=shifts, link="softmax")
@@ -90,8 +90,12 @@ class Blend(NodeClassifier):
         return True
 
 
-def _independent_share(y: Integers, units: Integers) -> Floats:
-    """How much of an independent patient each row is worth, by its group's design effect."""
+def _effective_counts(y: Integers, units: Integers) -> Floats:
+    """How much of an independent patient each row is worth: 1 over its group's design effect.
+
+    That is `1 + (size - 1) * ICC` (Kish, Survey Sampling, 1965). The ICC is how much more often
+    than by chance two rows of one group have the same class.
+    """
     sizes = np.bincount(units)
     n_pairs = (sizes * (sizes - 1)).sum()
     if n_pairs == 0:
@@ -100,11 +104,11 @@ def _independent_share(y: Integers, units: Integers) -> Floats:
     np.add.at(by_class, (units, y), 1)
     agreement = (by_class * (by_class - 1)).sum() / n_pairs
     by_chance = np.square(class_shares(y)).sum()
-    correlation = np.clip((agreement - by_chance) / (1 - by_chance), 0, 1)
-    return 1 / (1 + correlation * (sizes[units] - 1))
+    icc = np.clip((agreement - by_chance) / (1 - by_chance), 0, 1)
+    return 1 / (1 + icc * (sizes[units] - 1))
 
 
-def _digest(data: Columns) -> Node:
+def _forest_inputs(data: Columns) -> Node:
     """What the forest sees: leading columns, and wide views' factors with a column for each."""
     columns, factors = [data.leading], []
     for view in (view for view in data.views if len(view.columns) > WIDE and view.n_factors):

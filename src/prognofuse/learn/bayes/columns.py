@@ -11,9 +11,9 @@ from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.ridge import principal_axes
 from prognofuse.predictor.nodes import Curves
 
-WIDE = 50  # A view with more columns is summarised, and only its outstanding columns lead.
+WIDE = 50  # A view with more columns is summarised, and only its screened columns lead.
 _KNOTS, _LEAST_KNOTS = 17, 5
-_REPEAT = 0.9
+_MOST_CORRELATION = 0.9
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class View:
     def of(cls, values: Floats, columns: Integers) -> Self:
         scores, axes = principal_axes(values[:, columns])
         variances = scores.var(axis=0)
-        edge = variances.sum() / len(columns) * (1 + np.sqrt(len(columns) / len(values))) ** 2
+        mean_variance, aspect_ratio = variances.sum() / len(columns), len(columns) / len(values)
+        edge = mean_variance * (1 + np.sqrt(aspect_ratio)) ** 2
         return cls(columns, axes, variances, int(np.count_nonzero(variances > 1.1 * edge)))
 
 
@@ -52,23 +53,18 @@ class Columns:
 
     @classmethod
     def learn(cls, X: Floats, y: Integers, views: list[Integers], n_patients: float) -> Self:
-        curves, values, continuous = _even_out(X)
+        curves, values, continuous = _towards_normal_scores(X)
         spread = np.maximum(values.std(axis=0), 1e-9)
         outcomes = against_the_rest(y)
         correlation = outcomes @ values / np.outer(outcomes.std(axis=1), spread) / len(y)
-        strength = np.abs(correlation).max(axis=0) * np.sqrt(n_patients)
-        leading = np.unique(
-            [
-                column
-                for view in views
-                for column in (view if len(view) <= WIDE else _outstanding(values, strength, view))
-            ]
-        ).astype(np.int64)
-        leading = leading[np.argsort(-strength[leading], kind="stable")]
+        z_scores = np.abs(correlation).max(axis=0) * np.sqrt(n_patients)
+        kept = [v if len(v) <= WIDE else _bonferroni_screen(values, z_scores, v) for v in views]
+        leading = np.unique(np.concatenate(kept)).astype(np.int64)
+        leading = leading[np.argsort(-z_scores[leading], kind="stable")]
         return cls(curves, values, continuous, [View.of(values, v) for v in views], leading)
 
 
-def _even_out(X: Floats) -> tuple[Curves, Floats, np.ndarray]:
+def _towards_normal_scores(X: Floats) -> tuple[Curves, Floats, np.ndarray]:
     """Move measurements halfway to their normal scores, which tames skew and outliers.
 
     Measurements get a standard deviation of 1. Columns of few values keep their shape and get a
@@ -77,7 +73,7 @@ def _even_out(X: Floats) -> tuple[Curves, Floats, np.ndarray]:
     tail = ndtri(np.clip(5 / len(X), 0.002, 0.01))
     scores = np.linspace(tail, -tail, _KNOTS)
     knots = np.quantile(X, ndtr(scores), axis=0)
-    tied = knots[:, None] == knots
+    tied = knots[:, None] == knots  # Equal knots share the mean of their normal scores.
     normal = np.einsum("k,jkc->jc", scores, tied) / tied.sum(axis=1)
     steps = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
     distinct = 1 + np.minimum(steps, np.count_nonzero(np.diff(knots, axis=0), axis=0))
@@ -93,15 +89,15 @@ def _even_out(X: Floats) -> tuple[Curves, Floats, np.ndarray]:
     return Curves(knots=knots, values=(heights - centre) / scale), values, continuous
 
 
-def _outstanding(values: Floats, strength: Floats, view: Integers) -> list[int]:
+def _bonferroni_screen(values: Floats, z_scores: Floats, view: Integers) -> list[int]:
     """Columns tied to the outcome beyond chance for a view of this size, without near repeats."""
     most = np.clip(len(values) // 50, 5, WIDE)
-    passing = view[strength[view] > -ndtri(0.05 / len(view))]
+    passing = view[z_scores[view] > -ndtri(0.05 / len(view))]
     kept: list[int] = []
     directions = np.empty((0, len(values)))
-    for column in passing[np.argsort(-strength[passing], kind="stable")]:
+    for column in passing[np.argsort(-z_scores[passing], kind="stable")]:
         direction = values[:, column] / np.linalg.norm(values[:, column])
-        if (np.abs(directions @ direction) < _REPEAT).all():
+        if (np.abs(directions @ direction) < _MOST_CORRELATION).all():
             kept.append(column)
             directions = np.vstack([directions, direction])
         if len(kept) == most:

@@ -2,7 +2,8 @@
 
 Polya-Gamma weights (Polson, Scott and Windle, JASA 2013;108:1339) make each conditional
 normal. We draw them from the gamma distribution of the same mean and variance. With more than
-two classes, each class's score is drawn given the others'.
+two classes, each class's score is drawn given the others' (Holmes and Held, Bayesian Anal
+2006;1:145).
 """
 
 # ruff: noqa: NPY002  (numba keeps its own generator behind these functions.)
@@ -20,7 +21,7 @@ _INTERCEPT_PRECISION = 0.04
 
 
 @_compiled
-def _evidence(x: Array, weight: Array, residual: Array, weighted: Array) -> tuple[float, float]:
+def _derivatives(x: Array, weight: Array, residual: Array, weighted: Array) -> tuple[float, float]:
     """The likelihood's curvature and slope along one column. `weighted` is scratch space."""
     for i in range(len(x)):
         weighted[i] = weight[i] * x[i]
@@ -28,7 +29,7 @@ def _evidence(x: Array, weight: Array, residual: Array, weighted: Array) -> tupl
 
 
 @_compiled
-def _move(x: Array, weight: Array, residual: Array, change: float) -> None:
+def _update_residual(x: Array, weight: Array, residual: Array, change: float) -> None:
     step = np.float32(change)
     for i in range(len(x)):
         residual[i] -= weight[i] * x[i] * step
@@ -36,26 +37,27 @@ def _move(x: Array, weight: Array, residual: Array, change: float) -> None:
 
 @_compiled
 def _draw_from_mixture(
-    curvature: float, pull: float, variances: Array, odds: Array, scratch: Array
+    curvature: float, slope_at_0: float, variances: Array, odds: Array, scratch: Array
 ) -> tuple[float, int, float]:
     """Draw a coefficient whose prior mixes normals of rising variance.
 
-    Returns the draw, its component and the conditional mean.
+    The log likelihood has this curvature, and this slope at 0. Returns the draw, its
+    component and the conditional mean.
     """
-    widest = 0.5 * pull * pull * variances[-1] / (1 + curvature * variances[-1])
+    largest_gain = 0.5 * slope_at_0 * slope_at_0 * variances[-1] / (1 + curvature * variances[-1])
     total = mean = 0.0
     for c in range(len(variances)):
         spread = 1 + curvature * variances[c]
-        gain = 0.5 * pull * pull * variances[c] / spread
-        scratch[c] = odds[c] * np.exp(gain - widest) / np.sqrt(spread)
+        gain = 0.5 * slope_at_0 * slope_at_0 * variances[c] / spread
+        scratch[c] = odds[c] * np.exp(gain - largest_gain) / np.sqrt(spread)
         total += scratch[c]
-        mean += scratch[c] * pull * variances[c] / spread
+        mean += scratch[c] * slope_at_0 * variances[c] / spread
     remaining, c = np.random.random() * total, 0
     while c < len(variances) - 1 and remaining > scratch[c]:
         remaining -= scratch[c]
         c += 1
     variance = variances[c] / (1 + curvature * variances[c])
-    return _normal(pull * variance, variance), c, mean / total
+    return _normal(slope_at_0 * variance, variance), c, mean / total
 
 
 @_compiled
@@ -94,12 +96,14 @@ def _sweep_sparse(
     """Redraw coefficients that each pick their own component."""
     scratch, weighted = np.empty(len(variances)), np.empty_like(weight)
     for j in range(len(beta)):
-        curvature, slope = _evidence(Z[j], weight, residual, weighted)
-        pull = slope + curvature * beta[j]
-        drawn, component, means[j] = _draw_from_mixture(curvature, pull, variances, odds, scratch)
+        curvature, slope = _derivatives(Z[j], weight, residual, weighted)
+        slope_at_0 = slope + curvature * beta[j]
+        drawn, component, means[j] = _draw_from_mixture(
+            curvature, slope_at_0, variances, odds, scratch
+        )
         tally[component] += 1
         if drawn != beta[j]:
-            _move(Z[j], weight, residual, drawn - beta[j])
+            _update_residual(Z[j], weight, residual, drawn - beta[j])
             beta[j] = drawn
 
 
@@ -120,7 +124,7 @@ def _sweep_dense(
     squares, weighted = 0.0, np.empty_like(weight)
     for j in range(len(unit)):
         x = Z[j]
-        curvature, slope = _evidence(x, weight, residual, weighted)
+        curvature, slope = _derivatives(x, weight, residual, weighted)
         variance = 1 / (1 + curvature * scale * scale)
         mean = variance * scale * (slope + curvature * scale * unit[j])
         drawn = _normal(mean, variance)
@@ -131,10 +135,10 @@ def _sweep_dense(
         unit[j], means[j] = drawn, scale * mean
         squares += drawn * drawn
 
-    curvature, slope = _evidence(fitted, weight, residual, weighted)
-    scratch, pull = np.empty(len(variances)), slope + curvature * scale
-    drawn, component, _ = _draw_from_mixture(curvature, pull, variances, odds, scratch)
-    _move(fitted, weight, residual, drawn - scale)
+    curvature, slope = _derivatives(fitted, weight, residual, weighted)
+    scratch, slope_at_0 = np.empty(len(variances)), slope + curvature * scale
+    drawn, component, _ = _draw_from_mixture(curvature, slope_at_0, variances, odds, scratch)
+    _update_residual(fitted, weight, residual, drawn - scale)
 
     # Strong data pin the product of scale and units, so also propose to trade one for the other.
     log_factor = _normal(0.0, 2.25 / (len(unit) + 1))
@@ -142,7 +146,7 @@ def _sweep_dense(
     cost = (len(unit) - 1) * log_factor + 0.5 * squares * (1 / (factor * factor) - 1)
     cost += 0.5 * drawn * drawn * (factor * factor - 1) / variances[component]
     if _gamma(1.0) < cost:
-        return drawn
+        return drawn  # Metropolis rejects: minus the log of a uniform draw is Gamma(1).
     for j in range(len(unit)):
         unit[j] /= factor
     return drawn * factor
@@ -152,8 +156,11 @@ def _sweep_dense(
 def _add_held_out(
     scores: Array, y: Array, counts: Array, groups: Array, risks: Array, held_out: Array
 ) -> None:
-    """Add this draw's risks, weighted as if their group had not been seen."""
-    surprise = np.zeros(len(y))
+    """Add this draw's risks, weighted by 1 over their group's likelihood.
+
+    This is leave-one-out by importance sampling (Gelfand, Dey and Chang, 1992).
+    """
+    group_loss = np.zeros(len(y))
     for i in range(len(y)):
         total = 0.0
         for k in range(len(scores)):
@@ -161,9 +168,9 @@ def _add_held_out(
             total += risks[i, k]
         for k in range(len(scores)):
             risks[i, k] /= total
-        surprise[groups[i]] -= counts[i] * np.log(risks[i, y[i]])
+        group_loss[groups[i]] -= counts[i] * np.log(risks[i, y[i]])
     for i in range(len(y)):
-        importance = np.exp(min(surprise[groups[i]], 600.0))
+        importance = np.exp(min(group_loss[groups[i]], 600.0))
         for k in range(len(scores)):
             held_out[i, k] += importance * risks[i, k]
 
@@ -192,7 +199,7 @@ def sample(
     np.random.seed(seed)
     (n_rows, n_classes), (n_scores, n_terms) = held_out.shape, posterior.shape
     beta, means = np.zeros((n_scores, n_terms)), np.zeros((n_scores, n_terms))
-    scores, rivals, risks = np.zeros((n_classes, n_rows)), np.zeros(n_rows), held_out.copy()
+    scores, log_others, risks = np.zeros((n_classes, n_rows)), np.zeros(n_rows), held_out.copy()
     weight, residual = np.zeros(n_rows, np.float32), np.zeros(n_rows, np.float32)
     scales, odds = np.zeros((n_scores, len(dense))), prior_odds.copy()
     burn_in = sweeps // 4
@@ -206,16 +213,16 @@ def sample(
                     total = 0.0
                     for other in range(n_classes):
                         total += np.exp(scores[other, i]) if other != k else 0.0
-                    rivals[i] = np.log(total)
-                log_odds = scores[k, i] - rivals[i]
+                    log_others[i] = np.log(total)
+                log_odds = scores[k, i] - log_others[i]
                 weight[i] = _polya_gamma(counts[i], log_odds)
                 residual[i] = counts[i] * ((y[i] == k) - 0.5) - weight[i] * log_odds
 
-            curvature, slope = _evidence(Z[0], weight, residual, np.empty_like(weight))
+            curvature, slope = _derivatives(Z[0], weight, residual, np.empty_like(weight))
             variance = 1 / (curvature + _INTERCEPT_PRECISION)
             means[s, 0] = variance * (slope + curvature * beta[s, 0])
             drawn = _normal(means[s, 0], variance)
-            _move(Z[0], weight, residual, drawn - beta[s, 0])
+            _update_residual(Z[0], weight, residual, drawn - beta[s, 0])
             beta[s, 0] = drawn
 
             for b in range(len(dense)):
@@ -227,7 +234,7 @@ def sample(
                     _sweep_sparse(*block, variances[b], odds[b], tally[b])
             for i in range(n_rows):
                 target = counts[i] * ((y[i] == k) - 0.5)
-                scores[k, i] = (target - residual[i]) / weight[i] + rivals[i]
+                scores[k, i] = (target - residual[i]) / weight[i] + log_others[i]
 
         for b in range(len(dense)):
             for c in range(odds.shape[1]):

@@ -64,7 +64,7 @@ def fit_regression(
     n_classes = int(y.max()) + 1
     n_scores = 1 if n_classes == 2 else n_classes
     # Log odds are the difference of two scores, where every class has one.
-    variances = np.square([block.prior.spreads for block in blocks]) / min(n_scores, 2)
+    variances = np.square([block.prior.spreads for block in blocks]) / (1 if n_scores == 1 else 2)
     odds = np.array([block.prior.odds for block in blocks], dtype=np.float64)
     dense = np.array([block.dense for block in blocks])
     posterior, held_out = np.zeros((n_scores, len(design))), np.zeros((len(y), n_classes))
@@ -85,8 +85,8 @@ def _main_effects(data: Columns) -> Iterator[Block]:
     """
     for view in data.views:
         yield Block(view.columns, None, _sparse(0.15, 0.5, 1.5 * len(view.columns)))
-    room = max(WIDE, len(data.values))
-    diffuse = [view for view in data.views if view.n_factors or len(view.columns) <= room]
+    most_columns = max(WIDE, len(data.values))
+    diffuse = [view for view in data.views if view.n_factors or len(view.columns) <= most_columns]
     for view in diffuse:
         yield _ridge(view, _diffuse(len(diffuse) ** -0.75))
     if len(diffuse) > 1:

@@ -17,7 +17,7 @@ from prognofuse.predictor.nodes import Node, chain
 ENOUGH_EVENTS = 300
 
 
-def fresh(estimator: Any, seed: int | None) -> Any:
+def seeded_clone(estimator: Any, seed: int | None) -> Any:
     """An unfitted copy, in which every unset ``random_state`` is ``seed``."""
     copy = clone(estimator)
     parameters = copy.get_params().items()
@@ -35,7 +35,7 @@ class Steps:
     @classmethod
     def fit(cls, steps: Sequence[Any], rows: Rows, seed: int | None) -> Self:
         """Fit copies of ``steps`` in turn."""
-        copies = [fresh(step, seed) for step in steps]
+        copies = [seeded_clone(step, seed) for step in steps]
         n_transformers = sum(not hasattr(step, "fit_resample") for step in copies)
         X = rows.X
         for step in copies[:n_transformers]:

@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state, get_tags
 from prognofuse.learn.core.classifier import RiskClassifier
 from prognofuse.learn.core.data import Rows, class_shares
 from prognofuse.learn.core.export import to_node
-from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Steps, fresh
+from prognofuse.learn.core.folds import ENOUGH_EVENTS, Folds, Steps, seeded_clone
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.predictor.nodes import Node
 
@@ -68,7 +68,7 @@ class Panel:
         datasets = [training for training, _ in prepared] + [folds.whole.training(rows)]
         models = {}
         for risks, (name, estimator) in zip(held_out, estimators, strict=True):
-            fits = _fit_each(fresh(estimator, seed), datasets)
+            fits = _fit_each(seeded_clone(estimator, seed), datasets)
             for fold, (_, test) in zip(folds.inner, prepared, strict=True):
                 risks[fold.test] = next(fits).predict_proba(test.X)
             models[name] = next(fits)

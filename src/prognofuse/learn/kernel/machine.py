@@ -74,7 +74,7 @@ def easymkl_weights(
     if used.sum() > 1:
         summed = kernels.matrix(X, (1 - lam) * used)
         b, _ = solve_dual(summed, sign, np.full(len(sign), np.inf), float(lam), tolerance)
-        separations = used * np.maximum(kernels.separations(X, b), 0)
+        separations = np.where(used, np.maximum(kernels.separations(X, b), 0), 0)
         if separations.any():
             return separations / separations.sum()
     return used / used.sum()
@@ -94,7 +94,7 @@ class Machine(NamedTuple):
     def decisions(self) -> Node:
         return Concat(parts=self.parts)
 
-    def rough_risks(self) -> Node:
+    def uncalibrated_risks(self) -> Node:
         """Risks to be recalibrated, from decision values standardised on the training rows.
 
         Raw values vary a hundredfold with C and gamma; these compare across folds and settings.

@@ -14,7 +14,7 @@ from prognofuse.learn.kernel.easymkl import EasyMKL
 from prognofuse.predictor.nodes import Node, chain
 
 
-def at_most(y: NDArray, max_rows: int, seed: int | None) -> NDArray:
+def balanced_sample(y: NDArray, max_rows: int, seed: int | None) -> NDArray:
     """Up to ``max_rows`` random rows. The largest classes are thinned first."""
     order = check_random_state(seed).permutation(len(y))
     rank_in_class = np.empty(len(y), dtype=np.intp)
@@ -59,18 +59,18 @@ class KernelSVM(NodeClassifier):
 
     def _fit(self, X: NDArray, y: NDArray, groups: NDArray | None) -> None:
         rows = Rows(X, y, groups)
-        self.node_ = self._rough_risks(rows)
+        self.node_ = self._fit_uncalibrated(rows)
         if self.n_splits is None:
             return
         held_out = even_risks(y)
         folds = Folds.fit((), rows, self.n_splits, self.random_state)
         for fold in folds.inner:
             training, test = fold.prepare(rows)
-            held_out[fold.test] = self._rough_risks(training)(test.X)
+            held_out[fold.test] = self._fit_uncalibrated(training)(test.X)
         self.node_ = chain(self.node_, recalibration(held_out[folds.scored], y[folds.scored]))
 
-    def _rough_risks(self, rows: Rows) -> Node:
-        sample = rows.take(at_most(rows.y, self.max_rows, self.random_state))
+    def _fit_uncalibrated(self, rows: Rows) -> Node:
+        sample = rows.take(balanced_sample(rows.y, self.max_rows, self.random_state))
         svm = EasyMKL(gammas=None if self.gamma is None else [self.gamma], balanced=True)
         [machine] = svm.fit_path(sample.X, sample.y, [self.C])
-        return machine.rough_risks()
+        return machine.uncalibrated_risks()

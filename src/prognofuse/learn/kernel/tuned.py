@@ -13,7 +13,7 @@ from prognofuse.learn.core.folds import Folds, Steps
 from prognofuse.learn.core.panel import CrossFitted
 from prognofuse.learn.kernel.easymkl import EasyMKL
 from prognofuse.learn.kernel.machine import Machine
-from prognofuse.learn.kernel.svm import at_most, even_risks
+from prognofuse.learn.kernel.svm import balanced_sample, even_risks
 from prognofuse.measure import auc
 from prognofuse.predictor.nodes import Node, chain
 
@@ -94,11 +94,11 @@ class TunedMKL(CrossFitted):
         areas, sampled = np.zeros(held_out.shape[:2]), False
         for fold in folds.inner:
             training, test = fold.prepare(rows)
-            sample = training.take(at_most(training.y, _SEARCH_ROWS, seed))
+            sample = training.take(balanced_sample(training.y, _SEARCH_ROWS, seed))
             sampled |= len(sample.y) < len(training.y)
             for i, sharpness in enumerate(sharpnesses):
                 for j, machine in enumerate(machines(fold.steps, sample, sharpness, costs)):
-                    risks = held_out[i, j, fold.test] = machine.rough_risks()(test.X)
+                    risks = held_out[i, j, fold.test] = machine.uncalibrated_risks()(test.X)
                     areas[i, j] += np.nan_to_num(auc(test.y, risks))
         i, j = divmod(int(areas.argmax()), len(costs))
         sharpness, cost, risks = sharpnesses[i], costs[j], held_out[i, j]
@@ -106,9 +106,9 @@ class TunedMKL(CrossFitted):
             for fold in folds.inner:
                 training, test = fold.prepare(rows)
                 [machine] = machines(fold.steps, training, sharpness, [cost])
-                risks[fold.test] = machine.rough_risks()(test.X)
+                risks[fold.test] = machine.uncalibrated_risks()(test.X)
 
         [machine] = machines(folds.whole, folds.whole.training(rows), sharpness, [cost])
         rescale = recalibration(risks[folds.scored], rows.y[folds.scored])
-        node = folds.whole.before(chain(machine.rough_risks(), rescale))
+        node = folds.whole.before(chain(machine.uncalibrated_risks(), rescale))
         return FittedMKL(node, machine.weights.mean(axis=0), machine.parts[0].gammas, cost)

@@ -7,19 +7,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import chi2, rankdata
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.learn.core.classifier import read_training
 from prognofuse.learn.core.data import Floats, Integers, Layout, Rows
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.preparation import Preparation
+from prognofuse.learn.preparation import NodeTransformer, Preparation
 from prognofuse.learn.search.tuner import sample_rows
 from prognofuse.learn.selection.base import Selector, best_first, standardised
 from prognofuse.measure import auc
-from prognofuse.predictor.nodes import Node, Select, chain
+from prognofuse.predictor.nodes import Select, chain
 
 _VARIANCE_QUANTILES = (0.0, 0.5, 0.9)
 _COUNTS = (4, 8, 16, 32)
@@ -91,7 +89,7 @@ class ImportanceSweep(Selector):
     def _choose(self, X: Floats, y: Integers, groups: Integers | None) -> Integers:
         rows = Rows(X, y, groups)
         quantiles = _VARIANCE_QUANTILES if self.variance_floor is None else (0.0,)
-        counts = _COUNTS if self.importance_floor is None else (0,)
+        counts = _COUNTS if self.importance_floor is None else (0,)  # A given floor ignores it.
         pairs = [(quantile, count) for quantile in quantiles for count in counts]
         areas = np.zeros(len(pairs))
         if len(pairs) > 1:
@@ -143,7 +141,7 @@ class ImportanceSweep(Selector):
 
 
 @dataclass(eq=False, repr=False)
-class Screening(TransformerMixin, BaseEstimator):
+class Screening(NodeTransformer):
     """Prepare the columns, and screen each view by `ClassDifference` or `ImportanceSweep`.
 
     Parameters
@@ -195,16 +193,7 @@ class Screening(TransformerMixin, BaseEstimator):
         self.node_ = chain(preparation.to_node(), Select(columns=np.flatnonzero(kept)))
         return self
 
-    def transform(self, X: ArrayLike) -> Floats:
-        """The kept columns, complete and scaled."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        return self.node_(rows)
-
-    def to_node(self) -> Node:
-        return self.node_
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.target_tags.required = True
         return tags

@@ -37,9 +37,12 @@ class Architecture(NamedTuple):
     n_classes: int
 
     def padded(self, batch_size: int) -> Shape:
-        units = _room(max(self.widths), _UNITS)
-        layers, classes = _room(len(self.widths), _LAYERS), _room(self.n_classes, _CLASSES)
-        inputs = _room(self.piece, units)
+        units = _doubled_to_fit(max(self.widths), _UNITS)
+        layers, classes = (
+            _doubled_to_fit(len(self.widths), _LAYERS),
+            _doubled_to_fit(self.n_classes, _CLASSES),
+        )
+        inputs = _doubled_to_fit(self.piece, units)
         return Shape(self.cell, self.steps, batch_size, layers, inputs, units, classes)
 
     def sizes(self) -> list[tuple[int, int]]:
@@ -54,7 +57,7 @@ class Weights(NamedTuple):
     head: dict[str, Any]
 
 
-def _room(needed: int, least: int) -> int:
+def _doubled_to_fit(needed: int, least: int) -> int:
     while least < needed:
         least *= 2
     return least

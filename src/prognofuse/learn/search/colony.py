@@ -1,4 +1,4 @@
-"""The artificial bee colony, plain and as improved by Ye, Tao, Chen and Wu (2023)."""
+"""The artificial bee colony (Karaboga, 2005), and as improved by Ye, Tao, Chen and Wu (2023)."""
 
 from dataclasses import dataclass
 
@@ -50,7 +50,8 @@ class Colony(Optimiser):
             spread = float(hive.fitness.std())
             weight, last_spread = self.step_weight(round_, spread, last_spread), spread
             hive.forage(np.arange(self.n_sources), weight)
-            hive.forage(rng.choice(self.n_sources, self.n_sources, p=_odds(hive.fitness)), weight)
+            onlookers = rng.choice(self.n_sources, self.n_sources, p=_roulette(hive.fitness))
+            hive.forage(onlookers, weight)
             hive.redraw(np.flatnonzero(hive.tries >= self.limit))
             trials.end_round()
 
@@ -95,7 +96,7 @@ class _Hive:
     ) -> None:
         self.trials, self.sources, self.min_gain, self.rng = trials, sources, min_gain, rng
         self.fitness = trials.score(sources)
-        self.mark = self.fitness.copy()
+        self.baseline = self.fitness.copy()
         self.tries = np.zeros(len(sources), dtype=int)
 
     def forage(self, visited: np.ndarray, weight: float) -> None:
@@ -112,17 +113,17 @@ class _Hive:
             if fitness > self.fitness[source]:
                 self.sources[source], self.fitness[source] = position, fitness
             self.tries[source] += 1
-            gain = self.fitness[source] - self.mark[source]
+            gain = self.fitness[source] - self.baseline[source]
             if gain > 0 and gain >= self.min_gain:
-                self.mark[source], self.tries[source] = self.fitness[source], 0
+                self.baseline[source], self.tries[source] = self.fitness[source], 0
 
     def redraw(self, spent: np.ndarray) -> None:
         self.sources[spent] = self.trials.space.draw(len(spent), self.rng)
-        self.mark[spent] = self.fitness[spent] = self.trials.score(self.sources[spent])
+        self.baseline[spent] = self.fitness[spent] = self.trials.score(self.sources[spent])
         self.tries[spent] = 0
 
 
-def _odds(fitness: Floats) -> Floats | None:
+def _roulette(fitness: Floats) -> Floats | None:
     """Chances in proportion to fitness, counted from the least fit if any is negative."""
-    nectar = fitness - min(0, fitness.min())
-    return nectar / nectar.sum() if nectar.any() else None
+    shifted = fitness - min(0, fitness.min())
+    return shifted / shifted.sum() if shifted.any() else None

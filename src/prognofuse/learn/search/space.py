@@ -55,9 +55,9 @@ class Reals(_Range):
     log: bool = False
 
     def axes(self) -> list[_Axis]:
-        return [
-            (log(self.low), log(self.high), False) if self.log else (self.low, self.high, False)
-        ]
+        if self.log:
+            return [(log(self.low), log(self.high), False)]
+        return [(self.low, self.high, False)]
 
     def read(self, x: Sequence[float]) -> Any:
         return min(max(exp(x[0]), self.low), self.high) if self.log else x[0]
@@ -126,7 +126,8 @@ class Space:
             raise ValueError("The search space is empty.")
         self._least, self._most, whole = np.array(axes, dtype=np.float64).T
         self._whole = whole > 0
-        self.low, self.high = self._least - whole / 2, self._most + whole / 2
+        margin = np.where(self._whole, 0.5, 0)
+        self.low, self.high = self._least - margin, self._most + margin
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """Uniform positions."""

@@ -1,4 +1,4 @@
-"""Particle swarm optimisation with falling inertia."""
+"""Particle swarms (Kennedy and Eberhart, 1995) with falling inertia (Shi and Eberhart, 1998)."""
 
 from dataclasses import dataclass
 

@@ -14,7 +14,7 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from prognofuse.learn.core.classifier import RiskClassifier
 from prognofuse.learn.core.data import Floats, Integers, Rows, Settings, unit_codes
 from prognofuse.learn.core.export import to_node
-from prognofuse.learn.core.folds import Fold, Steps, fresh
+from prognofuse.learn.core.folds import Fold, Steps, seeded_clone
 from prognofuse.learn.core.splits import fit_with_groups, inner_splits
 from prognofuse.learn.search.fitness import SCORINGS, Fitness
 from prognofuse.learn.search.simple import Grid
@@ -71,7 +71,7 @@ class Tuner(RiskClassifier):
 
     def _fit(self, X: Floats, y: Integers, groups: Integers | None) -> None:
         seed = self._seed()
-        estimator = fresh(self.estimator, seed)
+        estimator = seeded_clone(self.estimator, seed)
         steps, tuned, prefix = _fixed_and_tuned(estimator, self.space)
         everyone = Rows(X, y, groups)
         rows = everyone.take(sample_rows(y, groups, self.max_rows, seed))
@@ -89,7 +89,7 @@ class Tuner(RiskClassifier):
         This lets several searches, and whatever follows them, share a costly selection.
         """
         seed = self._seed()
-        estimator = fresh(self.estimator, seed)
+        estimator = seeded_clone(self.estimator, seed)
         self._search(estimator, "", [fold.prepare(rows) for fold in folds], seed)
         return _clone_with(estimator, self.best_params_)
 

@@ -76,8 +76,10 @@ class RecursiveElimination(Selector):
         if n_folds == 0:
             return self.sizes_[0]
         means = self.held_out_auc_.mean(axis=0)
+        if not self.cautious:
+            return self.sizes_[means.argmax()]
         error = self.held_out_auc_[:, means.argmax()].std() / np.sqrt(max(n_folds - 1, 1))
-        return self.sizes_[np.argmax(means >= means.max() - self.cautious * error)]
+        return self.sizes_[np.argmax(means >= means.max() - error)]
 
     def _held_out_auc(
         self, X: NDArray, outcomes: NDArray, train: NDArray, test: NDArray

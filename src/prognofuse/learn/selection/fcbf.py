@@ -53,9 +53,9 @@ def symmetrical_uncertainty(columns: NDArray, other: NDArray) -> NDArray:
     shape = (n_columns, columns.max(initial=0) + 1, other.max() + 1)
     cells = (np.arange(n_columns) * shape[1] + columns) * shape[2] + other[:, None]
     joint = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape) / n_rows
-    apart = entr(joint.sum(axis=2)).sum(axis=1) + entr(joint.sum(axis=1)).sum(axis=1)
-    shared = apart - entr(joint).sum(axis=(1, 2))
-    return 2 * shared / np.where(apart > _ROUNDING, apart, np.inf)
+    summed_entropy = entr(joint.sum(axis=2)).sum(axis=1) + entr(joint.sum(axis=1)).sum(axis=1)
+    mutual_information = summed_entropy - entr(joint).sum(axis=(1, 2))
+    return 2 * mutual_information / np.where(summed_entropy > _ROUNDING, summed_entropy, np.inf)
 
 
 def _quantile_bins(X: NDArray, n_bins: int) -> NDArray[np.intp]:
