@@ -17,15 +17,19 @@ _FLOOR = 0.01
 _SHIFT_VARIANCE = 100  # This faint prior only keeps a shift finite when its class is absent.
 
 
-def floored_log(floor: float, shares: NDArray) -> Linear:
-    """The logarithm of risks with a little of `shares` mixed in, so that 0 has finite odds."""
-    return Linear(weights=(1 - floor) * np.eye(len(shares)), intercept=floor * shares, link="log")
+def floored_log(floor: float, counts: NDArray) -> Linear:
+    """The logarithm of risks, once the share `floor` has been dealt out in proportion to `counts`.
+
+    This gives a risk of 0 finite odds.
+    """
+    kept = (1 - floor) * np.eye(len(counts))
+    return Linear(weights=kept, intercept=floor * counts / counts.sum(), link="log")
 
 
 def recalibration(held_out: NDArray, y: NDArray) -> Node:
     """Learn `softmax(slope * log(risks) + shift)`, with a normal prior of 1 ± 1 on the slope."""
     n_classes = held_out.shape[1]
-    to_log = floored_log(_FLOOR, np.full(n_classes, 1 / n_classes))
+    to_log = floored_log(_FLOOR, np.ones(n_classes))
     means = np.append(1, np.zeros(n_classes))
     variances = np.append(1, np.full(n_classes, _SHIFT_VARIANCE))
 

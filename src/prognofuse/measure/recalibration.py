@@ -29,14 +29,15 @@ def fit_log_pool(
     """
     n_models, _, n_classes = log_risks.shape
     observed = np.eye(n_classes)[y]
+    counts = weights[:, None] * observed
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         slopes, shifts = parameters[:n_models], parameters[n_models:]
-        pooled = log_softmax((log_risks.T @ slopes).T + shifts, axis=1)
+        pooled = log_softmax(np.einsum("m,mrc->rc", slopes, log_risks) + shifts, axis=1)
         residuals = weights[:, None] * (np.exp(pooled) - observed)
         gradient = np.append((log_risks * residuals).sum(axis=(1, 2)), residuals.sum(axis=0))
         cost, cost_gradient = (0.0, 0.0) if penalty is None else penalty(parameters)
-        return cost - (weights @ (observed * pooled)).sum(), gradient + cost_gradient
+        return cost - (counts * pooled).sum(), gradient + cost_gradient
 
     limits = [bounds] * n_models + [(-np.inf, np.inf)] * n_classes
     first = np.append(np.broadcast_to(start, n_models), np.zeros(n_classes))

@@ -73,7 +73,7 @@ class Blend(NodeClassifier):
             random_state=seed,
         ).fit(reduced, y, groups=units)
 
-        to_log = floored_log(_FOREST_FLOOR, class_shares(y))
+        to_log = floored_log(_FOREST_FLOOR, np.bincount(y))
         held_out = np.stack([Link(link="log")(regression.held_out), to_log(forest.oob_risks_)])
         self.weights_, shifts = fit_log_pool(
             held_out, y, counts, start=PRIOR_WEIGHTS, bounds=(0, np.inf), penalty=_student_prior

@@ -74,10 +74,9 @@ class CutForests:
 
     def _grow(self, forest: ForestSettings, fold: tuple[Rows, Rows], bins: Bins) -> _Paths:
         training, test = fold
-        plan = forest.plan(
-            training.X, training.y, self._n_classes, groups=training.groups, bins=bins
-        )
-        trees = join([plan.grow(run) for run in batches(len(plan.seeds), len(training.y))])
+        X, y, groups = training.X, training.y, training.groups
+        plan = forest.plan(X, y, self._n_classes, groups=groups, bins=bins)
+        trees = join([plan.grow(run) for run in batches(len(plan.seeds), len(y))])
         root = np.append(trees.root, len(trees.child))
         child = np.maximum(trees.child - np.repeat(trees.root, np.diff(root)), 0)
         leaves = trees.leaves(np.ascontiguousarray(test.X)) - trees.root[:, None]
