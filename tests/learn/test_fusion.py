@@ -10,14 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from prognofuse.learn.fusion import (
-    HierarchicalFusion,
-    WeightedFusion,
-    additive_weights,
-    topsis_weights,
-    weigh,
-)
-from prognofuse.learn.fusion.weighting import criteria
+from prognofuse.learn.fusion import HierarchicalFusion, WeightedFusion, weigh
+from prognofuse.learn.fusion.weighting import additive_weights, criteria, topsis_weights
 
 RULES = ["topsis", "strict-topsis", "additive", "wf1", "wf2", "wf3"]
 MEMBERS = [("linear", LogisticRegression()), ("tree", DecisionTreeClassifier(random_state=0))]

@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import get_tags
 
 from prognofuse.learn.core.data import Rows
@@ -15,7 +13,9 @@ from prognofuse.learn.core.folds import Folds, Steps
 from prognofuse.learn.core.panel import CrossFitted, Named
 from prognofuse.learn.fusion.weighted import WeightedFusion, fuse
 from prognofuse.learn.fusion.weighting import Rule
+from prognofuse.learn.preparation import NodeTransformer
 from prognofuse.learn.voting import Average
+from prognofuse.predictor.nodes import Select
 
 
 def fuse_views(
@@ -112,18 +112,12 @@ def _kept(folds: Folds) -> tuple[bytes, ...]:
 
 
 @dataclass(eq=False, repr=False)
-class _Columns(SelectorMixin, BaseEstimator):
+class _Columns(NodeTransformer):
     """Keep the columns at the given positions."""
 
     positions: Sequence[int]
 
     def fit(self, X: NDArray, y: NDArray) -> Self:
-        self.support_ = np.zeros(X.shape[1], dtype=bool)
-        self.support_[list(self.positions)] = True
+        self.source_ = np.unique(np.arange(X.shape[1])[list(self.positions)])
+        self.node_ = Select(columns=self.source_)
         return self
-
-    def transform(self, X: NDArray) -> NDArray:
-        return X[:, self.support_]
-
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        return self.support_

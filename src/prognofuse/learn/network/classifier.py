@@ -1,12 +1,10 @@
 """The networks as a scikit-learn classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from math import ceil
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,11 +14,8 @@ from sklearn.utils import check_random_state, check_scalar
 from prognofuse.errors import require_extra
 from prognofuse.learn.core.classifier import NodeClassifier, read_training
 from prognofuse.learn.core.data import Floats, Integers, Rows, Settings
-from prognofuse.learn.network.weights import GATES, Architecture
+from prognofuse.learn.network.weights import GATES, Architecture, Task
 from prognofuse.predictor.nodes import Node
-
-if TYPE_CHECKING:
-    from prognofuse.learn.network.training import Task
 
 _AUTO_EPOCHS, _AUTO_UPDATES = 5, (50, 400)
 
@@ -89,8 +84,6 @@ class Network(NodeClassifier):
         return predict
 
     def _task(self, X: Floats, y: Integers) -> Task:
-        from prognofuse.learn.network.training import Task
-
         if self.cell not in GATES:
             raise ValueError(f"cell must be one of {', '.join(GATES)}; got {self.cell!r}.")
         if np.ndim(self.layers) != 1 or not len(self.layers):

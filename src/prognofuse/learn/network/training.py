@@ -5,30 +5,24 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.network.compiled import Batches, State, run_updates
-from prognofuse.learn.network.weights import Architecture, Shape, Weights, as_node, initial_weights
+from prognofuse.learn.network.weights import (
+    Shape,
+    Task,
+    Weights,
+    as_node,
+    initial_weights,
+)
 from prognofuse.predictor.nodes import Node
 
 _SLOTS = 6  # Networks in one call: five folds and the final fit.
 _CHUNK_CELLS = 2**19
 _CACHE_BYTES = 2**28
-
-
-class Task(NamedTuple):
-    """One network to train, with one learning rate for each update."""
-
-    network: Architecture
-    X: Floats
-    y: Integers
-    batch_size: int
-    rates: Floats
-    seed: int
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.predictor.nodes import Linear, Node, Recurrent, chain
 
 GATES = {"dense": 1, "lstm": 4, "gru": 3}
@@ -48,6 +49,17 @@ class Architecture(NamedTuple):
     def sizes(self) -> list[tuple[int, int]]:
         """Each hidden layer's numbers of inputs and units."""
         return list(zip([self.piece, *self.widths], self.widths, strict=False))
+
+
+class Task(NamedTuple):
+    """One network to train, with one learning rate for each update."""
+
+    network: Architecture
+    X: Floats
+    y: Integers
+    batch_size: int
+    rates: Floats
+    seed: int
 
 
 class Weights(NamedTuple):
