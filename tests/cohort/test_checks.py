@@ -1,11 +1,14 @@
 """Misleading studies are stopped, and sound ones are not."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.cohort import check_cohort, require_sound
+from prognofuse.cohort import FINDINGS, check_cohort, require_sound
 from prognofuse.errors import InputError
+from prognofuse.messages.catalogue import find_entry
 from tests.cohort.patients import findings, load, patients, stops
 
 N = 300
@@ -54,6 +57,21 @@ def test_the_stop_names_cause_and_cure():
         "--time COL --horizon T and the status as --outcome. If it is known at the start, add "
         '--keep "ICU days".'
     )
+
+
+def test_the_fixes_of_a_stop_cure_every_column_though_few_are_printed():
+    frame = CLEAN.assign(**{f"x{j}": Y * (j + 2) for j in range(60)})
+    stop = findings(frame)["predicts_outcome"].message
+    assert str(stop).count("--exclude") == 5
+    assert "and so on (a * in a name stands for any text)" in str(stop)
+    assert [stops(frame, **{fix.setting: fix.value}) for fix in stop.fixes] == [set(), set()]
+
+
+@pytest.mark.parametrize(("code", "severity"), FINDINGS.items())
+def test_only_a_stop_begins_with_its_code(code, severity):
+    expected = f"[{code}] " if severity == "stop" else ""
+    for template in find_entry(f"finding.{code}"):
+        assert re.match(r"(\[\w+\] )?", template)[0] == expected
 
 
 def test_perfect_columns_by_chance_do_not_stop_a_small_wide_table():

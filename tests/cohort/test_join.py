@@ -95,7 +95,7 @@ def test_repeated_ids_in_a_view(tmp_path):
     b = save(tmp_path / "b.csv", pd.concat([SECOND, SECOND[:1]]))
     assert refusal(FIRST, b) == (
         'Cannot join b.csv: ids in its column "patient_id" repeat (1 of them), such as '
-        f'"{CLEAN["patient_id"][0]}" in rows 2, 62.\nRemove the extra rows. If a patient rightly '
+        f'"{CLEAN["patient_id"][0]}" in rows 2, 62.\nRemove the extra rows.\nIf a patient rightly '
         "has several, give each row an id of its own in every table (--id), and name the "
         "patient's column with --group."
     )

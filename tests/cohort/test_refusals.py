@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from prognofuse.cohort import read_new_patients
+from prognofuse.cohort.model import Exclusion
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix, Place
+from prognofuse.messages import LANGUAGES, Fix, Language, Place
 from tests.cohort.patients import load, patients, refusal, save
 from tests.cohort.test_forms import save_sheets
 
@@ -65,6 +66,15 @@ def test_a_comma_alone_names_no_column():
     assert refusal(CLEAN, outcome=",").startswith('There is no column "," (--outcome)')
 
 
+def assert_only_the_last_line_names_flags(refused):
+    """The calculator's page puts a pointer to its own control in that line's place."""
+    for code in LANGUAGES:
+        *kept, last = Language(code).render(refused).split("\n")
+        assert kept
+        assert "--" not in "".join(kept)
+        assert f"--{refused.fixes[0].setting}" in last
+
+
 def test_every_table_that_cannot_join_is_named(tmp_path):
     views = {
         "b": SECOND.drop(columns="patient_id"),
@@ -80,7 +90,51 @@ def test_every_table_that_cannot_join_is_named(tmp_path):
         "e.csv": "cohort.unmatched.ids",
         "f.csv": "tables.rounded_id",
     }
-    assert all(Fix("id") in each.fixes for each in found)
+    for each in found:
+        assert Fix("id") in each.fixes
+        assert_only_the_last_line_names_flags(each)
+
+
+def test_other_problems_that_a_reading_option_cures_end_with_its_flag(tmp_path):
+    (tmp_path / "t.sav").write_text("<html>")
+    numbered = [table.assign(record_id=range(60)) for table in (FIRST, SECOND)]
+    numbered[1]["record_id"] = range(59, -1, -1)
+    found = [
+        *problems(tmp_path / "t.sav"),
+        *problems(FIRST.drop(columns="patient_id"), SECOND),
+        *problems(*numbered),
+        *new_problems(load(CLEAN).columns, x=CLEAN.assign(patient_id=CLEAN["patient_id"][1:])),
+    ]
+    assert [each.code for each in found] == [
+        "tables.bad_statistics_file",
+        "cohort.no_id",
+        "cohort.ids_disagree",
+        "cohort.row_without_id",
+    ]
+    for each in found:
+        assert_only_the_last_line_names_flags(each)
+
+
+def test_a_problem_that_two_tables_run_into_is_told_once():
+    (found,) = problems(FIRST.assign(patient_id=ROUNDED), SECOND.add_prefix("lab_"))
+    assert found.code == "tables.rounded_id"
+
+
+@pytest.mark.parametrize("cell", ["pending", -1, -1234567])
+def test_a_bad_time_is_offered_only_the_fix_that_cures_it(cell):
+    frame = CLEAN.assign(months=[cell, *range(1, 60)], change=[-1, 0, 1] * 20)
+    options = {"time": "months", "horizon": 30}
+    (found,) = problems(frame, **options)
+    assert found.fixes == (Fix("missing", [f"months={cell}"]),)
+    cured = load(frame, missing=found.fixes[0].value, **options)
+    assert cured.flow.exclusions[0] == Exclusion("no_time", 1)
+    assert cured.frame["change"].min() == -1
+
+
+def test_the_missing_codes_on_offer_cover_each_cell_that_is_shown():
+    frame = CLEAN.assign(age=["pending", "待向病房核实" * 12, *range(30, 88)])
+    (found,) = problems(frame)
+    assert load(frame, missing=found.fixes[0].value).frame["age"].isna().sum() == 2
 
 
 def test_bad_ids_in_the_leading_table_do_not_hide_those_in_others():
@@ -139,6 +193,8 @@ def test_a_reading_option_that_cures_is_offered(tmp_path, text, options, setting
     (tmp_path / "t.csv").write_bytes(text)
     (found,) = problems(tmp_path / "t.csv", **options)
     assert {fix.setting for fix in found.fixes} == {setting}
+    if found.places[:1] != [Place("t.csv", setting=setting)]:
+        assert_only_the_last_line_names_flags(found)
 
 
 def test_with_no_predictors_left_each_column_has_its_reason():

@@ -159,7 +159,7 @@ def test_a_damaged_card_is_refused(tables, cli, damage):
     model.model_copy(update={"info": model.info | damage}).save("model.prognofuse")
     status, _, error = cli(*SERVE)
     assert status == 2
-    assert error.startswith('Cannot serve "model.prognofuse": its record of the development')
+    assert error.startswith('Cannot use "model.prognofuse": its record of the development')
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Ctrl-C cannot be sent to one process")

@@ -165,6 +165,15 @@ def test_advice_that_needs_no_flag_is_kept(page, address, tables):
     expect(page.locator("#table-problem button, #reading [aria-invalid]")).to_have_count(0)
 
 
+def test_a_mistyped_id_column_keeps_its_hint(page, address, tables):
+    page.goto(address)
+    page.get_by_role("tab", name="Many patients").click()
+    page.get_by_text("Options for reading tables").click()
+    page.get_by_label("Id column").fill("patent_id")
+    page.get_by_label("Choose or drop").set_input_files(tables)
+    expect(page.locator("#table-problem")).to_contain_text('Did you mean "patient_id"?Check the')
+
+
 def test_views_filled_from_tables_keep_to_one_patient(page, address, tables):
     page.goto(address)
     choices = page.get_by_label("Patient, from")

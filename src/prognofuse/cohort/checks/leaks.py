@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.checks.association import Floats, log_chance, ordered_auc, tabulate
 from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
-from prognofuse.cohort.findings import FINDINGS, LISTED_COLUMNS, Finding, finding
+from prognofuse.cohort.findings import FINDINGS, Finding, finding
 from prognofuse.cohort.model import Cohort
 from prognofuse.measure.statistic import scored_classes
-from prognofuse.messages import Fix
+from prognofuse.messages import Fix, message
 from prognofuse.tables.values.infer import FEW_VALUES
 
 ALMOST_PERFECT, UNUSUAL = 0.95, 0.90
@@ -46,10 +46,13 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
 
 
 def _finding(code: str, aucs: dict[str, float]) -> Finding:
-    columns = sorted(aucs, key=lambda key: -aucs[key])
-    fixes = [Fix(setting, columns[:LISTED_COLUMNS]) for setting in ("exclude", "keep")]
-    offered = fixes if FINDINGS[code] == "stop" else []
-    return finding(code, offered, columns=columns, auc=round(max(aucs.values()), 3))
+    columns, auc = sorted(aucs, key=lambda key: -aucs[key]), round(max(aucs.values()), 3)
+    if FINDINGS[code] != "stop":
+        return finding(code, columns=columns, auc=auc)
+    fixes = [Fix("exclude", columns), Fix("keep", columns)]
+    entry = "finding.flags.first" if len(columns) > 5 else "finding.flags.all"
+    exclude, keep = (message(entry, fix=Fix(fix.setting, columns[:5])) for fix in fixes)
+    return finding(code, fixes, columns=columns, auc=auc, exclude=exclude, keep=keep)
 
 
 def _verdict(named: Suspicion | None, auc: float, sure_auc: float, implies: bool) -> str | None:

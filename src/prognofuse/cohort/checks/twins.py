@@ -13,6 +13,7 @@ from scipy.special import pdtrc
 from prognofuse.cohort.checks.association import Floats
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.messages import Fix
 from prognofuse.tables.values.infer import FEW_VALUES
 
 FALSE_STOP_CHANCE = 0.001
@@ -43,8 +44,8 @@ def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
         return []
     example = members.index[members["pattern"] == matched[examined[0]]]
     unlikely = matched[chance <= max(chance[examined[np.argmin(surprise)]], 1 / len(members) ** 2)]
-    n_rows = int((copies[unlikely] - 1).sum())
-    return [finding("duplicated_patients", n_rows=n_rows, ids=cohort.ids[example[:3]].tolist())]
+    n_rows, ids = int((copies[unlikely] - 1).sum()), cohort.ids[example[:3]]
+    return [finding("duplicated_patients", Fix("group"), n_rows=n_rows, ids=ids)]
 
 
 def _telling_columns(X: Floats, rows: Codes) -> Codes:

@@ -51,7 +51,7 @@ def join(
         positions = np.arange(len(lead.rows))
         numbers = (positions + 1).astype(str).astype(object)
         findings = [finding("sheet_skipped", source=label(table)) for table in others]
-        findings.append(finding("no_id_column"))
+        findings.append(finding("no_id_column", Fix("id")))
         return Joined(
             {lead.name: lead}, {lead.name: None}, numbers, {lead.name: positions}, 0, findings
         )

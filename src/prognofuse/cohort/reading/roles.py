@@ -16,9 +16,10 @@ from prognofuse.settings import CohortSpec
 from prognofuse.tables import ColumnRule, Table, read_ids
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.infer import find_levels, infer_column
+from prognofuse.tables.values.infer import find_levels, holds_dates
 from prognofuse.tables.values.names import names_patient, names_person, words
-from prognofuse.tables.values.text import normalise
+from prognofuse.tables.values.numbers import Reading, plain_numbers
+from prognofuse.tables.values.text import cell_text, normalise
 
 ROLES = ("outcome", "time", "group", "site", "split")
 _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
@@ -102,12 +103,14 @@ def _merge(joined: Joined, a: NDArray, b: NDArray, cells: Cells, name: str, role
 
 
 def _read_times(cells: Cells, missing: tuple[str, ...]) -> NDArray[np.float64]:
-    if infer_column(cells, None, missing).unusable == "date":
-        raise InputError("cohort.time_is_date", place=cells.place(), fix=Fix("time"))
-    times = infer_column(cells, "number", missing).values
+    if (times := plain_numbers(cells, missing)) is None:
+        reading = Reading(cells, missing)
+        if holds_dates(reading):
+            raise InputError("cohort.time_is_date", place=cells.place(), fix=Fix("time"))
+        times = reading.values(reading.learn(), "time")
     if (times < 0).any():
         first = int(np.argmax(times < 0))
-        time, fix = times[first], Fix("missing", [f"{times[first]:g}"])
+        time, fix = times[first], Fix("missing", [f"{cells.name}={cell_text(times[first])}"])
         raise InputError("cohort.negative_time", place=cells.place(first), fix=fix, time=time)
     return times
 

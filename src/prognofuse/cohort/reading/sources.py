@@ -59,6 +59,7 @@ def open_tables(
 
 def refuse_first(problems: list[Message], rest: str) -> None:
     """Raise the first problems, if there are any. The entry `rest` counts the others."""
+    problems = list({repr(problem): problem for problem in problems}.values())  # Each once.
     if (n_more := len(problems) - _MOST_PROBLEMS) > 0:
         problems = [*problems[:_MOST_PROBLEMS], message(rest, n=n_more)]
     refuse_any(problems)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix
+from prognofuse.messages import Fix, Place, message
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.text import MISSING_MARKS, level_label, normalise
 
@@ -33,7 +33,7 @@ def read_ids(cells: Cells, fixes: Sequence[Fix] = ()) -> NDArray[np.object_]:
             # R writes the id 100000 as 1e+05. A long id with an exponent has lost digits.
             value = float(ids[i].replace(",", "."))
             if value >= 1e8 or not value.is_integer():
-                raise InputError("tables.rounded_id", place=cells.place(i), fix=fixes, id=ids[i])
+                raise _rounded(cells.place(i), ids[i], fixes)
             ids[i] = f"{value:.0f}"
     wide = np.flatnonzero(pc.binary_length(array).to_numpy() > SPREADSHEET_DIGITS).tolist()
     long = [i for i in wide if len(ids[i]) > SPREADSHEET_DIGITS and ids[i].isdigit()]
@@ -41,8 +41,13 @@ def read_ids(cells: Cells, fixes: Sequence[Fix] = ()) -> NDArray[np.object_]:
     # Sound ids end in zeros now and then, but not most of them with four zeros or more in all.
     lost = sum(len(ids[i].lstrip("0")[SPREADSHEET_DIGITS:]) for i in cut)
     if 2 * len(cut) > len(long) and lost > 3:
-        raise InputError("tables.rounded_id", place=cells.place(cut[0]), fix=fixes, id=ids[cut[0]])
+        raise _rounded(cells.place(cut[0]), ids[cut[0]], fixes)
     return ids
+
+
+def _rounded(place: Place, text: str, fixes: Sequence[Fix]) -> InputError:
+    otherwise = message("tables.another_id", fix=fixes) if fixes else None
+    return InputError("tables.rounded_id", place=place, fix=fixes, id=text, otherwise=otherwise)
 
 
 def _tidied(text: str) -> str:

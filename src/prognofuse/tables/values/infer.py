@@ -76,7 +76,7 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
         return Typed(rule.model_copy(update={"missing": missing}) if missing else rule, values)
 
     reading = Reading(cells, missing)
-    if kind is None and _holds_dates(reading):
+    if kind is None and holds_dates(reading):
         return Typed(UNREAD, np.full(len(cells.array), np.nan), "date")
     if kind == "number" or _holds_numbers(reading):
         rule = reading.learn()
@@ -85,7 +85,7 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
             remarks.append("bounded_values")
         if not NOTHING_WORDS.isdisjoint(reading.keys.values()):
             remarks.append("none_among_numbers")
-        return Typed(rule, reading.values(rule, learning=True), None, tuple(remarks))
+        return Typed(rule, reading.values(rule, "predictor"), None, tuple(remarks))
     if _holds_free_text(reading):
         return Typed(UNREAD, np.full(len(cells.array), np.nan), "free_text")
     typed = _as_category(cells, missing)
@@ -94,7 +94,8 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
     return typed
 
 
-def _holds_dates(reading: Reading) -> bool:
+def holds_dates(reading: Reading) -> bool:
+    """Whether most of the filled cells are dates."""
     texts = reading.cells.distinct.texts
     dates = [i for i in reading.words if DATE.fullmatch(clean(texts[i]))]
     return 2 * reading.count(dates) > reading.count(reading.keys)

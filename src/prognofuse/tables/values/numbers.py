@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,8 @@ from prognofuse.tables.values.text import (
     level_key,
     normalise,
 )
+
+Use = Literal["predictor", "time", "saved_model"]
 
 UNIT = (
     r"%|‰|周?岁|歲|天|周|个?月|年|小时|分钟|次(?:/分)?|分|个|枚|公斤|厘米|毫米|°c|℃|bpm|mmhg|kpa"
@@ -184,8 +186,8 @@ class Reading:
             fraction=fraction,
         )
 
-    def values(self, rule: ColumnRule, *, learning: bool = False) -> NDArray[np.float64]:
-        """One number a row. Refuses other cells; only while `learning` can settings cure that."""
+    def values(self, rule: ColumnRule, use: Use = "saved_model") -> NDArray[np.float64]:
+        """One number a row. Refuses other cells, with the settings that cure that in this `use`."""
         mark = self._mark(rule.decimal)
         values = np.full(len(self.cells.distinct.texts), np.nan)
         strays = list(self.words)
@@ -197,7 +199,7 @@ class Reading:
                 strays.append(i)
             values[i] = value / 100 if written.unit == "%" and rule.fraction else value
         if strays:
-            raise self._stray_error(sorted(strays), learning)
+            raise self._stray_error(sorted(strays), use)
         return without_codes(values, self.missing)[self.cells.distinct.codes]
 
     def _mark(self, learnt: Mark | None) -> Mark:
@@ -229,14 +231,17 @@ class Reading:
             "text": excerpt(self.cells.distinct.texts[code]),
         }
 
-    def _stray_error(self, strays: list[int], learning: bool) -> InputError:
+    def _stray_error(self, strays: list[int], use: Use) -> InputError:
         lines = [message("tables.stray", **self._about(i)) for i in strays[:5]]
         rows = tuple(line.values["rows"][0] for line in lines)
         if (more := self.count(strays) - len(lines)) > 0:
             lines.append(message("tables.more_strays", n=more))
         place, name = self.cells.place()._replace(rows=rows), self.cells.name
-        if not learning:
+        if use == "saved_model":
             return InputError("tables.strays", place=place, lines=lines)
-        code = f"{name}={clean(self.cells.distinct.texts[strays[0]])[:60]}"
-        fixes = [Fix("missing", [code]), Fix("types", {name: "category"}), Fix("exclude", [name])]
+        texts = self.cells.distinct.texts
+        missing = Fix("missing", [f"{name}={clean(texts[i])}" for i in strays[:5]])
+        if use == "time":
+            return InputError("tables.strays_in_times", place=place, fix=missing, lines=lines)
+        fixes = [missing, Fix("types", {name: "category"}), Fix("exclude", [name])]
         return InputError("tables.strays_in_training", place=place, fix=fixes, lines=lines)

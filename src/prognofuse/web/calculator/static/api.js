@@ -3,8 +3,6 @@
 import { button, byId, fill } from "./dom.js";
 import { saying, worded } from "./words.js";
 
-const SENTENCE_ENDS = ["\n", ". ", "。"];
-
 /** The server's `messages`, or else an entry of the catalogue with its `values`. */
 export class Problem extends Error {
   constructor(key, { values = {}, messages = [], inputs = [] } = {}) {
@@ -56,21 +54,19 @@ export function showProblem(place, { key = "failed", values, messages = [] }) {
   fill(place, messages.length ? messages.flatMap(showMessage) : saying("span", key, values));
 }
 
-/** Where one of the page's controls would fix it, a pointer to that stands for the command's flag. */
-function showMessage({ en, zh, fixes }) {
-  const settings = fixes.map((fix) => fix.setting);
-  const control = [...readingForm.elements].find(({ name }) => settings.includes(name));
+/**
+ * A message's last line gives its fix as a command's flag. Where one of the page's controls is that
+ * fix, a pointer to it takes the line's place. A message about the control's own value stays whole.
+ */
+function showMessage({ en, zh, fixes, places }) {
+  const names = (items, control) => items.some(({ setting }) => setting === control.name);
+  const control = [...readingForm.elements].find((each) => names(fixes, each));
   if (!control) return [worded("span", { en, zh })];
-  const flag = `--${control.name}`;
-  return [worded("span", { en: beforeFlag(en, flag), zh: beforeFlag(zh, flag) }), pointTo(control)];
+  if (names(places, control)) return [worded("span", { en, zh }), pointTo(control)];
+  return [worded("span", { en: withoutLastLine(en), zh: withoutLastLine(zh) }), pointTo(control)];
 }
 
-/** A message, up to the sentence of its last line that names the flag. */
-function beforeFlag(text, flag) {
-  const at = text.indexOf(flag, text.lastIndexOf("\n"));
-  const end = Math.max(...SENTENCE_ENDS.map((mark) => text.lastIndexOf(mark, at)));
-  return at < 0 || end < 0 ? text : text.slice(0, end + 1).trim();
-}
+const withoutLastLine = (text) => text.split("\n").slice(0, -1).join("\n");
 
 function pointTo(control) {
   byId("reading").open = true;
