@@ -72,6 +72,7 @@ def test_a_good_run(line, expected):
         ("convert scan --out mask.nii", "已存在"),
         ("convert scan --out plans.csv/a.nii", "无法写入"),
         ("convert scan --out a.nii --series 9", "没有序列号为 9 的序列"),
+        ("convert scan --out a.nii --mask scan", "结构文件夹中没有 RTSTRUCT 文件"),
         ("convert scan --out a.nii --mask rs", "有多个结构符合：“Rectum”、“GTV”"),
         ("draft-mask scan --box 1,9 --out a.nii", "起止列、起止行和起止层面"),
         ("draft-mask scan --box 1:9,1:9,1:8 --out a.nii", "图像的层号只有 0 至 7"),
@@ -103,7 +104,7 @@ def test_a_bad_request(line, expected):
             RADIOMICS,
             {
                 "A,scan,many.nii,": "标签过多",
-                "B,scan,mask.nii,2": "掩膜中没有标签2",
+                "B,scan,mask.nii,2": "掩膜中没有标签 2",
                 "C,scan,plans.csv,": "无法读取这种格式的掩膜",
                 "D,narrow.nii,mask.nii,": "请改用 --bin-width 0.1 或 --bin-count 32",
                 "E,scan,,": "清单的“mask”列为空",
@@ -127,6 +128,13 @@ def test_patients_who_fail(line, reasons):
     for written, reason in zip(pd.read_csv(failures)["reason"], reasons.values(), strict=True):
         assert reason in printed
         assert reason in written
+
+
+def test_a_missing_modality_is_called_unknown_in_chinese():
+    (path,) = write_series(Path("scan"), IMAGE[:1], series=2, Modality="")
+
+    assert "序列 2（未知，1个文件）" in in_chinese("convert scan --out a.nii")[1]
+    assert "（Modality）为未知" in in_chinese(f"convert scan --out a.nii --mask {path}")[1]
 
 
 def test_a_resumed_run_speaks_the_present_language_and_writes_english_unless_asked(monkeypatch):

@@ -16,10 +16,11 @@ from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
 
 from prognofuse.errors import InputError
-from prognofuse.messages import Message
+from prognofuse.messages import Message, message
 
 # The side of the patient that each of DICOM's axes comes from, and the side that it goes to.
 SIDES = (("right", "left"), ("anterior", "posterior"), ("inferior", "superior"))
+NO_MODALITY = message("extract.no_modality")
 
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 # How a file without a preamble starts: group 0002 or 0008, in either byte order, with its class.
@@ -69,14 +70,14 @@ def find_dicom(folder: Path, role: Message) -> list[tuple[Path, Dataset]]:
 
 
 def modality(dataset: Dataset) -> str:
-    """The kind of file: CT, MR, RTDOSE, RTSTRUCT, RTPLAN and so on."""
-    return str(dataset.get("Modality") or "unknown").strip().upper()
+    """The kind of file: CT, MR, RTDOSE, RTSTRUCT, RTPLAN and so on, or else empty."""
+    return str(dataset.get("Modality") or "").strip().upper()
 
 
 def require_modality(dataset: Dataset, wanted: str, role: Message) -> None:
     """Refuse a file of another kind."""
-    if modality(dataset) != wanted:
-        raise InputError("extract.modality", role=role, wanted=wanted, found=modality(dataset))
+    if (found := modality(dataset)) != wanted:
+        raise InputError("extract.modality", role=role, wanted=wanted, found=found or NO_MODALITY)
 
 
 def numbers(dataset: Dataset, keyword: str, role: Message) -> NDArray[np.float64]:

@@ -109,7 +109,9 @@ def require_same_frame(structure: Structure, frame_of_reference: str, role: Mess
 def _only_structure_set(folder: Path) -> Path:
     found = dicom.find_dicom(folder, message("extract.in_structure_folder"))
     paths = [path for path, header in found if dicom.modality(header) == "RTSTRUCT"]
-    if len(paths) != 1:
+    if not paths:
+        raise InputError("extract.no_structure_set")
+    if len(paths) > 1:
         raise InputError("extract.structure_sets", n=len(paths))
     return paths[0]
 

@@ -139,6 +139,16 @@ def test_convert_keeps_voxels_and_positions_but_no_identifier():
     assert holds_identifier(next(Path("scan").iterdir()))
 
 
+def test_convert_names_the_files_in_full_however_long_their_paths():
+    name = Path("a" * 40, "b" * 40, "P1")
+
+    alone = extract(f"convert scan --out '{name}.nii'")
+    both = extract(f"convert scan --out '{name}.nii.gz' --mask rs.dcm --structure gtv")
+
+    assert f"Wrote {name}.nii: " in alone
+    assert f"Wrote {name}.nii.gz and {name}_mask.nii.gz: " in both
+
+
 def test_the_draft_is_the_largest_bright_part_in_the_box():
     image = IMAGE.copy()
     image[1, 1, 1] = image[0] = 600

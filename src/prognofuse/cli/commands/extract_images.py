@@ -90,9 +90,11 @@ def convert(
     require_extra("imaging")
     from prognofuse.extract.images.convert import convert_to_nifti
 
-    done = convert_to_nifti(image, out, series=_text(series), mask=mask, structures=structure or ())
-    _say_notes(done.notes)
-    terminal.tell(message("images.converted", paths=done.files, grid=done.grid.describe()))
+    notes, summary = convert_to_nifti(
+        image, out, series=_text(series), mask=mask, structures=structure or ()
+    )
+    _say_notes(notes)
+    terminal.tell(summary)
 
 
 def draft_mask(

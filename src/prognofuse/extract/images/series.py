@@ -83,7 +83,10 @@ def _choose_series(found: _Files, wanted: str | None) -> _Files:
         return matching[0]
     # Series descriptions are free text, and may hold a name.
     held = sorted((number, dicom.modality(g[0][1]), len(g)) for (_, number), g in groups.items())
-    listed = [message("images.series", number=number, kind=kind, n=n) for number, kind, n in held]
+    listed = [
+        message("images.series", number=number, kind=kind or dicom.NO_MODALITY, n=n)
+        for number, kind, n in held
+    ]
     if matching:
         raise InputError("images.mixed_series", fix=Fix("series"), n=len(matching), held=listed)
     raise InputError("images.no_series", fix=Fix("series"), number=wanted, held=listed)
