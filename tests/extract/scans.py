@@ -6,6 +6,7 @@ import SimpleITK as sitk
 from pydicom import uid
 from pydicom.dataset import FileMetaDataset
 
+from prognofuse.extract.images.volume import Grid, Volume
 from tests.extract.plans import FRAME, HEAD_FIRST, NAME, NUMBER, item
 
 SPACING = (2.0, 1.0, 0.5)  # Between slices, rows and columns.
@@ -29,6 +30,14 @@ def write_image(path, array, spacing=SPACING, origin=ORIGIN, direction=None):
         image.SetDirection(direction)
     sitk.WriteImage(image, str(path))
     return path
+
+
+def from_itk(image):
+    """A three-dimensional image as ITK holds it."""
+    array = sitk.GetArrayFromImage(image)
+    axes = np.reshape(image.GetDirection(), (3, 3)).T[::-1]
+    spacing, origin = np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin())
+    return Volume(array, Grid(array.shape, spacing, origin, axes))
 
 
 def write_series(folder, array, positions=None, orientation=HEAD_FIRST, series=1, **attributes):

@@ -104,7 +104,7 @@ def test_a_bad_request(line, expected):
             RADIOMICS,
             {
                 "A,scan,many.nii,": "标签过多",
-                "B,scan,mask.nii,2": "掩膜中没有标签 2",
+                "B,scan,mask.nii,2": "掩膜中没有标签2",
                 "C,scan,plans.csv,": "无法读取这种格式的掩膜",
                 "D,narrow.nii,mask.nii,": "请改用 --bin-width 0.1 或 --bin-count 32",
                 "E,scan,,": "清单的“mask”列为空",

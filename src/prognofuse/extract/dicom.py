@@ -40,8 +40,8 @@ def is_dicom(path: Path) -> bool:
     return start[128:132] == b"DICM" or (start[:2] in _FIRST_GROUPS and _STANDARD_UID in start)
 
 
-def read_dicom(path: Path, role: Message, *, pixels: bool = True) -> Dataset:
-    """Read one file, or only its header. A file that was cut short is refused."""
+def read_dicom(path: Path, role: Message, wanted: str = "", *, pixels: bool = True) -> Dataset:
+    """Read a file or only its header. Refuse one that is cut short, or not the `wanted` kind."""
     if not is_dicom(path):
         raise InputError("extract.not_dicom", role=role)
     with parsing(role):
@@ -51,6 +51,8 @@ def read_dicom(path: Path, role: Message, *, pixels: bool = True) -> Dataset:
         if "TransferSyntaxUID" not in dataset.file_meta:
             implicit, little = map(bool, dataset.original_encoding)
             dataset.file_meta.TransferSyntaxUID = _SYNTAXES[implicit, little]
+        if wanted and (found := modality(dataset) or NO_MODALITY) != wanted:
+            raise InputError("extract.modality", role=role, wanted=wanted, found=found)
     return dataset
 
 
@@ -74,20 +76,12 @@ def modality(dataset: Dataset) -> str:
     return str(dataset.get("Modality") or "").strip().upper()
 
 
-def require_modality(dataset: Dataset, wanted: str, role: Message) -> None:
-    """Refuse a file of another kind."""
-    if (found := modality(dataset)) != wanted:
-        raise InputError("extract.modality", role=role, wanted=wanted, found=found or NO_MODALITY)
-
-
 def numbers(dataset: Dataset, keyword: str, role: Message) -> NDArray[np.float64]:
-    """The values of a required decimal attribute; long ones are read from the raw bytes."""
-    with parsing(role):
-        element = dataset.get_item(keyword)
-        value = None if element is None else element.value
-        if isinstance(value, bytes):
-            value = value.strip(b" \0").split(b"\\") if value.strip(b" \0") else None
-        values = np.array([] if value is None else value, dtype=np.float64).ravel()
+    """A required decimal attribute, from its raw bytes if it is long. Call it inside `parsing`."""
+    value = getattr(dataset.get_item(keyword), "value", None)
+    if isinstance(value, bytes):
+        value = value.strip(b" \0").split(b"\\") if value.strip(b" \0") else None
+    values = np.array([] if value is None else value, dtype=np.float64).ravel()
     if not values.size or not np.isfinite(values).all():
         raise InputError("extract.no_attribute", role=role, keyword=keyword)
     return values

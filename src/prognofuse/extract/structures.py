@@ -52,8 +52,8 @@ def read_structure(path: Path, spellings: Sequence[str] = ()) -> Structure:
 
     `path` is an RTSTRUCT file, or a folder that holds exactly one.
     """
-    dataset = dicom.read_dicom(_only_structure_set(path) if path.is_dir() else path, ROLE)
-    dicom.require_modality(dataset, "RTSTRUCT", ROLE)
+    file = _only_structure_set(path) if path.is_dir() else path
+    dataset = dicom.read_dicom(file, ROLE, "RTSTRUCT")
     with dicom.parsing(ROLE):
         rois = list(dataset.StructureSetROISequence)
         drawings = {int(item.ReferencedROINumber): item for item in dataset.ROIContourSequence}

@@ -1,4 +1,4 @@
-"""NIfTI files, whose voxels are read without ITK."""
+"""Image files, above all NIfTI, whose voxels are read without ITK."""
 
 import gzip
 import locale
@@ -10,8 +10,7 @@ import pytest
 import SimpleITK as sitk
 
 from prognofuse.extract.images.files import read_image, write_nifti
-from prognofuse.extract.images.volume import Volume
-from tests.extract.scans import tumour, write_image
+from tests.extract.scans import from_itk, tumour, write_image
 
 IMAGE = tumour()[0] // 8
 TURNED = (0.8, -0.36, 0.48, 0.6, 0.48, -0.64, 0, 0.8, 0.6)
@@ -31,17 +30,20 @@ def test_every_type_and_scaling_reads_as_in_itk(tmp_path, kind, scaling):
     struct.pack_into("<2f", content, 112, *scaling)
     path.write_bytes(content)
 
-    assert_same(read_image(path), Volume.from_sitk(sitk.ReadImage(path)))
+    assert_same(read_image(path), from_itk(sitk.ReadImage(path)))
 
 
-def test_one_plane_and_one_time_point_read_as_in_itk(tmp_path):
+@pytest.mark.parametrize("ending", ["nii", "nrrd", "mha"])
+def test_one_plane_and_one_time_point_read_as_in_itk(tmp_path, ending):
     scan = sitk.ReadImage(write_image(tmp_path / "a.nii", IMAGE, direction=TURNED))
-    sitk.WriteImage(sitk.JoinSeries([scan]), tmp_path / "timed.nii")
-    plane = write_image(tmp_path / "plane.nii", IMAGE[3], direction=(0, 1, -1, 0))
+    timed = tmp_path / f"timed.{ending}"
+    sitk.WriteImage(sitk.JoinSeries([scan]), timed)
+    plane = write_image(tmp_path / f"plane.{ending}", IMAGE[3], direction=(0, 1, -1, 0))
 
-    assert_same(read_image(plane), Volume.from_sitk(sitk.JoinSeries([sitk.ReadImage(plane)])))
-    timed = sitk.ReadImage(tmp_path / "timed.nii")
-    assert_same(read_image(tmp_path / "timed.nii"), Volume.from_sitk(timed))
+    assert_same(read_image(plane), from_itk(sitk.JoinSeries([sitk.ReadImage(plane)])))
+    stored = sitk.ReadImage(timed)
+    first = stored[:, :, :, 0] if stored.GetDimension() == 4 else stored
+    assert_same(read_image(timed), from_itk(first))
 
 
 def test_a_file_is_not_mixed_up_with_its_unzipped_namesake(tmp_path):

@@ -12,9 +12,8 @@ from pydicom.encaps import encapsulate, generate_frames
 
 from prognofuse.errors import InputError
 from prognofuse.extract.images.files import read_image
-from prognofuse.extract.images.volume import Volume
 from tests.extract.plans import item, stack, write_structures
-from tests.extract.scans import ORIGIN, SPACING, save, scan_dataset, tumour, write_series
+from tests.extract.scans import ORIGIN, SPACING, from_itk, save, scan_dataset, tumour, write_series
 
 IMAGE, _ = tumour()
 
@@ -32,7 +31,7 @@ def refusal(path, series=None):
 def test_voxels_and_grid_match_itks_reader(tmp_path, orientation):
     write_series(tmp_path, IMAGE, orientation=orientation, RescaleSlope=2, RescaleIntercept=-1024)
     names = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path))
-    expected = Volume.from_sitk(sitk.ReadImage(names))
+    expected = from_itk(sitk.ReadImage(names))
 
     found = read_image(tmp_path)
 

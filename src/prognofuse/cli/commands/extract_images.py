@@ -10,7 +10,7 @@ from prognofuse.cli.batches import Encoding, ManifestFile, TableFile, run_and_re
 from prognofuse.cli.options import Jobs, Scheduler, option
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError, require_extra
-from prognofuse.messages import Label, flag, message
+from prognofuse.messages import Label, Message, flag, message
 
 Image = Annotated[Path, typer.Argument(metavar="IMAGE")]
 NiftiFile = Annotated[Path, option("--out", "FILE.nii.gz")]
@@ -93,8 +93,7 @@ def convert(
     notes, summary = convert_to_nifti(
         image, out, series=_text(series), mask=mask, structures=structure or ()
     )
-    _say_notes(notes)
-    terminal.tell(summary)
+    _tell(notes, summary)
 
 
 def draft_mask(
@@ -108,15 +107,10 @@ def draft_mask(
     require_extra("imaging")
     from prognofuse.extract.images.draft import parse_box, write_draft
 
-    draft, picture = write_draft(
+    notes, summary = write_draft(
         image, parse_box(box), out, series=_text(series), dark=dark, all_parts=all_parts
     )
-    _say_notes(draft.region.notes)
-    kept = None
-    if draft.parts > 1:
-        kept = message("images.all_parts" if all_parts else "images.largest_part", n=draft.parts)
-    size = message("images.draft_size", volume=draft.volume_cc, threshold=draft.threshold)
-    terminal.tell(message("images.drafted", path=out, size=size, kept=kept, picture=picture))
+    _tell(notes, summary)
 
 
 def _settings(params: Path | None, given: dict[str, Any]) -> Any:
@@ -152,6 +146,5 @@ def _text(number: int | None) -> str | None:
     return None if number is None else str(number)
 
 
-def _say_notes(notes: tuple[Label, ...]) -> None:
-    for note in notes:
-        terminal.tell(message("extract.note", note=note.message))
+def _tell(notes: tuple[Label, ...], summary: Message) -> None:
+    terminal.tell(*(message("extract.note", note=note.message) for note in notes), summary)

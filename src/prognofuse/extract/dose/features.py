@@ -13,7 +13,7 @@ from prognofuse.extract.dose.regions import map_features
 from prognofuse.extract.dose.settings import DoseSettings, read_fractions
 from prognofuse.extract.dose.solid import Solid, build_solid
 from prognofuse.extract.dose.surface import SurfaceMap, unfold
-from prognofuse.extract.dose.total import DoseFile, read_total
+from prognofuse.extract.dose.total import DoseFile, TotalDose
 from prognofuse.extract.manifest import Patient
 from prognofuse.extract.outputs import Extracted
 from prognofuse.extract.structures import read_structure, require_same_frame
@@ -41,7 +41,7 @@ def analyse_dose(
     """Measure one structure in the sum of `doses`, which may each have their own `fractions`."""
     counts = [count or settings.fractions for count in fractions or [None] * len(doses)]
     structure = read_structure(Path(structures), settings.structure)
-    dose = read_total(list(zip(map(Path, doses), counts, strict=True)), settings.alpha_beta)
+    dose = TotalDose(zip(map(Path, doses), counts, strict=True), settings.alpha_beta)
     solid = build_solid(structure)
     notes = [*structure.notes, *dose.notes, *solid.notes]
     for file in dose.files:

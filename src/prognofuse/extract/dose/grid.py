@@ -1,8 +1,5 @@
 """An RTDOSE grid, read at any point of the patient (DICOM PS3.3, C.8.8.3)."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
@@ -17,7 +14,6 @@ Floats = NDArray[np.float64]
 _ROUNDING_MM = 0.02
 
 
-@dataclass(frozen=True)
 class DoseGrid:
     """Dose at voxel centres, linear between them and constant in the outer half voxel.
 
@@ -31,32 +27,24 @@ class DoseGrid:
         The rising positions of the voxel centres along each index. Frames may be uneven.
     """
 
-    stored: NDArray[np.number]
-    scale: float
-    origin: Floats
-    axes: Floats
-    centres: tuple[Floats, Floats, Floats]
-
-    @classmethod
-    def from_dicom(cls, dataset: Dataset, role: Message) -> Self:
+    def __init__(self, dataset: Dataset, role: Message) -> None:
         """Place the grid by its own position and orientation, however the patient lay."""
         _require_absolute_dose(dataset, role)
         stored = dicom.pixel_array(dataset, role)
         if stored.ndim != 3 or min(stored.shape) < 2:
             raise InputError("dose.one_plane", role=role)
-        scale = float(dicom.numbers(dataset, "DoseGridScaling", role)[0])
+        self.scale = float(dicom.numbers(dataset, "DoseGridScaling", role)[0])
         origin = dicom.numbers(dataset, "ImagePositionPatient", role)
         cosines = dicom.numbers(dataset, "ImageOrientationPatient", role)
         spacing = dicom.numbers(dataset, "PixelSpacing", role)  # Between rows, then columns.
         offsets = dicom.numbers(dataset, "GridFrameOffsetVector", role)
-        with dicom.parsing(role):
-            across, down = cosines.reshape(2, 3)
-            directions = np.array([np.cross(across, down), down, across])
-            consistent = (
-                np.allclose(directions @ directions.T, np.eye(3), atol=0.01)
-                and (origin.size, spacing.size, offsets.size) == (3, 2, len(stored))
-                and min(scale, *spacing) > 0
-            )
+        across, down = cosines.reshape(2, 3)
+        directions = np.array([np.cross(across, down), down, across])
+        consistent = (
+            np.allclose(directions @ directions.T, np.eye(3), atol=0.01)
+            and (origin.size, spacing.size, offsets.size) == (3, 2, len(stored))
+            and min(self.scale, *spacing) > 0
+        )
         if not consistent:
             raise InputError("dose.geometry", role=role)
         offsets = _frame_offsets(offsets, origin, directions[0], role)
@@ -65,8 +53,9 @@ class DoseGrid:
         if np.diff(offsets).min() <= 0:
             raise InputError("dose.frames", role=role)
         rows, columns = (np.arange(n) * mm for n, mm in zip(stored.shape[1:], spacing, strict=True))
-        native = stored.astype(stored.dtype.newbyteorder("="), copy=False)
-        return cls(native, scale, origin, np.linalg.inv(directions.T), (offsets, rows, columns))
+        self.stored = stored.astype(stored.dtype.newbyteorder("="), copy=False)
+        self.origin, self.axes = origin, np.linalg.inv(directions.T)
+        self.centres = offsets, rows, columns
 
     @property
     def finest_step(self) -> float:

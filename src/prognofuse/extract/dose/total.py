@@ -1,6 +1,6 @@
 """A patient's whole dose: several files summed, optionally as 2 Gy equivalents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -15,6 +15,7 @@ from prognofuse.messages import Fix, Label, Message, label, message
 
 _WHOLE_PLANS = ("PLAN", "MULTI_PLAN")
 _PARTS_OF_A_FRACTION = ("BEAM", "BRACHY", "CONTROL_POINT")
+_FRACTIONS = Fix("fractions")
 
 
 @dataclass(frozen=True)
@@ -37,31 +38,49 @@ class Scope:
         return self.kind in _WHOLE_PLANS and other.kind != "MULTI_PLAN"
 
 
-@dataclass(frozen=True)
 class DoseFile:
     """One RTDOSE file. Messages call it `role`; its UIDs are only ever compared."""
 
-    role: Message
-    grid: DoseGrid
-    scope: Scope
-    fractions: int | None
-    effective: bool
-    instance: str
-    frame_of_reference: str
+    def __init__(self, path: Path, role: Message, fractions: int | None) -> None:
+        self.role, self.fractions = role, fractions
+        dataset = dicom.read_dicom(path, role, "RTDOSE")
+        with dicom.parsing(role):
+            self.grid = DoseGrid(dataset, role)
+            self.scope = _scope(dataset)
+            self.effective = dataset.get("DoseType") == "EFFECTIVE"
+            self.instance = str(dataset.get("SOPInstanceUID") or "")
+            self.frame_of_reference = str(dataset.get("FrameOfReferenceUID") or "")
 
 
-@dataclass(frozen=True)
 class TotalDose:
     """The sum of courses. A course is the files whose doses were given in the same fractions."""
 
-    courses: tuple[tuple[DoseFile, ...], ...]
-    alpha_beta: float | None
-    notes: tuple[Label, ...]
-
-    @property
-    def files(self) -> list[DoseFile]:
-        """Every file of every course."""
-        return [file for course in self.courses for file in course]
+    def __init__(self, doses: Iterable[tuple[Path, int | None]], alpha_beta: float | None) -> None:
+        """Read each dose file or folder with its number of fractions, refusing double counts."""
+        listed = [
+            (path, count)
+            for source, count in doses
+            for path in (_one_plan(source) if source.is_dir() else [source])
+        ]
+        files = []
+        for number, (path, count) in enumerate(listed, start=1):
+            role = message("dose.numbered_file" if len(listed) > 1 else "dose.file", number=number)
+            files.append(DoseFile(path, role, count))
+        self.notes = _check_overlaps(files)
+        courses: dict[object, list[DoseFile]] = {}
+        for index, file in enumerate(files):
+            if file.fractions is None and file.scope.per_fraction:
+                raise InputError("dose.session_needs_fractions", fix=_FRACTIONS, role=file.role)
+            if file.fractions is None and alpha_beta is not None:
+                raise InputError("dose.eqd2_needs_fractions", fix=_FRACTIONS, role=file.role)
+            # Tissue feels a fraction's beams together, so they are added before any conversion.
+            together = file.scope.kind in _PARTS_OF_A_FRACTION
+            key = (file.scope.plans, file.scope.fraction_group) if together else index
+            courses.setdefault(key, []).append(file)
+        for course in courses.values():
+            self.notes += _check_course(course, alpha_beta)
+        self.courses, self.alpha_beta = list(courses.values()), alpha_beta
+        self.files = [file for course in self.courses for file in course]
 
     def at(self, points: Floats) -> Floats:
         """The dose in Gy at points of shape (n, 3)."""
@@ -75,50 +94,6 @@ class TotalDose:
                 dose *= (dose / fractions + self.alpha_beta) / (2 + self.alpha_beta)
             total += dose
         return total
-
-
-def read_total(
-    sources: Sequence[tuple[Path, int | None]], alpha_beta: float | None = None
-) -> TotalDose:
-    """Read each dose file or folder with its number of fractions, refusing double counts."""
-    listed = [
-        (path, count)
-        for source, count in sources
-        for path in (_one_plan(source) if source.is_dir() else [source])
-    ]
-    files = []
-    for number, (path, count) in enumerate(listed, start=1):
-        role = message("dose.numbered_file" if len(listed) > 1 else "dose.file", number=number)
-        files.append(_read(path, role, count))
-    notes = _check_overlaps(files)
-    courses: dict[object, list[DoseFile]] = {}
-    for index, file in enumerate(files):
-        if file.fractions is None and file.scope.per_fraction:
-            raise InputError("dose.session_needs_fractions", fix=Fix("fractions"), role=file.role)
-        if file.fractions is None and alpha_beta is not None:
-            raise InputError("dose.eqd2_needs_fractions", fix=Fix("fractions"), role=file.role)
-        # Tissue feels a fraction's beams together, so they are added before any conversion.
-        together = file.scope.kind in _PARTS_OF_A_FRACTION
-        key = (file.scope.plans, file.scope.fraction_group) if together else index
-        courses.setdefault(key, []).append(file)
-    for course in courses.values():
-        notes += _check_course(course, alpha_beta)
-    return TotalDose(tuple(map(tuple, courses.values())), alpha_beta, tuple(notes))
-
-
-def _read(path: Path, role: Message, fractions: int | None) -> DoseFile:
-    dataset = dicom.read_dicom(path, role)
-    dicom.require_modality(dataset, "RTDOSE", role)
-    with dicom.parsing(role):
-        return DoseFile(
-            role=role,
-            grid=DoseGrid.from_dicom(dataset, role),
-            scope=_scope(dataset),
-            fractions=fractions,
-            effective=dataset.get("DoseType") == "EFFECTIVE",
-            instance=str(dataset.get("SOPInstanceUID") or ""),
-            frame_of_reference=str(dataset.get("FrameOfReferenceUID") or ""),
-        )
 
 
 def _scope(dataset: Dataset) -> Scope:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,25 +11,11 @@ from skimage.filters import threshold_otsu
 from prognofuse.errors import InputError
 from prognofuse.extract.images.files import nifti_stem, read_image, require_new, write_nifti
 from prognofuse.extract.images.overlay import draw_overlay
-from prognofuse.extract.images.volume import Box, Region, Volume
+from prognofuse.extract.images.volume import Box, Notes, Region, Volume
 from prognofuse.files import atomic_path
-from prognofuse.messages import label, message
+from prognofuse.messages import Message, label, message
 
 _MUCH_OF_THE_RIM = 0.25
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A drafted region, the threshold that made it, and how many parts passed that threshold."""
-
-    region: Region
-    threshold: float
-    parts: int
-
-    @property
-    def volume_cc(self) -> float:
-        """The region's volume in cubic centimetres."""
-        return float(np.count_nonzero(self.region.mask) * self.region.grid.spacing.prod() / 1000)
 
 
 def parse_box(text: str) -> Box:
@@ -43,8 +28,11 @@ def parse_box(text: str) -> Box:
     return tuple(slice(int(first), int(last) + 1) for first, last in ends)
 
 
-def otsu_draft(image: Volume, box: Box, *, dark: bool = False, all_parts: bool = False) -> Draft:
-    """The voxels of `box` above Otsu's threshold (or, if `dark`, the rest): their largest part."""
+def otsu_draft(image: Volume, box: Box, dark: bool, all_parts: bool) -> tuple[Region, float, int]:
+    """The voxels of `box` above Otsu's threshold (or, if `dark`, the rest): their largest part.
+
+    Also returns the threshold, and how many parts passed it.
+    """
     for name, part, size in zip(("slice", "row", "column"), box, image.grid.shape, strict=True):
         if part.stop > size:
             axis = message(f"images.axis.{name}")
@@ -63,7 +51,7 @@ def otsu_draft(image: Volume, box: Box, *, dark: bool = False, all_parts: bool =
     rim = np.concatenate([mask[:, [0, -1]], mask[:, :, [0, -1]]], axis=None)
     if rim.mean() > _MUCH_OF_THE_RIM:
         notes += (label("images.try_bright" if dark else "images.try_dark"),)
-    return Draft(Region.of(mask, image.grid, box, notes), float(threshold), parts)
+    return Region.of(mask, image.grid, box, notes), float(threshold), parts
 
 
 def write_draft(
@@ -74,16 +62,22 @@ def write_draft(
     series: str | None = None,
     dark: bool = False,
     all_parts: bool = False,
-) -> tuple[Draft, Path]:
-    """Write the draft as NAME.nii.gz and its overlay as NAME.png, whose path is returned too."""
+) -> tuple[Notes, Message]:
+    """Write the draft as NAME.nii.gz and its overlay as NAME.png. Returns notes and a summary."""
     picture = out.with_name(f"{nifti_stem(out)}.png")
     require_new(out, picture)
     volume = read_image(image, series)
-    draft = otsu_draft(volume, box, dark=dark, all_parts=all_parts)
+    region, threshold, parts = otsu_draft(volume, box, dark, all_parts)
+    volume_cc = np.count_nonzero(region.mask) * region.grid.spacing.prod() / 1000
     side = message("images.picture.dark" if dark else "images.picture.bright")
-    title = label("images.picture.draft", side=side, level=draft.threshold, volume=draft.volume_cc)
-    figure = draw_overlay(volume, draft.region, box, title)
-    write_nifti(draft.region.volume(), out)
+    title = label("images.picture.draft", side=side, level=threshold, volume=volume_cc)
+    figure = draw_overlay(volume, region, box, title)
+    write_nifti(region.volume(), out)
     with atomic_path(picture) as scratch:
         figure.savefig(scratch, dpi=110)
-    return draft, picture
+
+    size = message("images.draft_size", volume=volume_cc, threshold=threshold)
+    kept = None
+    if parts > 1:
+        kept = message("images.all_parts" if all_parts else "images.largest_part", n=parts)
+    return region.notes, message("images.drafted", path=out, size=size, kept=kept, picture=picture)

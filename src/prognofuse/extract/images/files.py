@@ -16,7 +16,7 @@ import SimpleITK as sitk
 from prognofuse.errors import InputError, system_reason
 from prognofuse.extract import dicom
 from prognofuse.extract.images.series import read_series
-from prognofuse.extract.images.volume import IMAGE, Grid, Volume, require_size
+from prognofuse.extract.images.volume import IMAGE, Grid, SharedVoxels, Volume, require_size
 from prognofuse.files import atomic_path
 from prognofuse.messages import Message
 
@@ -58,28 +58,22 @@ def read_volume(path: Path, role: Message) -> Volume:
             if layers > 1:
                 raise InputError("images.layers", role=role, n=layers)
             require_size(math.prod(size), role)
+            grid = _grid(reader)
             if reader.HasMetaDataKey("vox_offset"):
-                return _read_nifti(path, reader)
-            image = reader.Execute()
+                return _read_nifti(path, grid)
+            return Volume(np.asarray(SharedVoxels(reader.Execute())).reshape(grid.shape), grid)
     except (RuntimeError, EOFError, KeyError, zlib.error, gzip.BadGzipFile) as error:
         if "orthonormal" in str(error):
             raise InputError("images.sheared", role=role) from None
         raise InputError("extract.damaged", role=role) from None
-    if len(size) == 2:
-        image = sitk.JoinSeries([image])
-    elif image.GetDimension() > 3:
-        single_layer = [0] * (image.GetDimension() - 3)
-        image = image[:, :, :, *single_layer]
-    return Volume.from_sitk(image)
 
 
-def _read_nifti(path: Path, header: sitk.ImageFileReader) -> Volume:
+def _read_nifti(path: Path, grid: Grid) -> Volume:
     """Take the grid from ITK, but not the voxels.
 
     ITK silently reads NaN and missing voxels as 0, and for NAME.nii.gz it takes the voxels of
     NAME.nii if there is one.
     """
-    grid = _grid(header)
     with path.open("rb") as stored:
         compressed = stored.read(2) == b"\x1f\x8b"
     with gzip.open(path) if compressed else path.open("rb") as file:

@@ -87,7 +87,7 @@ def move_to_grid(region: Region, grid: Grid) -> Region:
     if outside:
         raise InputError("images.mask_outside", n=outside, total=np.count_nonzero(region.mask))
     box = grid.around(grid.indices(part.positions(part.corners(beyond=0.5))))
-    mask = Volume(region.mask, part).resample(grid.crop(box)).array.astype(bool)
+    mask = Volume(region.mask, part).resample(grid.crop(box)).astype(bool)
     if not mask.any():
         raise InputError("images.mask_too_fine")
     old, new = own.describe(), grid.describe()

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from statistics import median_low
@@ -23,17 +22,24 @@ _SAME_POSITION = 0.01  # mm
 _TOLERANCE = 0.1  # How far a slice may lie from an even spacing, as a share of that spacing.
 
 
-@dataclass(frozen=True, eq=False)
 class _Slice:
-    path: Path
-    frame: int
-    position: Floats
-    orientation: Floats
-    spacing: Floats
-    shape: tuple[int, int]
-    thickness: float
-    slope: float
-    intercept: float
+    """One frame of a file: where it lies, and how its pixels are scaled."""
+
+    def __init__(self, path: Path, header: Dataset, frame: int) -> None:
+        if header.get("SamplesPerPixel", 1) != 1 or "MOSAIC" in (header.get("ImageType") or ()):
+            raise InputError("images.colour")
+        measures = _functional_group(header, frame, "PixelMeasuresSequence")
+        scaling = _functional_group(header, frame, "PixelValueTransformationSequence")
+        position = _functional_group(header, frame, "PlanePositionSequence")
+        orientation = _functional_group(header, frame, "PlaneOrientationSequence")
+        self.path, self.frame = path, frame
+        self.position = dicom.numbers(position, "ImagePositionPatient", ROLE).reshape(3)
+        self.orientation = dicom.numbers(orientation, "ImageOrientationPatient", ROLE).reshape(2, 3)
+        self.spacing = dicom.numbers(measures, "PixelSpacing", ROLE).reshape(2)
+        self.shape = int(header.Rows), int(header.Columns)
+        self.thickness = float(measures.get("SliceThickness") or 1)
+        self.slope = float(scaling.get("RescaleSlope") or 1)
+        self.intercept = float(scaling.get("RescaleIntercept") or 0)
 
 
 _Files = list[tuple[Path, Dataset]]
@@ -48,7 +54,11 @@ def read_series(path: Path, series: str | None = None) -> Volume:
         found = [(path, dicom.read_dicom(path, ROLE, pixels=False))]
     with dicom.parsing(ROLE):
         files = _choose_series([pair for pair in found if _is_scan(pair[1])], series)
-        slices = [part for file, header in files for part in _slices(file, header)]
+        slices = [
+            _Slice(file, header, frame)
+            for file, header in files
+            for frame in range(int(header.get("NumberOfFrames") or 1))
+        ]
         frame_of_reference = str(files[0][1].get("FrameOfReferenceUID") or "")
         lossy = any(header.get("LossyImageCompression") == "01" for _, header in files)
     require_size(sum(part.shape[0] * part.shape[1] for part in slices), IMAGE)
@@ -95,30 +105,6 @@ def _choose_series(found: _Files, wanted: str | None) -> _Files:
 def _number(header: Dataset) -> str:
     number = header.get("SeriesNumber")
     return "none" if number is None else str(int(number))
-
-
-def _slices(path: Path, header: Dataset) -> list[_Slice]:
-    if header.get("SamplesPerPixel", 1) != 1 or "MOSAIC" in (header.get("ImageType") or ()):
-        raise InputError("images.colour")
-    return [_slice(path, header, frame) for frame in range(int(header.get("NumberOfFrames") or 1))]
-
-
-def _slice(path: Path, header: Dataset, frame: int) -> _Slice:
-    measures = _functional_group(header, frame, "PixelMeasuresSequence")
-    scaling = _functional_group(header, frame, "PixelValueTransformationSequence")
-    position = _functional_group(header, frame, "PlanePositionSequence")
-    orientation = _functional_group(header, frame, "PlaneOrientationSequence")
-    return _Slice(
-        path,
-        frame,
-        dicom.numbers(position, "ImagePositionPatient", ROLE).reshape(3),
-        dicom.numbers(orientation, "ImageOrientationPatient", ROLE).reshape(2, 3),
-        dicom.numbers(measures, "PixelSpacing", ROLE).reshape(2),
-        (int(header.Rows), int(header.Columns)),
-        float(measures.get("SliceThickness") or 1),
-        float(scaling.get("RescaleSlope") or 1),
-        float(scaling.get("RescaleIntercept") or 0),
-    )
 
 
 def _functional_group(header: Dataset, frame: int, keyword: str) -> Dataset:

@@ -73,14 +73,6 @@ class Volume:
     frame_of_reference: str = ""
     notes: Notes = ()
 
-    @classmethod
-    def from_sitk(cls, image: sitk.Image) -> Self:
-        """Share the voxels of a three-dimensional SimpleITK image, read-only."""
-        array = np.asarray(_SharedVoxels(image))
-        axes = np.reshape(image.GetDirection(), (3, 3)).T[::-1]
-        spacing, origin = np.array(image.GetSpacing()[::-1]), np.array(image.GetOrigin())
-        return cls(array, Grid(array.shape, spacing, origin, axes))
-
     def to_sitk(self) -> sitk.Image:
         """A copy with the voxels and the grid, and nothing else."""
         array = self.array.view(np.uint8) if self.array.dtype == bool else self.array
@@ -90,15 +82,15 @@ class Volume:
         image.SetDirection(self.grid.axes[::-1].T.ravel().tolist())
         return image
 
-    def resample(self, grid: Grid, interpolator: str = "sitkNearestNeighbor") -> "Volume":
-        """The image on another grid, in its own data type; zero where it has no voxels."""
+    def resample(self, grid: Grid, interpolator: str = "sitkNearestNeighbor") -> NDArray[Any]:
+        """The voxels on another grid, in their own data type; zero beyond the image."""
         resampler = sitk.ResampleImageFilter()
         resampler.SetInterpolator(getattr(sitk, interpolator))
         resampler.SetSize(grid.shape[::-1])
         resampler.SetOutputOrigin(grid.origin.tolist())
         resampler.SetOutputSpacing(grid.spacing[::-1].tolist())
         resampler.SetOutputDirection(grid.axes[::-1].T.ravel().tolist())
-        return Volume.from_sitk(resampler.Execute(self.to_sitk()))
+        return np.asarray(SharedVoxels(resampler.Execute(self.to_sitk())))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +140,8 @@ def require_size(voxels: int, role: Message) -> None:
         raise InputError("images.too_large", role=role, n=voxels, most=MAX_VOXELS)
 
 
-class _SharedVoxels:
-    """Keeps a SimpleITK image alive for as long as NumPy uses its memory."""
+class SharedVoxels:
+    """Keeps a SimpleITK image alive for as long as NumPy uses its memory, read-only."""
 
     def __init__(self, image: sitk.Image) -> None:
         self.image = image

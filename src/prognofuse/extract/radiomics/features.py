@@ -50,12 +50,11 @@ def compute_features(image: Volume, region: Region, settings: RadiomicsSettings)
             else:
                 _require_few_bins(prefix, values, width)
                 bins = intensity.bins_of_width(values, width)
-            computed = _families(values, Binned.of(bins, lattice), voxel_volume, settings)
-            for family, names in settings.features.items():
-                if family in computed:
-                    features |= {
-                        f"{prefix}_{family}_{n}": float(computed[family][n]) for n in names
-                    }
+            computed = _families(values, Binned(bins, lattice), voxel_volume, settings)
+            for family in settings.features:
+                if family != "shape":
+                    for name in settings.features[family]:
+                        features[f"{prefix}_{family}_{name}"] = float(computed[family][name])
     return Extracted(features, notes)
 
 

@@ -15,8 +15,7 @@ import pywt
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
-from prognofuse.extract.images.volume import Box, Region
-from prognofuse.extract.radiomics.families.kernels import Floats
+from prognofuse.extract.images.volume import Box, Floats, Region
 from prognofuse.extract.radiomics.preparation import Scan
 from prognofuse.extract.radiomics.settings import RadiomicsSettings
 
@@ -98,7 +97,6 @@ def _wavelet_bands(
     wavelet = pywt.Wavelet(settings.wavelet)
     taps = {"L": wavelet.dec_lo, "H": wavelet.dec_hi}
     axes = [axis for axis in (2, 1, 0) if axis != settings.flat_axis]
-    approximation = None
     for letters in map("".join, product("LH", repeat=len(axes) - 1)):
         low, high = _in_slabs(region, _band_pair, scan, axes, letters, taps)
         if "H" in letters:
@@ -106,7 +104,6 @@ def _wavelet_bands(
         else:
             approximation = f"wavelet-{letters}L", low
         yield f"wavelet-{letters}H", high
-    assert approximation
     yield approximation
 
 

@@ -1,6 +1,7 @@
 """What happens before filtering, in PyRadiomics's order: normalise, resample, resegment."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,46 +19,25 @@ MAX_RESAMPLED_VOXELS = 200_000_000
 _SPLINE_MARGIN = 28
 
 
-@dataclass(frozen=True)
-class Normalisation:
-    """Z-scores, clipped at `limit` if that is given, times `scale`."""
-
-    mean: float
-    deviation: float
-    limit: float | None
-    scale: float
-
-    def __call__(self, values: NDArray[Any]) -> Floats:
-        scores = np.subtract(values, self.mean, dtype=np.float64)
-        scores *= 1 / self.deviation
-        if self.limit:
-            np.clip(scores, -self.limit, self.limit, out=scores)
-        scores *= self.scale
-        return scores
-
-
 @dataclass(frozen=True, eq=False)
 class Scan:
     """An image that is normalised piece by piece as it is read, so that it is never copied."""
 
     array: NDArray[Any]
     grid: Grid
-    normalisation: Normalisation | None = None
+    normalise: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray
 
     def __getitem__(self, where: Any) -> NDArray[Any]:
-        values = self.array[where]
-        return self.normalisation(values) if self.normalisation else values
+        return self.normalise(self.array[where])
 
     @cached_property
     def extremes(self) -> Floats:
         """The least and the greatest intensity of the whole image."""
-        extremes = np.array([self.array.min(), self.array.max()], np.float64)
-        return self.normalisation(extremes) if self.normalisation else extremes
+        return self.normalise(np.array([self.array.min(), self.array.max()], np.float64))
 
     def values(self, region: Region) -> NDArray[Any]:
         """The intensities of the region's voxels."""
-        values = self.array[region.box][region.mask]
-        return self.normalisation(values) if self.normalisation else values
+        return self.normalise(self.array[region.box][region.mask])
 
 
 def prepare(image: Volume, region: Region, settings: RadiomicsSettings) -> tuple[Scan, Region]:
@@ -71,7 +51,7 @@ def prepare(image: Volume, region: Region, settings: RadiomicsSettings) -> tuple
     if not np.ptp(scan.extremes):
         raise InputError("radiomics.flat_image", value=scan.extremes[0])
     if settings.normalize:
-        scan = replace(scan, normalisation=_normalisation(scan.array, settings))
+        scan = replace(scan, normalise=_normalisation(scan.array, settings))
     if settings.resample:
         wanted = np.array(settings.resample[::-1])
         # A region of one slice keeps that slice's thickness.
@@ -105,11 +85,21 @@ def resegment(scan: Scan, region: Region, settings: RadiomicsSettings) -> Region
     return Region.of(mask, region.grid, region.box, region.notes)
 
 
-def _normalisation(array: NDArray[Any], settings: RadiomicsSettings) -> Normalisation:
+def _normalisation(array: NDArray[Any], settings: RadiomicsSettings) -> Callable[..., Floats]:
+    """A function that gives the image's z-scores, clipped and scaled as `settings` ask."""
     mean = float(array.mean(dtype=np.float64))
     squares = sum(np.square(np.subtract(plane, mean, dtype=np.float64)).sum() for plane in array)
     deviation = math.sqrt(squares / (array.size - 1))
-    return Normalisation(mean, deviation, settings.remove_outliers, settings.normalize_scale)
+
+    def normalise(values: NDArray[Any]) -> Floats:
+        scores = np.subtract(values, mean, dtype=np.float64)
+        scores *= 1 / deviation
+        if limit := settings.remove_outliers:
+            np.clip(scores, -limit, limit, out=scores)
+        scores *= settings.normalize_scale
+        return scores
+
+    return normalise
 
 
 def _resample(
@@ -126,10 +116,10 @@ def _resample(
         raise InputError("radiomics.too_fine", fix=Fix("resample"), n=n, most=MAX_RESAMPLED_VOXELS)
     origin = old.positions(0.5 * (spacing - old.spacing) / old.spacing + first / ratio)
     grid = Grid(tuple(map(int, shape)), spacing, origin, old.axes)
-    mask = region.volume().resample(grid).array.astype(bool)
+    mask = region.volume().resample(grid).astype(bool)
     if not mask.any():
         raise InputError("radiomics.too_coarse", fix=Fix("resample"))
     covered = old.around(old.indices(grid.positions(grid.corners())))
     source = widen(covered, _SPLINE_MARGIN, old.shape)
-    image = Volume(scan[source], old.crop(source)).resample(grid, settings.interpolator)
-    return Scan(image.array, grid), Region.of(mask, grid, notes=region.notes)
+    array = Volume(scan[source], old.crop(source)).resample(grid, settings.interpolator)
+    return Scan(array, grid), Region.of(mask, grid, notes=region.notes)

@@ -125,9 +125,8 @@ class RadiomicsSettings(BaseModel):
     def _known_interpolator(cls, name: Any) -> str:
         if isinstance(name, int) and 1 <= name <= len(INTERPOLATORS):
             name = INTERPOLATORS[name - 1]
-        return (
-            "sitk" + _in_order([str(name).removeprefix("sitk")], INTERPOLATORS, "interpolator")[0]
-        )
+        (known,) = _in_order([str(name).removeprefix("sitk")], INTERPOLATORS, "interpolator")
+        return f"sitk{known}"
 
 
 def _in_order(names: Iterable[str], known: tuple[str, ...], kind: str) -> tuple[str, ...]:

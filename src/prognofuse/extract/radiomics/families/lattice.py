@@ -1,6 +1,5 @@
 """A region's voxels and neighbour directions, and an image binned on them."""
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -33,23 +32,16 @@ class Lattice:
         self.run_steps: Indices = steps[has_run]
 
 
-@dataclass(frozen=True, eq=False)
 class Binned:
-    """An image's grey levels on a lattice. Only the levels that occur are counted."""
+    """An image's grey levels, from each voxel's bin (from 1). Only those that occur are counted."""
 
-    lattice: Lattice
-    levels: Levels
-    grey: Indices
-    counts: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, bins: NDArray[np.intp], lattice: Lattice) -> "Binned":
-        """From each voxel's bin, counted from 1."""
+    def __init__(self, bins: NDArray[np.intp], lattice: Lattice) -> None:
         counts = np.bincount(bins)
-        grey = np.flatnonzero(counts).astype(np.int32)
-        levels = np.zeros(lattice.size, np.uint16)
-        levels[lattice.voxels] = np.cumsum(counts > 0).astype(np.uint16)[bins]
-        return cls(lattice, levels, grey, counts[grey])
+        self.lattice = lattice
+        self.grey: Indices = np.flatnonzero(counts).astype(np.int32)
+        self.counts = counts[self.grey]
+        self.levels: Levels = np.zeros(lattice.size, np.uint16)
+        self.levels[lattice.voxels] = np.cumsum(counts > 0).astype(np.uint16)[bins]
 
 
 def entropy(p: Floats) -> Floats:
