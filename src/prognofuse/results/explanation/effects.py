@@ -41,7 +41,7 @@ def explain(
 
 
 def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.RiskCurve | None:
-    """Partial dependence, over a number's central 90% or a category's commonest levels."""
+    """Partial dependence (Friedman, 2001), over the central 90% or the commonest levels."""
     values, levels = known(column_values(cohort, key)), column_levels(cohort, key)
     if len(values) < FEWEST_PATIENTS:
         return None

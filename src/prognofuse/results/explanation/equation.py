@@ -32,7 +32,7 @@ def logistic(cohort: Cohort, model: Model) -> schema.Logistic | None:
 
     equations = []
     for outcome, slope, intercept in zip(model.classes[1:], slopes.T, intercepts, strict=True):
-        effects = []
+        effects, terms = [], []
         for j, made in outputs.items():
             coefficients = slope[made]
             if levels[j]:
@@ -41,13 +41,13 @@ def logistic(cohort: Cohort, model: Model) -> schema.Logistic | None:
                 coefficients = coefficients - coefficients[0]
             view = cohort.columns[keys[j]].view
             effects.append(Effect(keys[j], view, levels[j], coefficients, values[j]))
-        pairs = zip(effects, outputs, strict=True)
+            terms += _terms(effects[-1], X[:, j])
         equations.append(
             schema.Equation(
                 outcome=outcome,
                 versus=model.classes[0],
                 intercept=intercept,
-                terms=[term for effect, j in pairs for term in _terms(effect, X[:, j])],
+                terms=terms,
                 nomogram=nomogram(effects, intercept),
             )
         )

@@ -1,4 +1,4 @@
-"""Permutation importance among held-out patients, by view and by feature."""
+"""Permutation importance (Breiman, 2001) among held-out patients, by view and by feature."""
 
 from collections.abc import Sequence
 from typing import Any
