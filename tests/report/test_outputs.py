@@ -135,7 +135,7 @@ def write_plain(document, folder):
 
 def test_control_characters_break_no_format(tmp_path):
     name = "a\x00b\x0bc\x1bd\ufffee\ud800f"
-    document = Document(Language("en"), name, name, [(name, name)], name)
+    document = Document(Language("en"), name, name, [(name, name)])
     document.add("verdict", [Paragraph(name), Table("t", name, [name], [Row([name])], name)])
     write_plain(document, tmp_path)
     for tables in (reading.page_tables, reading.word_tables, reading.workbook_tables):
@@ -144,7 +144,7 @@ def test_control_characters_break_no_format(tmp_path):
 
 def test_a_long_table_is_whole_in_the_workbook_only(tmp_path):
     rows = [Row([f"feature {n}", "x"]) for n in range(1300)]
-    document = Document(Language("en"), "title", "", [], "")
+    document = Document(Language("en"), "title", "", [])
     document.add("verdict", [Table("t", "Wide data", ["name", "value"], rows, "A note.", limit=45)])
     write_plain(document, tmp_path)
     assert len(reading.page_tables(tmp_path)[0]) == len(reading.word_tables(tmp_path)[0]) == 46

@@ -23,14 +23,12 @@ from prognofuse.results.schema.audit import Audit
 def _facts(
     say: Language, class_counts: list[int], n_groups: int | None, **others: int | None
 ) -> list[tuple[str, str]]:
+    binary = len(class_counts) == 2
     facts = {
         "records" if n_groups else "patients": sum(class_counts),
         "groups": n_groups,
-        **(
-            {"events": class_counts[1]}
-            if len(class_counts) == 2
-            else {"classes": len(class_counts)}
-        ),
+        "events": class_counts[1] if binary else None,
+        "classes": None if binary else len(class_counts),
         **others,
     }
     return [(count(n), say(f"facts.{name}")) for name, n in facts.items() if n is not None]
@@ -42,14 +40,12 @@ def compose(results: Results | Audit, language: str) -> Document:
 
 def _audit(results: Audit, language: str) -> Document:
     say = Language(language)
+    model = say.about(results.recipe, "title", results.info.title)
     document = Document(
         say,
         title=say("audit.title", outcome=results.outcome),
-        subtitle=say(
-            "audit.subtitle", model=say.about(results.recipe, "title", results.info.title)
-        ),
+        subtitle=say("audit.subtitle", model=model),
         facts=_facts(say, results.class_counts, results.n_groups, predictors=results.n_features),
-        footer=say("front.footer"),
     )
     document.add("verdict", audit.verdict(say, results))
     document.add("results", audit.scores(say, results))
@@ -76,7 +72,6 @@ def _study(results: Results, language: str) -> Document:
             views=len(cohort.views) if len(cohort.views) > 1 else None,
             sites=cohort.n_sites,
         ),
-        footer=say("front.footer"),
     )
     document.add("verdict", verdict.blocks(context), leads_manuscript=True)
     document.add("cautions", cautions.blocks(context), leads_manuscript=True)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from matplotlib.figure import Figure as Drawing
 
 from prognofuse.report.language import Language
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Drawing
 
 Tone = Literal["good", "fair", "poor", "neutral"]
 
@@ -76,7 +75,7 @@ class Figure:
     key: str
     title: str
     reading: str  # How to read it.
-    draw: Callable[[], "Drawing"]
+    draw: Callable[[], Drawing]
 
 
 Block = Paragraph | Verdict | Notice | Table | Figure
@@ -96,7 +95,6 @@ class Document:
     title: str
     subtitle: str
     facts: Sequence[tuple[str, str]]  # Value and label, under the title.
-    footer: str
     sections: list[Section] = field(default_factory=list)
 
     def add(self, key: str, blocks: Iterable[Block], *, leads_manuscript: bool = False) -> None:

@@ -20,7 +20,7 @@ PARTS = {
 
 
 @cache
-def _cut(characters: frozenset[str]) -> list[bytes]:
+def _subsets(characters: frozenset[str]) -> list[bytes]:
     files, waiting = [], set(map(ord, characters))
     for path in PARTS.values():
         with TTFont(path, recalcBBoxes=False, recalcTimestamp=False) as font:
@@ -37,4 +37,4 @@ def _cut(characters: frozenset[str]) -> list[bytes]:
 
 def web_fonts(text: str) -> list[bytes]:
     """WOFF files that together hold just the Chinese characters in `text`."""
-    return _cut(frozenset(c for c in set(text) if c >= FIRST_CJK))
+    return _subsets(frozenset(c for c in set(text) if c >= FIRST_CJK))

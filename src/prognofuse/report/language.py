@@ -7,6 +7,8 @@ from prognofuse import messages
 from prognofuse.errors import InputError
 from prognofuse.messages import LANGUAGES, Message
 from prognofuse.messages.catalogue import find_entry
+from prognofuse.report.numbers import ABSENT, bounds, fixed
+from prognofuse.results.schema import Estimate
 
 
 class Language(messages.Language):
@@ -37,3 +39,13 @@ class Language(messages.Language):
         """A recipe's title, summary or source. A method that has since changed keeps its own."""
         entry = find_entry(key := f"recipe.{recipe}.{part}")
         return self(key) if entry and entry[0] == english else english
+
+    def aside(self, text: str, aside: str) -> str:
+        return self("layout.aside", text=text, aside=aside)
+
+    def stated(self, measure: Estimate, digits: int = 3) -> str:
+        """'0.712 (95% CI 0.615–0.803)', for a sentence."""
+        if measure.estimate is None:
+            return self("layout.unknown")
+        value, limits = fixed(measure.estimate, digits), bounds(measure, digits)
+        return value if limits == ABSENT else self("layout.stated", value=value, limits=limits)

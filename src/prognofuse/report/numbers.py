@@ -1,7 +1,9 @@
 """How numbers are printed. Rounding happens here and nowhere else."""
 
 import math
-from typing import Protocol, Self
+from typing import Self
+
+from prognofuse.results.schema import Estimate, Spread
 
 ABSENT = "–"
 
@@ -16,15 +18,6 @@ class Number(str):
         number = super().__new__(cls, text.replace("-", "−"))
         number.value, number.excel_format = value, excel_format
         return number
-
-
-class Interval(Protocol):
-    @property
-    def estimate(self) -> float | None: ...
-    @property
-    def low(self) -> float | None: ...
-    @property
-    def high(self) -> float | None: ...
 
 
 def _zeros(digits: int) -> str:
@@ -78,16 +71,21 @@ def span(low: str, high: str) -> str:
     return f"{low}, {high}" if "−" in low + high else f"{low}–{high}"
 
 
-def bounds(measure: Interval, digits: int = 3) -> str:
+def bounds(measure: Estimate, digits: int = 3) -> str:
     if measure.low is None or measure.high is None:
         return ABSENT
     return span(fixed(measure.low, digits), fixed(measure.high, digits))
 
 
-def interval(measure: Interval | None, digits: int = 3) -> str:
+def interval(measure: Estimate | None, digits: int = 3) -> str:
     """'0.712 (0.615–0.803)'."""
     if measure is None or measure.estimate is None:
         return ABSENT
     if measure.low is None or measure.high is None:
         return fixed(measure.estimate, digits)
     return f"{fixed(measure.estimate, digits)} ({bounds(measure, digits)})"
+
+
+def mean_and_sd(spread: Spread, digits: int = 3) -> str:
+    mean = fixed(spread.mean, digits)
+    return mean if spread.sd is None else f"{mean} ± {fixed(spread.sd, digits)}"

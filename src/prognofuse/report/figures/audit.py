@@ -11,7 +11,7 @@ from prognofuse.report.numbers import fixed
 from prognofuse.results.schema.audit import Audit
 
 
-def inflation(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:
+def auc_bars(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:
     """`labels` name the proper run, then the shortcuts."""
     proper, shortcuts = audit.proper, audit.shortcuts.values()
     real = [proper.auc.estimate, *(run.auc for run in shortcuts)]
@@ -23,10 +23,7 @@ def inflation(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:
     figure = Figure(figsize=(FULL, 0.9 + 0.42 * len(labels)))
     left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.05})
     rows = np.arange(len(labels))
-    for ax, scores, title in (
-        (left, real, "real_outcomes"),
-        (right, shuffled, "shuffled_outcomes"),
-    ):
+    for ax, scores, kind in ((left, real, "real"), (right, shuffled, "shuffled")):
         lengths = np.array(scores, dtype=float) - 0.5
         ax.barh(0, lengths[0], 0.55, 0.5, color=COLOURS[5])
         ax.barh(rows[1:], lengths[1:], 0.55, 0.5, fc="#fae6d6", ec=COLOURS[1], hatch="////", lw=0.7)
@@ -38,7 +35,7 @@ def inflation(say: Language, audit: Audit, labels: Sequence[str]) -> Figure:
         ax.set_xticks([tick / 10 for tick in range(11) if tick / 10 >= least])
         ax.spines["bottom"].set_bounds(least, 1)
         ax.hlines(rows, least, 1, colors=FAINT, linewidth=0.6, zorder=0)
-        ax.set_title(say(f"audit.{title}"), loc="left")
+        ax.set_title(say(f"audit.{kind}_outcomes"), loc="left")
         ax.spines["left"].set_visible(False)
         ax.tick_params(left=False)
     left.hlines(0, *limits, colors=INK, linewidth=0.9)

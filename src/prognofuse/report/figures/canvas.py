@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -33,6 +33,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "png": {"dpi": 300, "pil_kwargs": {"compress_level": 3}},
 }
 
+_TICKS = {"color": GREY, "labelcolor": INK, "labelsize": 7.5, "major.size": 2.5, "major.width": 0.6}
 _STYLE: dict[Any, Any] = {
     "font.family": [*font.PARTS, "DejaVu Sans"],
     "font.size": 8,
@@ -56,18 +57,10 @@ _STYLE: dict[Any, Any] = {
     "legend.columnspacing": 1.4,
     "pdf.fonttype": 42,  # Many publishers reject the default, Type 3.
     "svg.hashsalt": "prognofuse",  # The same results give the same bytes.
-    **{
-        f"{axis}tick.{name}": value
-        for axis in "xy"
-        for name, value in {
-            "color": GREY,
-            "labelcolor": INK,
-            "labelsize": 7.5,
-            "major.size": 2.5,
-            "major.width": 0.6,
-        }.items()
-    },
+    **{f"{axis}tick.{name}": value for axis in "xy" for name, value in _TICKS.items()},
 }
+
+Legend = dict[str, Artist]  # By label.
 
 
 @dataclass(frozen=True)
@@ -83,12 +76,10 @@ def _register_font() -> None:
         font_manager.fontManager.addfont(path)
 
 
-@contextmanager
-def styled() -> Iterator[None]:
+def styled() -> AbstractContextManager[None]:
     """Our look for the length of the block, whatever the user's matplotlib settings."""
     _register_font()
-    with matplotlib.style.context(["default", _STYLE]):
-        yield
+    return matplotlib.style.context(["default", _STYLE])
 
 
 def lay_out(figure: Figure) -> None:
@@ -116,7 +107,8 @@ def stroke(index: int) -> dict[str, Any]:
 
 def text_width(text: str) -> int:
     """Width in Latin letters of the longest line; a Chinese character counts two."""
-    return max(sum(1 + (east_asian_width(c) in "WF") for c in line) for line in text.split("\n"))
+    lines = text.split("\n")
+    return max(sum(2 if east_asian_width(c) in "WF" else 1 for c in line) for line in lines)
 
 
 def _head(text: str, width: int) -> str:
@@ -158,14 +150,12 @@ def panels(titles: Sequence[str], *, height: float = 2.9) -> tuple[Figure, list[
 
 
 def points_wide(text: str, size: float = 8) -> float:
-    face, measure = (
-        font_manager.FontProperties(size=size),
-        text_to_path.get_text_width_height_descent,
-    )
+    face = font_manager.FontProperties(size=size)
+    measure = text_to_path.get_text_width_height_descent
     return max((measure(line, face, False)[0] for line in text.split("\n") if line), default=0)
 
 
-def legend_below(figure: Figure, entries: dict[str, Artist]) -> None:
+def legend_below(figure: Figure, entries: Legend) -> None:
     """Put the legend under the panels, where it hides no data, and grow the figure to hold it."""
     width, height = figure.get_size_inches()
     labels = [wrap(label, 52) for label in entries]

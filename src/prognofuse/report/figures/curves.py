@@ -1,10 +1,9 @@
 """Performance plots, with one panel for each class and one line for each model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,6 +12,7 @@ from prognofuse.report.figures.canvas import (
     FULL,
     GREY,
     INK,
+    Legend,
     legend_below,
     panels,
     stroke,
@@ -24,10 +24,20 @@ from prognofuse.results.schema import Calibration, Decision, Distribution, Follo
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 _PERCENT = "{x:.0%}"
 
+Plot = Callable[[Language, Axes, Any], Legend]  # It draws one panel.
 
-def _lines(ax: Axes, points: Mapping[str, tuple[Sequence[float], ...]]) -> dict[str, Artist]:
+
+def in_panels(plot: Plot, say: Language, by_title: Mapping[str, Any]) -> Figure:
+    """A panel for each title, above the legend that they share."""
+    figure, axes = panels(list(by_title))
+    legends = [plot(say, ax, curves) for ax, curves in zip(axes, by_title.values(), strict=True)]
+    legend_below(figure, legends[-1])
+    return figure
+
+
+def _lines(ax: Axes, points: Mapping[str, tuple[Sequence[float], ...]]) -> Legend:
     """The first line, the primary model's, is the boldest and lies on top."""
-    drawn: dict[str, Artist] = {}
+    drawn: Legend = {}
     for index, (name, (x, y)) in enumerate(points.items()):
         weight: dict[str, Any] = {"linewidth": 1.1} if index else {"linewidth": 1.7, "zorder": 3}
         drawn[name] = ax.plot(x, y, **stroke(index) | weight)[0]
@@ -39,83 +49,56 @@ def _risk_ticks(ax: Axes) -> None:
     ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
 
 
-def roc(say: Language, curves: Mapping[str, Mapping[str, Roc]]) -> Figure:
-    figure, axes = panels(list(curves))
-    for ax, lines in zip(axes, curves.values(), strict=True):
-        ax.plot([0, 1], [0, 1], **_GUIDE)
-        legend = _lines(
-            ax,
-            {name: ([0, *c.false_positive_rate], [0, *c.sensitivity]) for name, c in lines.items()},
-        )
-        ax.set(xlim=(-0.01, 1), ylim=(0, 1.01), xlabel=say("roc.x"), ylabel=say("roc.y"))
-    legend_below(figure, legend)
-    return figure
+def roc(say: Language, ax: Axes, curves: Mapping[str, Roc]) -> Legend:
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    ax.set(xlim=(-0.01, 1), ylim=(0, 1.01), xlabel=say("roc.x"), ylabel=say("roc.y"))
+    return _lines(
+        ax, {name: ([0, *c.false_positive_rate], [0, *c.sensitivity]) for name, c in curves.items()}
+    )
 
 
-def calibration(say: Language, curves: Mapping[str, Mapping[str, Calibration]]) -> Figure:
-    figure, axes = panels(list(curves))
-    for ax, lines in zip(axes, curves.values(), strict=True):
-        ax.plot([0, 1], [0, 1], **_GUIDE)
-        legend = _lines(ax, {name: (c.smooth_risk, c.smooth_observed) for name, c in lines.items()})
-        primary = next(iter(lines.values()))
-        risk, rate, low, high = np.array(
-            [
-                (b.mean_risk, b.observed.estimate, b.observed.low, b.observed.high)
-                for b in primary.bins
-            ],
-            dtype=float,
-        ).T
-        ax.vlines(risk, low, high, colors=COLOURS[0], linewidth=0.7, alpha=0.6)
-        ax.scatter(risk, rate, s=14, c="white", edgecolors=COLOURS[0], zorder=4, clip_on=False)
-        top = min(
-            1,
-            1.08
-            * np.nanmax(
-                [0.05, *risk, *rate, *high, *primary.smooth_risk, *primary.smooth_observed]
-            ),
-        )
-        ax.set(xlim=(0, top), ylim=(0, top), xlabel=say("axis.risk"), ylabel=say("calibration.y"))
-        ax.yaxis.set_major_formatter(_PERCENT)
-        _risk_ticks(ax)
-    legend_below(figure, legend)
-    return figure
+def calibration(say: Language, ax: Axes, curves: Mapping[str, Calibration]) -> Legend:
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    legend = _lines(ax, {name: (c.smooth_risk, c.smooth_observed) for name, c in curves.items()})
+    first = next(iter(curves.values()))
+    risk = [group.mean_risk for group in first.bins]
+    observed = [group.observed for group in first.bins]
+    rate, low, high = np.array([(o.estimate, o.low, o.high) for o in observed], dtype=float).T
+    ax.vlines(risk, low, high, colors=COLOURS[0], linewidth=0.7, alpha=0.6)
+    ax.scatter(risk, rate, s=14, c="white", edgecolors=COLOURS[0], zorder=4, clip_on=False)
+    highest = np.nanmax([0.05, *risk, *rate, *high, *first.smooth_risk, *first.smooth_observed])
+    top = min(1, 1.08 * highest)
+    ax.set(xlim=(0, top), ylim=(0, top), xlabel=say("axis.risk"), ylabel=say("calibration.y"))
+    ax.yaxis.set_major_formatter(_PERCENT)
+    _risk_ticks(ax)
+    return legend
 
 
-def decision(say: Language, curves: Mapping[str, Mapping[str, Decision]]) -> Figure:
-    figure, axes = panels(list(curves))
-    for ax, lines in zip(axes, curves.values(), strict=True):
-        legend = _lines(ax, {name: (c.thresholds, c.net_benefit) for name, c in lines.items()})
-        first = next(iter(lines.values()))
-        legend[say("decision.all")] = ax.plot(first.thresholds, first.treat_all, **_GUIDE)[0]
-        legend[say("decision.none")] = ax.axhline(0, color=INK, linewidth=0.7, linestyle=":")
-        top = max(0.005, *first.treat_all, *first.net_benefit)
-        best = np.max([curve.net_benefit for curve in lines.values()], axis=0)
-        useful = np.compress(best > 0.03 * top, first.thresholds).max(initial=top)
-        ax.set(xlim=(0, min(first.thresholds[-1], useful + 0.15)), ylim=(-0.25 * top, 1.08 * top))
-        ax.set(xlabel=say("decision.x"), ylabel=say("metric.net_benefit"))
-        _risk_ticks(ax)
-    legend_below(figure, legend)
-    return figure
+def decision(say: Language, ax: Axes, curves: Mapping[str, Decision]) -> Legend:
+    legend = _lines(ax, {name: (c.thresholds, c.net_benefit) for name, c in curves.items()})
+    first = next(iter(curves.values()))
+    legend[say("decision.all")] = ax.plot(first.thresholds, first.treat_all, **_GUIDE)[0]
+    legend[say("decision.none")] = ax.axhline(0, color=INK, linewidth=0.7, linestyle=":")
+    top = max(0.005, *first.treat_all, *first.net_benefit)
+    best = np.max([curve.net_benefit for curve in curves.values()], axis=0)
+    useful = np.compress(best > 0.03 * top, first.thresholds).max(initial=top)
+    ax.set(xlim=(0, min(first.thresholds[-1], useful + 0.15)), ylim=(-0.25 * top, 1.08 * top))
+    ax.set(xlabel=say("decision.x"), ylabel=say("metric.net_benefit"))
+    _risk_ticks(ax)
+    return legend
 
 
-def distribution(say: Language, histograms: Mapping[str, Distribution]) -> Figure:
+def distribution(say: Language, ax: Axes, shares: Distribution) -> Legend:
     """Back to back, so that neither group hides the other."""
-    figure, axes = panels(list(histograms))
-    legend: dict[str, Artist] = {}
-    for ax, shares in zip(axes, histograms.values(), strict=True):
-        legend[say("distribution.with")] = ax.stairs(
-            shares.with_outcome, shares.edges, fill=True, color=COLOURS[1], alpha=0.85
-        )
-        legend[say("distribution.without")] = ax.stairs(
-            np.negative(shares.without_outcome), shares.edges, fill=True, color=COLOURS[5]
-        )
-        ax.axhline(0, color=INK, linewidth=0.6)
-        ax.set(xlim=(shares.edges[0], shares.edges[-1]))
-        ax.set(xlabel=say("axis.risk"), ylabel=say("distribution.y"))
-        ax.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
-        _risk_ticks(ax)
-    legend_below(figure, legend)
-    return figure
+    edges = shares.edges
+    above = ax.stairs(shares.with_outcome, edges, fill=True, color=COLOURS[1], alpha=0.85)
+    below = ax.stairs(np.negative(shares.without_outcome), edges, fill=True, color=COLOURS[5])
+    ax.axhline(0, color=INK, linewidth=0.6)
+    ax.set(xlim=(edges[0], edges[-1]))
+    ax.set(xlabel=say("axis.risk"), ylabel=say("distribution.y"))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
+    _risk_ticks(ax)
+    return {say("distribution.with"): above, say("distribution.without"): below}
 
 
 def kaplan_meier(say: Language, follow_up: FollowUp, time: str) -> Figure:

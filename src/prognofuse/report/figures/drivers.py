@@ -1,11 +1,10 @@
 """Plots of what a model learnt: risk curves, SHAP, LASSO paths, searches and chosen settings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
@@ -15,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from prognofuse.report.figures.canvas import (
     COLOURS,
     GREY,
+    Legend,
     legend_below,
     panels,
     stroke,
@@ -23,10 +23,12 @@ from prognofuse.report.figures.canvas import (
 )
 from prognofuse.report.figures.rows import Entry, labelled_rows
 from prognofuse.report.language import Language
+from prognofuse.report.numbers import fixed
 from prognofuse.results.schema import LassoPath, RiskCurve, Search, ShapBand, ShapFeature
 
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("value", [COLOURS[0], "#d9cfc4", COLOURS[1]])
 _MARKERS = "os^Dv"
+_SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 NAMED_PATHS = 6
 NAMED_LEVELS = 8
 LEAST_RISK_SPAN = 0.1  # So that a trifling effect does not look steep.
@@ -37,14 +39,12 @@ def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str
     figure, axes = panels([curve.column for curve in curves], height=2.4)
     everything = np.concatenate([risks for curve in curves for risks in curve.risks.values()])
     margin = max(0.1 * np.ptp(everything), (LEAST_RISK_SPAN - np.ptp(everything)) / 2)
-    legend: dict[str, Artist] = {}
+    legend: Legend = {}
     for ax, curve in zip(axes, curves, strict=True):
         few = len(curve.values) <= 5
         for index, (name, risks) in enumerate(curve.risks.items()):
-            look: dict[str, Any] = stroke(index) | {
-                "marker": _MARKERS[index % len(_MARKERS)] * few,
-                "markersize": 4,
-            }
+            marker = _MARKERS[index % len(_MARKERS)] if few else ""
+            look: dict[str, Any] = stroke(index) | {"marker": marker, "markersize": 4}
             if curve.levels:
                 look["linestyle"] = ""
                 legend.setdefault(classes[name], ax.plot(risks, **look)[0])
@@ -53,10 +53,7 @@ def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str
         if curve.levels:
             labels = [wrap(level, 16, 1) for level in curve.levels]
             crowded = len(labels) * max(map(text_width, labels)) > 28
-            slant: dict[str, Any] = (
-                {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-            )
-            ax.set_xticks(range(len(labels)), labels, **slant)
+            ax.set_xticks(range(len(labels)), labels, **(_SLANTED if crowded else {}))
             ax.set_xlim(-0.5, len(labels) - 0.5)
         else:
             ax.locator_params(axis="x", nbins=4, integer=few)
@@ -74,7 +71,8 @@ def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str
 def _name_extreme_levels(ax: Axes, levels: Sequence[tuple[ShapBand, float]]) -> None:
     """Of a category, the levels that lower and raise the risk most."""
     ranked = sorted(levels, key=lambda level: level[0].mean)
-    for (band, y), side in zip(ranked[:1] + ranked[1:][-1:], (-1, 1), strict=False):
+    extremes = [ranked[0], ranked[-1]] if len(ranked) > 1 else ranked
+    for (band, y), side in zip(extremes, (-1, 1), strict=False):
         ends = [band.mean, *band.quantiles]
         ax.annotate(
             wrap(band.level or "", 14, 1),
@@ -87,12 +85,12 @@ def _name_extreme_levels(ax: Axes, levels: Sequence[tuple[ShapBand, float]]) -> 
         )
 
 
-def shap_summary(say: Language, features: Sequence[ShapFeature], texts: Sequence[str]) -> Figure:
+def shap_summary(say: Language, features: Sequence[ShapFeature]) -> Figure:
     """Each mark is a band of patients with similar values, never one patient."""
-    entries = [Entry(f.column, text=text) for f, text in zip(features, texts, strict=True)]
+    entries = [Entry(feature.column, text=fixed(feature.mean_absolute)) for feature in features]
     figure, ax, places = labelled_rows(entries, say("shap.x"), gap=0.17)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    kinds, marks = set(), []
+    marks = defaultdict(list)  # By the kind of value.
     for feature, middle in zip(features, places, strict=True):
         bands = feature.bands
         heights = middle + np.linspace(0.1, -0.1, len(bands) + 2)[1:-1]
@@ -101,30 +99,27 @@ def shap_summary(say: Language, features: Sequence[ShapFeature], texts: Sequence
                 kind, shade = "number", _LOW_TO_HIGH(band.position)
             else:
                 kind, shade = "empty" if band.level is None else "level", to_rgba(GREY)
-            kinds.add(kind)
-            marks.append((kind, band.mean, y, band.quantiles, shade))
+            marks[kind].append((band.mean, y, band.quantiles, shade))
         _name_extreme_levels(ax, [(b, y) for b, y in zip(bands, heights, strict=True) if b.level])
     shapes = {"number": "o", "level": "s", "empty": "x"}
-    for kind in sorted(kinds):
-        _, mean, y, quantiles, shades = zip(*(m for m in marks if m[0] == kind), strict=True)
+    for kind in sorted(marks):
+        mean, y, quantiles, shades = zip(*marks[kind], strict=True)
         low, *_, high = np.transpose(quantiles)
         ax.hlines(y, low, high, colors=shades, linewidth=1.1)
         ax.scatter(mean, y, s=15, c=shades, marker=shapes[kind], linewidths=0.7, zorder=3)
-    ax.margins(x=0.16 if "level" in kinds else 0.05)
+    ax.margins(x=0.16 if "level" in marks else 0.05)
     keys = [
         ("number", "shap.low", COLOURS[0]),
         ("number", "shap.high", COLOURS[1]),
         ("level", "shap.level", GREY),
         ("empty", "shap.empty", GREY),
     ]
-    legend_below(
-        figure,
-        {
-            say(key): Line2D([], [], color=shade, marker=shapes[kind], markersize=4, linestyle="")
-            for kind, key, shade in keys
-            if kind in kinds
-        },
-    )
+    legend: Legend = {
+        say(key): Line2D([], [], color=shade, marker=shapes[kind], markersize=4, linestyle="")
+        for kind, key, shade in keys
+        if kind in marks
+    }
+    legend_below(figure, legend)
     return figure
 
 
@@ -138,7 +133,7 @@ def lasso_path(say: Language, path: LassoPath) -> Figure:
     x = np.log10(path.penalties)
     for _, values in ranked[NAMED_PATHS:]:
         ax.plot(x, values, color="#c3cad1", linewidth=0.6)
-    legend: dict[str, Artist] = {
+    legend: Legend = {
         name: ax.plot(x, values, linewidth=1.2, **stroke(index))[0]
         for index, (name, values) in enumerate(ranked[:NAMED_PATHS])
     }
@@ -170,7 +165,8 @@ def chosen_settings(say: Language, settings: Mapping[str, Sequence[float | str]]
             common = [label for label, _ in Counter(map(str, values)).most_common(NAMED_LEVELS)]
             levels = sorted(common)
             rows = [levels.index(v) if v in levels else len(levels) for v in map(str, values)]
-            levels += [say("settings.other")] * (len(levels) in rows)
+            if len(levels) in rows:
+                levels.append(say("settings.other"))
             ax.set_yticks(range(len(levels)), [wrap(level, 16, 1) for level in levels])
             ax.plot(folds, rows, "o", color=COLOURS[0], markersize=3.5)
         else:

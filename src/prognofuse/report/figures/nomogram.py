@@ -40,8 +40,10 @@ def _draw_scale(ax: Axes, scale: Scale, y: float, per_point: float, shade: str) 
         half = (points_wide(label, _SIZE) / 2 + 1.5) / per_point
         free = (s for s in taken if all(abs(place - x) > half + other for x, other in taken[s]))
         side = next(free, 0) if label else 0
-        marks.append((place, y + _TICK * (side or -0.5)))
-        if side:
+        if not side:
+            marks.append((place, y - _TICK / 2))
+        else:
+            marks.append((place, y + side * _TICK))
             taken[side].append((place, half))
             edge = "bottom" if side < 0 else "top"
             ax.text(place, y + side * 1.3 * _TICK, label, ha="center", va=edge, fontsize=_SIZE)
@@ -51,11 +53,8 @@ def _draw_scale(ax: Axes, scale: Scale, y: float, per_point: float, shade: str) 
 
 def nomogram(say: Language, axes: Sequence[Scale], max_total: float, risk: Scale) -> Figure:
     """`axes` are in points from 0 to 100; `risk` is in total points from 0 to `max_total`."""
-    totals = [
-        t
-        for t in MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, max_total)
-        if 0 <= t < max_total
-    ]
+    round_totals = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, max_total)
+    totals = [t for t in round_totals if 0 <= t < max_total]
     total = Scale(say("nomogram.total"), [*((t, f"{t:g}") for t in totals), (max_total, "")])
     ruler = Scale(say("nomogram.points"), [(p, str(p)) for p in range(0, 101, 10)])
     scales = [ruler, *axes]

@@ -28,7 +28,7 @@ def beside(ax: Axes, text: str, y: float, offset: float, colour: str = INK) -> N
     """Start `text` so many points left (negative) or right of the plot."""
     ax.annotate(
         text,
-        (int(offset > 0), y),
+        (1 if offset > 0 else 0, y),
         xycoords=("axes fraction", "data"),
         xytext=(offset, 0),
         textcoords="offset points",
@@ -51,7 +51,7 @@ def labelled_rows(
     ax.set_xlabel(wrap(axis_label, 64))
     ax.spines["left"].set_visible(False)
     ax.grid(axis="x")
-    indent = 8 * any(entry.band for entry in entries)
+    indent = 8 if any(entry.band for entry in entries) else 0
     margin = max(map(points_wide, labels)) + indent + 8
     for entry, label, y in zip(entries, labels, places, strict=True):
         if entry.band:
@@ -68,7 +68,7 @@ def _columns(entries: Sequence[Entry]) -> NDArray[np.float64]:
 
 
 def _colours(entries: Sequence[Entry]) -> list[str]:
-    return [COLOURS[entry.marked] for entry in entries]
+    return [COLOURS[1] if entry.marked else COLOURS[0] for entry in entries]
 
 
 def forest(entries: Sequence[Entry], axis_label: str, overall: float | None = None) -> Figure:

@@ -13,48 +13,38 @@ from prognofuse.report.document import (
     Table,
     Verdict,
 )
-from prognofuse.report.figures.audit import inflation
+from prognofuse.report.figures.audit import auc_bars
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count, fixed, interval, signed
-from prognofuse.report.sections.context import software_sentence, stated, validation_phrase
-from prognofuse.results.schema.audit import Audit
+from prognofuse.report.sections.context import software_sentence, validation_phrase
+from prognofuse.results.schema import Number
+from prognofuse.results.schema.audit import Audit, Shortcut
 
 LARGE = 0.05  # An inflation of the AUC.
 
 
+def _worst(say: Language, outcomes: str, runs: dict[Shortcut, tuple[Number, Number]]) -> Answer:
+    """Of the shortcut with the highest AUC. `runs` hold each one's AUC and inflation."""
+    name = max(runs, key=lambda name: runs[name][0] or 0)
+    auc, inflation = runs[name]
+    return Answer(
+        say(f"audit.{outcomes}.question"),
+        say(f"audit.{outcomes}.answer", auc=fixed(auc, 2), inflation=signed(inflation, 2)),
+        say(f"audit.{outcomes}.reason", auc=fixed(auc, 2), shortcut=say(f"audit.shortcut.{name}")),
+        "poor" if (inflation or 0) >= LARGE else "fair",
+    )
+
+
 def verdict(say: Language, audit: Audit) -> list[Block]:
-    proper, runs = audit.proper, audit.shortcuts
-    answers = [
-        Answer(
-            say("audit.honest.question"),
-            say("audit.honest.answer", auc=fixed(proper.auc.estimate, 2)),
-            say(
-                "audit.honest.reason",
-                auc=stated(say, proper.auc, 2),
-                shuffled=fixed(proper.shuffled_auc, 2),
-            ),
-            "neutral",
-        )
-    ]
+    auc, runs = audit.proper.auc, audit.shortcuts
+    answer = say("audit.honest.answer", auc=fixed(auc.estimate, 2))
+    by_chance = fixed(audit.proper.shuffled_auc, 2)
+    reason = say("audit.honest.reason", auc=say.stated(auc, 2), shuffled=by_chance)
+    answers = [Answer(say("audit.honest.question"), answer, reason, "neutral")]
     if runs:
-        worst = {
-            "real": max(runs, key=lambda name: runs[name].auc or 0),
-            "shuffled": max(runs, key=lambda name: runs[name].shuffled_auc or 0),
-        }
-        for outcomes, name in worst.items():
-            values = {
-                "shortcut": say(f"audit.shortcut.{name}"),
-                "auc": fixed(runs[name].auc if outcomes == "real" else runs[name].shuffled_auc, 2),
-                "inflation": signed(runs[name].inflation, 2),
-            }
-            question, answer, reason = (
-                say(f"audit.{outcomes}.{part}", **values)
-                for part in ("question", "answer", "reason")
-            )
-            gain = runs[name].inflation if outcomes == "real" else runs[name].shuffled_inflation
-            answers.append(
-                Answer(question, answer, reason, "poor" if (gain or 0) >= LARGE else "fair")
-            )
+        real = {name: (run.auc, run.inflation) for name, run in runs.items()}
+        shuffled = {name: (run.shuffled_auc, run.shuffled_inflation) for name, run in runs.items()}
+        answers += [_worst(say, "real", real), _worst(say, "shuffled", shuffled)]
     return [Verdict(answers), Notice(say("audit.warning"), serious=True)]
 
 
@@ -66,7 +56,7 @@ def scores(say: Language, audit: Audit) -> list[Block]:
         label = say("audit.invalid", shortcut=say(f"audit.shortcut.{name}"))
         real = fixed(run.auc), signed(run.inflation)
         rows.append(Row([label, *real, fixed(run.shuffled_auc), signed(run.shuffled_inflation)]))
-    draw = partial(inflation, say, audit, [row.cells[0] for row in rows])
+    draw = partial(auc_bars, say, audit, [row.cells[0] for row in rows])
     header = say.each("audit", "procedure", "real_auc", "inflation", "shuffled_auc", "inflation")
     return [
         Figure("audit", say("audit.figure"), say("audit.reading"), draw),
@@ -74,37 +64,25 @@ def scores(say: Language, audit: Audit) -> list[Block]:
     ]
 
 
-def methods(say: Language, audit: Audit) -> Iterator[Block]:
+def _design(say: Language, audit: Audit) -> Iterator[str]:
     scheme = "holdout" if audit.folds == 1 else "cross_validation"
-    yield Paragraph(
-        say.sentences(
-            say(
-                "audit.design",
-                model=say.about(audit.recipe, "title", audit.info.title),
-                scheme=validation_phrase(say, scheme, audit.folds, audit.repeats),
-                shuffles=audit.shuffles,
-            ),
-            say("audit.macro") if len(audit.classes) > 2 else "",
-            say("audit.unweighted") if audit.settings.get("time") else "",
-            *(
-                say(
-                    "audit.skipped",
-                    shortcut=say(f"audit.shortcut.{name}"),
-                    why=say(f"audit.why.{why}"),
-                )
-                for name, why in audit.skipped.items()
-            ),
-            software_sentence(say, audit.versions, audit.seed),
-        )
-    )
+    phrase = validation_phrase(say, scheme, audit.folds, audit.repeats)
+    model = say.about(audit.recipe, "title", audit.info.title)
+    yield say("audit.design", model=model, scheme=phrase, shuffles=audit.shuffles)
+    if len(audit.classes) > 2:
+        yield say("audit.macro")
+    if audit.settings.get("time"):
+        yield say("audit.unweighted")
+    for name, code in audit.skipped.items():
+        shortcut, why = say(f"audit.shortcut.{name}"), say(f"audit.why.{code}")
+        yield say("audit.skipped", shortcut=shortcut, why=why)
+    yield software_sentence(say, audit.versions, audit.seed)
+
+
+def methods(say: Language, audit: Audit) -> Iterator[Block]:
+    yield Paragraph(say.sentences(*_design(say, audit)))
     sizes = say.listing(map(count, audit.tuned_sizes))
+    values = {"n_synthetic": audit.n_synthetic, "n_selected": audit.n_selected, "sizes": sizes}
     for name in audit.shortcuts:
         yield Paragraph(say(f"audit.shortcut.{name}"), "heading")
-        yield Paragraph(
-            say(
-                f"audit.how.{name}",
-                n_synthetic=audit.n_synthetic,
-                n_selected=audit.n_selected,
-                sizes=sizes,
-            )
-        )
+        yield Paragraph(say(f"audit.how.{name}", **values))

@@ -3,24 +3,13 @@
 from dataclasses import dataclass
 
 from prognofuse.report.language import Language
-from prognofuse.report.numbers import ABSENT, bounds, exact, fixed
-from prognofuse.results.schema import Estimate, Measures, Results
-
-CALIBRATION = ("calibration_intercept", "calibration_slope")
-
-
-def stated(say: Language, measure: Estimate, digits: int = 3) -> str:
-    """'0.712 (95% CI 0.615–0.803)', for a sentence."""
-    if measure.estimate is None:
-        return say("layout.unknown")
-    value, limits = fixed(measure.estimate, digits), bounds(measure, digits)
-    return value if limits == ABSENT else say("layout.stated", value=value, limits=limits)
+from prognofuse.report.numbers import exact
+from prognofuse.results.schema import Measures, Results
 
 
 def validation_phrase(say: Language, scheme: str, folds: int, repeats: int) -> str:
-    return say(
-        "scheme.repeated" if repeats > 1 else f"scheme.{scheme}", folds=folds, repeats=repeats
-    )
+    key = "scheme.repeated" if repeats > 1 else f"scheme.{scheme}"
+    return say(key, folds=folds, repeats=repeats)
 
 
 def software_sentence(say: Language, versions: dict[str, str], seed: int) -> str:
@@ -66,7 +55,7 @@ class Context:
         return self.say("target.by", event=event, time=time, horizon=horizon)
 
     @property
-    def baseline(self) -> str | None:
+    def logistic_recipe(self) -> str | None:
         """The recipe that is a plain equation, against which the primary one is judged."""
         return self.results.logistic.recipe if self.results.logistic else None
 
@@ -90,10 +79,7 @@ class Context:
         return "" if self.binary else self.event(name)
 
     def of_class(self, title: str, name: str) -> str:
-        return title if self.binary else self.aside(title, self.event(name))
-
-    def aside(self, text: str, aside: str) -> str:
-        return self.say("layout.aside", text=text, aside=aside)
+        return title if self.binary else self.say.aside(title, self.event(name))
 
     def metric(self, name: str) -> str:
         return self.say(f"metric.{name}")
@@ -101,6 +87,3 @@ class Context:
     def by_class(self, recipe: str) -> dict[str, Measures]:
         per_class = self.results.performance[recipe].per_class
         return per_class or {self.classes[0]: self.results.models[recipe]}
-
-    def stated(self, measure: Estimate, digits: int = 3) -> str:
-        return stated(self.say, measure, digits)

@@ -3,8 +3,9 @@
 from bisect import bisect_right
 
 from prognofuse.report.document import Answer, Block, Notice, Paragraph, Tone, Verdict
+from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed, percent
-from prognofuse.report.sections.context import CALIBRATION, Context
+from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Estimate, Evaluation, Measures
 
 GRADES = ("very_weak", "weak", "moderate", "good", "very_good")
@@ -20,16 +21,22 @@ NOTABLE_FALL = 0.05  # In AUC. It is mentioned even when the intervals overlap.
 
 def side(measure: Estimate, value: float) -> int:
     """1 if the whole interval lies above `value`, -1 if below, else 0."""
-    if measure.low is None or measure.high is None:
+    if measure.low is None or measure.high is None or measure.low <= value <= measure.high:
         return 0
-    return (measure.low > value) - (measure.high < value)
+    return 1 if measure.low > value else -1
+
+
+def _answer(say: Language, topic: str, state: str, tone: Tone, *evidence: str) -> Answer:
+    """The catalogue's answer for this state, with the evidence put before its reason."""
+    answer, reason = say.each(f"verdict.{topic}.{state}", "answer", "reason")
+    return Answer(say(f"verdict.{topic}.question"), answer, say.sentences(*evidence, reason), tone)
 
 
 def separation(context: Context) -> Answer:
     say, auc = context.say, context.results.models[context.results.primary]["auc"]
     question = say("verdict.separation.question")
     if auc.estimate is None or auc.low is None or side(auc, 0.5) < 1:
-        reason = say("verdict.separation.chance", auc=context.stated(auc, 2))
+        reason = say("verdict.separation.chance", auc=say.stated(auc, 2))
         return Answer(question, say("verdict.separation.not_shown"), reason, "poor")
     low, estimate = round(auc.low, 2), round(auc.estimate, 2)  # Graded as they are printed.
     least, likely = (GRADES[bisect_right(GRADE_STARTS, x)] for x in (low, estimate))
@@ -38,7 +45,7 @@ def separation(context: Context) -> Answer:
         answer = say("verdict.separation.maybe", likely=answer, least=say(f"verdict.grade.{least}"))
     reason = say(
         "verdict.separation.two" if context.binary else "verdict.separation.many",
-        auc=context.stated(auc, 2),
+        auc=say.stated(auc, 2),
         share=percent(auc.estimate, 0),
     )
     tone: Tone = "good" if low >= 0.7 else "fair" if estimate >= 0.6 else "poor"
@@ -46,7 +53,7 @@ def separation(context: Context) -> Answer:
 
 
 def calibration_state(measures: Measures, mean_error: float | None) -> str:
-    intercept, slope = (measures[name] for name in CALIBRATION)
+    intercept, slope = measures["calibration_intercept"], measures["calibration_slope"]
     within = [
         side(measure, least) == 1 and side(measure, most) == -1
         for measure, (least, most) in ((intercept, INTERCEPT_LIMITS), (slope, SLOPE_LIMITS))
@@ -73,33 +80,27 @@ def trust(context: Context) -> Answer:
     worst = min(states, key=lambda n: ("poor", "fair", "good").index(tones.get(states[n], "poor")))
     state, curve = states[worst], curves[worst].calibration
     which = "verdict.trust.every_class" if state == "sound" else "verdict.trust.worst_class"
-    reason = say.sentences(
-        "" if context.binary else say(which, event=context.event(worst)),
-        say(
-            "verdict.trust.numbers",
-            predicted=percent(curve.mean_risk),
-            observed=percent(curve.observed_rate),
-            weighted=say("verdict.trust.weighted") if context.results.design.weighted else "",
-            slope=context.stated(measures[worst]["calibration_slope"], 2),
-        ),
-        say(f"verdict.trust.{state}.reason"),
+    of_class = "" if context.binary else say(which, event=context.event(worst))
+    numbers = say(
+        "verdict.trust.numbers",
+        predicted=percent(curve.mean_risk),
+        observed=percent(curve.observed_rate),
+        weighted=say("verdict.trust.weighted") if context.results.design.weighted else "",
+        slope=say.stated(measures[worst]["calibration_slope"], 2),
     )
-    answer = say(f"verdict.trust.{state}.answer")
-    return Answer(say("verdict.trust.question"), answer, reason, tones.get(state, "poor"))
+    return _answer(say, "trust", state, tones.get(state, "poor"), of_class, numbers)
 
 
 def _negated(measure: Estimate) -> Estimate:
-    estimate, low, high = (x and -x for x in (measure.estimate, measure.high, measure.low))
+    values = measure.estimate, measure.high, measure.low
+    estimate, low, high = (None if value is None else -value for value in values)
     return Estimate(estimate=estimate, low=low, high=high)
 
 
 def against_logistic(context: Context) -> Answer:
-    say, results, baseline = context.say, context.results, context.baseline
-    question = say("verdict.baseline.question")
+    say, results, baseline = context.say, context.results, context.logistic_recipe
     if baseline is None or baseline == results.primary:
-        state = "itself" if baseline else "absent"
-        answer, reason = (say(f"verdict.baseline.{state}.{part}") for part in ("answer", "reason"))
-        return Answer(question, answer, reason, "neutral")
+        return _answer(say, "baseline", "itself" if baseline else "absent", "neutral")
     difference = results.performance[baseline].difference["auc"]
     states: dict[int, tuple[str, Tone]] = {
         -1: ("better", "good"),
@@ -111,10 +112,9 @@ def against_logistic(context: Context) -> Answer:
     numbers = say(
         "verdict.baseline.ahead" if ahead else "verdict.baseline.behind",
         auc=fixed(results.models[baseline]["auc"].estimate, 2),
-        gap=context.stated(_negated(difference) if ahead else difference),
+        gap=say.stated(_negated(difference) if ahead else difference),
     )
-    reason = say.sentences(numbers, say(f"verdict.baseline.{state}.reason"))
-    return Answer(question, say(f"verdict.baseline.{state}.answer"), reason, tone)
+    return _answer(say, "baseline", state, tone, numbers)
 
 
 def against_development(context: Context, evaluation: Evaluation) -> Answer:
@@ -130,12 +130,8 @@ def against_development(context: Context, evaluation: Evaluation) -> Answer:
         state, tone = "maybe_lower", "fair"
     else:
         state = "higher" if side(now, then.high) > 0 else "unclear"
-    reason = say.sentences(
-        say("verdict.transfer.numbers", then=context.stated(then, 2), now=fixed(now.estimate, 2)),
-        say(f"verdict.transfer.{state}.reason"),
-    )
-    answer = say(f"verdict.transfer.{state}.answer")
-    return Answer(say("verdict.transfer.question"), answer, reason, tone)
+    numbers = say("verdict.transfer.numbers", then=say.stated(then, 2), now=fixed(now.estimate, 2))
+    return _answer(say, "transfer", state, tone, numbers)
 
 
 def _at_unseen_sites(context: Context) -> list[Notice]:
@@ -146,19 +142,14 @@ def _at_unseen_sites(context: Context) -> list[Notice]:
     if unseen is None or mixed is None or (auc := unseen.overall["auc"]).estimate is None:
         return []
     falls = mixed - auc.estimate >= NOTABLE_FALL
-    text = say("verdict.unseen_sites", auc=context.stated(auc, 2))
+    text = say("verdict.unseen_sites", auc=say.stated(auc, 2))
     return [Notice(say.sentences(text, say("verdict.falls") if falls else ""), serious=falls)]
 
 
 def blocks(context: Context) -> list[Block]:
     results, evaluation = context.results, context.results.evaluation
     third = against_development(context, evaluation) if evaluation else against_logistic(context)
-    scope = context.say(
-        "verdict.external" if evaluation else "verdict.internal",
-        model=context.title(results.primary),
-    )
-    return [
-        Verdict([separation(context), trust(context), third]),
-        *_at_unseen_sites(context),
-        Paragraph(scope),
-    ]
+    answers = Verdict([separation(context), trust(context), third])
+    kind = "external" if evaluation else "internal"
+    scope = context.say(f"verdict.{kind}", model=context.title(results.primary))
+    return [answers, *_at_unseen_sites(context), Paragraph(scope)]

@@ -38,4 +38,4 @@ def to_html(document: Document, pictures: Sequence[Picture]) -> str:
     page = printable(page)
     sources = (_data_uri(glyphs, "font/woff") for glyphs in font.web_fonts(page))
     faces = "".join(f'@font-face{{font-family:"{font.FAMILY}";src:url({s})}}' for s in sources)
-    return page.replace(_FONT_SLOT, faces and f"<style>{faces}</style>")
+    return page.replace(_FONT_SLOT, f"<style>{faces}</style>" if faces else "")

@@ -182,7 +182,7 @@ def to_word(document: Document, pictures: Sequence[Picture]) -> bytes:
         manuscript.text(section.title, "Heading 1")
         for block in section.blocks:
             manuscript.add(block)
-    manuscript.text(document.footer, "Small")
+    manuscript.text(document.language("front.footer"), "Small")
     properties = manuscript.file.core_properties
     properties.title = printable(document.title)[:255]
     properties.author = properties.comments = ""

@@ -43,10 +43,10 @@ def to_workbook(document: Document) -> bytes:
                 style = {
                     "bold": row.kind in ("strong", "band"),
                     "align": "left" if column < table.text_columns else "right",
-                    "indent": int(row.kind == "indented" and column == 0),
+                    "indent": 1 if row.kind == "indented" and column == 0 else 0,
                     "text_wrap": row.kind != "band",
                     "top": 2 if index == 0 else 0,
-                    "bottom": 2 if index == len(rows) - 1 else int(index == 0),
+                    "bottom": 2 if index == len(rows) - 1 else 1 if index == 0 else 0,
                 }
                 place = HEADER_ROW + index, column
                 if isinstance(cell, Number):

@@ -33,7 +33,8 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
     updated = cite("recalibration")
     settings = [] if results.evaluation else ["study.toml"]
     model_file = ["model.prognofuse"] if results.model_file else []
-    equation = cite("coefficients", "nomogram") if results.primary == context.baseline else []
+    is_logistic = results.primary == context.logistic_recipe
+    equation = cite("coefficients", "nomogram") if is_logistic else []
     resampling = {str(i.parameters.get("resampling", "none")) for i in results.recipes.values()}
     return {
         "7": data + cite("views", "left-out"),

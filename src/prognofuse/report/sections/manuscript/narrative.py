@@ -22,7 +22,7 @@ class _Narrator:
         labels = self.say.listing(cited, 30)
         if keys == ("comparison",) and len(cited) > 2:  # These tables follow one another.
             labels = self.say("layout.range", first=cited[0], last=cited[-1])
-        return self.say("layout.aside", text="", aside=labels) if labels else ""
+        return self.say.aside("", labels) if labels else ""
 
     def counts(self, class_counts: list[int]) -> str:
         pairs = zip(self.results.cohort.classes, class_counts, strict=True)
@@ -31,12 +31,8 @@ class _Narrator:
 
     def cohort(self) -> Iterator[str]:
         say, cohort = self.say, self.results.cohort
-        yield say(
-            "results.flow" if cohort.flow.included < cohort.flow.read else "results.all",
-            read=cohort.flow.read,
-            n=cohort.flow.included,
-            see=self.see("flow"),
-        )
+        key = "results.flow" if cohort.flow.included < cohort.flow.read else "results.all"
+        yield say(key, read=cohort.flow.read, n=cohort.flow.included, see=self.see("flow"))
         if excluded := patients.exclusions(self.context):
             yield say("results.excluded", reasons=say("layout.semicolon").join(excluded))
         if cohort.n_groups:
@@ -53,7 +49,7 @@ class _Narrator:
 
     def performance(self) -> Iterator[str]:
         say, context, primary = self.say, self.context, self.results.primary
-        stated = {name: context.stated(m) for name, m in self.results.models[primary].items()}
+        stated = {name: say.stated(m) for name, m in self.results.models[primary].items()}
         yield say(
             "results.discrimination" if context.binary else "results.macro",
             scheme=context.scheme,
@@ -65,8 +61,8 @@ class _Narrator:
             yield say(
                 "results.calibration",
                 which="" if context.binary else say("results.for_class", event=context.event(name)),
-                intercept=context.stated(measures["calibration_intercept"], 2),
-                slope=context.stated(measures["calibration_slope"], 2),
+                intercept=say.stated(measures["calibration_intercept"], 2),
+                slope=say.stated(measures["calibration_slope"], 2),
                 see=self.see("calibration") if name == context.classes[-1] else "",
             )
         at_cut_off = "results.at_cut_off" if context.binary else "results.at_cut_off_macro"
@@ -79,8 +75,8 @@ class _Narrator:
             yield say(
                 "results.other",
                 model=context.title(recipe),
-                auc=context.stated(results.models[recipe]["auc"]),
-                difference=context.stated(difference),
+                auc=say.stated(results.models[recipe]["auc"]),
+                difference=say.stated(difference),
                 reading=say("results.differs" if side(difference, 0) else "results.includes_zero"),
             )
         if results.comparisons:
@@ -91,7 +87,7 @@ class _Narrator:
         if results.subgroups or results.sites:
             yield say("results.subgroups", see=self.see("subgroups", "sites"))
         if unseen := results.performance[results.primary].leave_site_out:
-            auc = self.context.stated(unseen.overall["auc"])
+            auc = say.stated(unseen.overall["auc"])
             yield say("results.unseen_sites", auc=auc, see=self.see("unseen_sites"))
         if evaluation := results.evaluation:
             yield say("results.shifts", n=evaluation.n_shifted, see=self.see("shifts"))
@@ -101,12 +97,10 @@ class _Narrator:
     def drivers(self) -> Iterator[str]:
         say, explanation = self.say, self.results.explanation
         if explanation:
-            if (
-                len(explanation.views) > 1
-                and ((top := explanation.views[0]).auc_drop.mean or 0) > 0
-            ):
-                drop, see = fixed(top.auc_drop.mean), self.see("view-importance")
-                yield say("results.view", view=top.name, drop=drop, see=see)
+            views = explanation.views
+            if len(views) > 1 and (drop := views[0].auc_drop.mean or 0) > 0:
+                see = self.see("view-importance")
+                yield say("results.view", view=views[0].name, drop=fixed(drop), see=see)
             if names := [f.name for f in explanation.features if (f.loss_rise.mean or 0) > 0]:
                 see = self.see("feature-importance")
                 yield say("results.features", names=say.quoted(names[:LEADING]), see=see)

@@ -8,9 +8,8 @@ import numpy as np
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
 from prognofuse.report.figures.drivers import risk_curves, shap_summary
 from prognofuse.report.figures.rows import Entry, bars
-from prognofuse.report.numbers import fixed
+from prognofuse.report.numbers import fixed, mean_and_sd
 from prognofuse.report.sections.context import Context
-from prognofuse.report.sections.validation.comparisons import mean_and_sd
 from prognofuse.results.schema import Explanation, Importance, Spread
 
 MOST_BARS = 15
@@ -68,10 +67,6 @@ def blocks(context: Context) -> Iterator[Block]:
         yield Figure("risk-curves", say("risk_curves.title"), say("risk_curves.reading"), draw)
     for name, shap in explanation.shap.items():
         if features := [f for f in shap.features if f.bands and f.mean_absolute > NIL][:MOST_SHAP]:
-            sizes = [fixed(feature.mean_absolute) for feature in features]
-            yield Figure(
-                "shap",
-                context.of_class(say("shap.title"), name),
-                say("shap.reading", n=shap.n_patients),
-                partial(shap_summary, say, features, sizes),
-            )
+            draw = partial(shap_summary, say, features)
+            title = context.of_class(say("shap.title"), name)
+            yield Figure("shap", title, say("shap.reading", n=shap.n_patients), draw)

@@ -46,17 +46,9 @@ def _weights(context: Context, recipe: str, found: Diagnostics) -> Iterator[Bloc
         if len(entries) < MOST_BARS:
             entries.append(Entry(say.term(title), band=True))
             entries += [spread_entry(say.term(k), w, 2) for k, w in weights.items()][:MOST_BARS]
-        rows += [
-            Row(
-                [
-                    say.term(label),
-                    fixed(w.mean),
-                    fixed(w.sd),
-                    span(fixed(w.minimum), fixed(w.maximum)),
-                ]
-            )
-            for label, w in weights.items()
-        ]
+        for label, weight in weights.items():
+            extent = span(fixed(weight.minimum), fixed(weight.maximum))
+            rows.append(Row([say.term(label), fixed(weight.mean), fixed(weight.sd), extent]))
     title = say("weights.title", model=model)
     draw = partial(bars, entries, say("weights.x"))
     slopes = all(say.code_of(title) in _SLOPES for title in found.weights)
@@ -100,11 +92,9 @@ def _settings(context: Context, recipe: str, found: Diagnostics) -> Iterator[Blo
         numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
         if len(set(texts)) > 1:
             varied[say.term(name)] = [*numbers] if len(numbers) == len(values) else [*texts]
-        listed = say("layout.semicolon").join(texts)
-        same = say("settings.same", value=texts[0])
-        rows.append(
-            Row([say.term(name), same if len(folds) > 1 and len(set(texts)) == 1 else listed])
-        )
+        if len(folds) > 1 and len(set(texts)) == 1:
+            texts = [say("settings.same", value=texts[0])]
+        rows.append(Row([say.term(name), say("layout.semicolon").join(texts)]))
     if varied and found.searches:
         draw = partial(chosen_settings, say, dict(list(varied.items())[:MOST_PANELS]))
         yield Figure(f"{recipe}-settings", title, say("settings.reading"), draw)

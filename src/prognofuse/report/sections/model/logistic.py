@@ -7,7 +7,7 @@ from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
 from prognofuse.report.figures.nomogram import Scale, nomogram
 from prognofuse.report.numbers import exact, fixed, significant
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema import Equation, Logistic, Nomogram, Term
+from prognofuse.results.schema import Axis, Equation, Logistic, Term
 
 MOST_WRITTEN_TERMS = 40
 FIGURES = 5  # Of a coefficient: enough for the printed equation to give the model's risks.
@@ -30,17 +30,14 @@ def _formula(context: Context, equation: Equation) -> str:
 
 def _table(context: Context, model: Logistic, equation: Equation, versus: str) -> Table:
     say = context.say
-    rows = [
-        Row([say("logistic.intercept"), significant(equation.intercept, FIGURES + 1), "", "", ""])
-    ]
+    intercept = significant(equation.intercept, FIGURES + 1)
+    rows = [Row([say("logistic.intercept"), intercept, "", "", ""])]
     for view in dict.fromkeys(term.view for term in equation.terms):
         rows.append(Row([view], "band"))
         for term in (term for term in equation.terms if term.view == view):
-            name = term.column
-            if term.level is not None:
-                name = say(
-                    "logistic.level", column=name, level=term.level, reference=term.reference
-                )
+            name, level = term.column, term.level
+            if level is not None:
+                name = say("logistic.level", column=name, level=level, reference=term.reference)
             fill = model.fill.get(term.column, "")
             cells = [
                 significant(term.coefficient, FIGURES),
@@ -50,31 +47,24 @@ def _table(context: Context, model: Logistic, equation: Equation, versus: str) -
             ]
             rows.append(Row([name, *cells]))
     header = say.each("logistic", "term", "coefficient", "odds_ratio", "per_sd", "fill")
-    note = say.sentences(
-        say("logistic.note"), say("logistic.penalised" if model.penalised else "logistic.plain")
-    )
+    fitted = "logistic.penalised" if model.penalised else "logistic.plain"
+    note = say.sentences(say("logistic.note"), say(fitted))
     return Table("coefficients", say("logistic.title", versus=versus), header, rows, note, limit=45)
 
 
-def _risk_axis(context: Context, equation: Equation) -> str:
-    if context.binary:
-        return context.say("axis.risk")
-    return context.say("nomogram.conditional_axis", event=equation.outcome, other=equation.versus)
+def _scale(context: Context, axis: Axis) -> Scale:
+    name = context.say("nomogram.score", view=axis.view) if axis.kind == "score" else axis.name
+    ticks = [(t.points, t.label.replace("-", "−") if t.value else t.label) for t in axis.ticks]
+    return Scale(name, ticks, continuous=axis.kind != "category")
 
 
-def _nomogram(context: Context, chart: Nomogram, versus: str, risk_axis: str) -> Iterator[Block]:
-    say = context.say
-    axes = [
-        Scale(
-            say("nomogram.score", view=axis.view) if axis.kind == "score" else axis.name,
-            [
-                (tick.points, tick.label.replace("-", "−") if tick.value else tick.label)
-                for tick in axis.ticks
-            ],
-            continuous=axis.kind != "category",
-        )
-        for axis in chart.axes
-    ]
+def _nomogram(context: Context, equation: Equation, versus: str) -> Iterator[Block]:
+    say, chart = context.say, equation.nomogram
+    if chart is None:
+        return
+    axes = [_scale(context, axis) for axis in chart.axes]
+    risk_key = "axis.risk" if context.binary else "nomogram.conditional_axis"
+    risk_axis = say(risk_key, event=equation.outcome, other=equation.versus)
     ticks = [(tick.points, f"{exact(100 * tick.risk)}%") for tick in chart.risk_ticks]
     reading = say.sentences(
         say("nomogram.reading"),
@@ -83,15 +73,10 @@ def _nomogram(context: Context, chart: Nomogram, versus: str, risk_axis: str) ->
     )
     draw = partial(nomogram, say, axes, chart.max_total, Scale(risk_axis, ticks))
     yield Figure("nomogram", say("nomogram.title", versus=versus), reading, draw)
-    rows = [
-        Row(
-            [
-                axis.name,
-                say("layout.semicolon").join(f"{text} → {fixed(p, 1)}" for p, text in axis.ticks),
-            ]
-        )
-        for axis in axes
-    ]
+    rows = []
+    for axis in axes:
+        pairs = (f"{text} → {fixed(points, 1)}" for points, text in axis.ticks)
+        rows.append(Row([axis.name, say("layout.semicolon").join(pairs)]))
     note = say(
         "nomogram.note",
         intercept=significant(chart.logit_at_zero, FIGURES),
@@ -113,13 +98,11 @@ def blocks(context: Context) -> Iterator[Block]:
         )
     )
     for equation in model.equations:
-        versus = say(
-            "logistic.versus", event=context.event(equation.outcome), other=equation.versus
-        )
+        event = context.event(equation.outcome)
+        versus = say("logistic.versus", event=event, other=equation.versus)
         if not context.binary:
             yield Paragraph(versus, "heading")
-        if equation.nomogram:
-            yield from _nomogram(context, equation.nomogram, versus, _risk_axis(context, equation))
+        yield from _nomogram(context, equation, versus)
         if len(equation.terms) <= MOST_WRITTEN_TERMS:
             yield Paragraph(_formula(context, equation), "formula")
         yield _table(context, model, equation, versus)

@@ -5,9 +5,9 @@ from functools import partial
 
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
 from prognofuse.report.figures import curves
-from prognofuse.report.numbers import ABSENT, fixed, interval, significant
+from prognofuse.report.numbers import ABSENT, fixed, interval, mean_and_sd, significant
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema import ComparisonTable, Spread, Variant
+from prognofuse.results.schema import ComparisonTable, Variant
 
 _USUAL = ("accuracy", "sensitivity", "specificity", "brier")
 _IN_PAPER = {
@@ -26,11 +26,6 @@ _ABBREVIATED = {
     "label.ensembles": "compare.key.ensembles",
 }
 MOST_CURVES = 10
-
-
-def mean_and_sd(spread: Spread, digits: int = 3) -> str:
-    mean = fixed(spread.mean, digits)
-    return mean if spread.sd is None else f"{mean} ± {fixed(spread.sd, digits)}"
 
 
 def _title(context: Context, table: ComparisonTable) -> str:
@@ -91,26 +86,26 @@ def _grid(context: Context, table: ComparisonTable) -> Table:
         for row in table.rows
     ]
     header = [say("compare.variant"), *map(say.term, table.columns)]
-    return Table("comparison", context.aside(_title(context, table), "AUC"), header, rows)
+    return Table("comparison", say.aside(_title(context, table), "AUC"), header, rows)
 
 
 def _roc(context: Context, table: ComparisonTable) -> Figure:
     say, lines = context.say, {}
-    for variant in sorted(table.variants, key=lambda v: not _is_recipe(table.recipe, v))[
-        :MOST_CURVES
-    ]:
+    own_first = sorted(table.variants, key=lambda variant: not _is_recipe(table.recipe, variant))
+    for variant in own_first[:MOST_CURVES]:
         label = say.term(variant.row)
         if len(table.columns) > 1:
-            label = context.aside(label, say.term(variant.column))
+            label = say.aside(label, say.term(variant.column))
         lines[label] = variant.roc
-    title = context.aside(_title(context, table), say("roc.title"))
+    title = say.aside(_title(context, table), say("roc.title"))
     reading = say.sentences(
         say("compare.reading"),
         "" if context.binary else say("compare.mean_curve"),
         say("compare.first_curves") if len(table.variants) > MOST_CURVES else "",
         _abbreviations(context, table),
     )
-    return Figure(f"{table.recipe}-variants", title, reading, partial(curves.roc, say, {"": lines}))
+    draw = partial(curves.in_panels, curves.roc, say, {"": lines})
+    return Figure(f"{table.recipe}-variants", title, reading, draw)
 
 
 def blocks(context: Context) -> Iterator[Block]:
@@ -125,7 +120,5 @@ def blocks(context: Context) -> Iterator[Block]:
             if len(table.columns) > 1:
                 yield _grid(context, table)
             yield _listing(context, table)
-        drawn = [
-            table for table in tables if context.say.code_of(table.title) in _WITH_ROC
-        ] or tables[:1]
-        yield _roc(context, drawn[0])
+        with_roc = (table for table in tables if context.say.code_of(table.title) in _WITH_ROC)
+        yield _roc(context, next(with_roc, tables[0]))

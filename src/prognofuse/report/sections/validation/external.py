@@ -23,7 +23,7 @@ def _describe(context: Context, shift: Shift, values: Description) -> str:
         median = describe_number("median_iqr", values, decimals(values))
         return say("shifts.number", median=median, mean=significant(values.mean))
     common = sorted(zip(values.shares, shift.levels, strict=False), key=lambda x: -(x[0] or 0))
-    texts = [context.aside(level, percent(share, 0)) for share, level in common if share]
+    texts = [say.aside(level, percent(share, 0)) for share, level in common if share]
     return say.listing(texts, NAMED_LEVELS)
 
 
@@ -31,39 +31,24 @@ def _shifts(context: Context, evaluation: Evaluation) -> Block:
     say = context.say
     if not evaluation.shifts:
         return Paragraph(say("shifts.none"))
-    rows = [
-        Row(
-            [
-                shift.column,
-                say(f"shifts.kind.{shift.code}"),
-                _describe(context, shift, shift.development),
-                _describe(context, shift, shift.external),
-                fixed(shift.smd, 2),
-            ]
-        )
-        for shift in evaluation.shifts
-    ]
-    header = [
-        *say.each("shifts", "column", "what"),
-        *say.each("baseline", "group.development", "group.external", "smd"),
-    ]
+    rows = []
+    for shift in evaluation.shifts:
+        cohorts = (_describe(context, shift, each) for each in (shift.development, shift.external))
+        kind = say(f"shifts.kind.{shift.code}")
+        rows.append(Row([shift.column, kind, *cohorts, fixed(shift.smd, 2)]))
+    header = say.each("shifts", "column", "what")
+    header += say.each("baseline", "group.development", "group.external", "smd")
     note = say("shifts.note", n=evaluation.n_shifted)
     return Table("shifts", say("shifts.title"), header, rows, note, text_columns=4, limit=25)
 
 
 def recalibration_sentence(context: Context, update: Recalibration) -> str:
     say, change = context.say, update.change["brier"]
+    intercept, slope = say.listing(map(fixed, update.intercepts)), fixed(update.slope)
+    effect = {-1: "gain", 0: "unclear", 1: "loss"}[side(change, 0)]
     return say.sentences(
-        say(
-            f"recalibration.{update.method}",
-            file=update.file,
-            intercept=say.listing(fixed(value) for value in update.intercepts),
-            slope=fixed(update.slope),
-        ),
-        say(
-            "recalibration." + {-1: "gain", 0: "unclear", 1: "loss"}[side(change, 0)],
-            change=context.stated(change, 4),
-        ),
+        say(f"recalibration.{update.method}", file=update.file, intercept=intercept, slope=slope),
+        say(f"recalibration.{effect}", change=say.stated(change, 4)),
     )
 
 
@@ -87,9 +72,8 @@ def blocks(context: Context) -> Iterator[Block]:
     if then := evaluation.development_measures:
         development, external = say.each("baseline.group", "development", "external")
         columns = [(development, then), (external, results.models[results.primary])]
-        yield from measure_tables(
-            context, "transfer", say("transfer.title"), columns, say("transfer.note")
-        )
+        title, note = say.each("transfer", "title", "note")
+        yield from measure_tables(context, "transfer", title, columns, note)
     if evaluation.recalibration:
         yield Paragraph(recalibration_sentence(context, evaluation.recalibration))
         yield _recalibration(context, evaluation.recalibration)

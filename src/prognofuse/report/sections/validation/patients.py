@@ -33,10 +33,8 @@ def exclusions(context: Context) -> list[str]:
 def flow_chart(context: Context) -> Figure:
     say, cohort, design = context.say, context.results.cohort, context.results.design
     included = [say("flow.included", n=cohort.flow.included)]
-    included += [
-        say("flow.count", label=context.event(name), n=n)
-        for name, n in zip(cohort.classes, cohort.class_counts, strict=True)
-    ]
+    for name, n in zip(cohort.classes, cohort.class_counts, strict=True):
+        included.append(say("flow.count", label=context.event(name), n=n))
     if design.scheme == "external":
         uses = [[say("flow.scored")]]
     elif design.folds == 1:
@@ -46,9 +44,8 @@ def flow_chart(context: Context) -> Figure:
     excluded = exclusions(context)
     box = [say("flow.excluded"), *excluded] if excluded else []
     read = say("flow.read", n=cohort.flow.read)
-    reading = say.sentences(
-        say("flow.reading"), say("flow.grouped", n=cohort.n_groups) if cohort.n_groups else ""
-    )
+    grouped = say("flow.grouped", n=cohort.n_groups) if cohort.n_groups else ""
+    reading = say.sentences(say("flow.reading"), grouped)
     return Figure("flow", say("flow.title"), reading, partial(flow, read, box, included, uses))
 
 
@@ -72,18 +69,11 @@ def _follow_up(context: Context, follow_up: FollowUp) -> Figure:
 
 def _views(context: Context) -> Table:
     say = context.say
-    rows = [
-        Row(
-            [
-                v.name,
-                count(v.n_numbers),
-                count(v.n_categories),
-                percent(v.missing_share),
-                count(v.n_patients_without),
-            ]
-        )
-        for v in context.results.cohort.views
-    ]
+    rows = []
+    for view in context.results.cohort.views:
+        columns = count(view.n_numbers), count(view.n_categories)
+        missing = percent(view.missing_share), count(view.n_patients_without)
+        rows.append(Row([view.name, *columns, *missing]))
     header = say.each("views", "view", "numbers", "categories", "missing", "without")
     return Table("views", say("views.title"), header, rows, say("views.note"))
 
@@ -133,7 +123,7 @@ def _baseline_rows(row: BaselineRow, marks: dict[str, str]) -> Iterator[Row]:
         yield Row([level, *(_describe_level(s, index) for s in sets), "", "", ""], "indented")
 
 
-def baseline(context: Context, table: BaselineTable) -> Table:
+def _baseline(context: Context, table: BaselineTable) -> Table:
     say = context.say
     if table.by == "outcome":
         names = [context.event(name) for name in table.groups]
@@ -188,13 +178,10 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
     say = context.say
     counts = ["parameters", "for_shrinkage", "for_optimism", "for_mean_risk", "required"]
     counts += ["required_events", "available", "events"]
-    rows = [
-        Row(
-            [say(f"sample_size.{name}"), count(getattr(size, name))],
-            "strong" if name in ("required", "available") else "plain",
-        )
-        for name in counts
-    ]
+    rows = []
+    for name in counts:
+        cells = [say(f"sample_size.{name}"), count(getattr(size, name))]
+        rows.append(Row(cells, "strong" if name in ("required", "available") else "plain"))
     rows.append(Row([say("sample_size.per_parameter"), _per_parameter(size)]))
     note = say.sentences(
         sample_size_sentence(context, size),
@@ -207,7 +194,7 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
 
 def blocks(context: Context) -> Iterator[Block]:
     results, cohort = context.results, context.results.cohort
-    yield from (baseline(context, table) for table in results.baseline if table.rows)
+    yield from (_baseline(context, table) for table in results.baseline if table.rows)
     if cohort.follow_up:
         yield _follow_up(context, cohort.follow_up)
     yield _views(context)

@@ -1,6 +1,7 @@
 """How the models did on patients that they had not seen."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -31,8 +32,8 @@ def measure_tables(
 ) -> Iterator[Table]:
     """Measures down the side; as many tables as the columns need."""
     say = context.say
-    parts = -(-len(columns) // COLUMNS_ACROSS)
-    step = -(-len(columns) // parts)
+    parts = math.ceil(len(columns) / COLUMNS_ACROSS)
+    step = math.ceil(len(columns) / parts)
     for start in range(0, len(columns), step):
         names, measures = zip(*columns[start : start + step], strict=True)
         rows = []
@@ -40,11 +41,10 @@ def measure_tables(
             metrics = [m for m in measures[0] if _at_cut_off(m) == at_cut_off]
             if metrics:
                 rows.append(Row([say(f"measures.{band}")], "band"))
-            rows += [
-                Row([context.metric(m), *(interval(column.get(m)) for column in measures)])
-                for m in metrics
-            ]
-        heading = context.aside(title, say("layout.continued")) if start else title
+            for metric in metrics:
+                cells = (interval(column.get(metric)) for column in measures)
+                rows.append(Row([context.metric(metric), *cells]))
+        heading = say.aside(title, say("layout.continued")) if start else title
         yield Table(key, heading, [say("measures.measure"), *names], rows, note)
 
 
@@ -72,18 +72,11 @@ def _measures(context: Context) -> Iterator[Table]:
 
 def _delong(context: Context) -> Iterator[Table]:
     say, results = context.say, context.results
-    rows = [
-        Row(
-            [
-                context.of_class(context.title(recipe), name),
-                interval(t.difference),
-                fixed(t.z, 2),
-                p_value(t.p),
-            ]
-        )
-        for recipe in context.recipes
-        for name, t in results.performance[recipe].delong.items()
-    ]
+    rows = []
+    for recipe in context.recipes:
+        for name, test in results.performance[recipe].delong.items():
+            model = context.of_class(context.title(recipe), name)
+            rows.append(Row([model, interval(test.difference), fixed(test.z, 2), p_value(test.p)]))
     if rows:
         note = say.sentences(
             say("measures.paired", model=context.title(results.primary)),
@@ -93,25 +86,20 @@ def _delong(context: Context) -> Iterator[Table]:
         yield Table("delong", say("delong.title"), header, rows, note)
 
 
+def _by_model(context: Context, kind: str, name: str) -> dict[str, Any]:
+    """One kind of curve for one class, by the label of each model."""
+    results, lines = context.results, {}
+    for recipe in context.recipes:
+        label = context.title(recipe)
+        if kind == "roc" and context.binary:
+            auc = fixed(results.models[recipe]["auc"].estimate, 2)
+            label = context.say.aside(label, f"AUC {auc}")
+        lines[label] = getattr(results.performance[recipe].curves[name], kind)
+    return lines
+
+
 def _plots(context: Context) -> Iterator[Figure]:
     say, results = context.say, context.results
-    drawn = results.performance[results.primary].curves
-
-    def lines(kind: str) -> dict[str, dict[str, Any]]:
-        def label(recipe: str) -> str:
-            if kind != "roc" or not context.binary:
-                return context.title(recipe)
-            auc = fixed(results.models[recipe]["auc"].estimate, 2)
-            return context.aside(context.title(recipe), f"AUC {auc}")
-
-        return {
-            context.panel(name): {
-                label(recipe): getattr(results.performance[recipe].curves[name], kind)
-                for recipe in context.recipes
-            }
-            for name in drawn
-        }
-
     if len(context.recipes) > 2:
         entries = [
             auc_entry(context.title(n), results.models[n]["auc"], marked=n == results.primary)
@@ -119,22 +107,19 @@ def _plots(context: Context) -> Iterator[Figure]:
         ]
         draw = partial(forest, entries, say("axis.auc"))
         yield Figure("models", say("models.title"), say("models.reading"), draw)
-    model = context.title(results.primary)
-    plots: dict[str, Callable[..., Any]] = {
+    model, drawn = context.title(results.primary), results.performance[results.primary].curves
+    plots: dict[str, curves.Plot] = {
         "roc": curves.roc,
         "calibration": curves.calibration,
         "decision": curves.decision,
     }
     for kind, plot in plots.items():
-        reading = say(f"{kind}.reading", model=model)
-        yield Figure(kind, say(f"{kind}.title"), reading, partial(plot, say, lines(kind)))
+        lines = {context.panel(name): _by_model(context, kind, name) for name in drawn}
+        draw = partial(curves.in_panels, plot, say, lines)
+        yield Figure(kind, say(f"{kind}.title"), say(f"{kind}.reading", model=model), draw)
     histograms = {context.panel(name): drawn[name].distribution for name in drawn}
-    yield Figure(
-        "risks",
-        say("distribution.title"),
-        say("distribution.reading", model=model),
-        partial(curves.distribution, say, histograms),
-    )
+    draw = partial(curves.in_panels, curves.distribution, say, histograms)
+    yield Figure("risks", say("distribution.title"), say("distribution.reading", model=model), draw)
 
 
 def _confusion(context: Context) -> Table:
@@ -142,16 +127,11 @@ def _confusion(context: Context) -> Table:
     matrix, classes = results.performance[results.primary].confusion, results.cohort.classes
     assert matrix is not None
     averaged = results.design.repeats > 1
-    rows = [
-        Row(
-            [context.event(name)]
-            + [
-                f"{fixed(n, 1) if averaged else count(n)} ({percent(share)})"
-                for n, share in zip(counts, shares, strict=True)
-            ]
-        )
-        for name, counts, shares in zip(classes, matrix.counts, matrix.shares, strict=True)
-    ]
+    rows = []
+    for name, counts, shares in zip(classes, matrix.counts, matrix.shares, strict=True):
+        sizes = [fixed(n, 1) if averaged else count(n) for n in counts]
+        cells = [f"{size} ({percent(share)})" for size, share in zip(sizes, shares, strict=True)]
+        rows.append(Row([context.event(name), *cells]))
     header = [say("confusion.observed"), *(say("confusion.predicted", name=n) for n in classes)]
     note = say.sentences(
         say("confusion.note"),
@@ -169,9 +149,9 @@ def _cut_offs(context: Context) -> Table:
         if not context.binary:
             rows.append(Row([context.event(name)], "band"))
         for cut in cut_offs:
-            threshold = (
-                percent(cut.threshold) + "*" if cut.from_training else percent(cut.threshold)
-            )
+            threshold = percent(cut.threshold)
+            if cut.from_training:
+                threshold += "*"
             measures = (interval(getattr(cut, metric), 2) for metric in _AT_CUT_OFF)
             cells = [threshold, percent(cut.flagged), *measures]
             rows.append(Row(cells, "strong" if cut.from_training else "plain"))
@@ -180,11 +160,9 @@ def _cut_offs(context: Context) -> Table:
     return Table("cut-offs", title, header, rows, say("cut_offs.note"))
 
 
-def blocks(context: Context) -> list[Block]:
-    return [
-        *_measures(context),
-        *_delong(context),
-        *_plots(context),
-        _confusion(context),
-        _cut_offs(context),
-    ]
+def blocks(context: Context) -> Iterator[Block]:
+    yield from _measures(context)
+    yield from _delong(context)
+    yield from _plots(context)
+    yield _confusion(context)
+    yield _cut_offs(context)

@@ -9,7 +9,7 @@ from prognofuse.report.figures.rows import Entry, forest
 from prognofuse.report.numbers import count, interval
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.performance import auc_entry
-from prognofuse.results.schema import Measures, Stratum
+from prognofuse.results.schema import Estimate, Measures, Stratum
 
 MOST_PLOTTED = 36
 _METRICS = [name for name, metric in QUESTION_METRICS.items() if metric.headline]
@@ -18,9 +18,8 @@ Groups = Sequence[tuple[str, Sequence[Stratum]]]  # Under each heading, which ma
 
 
 def _label(context: Context, stratum: Stratum) -> str:
-    n_pooled = stratum.n_pooled_sites
-    if n_pooled:
-        return context.say("sites.pooled", n=n_pooled)
+    if stratum.n_pooled_sites:
+        return context.say("sites.pooled", n=stratum.n_pooled_sites)
     return stratum.label or context.say("sites.unnamed")
 
 
@@ -36,9 +35,8 @@ def _table(context: Context, key: str, groups: Groups) -> Table:
         for stratum in strata:
             counts = [count(n) for n in stratum.class_counts]
             events = counts[1] if context.binary else " / ".join(counts)
-            rows.append(
-                Row([_label(context, stratum), count(stratum.n), events, *_cells(stratum.measures)])
-            )
+            patients = [_label(context, stratum), count(stratum.n), events]
+            rows.append(Row([*patients, *_cells(stratum.measures)]))
     events = say("strata.events") if context.binary else say("strata.classes")
     header = [say(f"{key}.group"), say("strata.patients"), events, *map(context.metric, _METRICS)]
     title = say(f"{key}.title", model=context.title(context.results.primary))
@@ -53,27 +51,20 @@ def _table(context: Context, key: str, groups: Groups) -> Table:
 def _forest(context: Context, key: str, groups: Groups, overall: Measures) -> Iterator[Figure]:
     say, entries = context.say, []
     for heading, strata in groups:
-        scored = _scored(strata)
+        scored = [s for s in strata if s.measures.get("auc", Estimate()).estimate is not None]
         if heading and scored:
             entries.append(Entry(heading, band=True))
         entries += [
-            auc_entry(context.aside(_label(context, s), f"n = {count(s.n)}"), s.measures["auc"])
+            auc_entry(say.aside(_label(context, s), f"n = {count(s.n)}"), s.measures["auc"])
             for s in scored
         ]
     if entries:
         drawn = sum(not entry.band for entry in entries[:MOST_PLOTTED])
         cut = say("strata.cut") if drawn < sum(len(strata) for _, strata in groups) else ""
-        entries = [
-            auc_entry(say("strata.all"), overall["auc"], marked=True),
-            *entries[:MOST_PLOTTED],
-        ]
-        draw = partial(forest, entries, say("axis.auc"), overall["auc"].estimate)
+        everyone = auc_entry(say("strata.all"), overall["auc"], marked=True)
+        draw = partial(forest, [everyone, *entries[:MOST_PLOTTED]], say("axis.auc"), everyone.value)
         reading = say.sentences(say("strata.reading"), cut)
         yield Figure(key, say(f"{key}.figure"), reading, draw)
-
-
-def _scored(strata: Sequence[Stratum]) -> list[Stratum]:
-    return [s for s in strata if "auc" in s.measures and s.measures["auc"].estimate is not None]
 
 
 def _unseen_sites(context: Context) -> Iterator[Block]:
