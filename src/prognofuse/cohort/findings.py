@@ -53,8 +53,8 @@ class Finding:
 
     @property
     def details(self) -> dict[str, Any]:
-        """Every name and number in the message."""
-        return self.message.values
+        """Every name and number in the message, without a stop's clauses about flags."""
+        return {name: v for name, v in self.message.values.items() if not isinstance(v, dict)}
 
     def as_json(self) -> dict[str, Any]:
         """As results.json and `check --json` hold it, with the message in English."""
