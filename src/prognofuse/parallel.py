@@ -9,6 +9,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ from prognofuse.messages import Message, message
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Work = Callable[[Any, Any], Any]
+Finished = Iterator[tuple[int, Any]]  # Each task's position, with its result.
 
 CONNECT_SECONDS = 10
 WORKER_DIED = message("workers.died")
@@ -73,7 +76,7 @@ def check_workers(jobs: int | None, scheduler: str | None) -> None:
         require_extra("cluster")
 
 
-def _attempt(function: Callable[[Any, Any], Any], shared: Any, index: int, task: Any) -> Any:
+def _attempt(function: Work, shared: Any, index: int, task: Any) -> Any:
     try:
         with threadpool_limits(1):
             return index, function(shared, task)
@@ -85,17 +88,13 @@ def _attempt(function: Callable[[Any, Any], Any], shared: Any, index: int, task:
 
 
 def _on_cores(
-    function: Callable[[Any, Any], Any],
-    shared: Any,
-    tasks: Sequence[Any],
-    jobs: int,
-    wanted: Callable[[Any], bool],
-) -> Iterator[tuple[int, Any]]:
+    function: Work, shared: Any, tasks: Sequence[Any], jobs: int, wanted: Callable[[Any], bool]
+) -> Finished:
     jobs = min(jobs, len(tasks))
     waiting = dict(enumerate(tasks))
     started: set[int] = set()
 
-    def run(indices: list[int]) -> Iterator[tuple[int, Any]]:
+    def run(indices: list[int]) -> Finished:
         def calls() -> Iterator[Any]:
             for index in indices:
                 if wanted(tasks[index]):
@@ -143,14 +142,8 @@ def _serve_parent() -> None:
 
 
 def _on_cluster(
-    function: Callable[[Any, Any], Any],
-    shared: Any,
-    tasks: Sequence[Any],
-    address: str,
-    wanted: Callable[[Any], bool],
-) -> Iterator[tuple[int, Any]]:
-    from concurrent.futures import CancelledError
-
+    function: Work, shared: Any, tasks: Sequence[Any], address: str, wanted: Callable[[Any], bool]
+) -> Finished:
     from distributed import Client, KilledWorker, as_completed
 
     try:

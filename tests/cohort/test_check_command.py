@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from prognofuse.cohort import FINDINGS
+from prognofuse.cohort.findings import FINDINGS
 from prognofuse.messages.catalogue import all_entries
 from tests.cohort.patients import patients, save
 from tests.cohort.test_outcome import TIMED

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.cohort import FINDINGS, check_cohort, require_sound
+from prognofuse.cohort import check_cohort, require_sound
+from prognofuse.cohort.findings import FINDINGS
 from prognofuse.errors import InputError
 from prognofuse.messages.catalogue import find_entry
 from tests.cohort.patients import findings, load, patients, stops
@@ -61,7 +62,9 @@ def test_the_stop_names_cause_and_cure():
 
 def test_the_fixes_of_a_stop_cure_every_column_though_few_are_printed():
     frame = CLEAN.assign(**{f"x{j}": Y * (j + 2) for j in range(60)})
-    stop = findings(frame)["predicts_outcome"].message
+    found = findings(frame)["predicts_outcome"]
+    assert found.details.keys() == {"columns", "n_columns", "auc"}
+    stop = found.message
     assert str(stop).count("--exclude") == 5
     assert "and so on (a * in a name stands for any text)" in str(stop)
     assert [stops(frame, **{fix.setting: fix.value}) for fix in stop.fixes] == [set(), set()]

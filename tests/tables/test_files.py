@@ -161,7 +161,7 @@ def test_written_csv_has_no_formulas_and_ids_join_back(tmp_path):
 
 def test_written_workbook_stores_text_as_text(tmp_path):
     frame = pd.DataFrame({"=id": AWKWARD, "p": [0.5, None, *range(7)]})
-    (tmp_path / "t.xlsx").write_bytes(workbook_bytes({"a/b" * 20: frame, "A/B" * 20: frame}))
-    first, _ = openpyxl.load_workbook(tmp_path / "t.xlsx")
-    assert [(c.value, c.data_type) for c in first["A"]] == [(t, "s") for t in ["=id", *AWKWARD]]
-    assert [cell.value for cell in first["B"]][:4] == ["p", 0.5, None, 0]
+    (tmp_path / "t.xlsx").write_bytes(workbook_bytes(frame, "Risks"))
+    sheet = openpyxl.load_workbook(tmp_path / "t.xlsx")["Risks"]
+    assert [(c.value, c.data_type) for c in sheet["A"]] == [(t, "s") for t in ["=id", *AWKWARD]]
+    assert [cell.value for cell in sheet["B"]][:4] == ["p", 0.5, None, 0]

@@ -219,7 +219,7 @@ def test_every_format_reads_from_memory_as_from_disk(tmp_path, suffix):
     path.unlink()
     (table,) = read_tables(upload)
     assert (table.name, table.text("volume")) == ("dose", ["10", "30", "20"])
-    assert table.frame.equals(stored.frame)
+    assert table.arrays == stored.arrays
 
 
 def test_a_large_upload_and_its_workbook_never_touch_the_disk(client, tables):

@@ -32,7 +32,7 @@ def test_writes_ids_and_risks_and_nothing_else(tables, cli, out):
     (written,) = read_tables(out)
     assert written.columns == ["patient_id", "p_no", "p_是"]
     assert [text.lstrip("'") for text in written.text("patient_id")] == ["007", "=1+1", "王五"]
-    np.testing.assert_allclose(written.frame["p_是"].astype(float), RISKS, atol=1e-12)
+    np.testing.assert_allclose(np.array(written.text("p_是"), float), RISKS, atol=1e-12)
 
 
 def test_says_what_the_event_is_and_what_calls_for_care(tables, cli):

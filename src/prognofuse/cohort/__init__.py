@@ -1,18 +1,14 @@
 """Join views, define the outcome, and check the data."""
 
 from prognofuse.cohort.checks import check_cohort, count_parameters
-from prognofuse.cohort.findings import FINDINGS, Finding, require_sound
-from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut
+from prognofuse.cohort.findings import Finding, require_sound
+from prognofuse.cohort.model import Cohort
 from prognofuse.cohort.reading.load import load_cohort
 from prognofuse.cohort.reading.new_patients import NewPatients, read_new_patients
 
 __all__ = [
-    "FINDINGS",
     "Cohort",
-    "Exclusion",
     "Finding",
-    "Flow",
-    "LeftOut",
     "NewPatients",
     "check_cohort",
     "count_parameters",

@@ -16,25 +16,22 @@ def overview(cohort: Cohort) -> dict[str, Any]:
         "outcome": cohort.outcome.overview(),
         "n_groups": cohort.n_groups,
         "n_sites": None if cohort.sites is None else len(set(cohort.sites) - {""}),
-        "views": {view: _columns(cohort, keys) for view, keys in cohort.views.items()},
+        "views": {v: [_column(cohort, key) for key in keys] for v, keys in cohort.views.items()},
         "left_out": [asdict(column) for column in cohort.left_out],
     }
 
 
-def _columns(cohort: Cohort, keys: list[str]) -> list[dict[str, Any]]:
-    described = []
-    for key in keys:
-        column, series = cohort.columns[key], cohort.frame[key]
-        entry: dict[str, Any] = {"name": column.name, "kind": column.rule.kind}
-        if column.rule.kind == "number":
-            values = series.to_numpy()
-            values = values[~np.isnan(values)]
-            entry["n_missing"] = len(series) - len(values)
-            entry["min"], entry["max"] = float(values.min()), float(values.max())
-            entry["mean"] = float(f"{values.mean():.6g}")
-        else:
-            counts = np.bincount(series.array.codes + 1, minlength=len(column.rule.levels) + 1)
-            entry["n_missing"] = int(counts[0])
-            entry["counts"] = dict(zip(column.rule.levels, counts[1:].tolist(), strict=True))
-        described.append(entry)
-    return described
+def _column(cohort: Cohort, key: str) -> dict[str, Any]:
+    column, series = cohort.columns[key], cohort.frame[key]
+    entry: dict[str, Any] = {"name": column.name, "kind": column.rule.kind}
+    if column.rule.kind == "number":
+        values = series.to_numpy()
+        values = values[~np.isnan(values)]
+        entry["n_missing"] = len(series) - len(values)
+        entry["min"], entry["max"] = float(values.min()), float(values.max())
+        entry["mean"] = float(f"{values.mean():.6g}")
+    else:
+        counts = np.bincount(series.array.codes + 1, minlength=len(column.rule.levels) + 1)
+        entry["n_missing"] = int(counts[0])
+        entry["counts"] = dict(zip(column.rule.levels, counts[1:].tolist(), strict=True))
+    return entry

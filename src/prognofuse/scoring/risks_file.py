@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,18 +14,17 @@ from prognofuse.outcomes.target import CLASS_PREFIX
 from prognofuse.scoring.predict import ID, Scores
 from prognofuse.tables.write import csv_bytes, workbook_bytes
 
-Format = Literal["csv", "xlsx"]
 _SHEET = "Risks"
 _SHEET_ROWS = 1_048_575  # Below the header.
 
 
-def risks_bytes(scores: Scores, format: Format) -> bytes:
-    """The file's content."""
+def risks_bytes(scores: Scores, format: str) -> bytes:
+    """The file's content, in the format "csv" or "xlsx"."""
     if format == "csv":
         return csv_bytes(scores.table())
     if len(scores.risks) > _SHEET_ROWS:
         raise InputError("predict.sheet_full", most=_SHEET_ROWS, n=len(scores.risks))
-    return workbook_bytes({_SHEET: scores.table()})
+    return workbook_bytes(scores.table(), _SHEET)
 
 
 def write_risks(scores: Scores, out: Path) -> None:
@@ -48,16 +46,13 @@ def require_replaceable(out: Path, inputs: Iterable[Path]) -> None:
         raise InputError("predict.out_holds_more", fix=Fix("out"), path=out)
 
 
-def _format(out: Path) -> Format:
-    match out.suffix.lower():
-        case ".csv":
-            return "csv"
-        case ".xlsx":
-            return "xlsx"
-    raise InputError("predict.out_format", fix=Fix("out"), path=out)
+def _format(out: Path) -> str:
+    if (format := out.suffix.lower().removeprefix(".")) not in ("csv", "xlsx"):
+        raise InputError("predict.out_format", fix=Fix("out"), path=out)
+    return format
 
 
-def _holds_only_risks(path: Path, format: Format) -> bool:
+def _holds_only_risks(path: Path, format: str) -> bool:
     """A column, row or sheet that someone has added makes the file theirs."""
     try:
         if format == "csv":

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.values.cells import Cells, Origin, to_array
-from prognofuse.tables.values.numbers import with_evident_mark
+from prognofuse.tables.values.numbers import origin_of
 from prognofuse.tables.values.text import cell_text, clean, normalise
 
 UNNAMED = "Unnamed: "  # Begins the name of a column that has no header.
@@ -86,8 +86,7 @@ class Table:
         if any(level is not None and level not in frame for level in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
         arrays = [decode_long_factor(to_array(series)) for _, series in frame.items()]
-        origin = Origin(f'DataFrame "{name}"', np.arange(1, len(frame) + 1))
-        origin = with_evident_mark(origin, arrays)
+        origin = origin_of(f'DataFrame "{name}"', arrays)
         return cls.from_columns(name, origin, [cell_text(h) for h in frame.columns], arrays)
 
     @property
@@ -105,15 +104,12 @@ class Table:
         """The headers."""
         return list(self.arrays)
 
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        """The cells as they are stored: text for text files and workbooks."""
-        return pa.table(self.arrays).to_pandas()
-
     def cells(self, header: str, rows: NDArray[np.intp] | None = None) -> Cells:
         """One column, or some rows of it."""
-        cells = Cells(header, self.arrays[header], self.origin)
-        return cells if rows is None else cells.take(rows)
+        if rows is None:
+            return Cells(header, self.arrays[header], self.origin)
+        origin = replace(self.origin, rows=self.rows[rows])
+        return Cells(header, self.arrays[header].take(rows), origin)
 
     def text(self, header: str) -> list[str]:
         """One column exactly as typed, but trimmed; for cells such as paths."""

@@ -1,7 +1,6 @@
 """Differences between sites that a model could mistake for differences between patients."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from prognofuse.cohort.checks.association import Floats, tabulate
@@ -56,7 +55,7 @@ def site_coding(cohort: Cohort, X: Floats) -> list[Finding]:
     return [finding("site_coding", columns=columns, sites=list(sites))] if columns else []
 
 
-def coded_differently(a: NDArray[np.float64], b: NDArray[np.float64], kind: str) -> bool:
+def coded_differently(a: Floats, b: Floats, kind: str) -> bool:
     """Whether two samples of one column differ in a way that patient mix would not explain."""
     a, b = np.sort(a[~np.isnan(a)]), np.sort(b[~np.isnan(b)])
     if min(len(a), len(b)) < LEAST_PATIENTS // 2:

@@ -51,13 +51,9 @@ def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
 def _telling_columns(X: Floats, rows: Codes) -> Codes:
     """The columns in which patients agree least often, as codes that are -1 where empty."""
     sample = X[rows[:300]]
-    agreement = [_agreement(pd.factorize(column)[0]) for column in sample.T]
+    agreement = [_pairs(column) for column in sample.T]
     chosen = np.argsort(agreement, kind="stable")[:_WEIGHED_COLUMNS]
     return np.column_stack([pd.factorize(X[rows, j])[0] for j in chosen])
-
-
-def _agreement(codes: Codes) -> float:
-    return float(np.square(np.bincount(codes + 1)).sum() / len(codes) ** 2)
 
 
 def _match_chance(codes: Codes, rows: Codes, copies: Codes) -> Floats:
@@ -81,8 +77,9 @@ def _match_chance(codes: Codes, rows: Codes, copies: Codes) -> Floats:
     return chance
 
 
-def _pairs(codes: Codes) -> int:
-    counts = np.bincount(pd.factorize(codes)[0])
+def _pairs(values: Codes | Floats) -> int:
+    """The ordered pairs of rows that agree, or are both empty."""
+    counts = np.bincount(pd.factorize(values)[0] + 1)
     return int(counts @ (counts - 1))
 
 

@@ -17,6 +17,7 @@ from prognofuse.tables.values.names import names_patient, names_record, names_ro
 from prognofuse.tables.values.text import normalise
 
 _CODE = r"^\s*[A-Za-z][A-Za-z_-]*\d[\w-]*\s*$"
+_CONTACT = re.compile("phone|code|电话|手机|邮编|床号")
 _FRACTION = r"\.\d*[1-9]"
 # The evidence that a column is the id, weakest first.
 _RUNNING_NUMBER, _SHARED_HEADER, _HOLDS_CODES, _NAMES_RECORD, _NAMES_PATIENT = range(5)
@@ -88,16 +89,17 @@ def _candidates(table: Table, reserved: Collection[TableColumn]) -> dict[str, in
     """Columns whose header, or whose place and content, say that they are ids; with a rank."""
     ranks = {}
     for j, header in enumerate(table.columns):
-        if (table.name, header) in reserved or not (j == 0 or names_record(header)):
+        record = names_record(header)
+        if (table.name, header) in reserved or not (j == 0 or record):
             continue
         cells = table.cells(header)
         # Rounding can make all ids equal, and they must still be found in order to be refused.
-        rounded = names_record(header) and _share(cells, r"[eE]\+1\d$|^\d{15}0+$") > 0.5
+        rounded = record and _share(cells, r"[eE]\+1\d$|^\d{15}0+$") > 0.5
         # A yes-or-no column, such as PID for pelvic inflammatory disease, identifies nobody.
         share = _distinct_share(cells) if names_patient(header) else 0
         if rounded or share == 1 or (share > 0.02 and len(cells.distinct.texts) > 3):
             ranks[header] = _NAMES_PATIENT
-        elif names_record(header) and not _names_contact(header) and not holds_measurements(cells):
+        elif record and not _CONTACT.search(normalise(header)) and not holds_measurements(cells):
             needed = 0.05 if j == 0 and len(cells.distinct.texts) > 20 else 0.5
             if _distinct_share(cells) > needed:
                 ranks[header] = _NAMES_RECORD
@@ -106,10 +108,6 @@ def _candidates(table: Table, reserved: Collection[TableColumn]) -> dict[str, in
             if many or header.startswith(UNNAMED) or _distinct_share(cells) == 1:
                 ranks[header] = _HOLDS_CODES
     return ranks
-
-
-def _names_contact(header: str) -> bool:
-    return bool(re.search("phone|code|电话|手机|邮编|床号", normalise(header)))
 
 
 def _distinct_share(cells: Cells) -> float:

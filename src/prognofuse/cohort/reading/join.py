@@ -1,7 +1,7 @@
 """Matching the rows of several tables by patient id."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -129,8 +129,7 @@ def _without_zeros(text: str) -> str:
 
 def _comparable(ids: dict[str, Ids]) -> dict[str, Ids]:
     """Let `007` meet `7`, and `p1` meet `P1`, unless any table holds both spellings."""
-    respellings: tuple[Callable[[str], str], ...] = (_without_zeros, normalise)
-    for respell in respellings:
+    for respell in (_without_zeros, normalise):
         sets = [set(each) for each in ids.values()]
         everyone = set.union(*sets)
         if len(everyone) == max(map(len, sets)):

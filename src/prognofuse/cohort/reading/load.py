@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,7 @@ from prognofuse.outcomes.classes import Classes
 from prognofuse.outcomes.horizon import EventByHorizon
 from prognofuse.outcomes.target import Target
 from prognofuse.settings import CohortSpec
-from prognofuse.tables import Column, Table
+from prognofuse.tables import Column
 
 Mask = NDArray[np.bool_]
 
@@ -49,16 +48,16 @@ def load_cohort(
     tables = open_tables(spec.files, frames, spec.encoding, spec.decimal)
     kind = kind or (Classes if spec.time is None else EventByHorizon)
     problems: list[Message] = []
-    with noting(problems):
-        roles = find_roles(spec, tables)
-    with noting(problems):
-        choices = Choices(spec, tables)
+    roles = find_roles(spec, tables, problems)
+    choices = Choices(spec, tables, problems)
     refuse_any(problems)
-    lead = _leading_table(tables, roles)
+    # The longest table that holds the outcome leads, and its copy of the outcome comes first.
+    by_name = {table.name: table for table in tables}
+    roles["outcome"].sort(key=lambda place: -len(by_name[place[0]].rows))
+    lead = by_name[roles["outcome"][0][0]]
     needed = {name for where in roles.values() for name, _ in where}
-    others = [t for t in tables if t is not lead and (t.name in needed or not choices.drops(t))]
     dropped = [t for t in tables if t.name not in needed and choices.drops(t)]
-    tables = [lead, *others]
+    tables = [lead, *(t for t in tables if t is not lead and t not in dropped)]
     places = locate_columns(tables, columns) if columns else {}
     not_ids = {place for role in roles if role != "group" for place in roles[role]}
     joined = join(tables, spec.id, not_ids | set(places.values()))
@@ -134,13 +133,6 @@ def load_cohort(
     )
 
 
-def _leading_table(tables: list[Table], roles: dict[str, list[TableColumn]]) -> Table:
-    """The longest table that holds the outcome. Its copy of the outcome is moved to the front."""
-    by_name = {table.name: table for table in tables}
-    roles["outcome"].sort(key=lambda place: -len(by_name[place[0]].rows))
-    return by_name[roles["outcome"][0][0]]
-
-
 def _without_predictors(joined: Joined, unused: set[TableColumn]) -> Mask:
     present = [
         joined.rows[name] >= 0
@@ -165,13 +157,12 @@ def _exclude(reasons: dict[str, Mask], n_without_id: int) -> tuple[Flow, Rows]:
 def _join_findings(joined: Joined, included: Rows, in_lead: Mask) -> list[Finding]:
     found = []
     for name, table in list(joined.tables.items())[1:]:
-        present = joined.rows[name] >= 0
-        n_extra, n_absent = int(np.sum(present & ~in_lead)), int(np.sum(in_lead & ~present))
-        if n_extra and n_absent:
-            counts: dict[str, Any] = {"n_extra": n_extra, "n_absent": n_absent}
-            found.append(finding("unmatched_ids", source=label(table), **counts))
+        present, source = joined.rows[name] >= 0, label(table)
+        extra, absent = int(np.sum(present & ~in_lead)), int(np.sum(in_lead & ~present))
+        if extra and absent:
+            found.append(finding("unmatched_ids", source=source, n_extra=extra, n_absent=absent))
         if n_without := int(np.sum(~present[included])):
-            found.append(finding("missing_view", source=label(table), n_patients=n_without))
+            found.append(finding("missing_view", source=source, n_patients=n_without))
     return found
 
 

@@ -22,7 +22,7 @@ from prognofuse.cohort.reading.sources import (
 )
 from prognofuse.errors import InputError, noting
 from prognofuse.messages import Fix, Message, message
-from prognofuse.tables import Column, Table, Upload, read_ids
+from prognofuse.tables import Column, Table, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numbers import are_shares
@@ -55,8 +55,12 @@ def read_new_patients(
     needed = {name for name, _ in places.values()}
     tables = sorted((t for t in tables if t.name in needed), key=lambda table: -len(table.rows))
     joined = join(tables, id, set(places.values()))
-    if joined.n_without_id:
-        _refuse_row_without_id(joined)
+    for name, table in joined.tables.items():
+        has_id = np.zeros(len(table.rows), dtype=bool)
+        has_id[joined.rows[name][joined.rows[name] >= 0]] = True
+        if not has_id.all():
+            place = table.cells(str(joined.id_columns[name])).place(*np.flatnonzero(~has_id)[:10])
+            raise InputError("cohort.row_without_id", place=place, fix=Fix("id"))
     everyone = np.arange(len(joined.ids))
     read = apply_rules(joined, everyone, columns, places)
     findings = layout_findings(tables) + joined.findings
@@ -133,11 +137,3 @@ def _require_same_scale(cells: Cells, rule: ColumnRule, values: NDArray[np.float
         if not any("%" in normalise(text) for text in cells.distinct.texts):
             place, share = cells.place(first), values[first]
             raise InputError("cohort.other_scale", place=place, share=share, percent=100 * share)
-
-
-def _refuse_row_without_id(joined: Joined) -> None:
-    for name, table in joined.tables.items():
-        cells = table.cells(str(joined.id_columns[name]))
-        if (empty := read_ids(cells) == "").any():
-            place = cells.place(*np.flatnonzero(empty)[:10])
-            raise InputError("cohort.row_without_id", place=place, fix=Fix("id"))

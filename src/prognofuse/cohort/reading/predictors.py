@@ -13,7 +13,7 @@ from prognofuse.cohort.model import LeftOut
 from prognofuse.cohort.reading.join import Joined, Rows
 from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
 from prognofuse.cohort.reading.sources import TableColumn, match, refuse_first, select
-from prognofuse.errors import InputError, noting, refuse_any
+from prognofuse.errors import InputError, noting
 from prognofuse.messages import Message, message
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column, Table
@@ -38,9 +38,7 @@ class Predictors:
 class Choices:
     """The user's options about columns, each resolved to the columns that it means."""
 
-    def __init__(self, spec: CohortSpec, tables: Sequence[Table]) -> None:
-        problems: list[Message] = []
-
+    def __init__(self, spec: CohortSpec, tables: Sequence[Table], problems: list[Message]) -> None:
         def places(setting: str, *patterns: str) -> list[TableColumn]:
             return [p for pattern in patterns for p in select(tables, pattern, setting, problems)]
 
@@ -63,7 +61,6 @@ class Choices:
             cut = next((i for i in cuts if match(tables, entry[:i])), cuts[0])
             for place in places("missing", entry[:cut]):
                 self._specific[place] += (clean(entry[cut + 1 :]),)
-        refuse_any(problems)
 
     def drops(self, table: Table) -> bool:
         """Whether a whole table is excluded, so that it need not even join."""
@@ -113,6 +110,7 @@ def learn_predictors(
                 if isinstance(typed, str):
                     left_out.append(LeftOut(view, header, typed))
                 else:
+                    typed = typed._replace(values=placement.spread(typed.values))
                     found.append((place, Column(view=view, name=header, rule=typed.rule), typed))
     refuse_first(problems, "cohort.more_columns")
     if not found:
@@ -138,15 +136,9 @@ def _predictor(placement: Placement, place: TableColumn, choices: Choices) -> Ty
     """The typed column, or the reason why it is left out."""
     if place in choices.excluded:
         return "excluded"
-    cells, kind, missing = (
-        placement.cells(place[1]),
-        choices.kinds.get(place),
-        choices.missing(place),
-    )
-    typed = type_column(cells, len(placement.table.rows), kind, missing, place in choices.kept)
-    return (
-        typed if isinstance(typed, str) else typed._replace(values=placement.spread(typed.values))
-    )
+    cells, n_rows = placement.cells(place[1]), len(placement.table.rows)
+    kind, missing = choices.kinds.get(place), choices.missing(place)
+    return type_column(cells, n_rows, kind, missing, place in choices.kept)
 
 
 def type_column(

@@ -10,7 +10,7 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.id_columns import holds_measurements
 from prognofuse.cohort.reading.join import Ids, Joined
 from prognofuse.cohort.reading.sources import TableColumn, label, match, select
-from prognofuse.errors import InputError, refuse_any
+from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Message, message
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import ColumnRule, Table, read_ids
@@ -23,12 +23,12 @@ from prognofuse.tables.values.text import cell_text, normalise
 
 ROLES = ("outcome", "time", "group", "site", "split")
 _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
+Roles = dict[str, list[TableColumn]]
 
 
-def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[TableColumn]]:
+def find_roles(spec: CohortSpec, tables: Sequence[Table], problems: list[Message]) -> Roles:
     """Where each role's column is. It may be in several tables, and is a predictor in none."""
-    roles: dict[str, list[TableColumn]] = {}
-    problems: list[Message] = []
+    roles: Roles = {}
     for role in ROLES:
         if (name := getattr(spec, role)) is None:
             continue
@@ -40,11 +40,10 @@ def find_roles(spec: CohortSpec, tables: Sequence[Table]) -> dict[str, list[Tabl
                 problems.append(message("cohort.ambiguous_role", source=table.source, **about))
         if role != "outcome" and set(roles[role]) & set(roles["outcome"]):
             problems.append(message("cohort.two_roles", **about))
-    refuse_any(problems)
     return roles
 
 
-def copies(tables: Sequence[Table], roles: dict[str, list[TableColumn]]) -> set[TableColumn]:
+def copies(tables: Sequence[Table], roles: Roles) -> set[TableColumn]:
     """Columns with a role, and any other table's outcome or time that an option passed over."""
     headers = {header for role in ("outcome", "time") for _, header in roles.get(role, ())}
     return set().union(*roles.values(), *(match(tables, header) for header in headers))

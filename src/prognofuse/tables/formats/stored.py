@@ -11,8 +11,8 @@ from prognofuse.messages import Fix
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.table import Table, decode_long_factor
-from prognofuse.tables.values.cells import Origin, to_array
-from prognofuse.tables.values.numbers import with_evident_mark
+from prognofuse.tables.values.cells import to_array
+from prognofuse.tables.values.numbers import origin_of
 from prognofuse.tables.values.text import cell_text, excerpt, missing_marks, normalise
 
 _READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
@@ -42,9 +42,8 @@ def read_statistics_file(path: File, encoding: str | None) -> Table:
         labels = meta.variable_value_labels.get(name)
         arrays.append(_as_typed(to_array(_labelled(series, labels) if labels else series)))
     titles = [label or "" for label in meta.column_labels]
-    return Table.from_columns(
-        path.stem, _origin(path, len(frame), arrays), list(frame.columns), arrays, [titles], titles
-    )
+    origin = origin_of(path.name, arrays)
+    return Table.from_columns(path.stem, origin, list(frame.columns), arrays, [titles], titles)
 
 
 def _labelled(series: pd.Series, labels: dict[Any, str]) -> pd.Series:
@@ -72,7 +71,7 @@ def read_parquet(path: File) -> Table:
         raise InputError("tables.bad_parquet", source=path.name, detail=detail) from None
     headers = ["" if name.startswith("__index_level_") else name for name in stored.column_names]
     arrays = [_as_typed(column.combine_chunks()) for column in stored.columns]
-    return Table.from_columns(path.stem, _origin(path, stored.num_rows, arrays), headers, arrays)
+    return Table.from_columns(path.stem, origin_of(path.name, arrays), headers, arrays)
 
 
 def _as_typed(array: pa.Array) -> pa.Array:
@@ -82,7 +81,3 @@ def _as_typed(array: pa.Array) -> pa.Array:
     if pa.types.is_integer(array.type) or array.type in (pa.float64(), pa.string()):
         return array
     return decode_long_factor(to_array(array.to_pandas()))
-
-
-def _origin(path: File, n_rows: int, arrays: list[pa.Array]) -> Origin:
-    return with_evident_mark(Origin(path.name, np.arange(1, n_rows + 1)), arrays)

@@ -9,13 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.tables.values.cells import Cells, Origin, to_array
-from prognofuse.tables.values.numbers import (
-    Reading,
-    plain_numbers,
-    with_evident_mark,
-    without_codes,
-)
+from prognofuse.tables.values.cells import Cells, to_array
+from prognofuse.tables.values.numbers import Reading, origin_of, plain_numbers, without_codes
 from prognofuse.tables.values.rules import ColumnRule
 from prognofuse.tables.values.text import level_key, level_label, missing_marks, normalise
 
@@ -81,7 +76,7 @@ def frame_cells(frame: pd.DataFrame, labels: Iterable[Hashable]) -> dict[Hashabl
     arrays = {label: to_array(frame[label]) for label in labels}
     if not arrays:
         return {}
-    origin = with_evident_mark(Origin("DataFrame", np.arange(1, len(frame) + 1)), arrays.values())
+    origin = origin_of("DataFrame", arrays.values())
     return {label: Cells(str(label), array, origin) for label, array in arrays.items()}
 
 

@@ -83,19 +83,10 @@ class Cells:
         """Each distinct text in the form in which categories are compared."""
         return [level_key(text) for text in self.distinct.texts]
 
-    def take(self, rows: NDArray[np.intp]) -> "Cells":
-        """Some of the rows."""
-        origin = replace(self.origin, rows=self.origin.rows[rows])
-        return Cells(self.name, self.array.take(rows), origin)
-
     def place(self, *positions: int) -> Place:
         """Where these cells are or, given none, the column."""
         rows = tuple(int(self.origin.rows[position]) for position in positions)
         return Place(self.origin.source, self.name, rows)
-
-    def place_of(self, code: int) -> Place:
-        """Where a distinct text first occurs."""
-        return self.place(int(np.argmax(self.distinct.codes == code)))
 
 
 def to_array(series: pd.Series) -> pa.Array:
@@ -108,12 +99,6 @@ def to_array(series: pd.Series) -> pa.Array:
     if dtype.kind in "iuf" or isinstance(dtype, pd.StringDtype):
         array = pa.array(series, from_pandas=True)
         return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    texts = [cell_text(value) or None for value in plain_values(series)]
-    return pa.array(texts, pa.string())
-
-
-def plain_values(series: pd.Series) -> NDArray[np.object_]:
-    """A pandas column as Python objects, with None for every kind of gap."""
     values = series.to_numpy(dtype=object, copy=True)
     values[series.isna().to_numpy()] = None
-    return values
+    return pa.array([cell_text(value) or None for value in values], pa.string())

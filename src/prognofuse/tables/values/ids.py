@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix, Place, message
+from prognofuse.messages import Fix, message
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.text import MISSING_MARKS, level_label, normalise
 
@@ -27,27 +27,28 @@ def read_ids(cells: Cells, fixes: Sequence[Fix] = ()) -> NDArray[np.object_]:
     array = array.fill_null("")
     ids = array.to_numpy(zero_copy_only=False)
     tidy = pc.match_substring_regex(array, _TIDY_ID).to_numpy(zero_copy_only=False)
+    rounded = []
     for i in np.flatnonzero(~tidy).tolist():
         ids[i] = _tidied(ids[i])
         if _EXPONENT.fullmatch(ids[i]):
             # R writes the id 100000 as 1e+05. A long id with an exponent has lost digits.
             value = float(ids[i].replace(",", "."))
-            if value >= 1e8 or not value.is_integer():
-                raise _rounded(cells.place(i), ids[i], fixes)
-            ids[i] = f"{value:.0f}"
+            if value < 1e8 and value.is_integer():
+                ids[i] = f"{value:.0f}"
+            else:
+                rounded.append(i)
     wide = np.flatnonzero(pc.binary_length(array).to_numpy() > SPREADSHEET_DIGITS).tolist()
     long = [i for i in wide if len(ids[i]) > SPREADSHEET_DIGITS and ids[i].isdigit()]
     cut = [i for i in long if not ids[i].lstrip("0")[SPREADSHEET_DIGITS:].strip("0")]
     # Sound ids end in zeros now and then, but not most of them with four zeros or more in all.
     lost = sum(len(ids[i].lstrip("0")[SPREADSHEET_DIGITS:]) for i in cut)
     if 2 * len(cut) > len(long) and lost > 3:
-        raise _rounded(cells.place(cut[0]), ids[cut[0]], fixes)
+        rounded += cut
+    if rounded:
+        about = {"place": cells.place(rounded[0]), "id": ids[rounded[0]]}
+        otherwise = message("tables.another_id", fix=fixes) if fixes else None
+        raise InputError("tables.rounded_id", fix=fixes, otherwise=otherwise, **about)
     return ids
-
-
-def _rounded(place: Place, text: str, fixes: Sequence[Fix]) -> InputError:
-    otherwise = message("tables.another_id", fix=fixes) if fixes else None
-    return InputError("tables.rounded_id", place=place, fix=fixes, id=text, otherwise=otherwise)
 
 
 def _tidied(text: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -88,6 +88,12 @@ def with_evident_mark(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
     if not points and origin.point == "doubtful":
         return origin.using(",")
     return replace(origin, comma="doubtful" if points else "decimal", point="doubtful")
+
+
+def origin_of(source: str, arrays: Collection[pa.Array]) -> Origin:
+    """The origin of typed columns, whose rows count from 1."""
+    n_rows = max(map(len, arrays), default=0)
+    return with_evident_mark(Origin(source, np.arange(1, n_rows + 1)), arrays)
 
 
 def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] | None:
@@ -226,10 +232,10 @@ class Reading:
         raise InputError("tables.decimal", fix=fixes, low=low, high=high, **self._about(first))
 
     def _about(self, code: int) -> dict[str, Any]:
-        return {
-            "place": self.cells.place_of(code),
-            "text": excerpt(self.cells.distinct.texts[code]),
-        }
+        """A distinct text, and where it first occurs."""
+        texts, _, codes = self.cells.distinct
+        place = self.cells.place(int(np.argmax(codes == code)))
+        return {"place": place, "text": excerpt(texts[code])}
 
     def _stray_error(self, strays: list[int], use: Use) -> InputError:
         lines = [message("tables.stray", **self._about(i)) for i in strays[:5]]

@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from prognofuse import __version__
@@ -60,19 +61,12 @@ def create_app(calculator: Calculator, access: Access, max_bytes: int) -> FastAP
     if access.token:
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
-    front_page, reference = render_calculator(), render_reference(document, description)
-
-    @app.get("/openapi.json", include_in_schema=False)
-    def openapi() -> Response:
-        return JSONResponse(document)
-
-    @app.get("/", include_in_schema=False)
-    def page() -> Response:
-        return HTMLResponse(front_page)
-
-    @app.get("/docs", include_in_schema=False)
-    def docs() -> Response:
-        return HTMLResponse(reference)
+    pages = {
+        "/": HTMLResponse(render_calculator()),
+        "/docs": HTMLResponse(render_reference(document, description)),
+        "/openapi.json": JSONResponse(document),
+    }
+    app.routes.extend(Route(path, page, methods=["GET"]) for path, page in pages.items())
 
     @app.get("/chinese.ttf", include_in_schema=False)
     def chinese_font(rare: bool = False) -> Response:
@@ -124,6 +118,9 @@ async def _uploads(request: Request) -> list[Upload]:
     return files
 
 
+Uploads = Annotated[list[Upload], Depends(_uploads)]
+
+
 def _api(calculator: Calculator, description: schema.ModelDescription) -> APIRouter:
     api = APIRouter()
     one_upload = asyncio.Lock()  # It bounds memory, while single patients are still answered.
@@ -144,10 +141,7 @@ def _api(calculator: Calculator, description: schema.ModelDescription) -> APIRou
         responses={200: {"content": {media: {} for media in _MEDIA.values()}}},
         openapi_extra=_TAKES_FILES,
     )
-    async def table(
-        files: Annotated[list[Upload], Depends(_uploads)],
-        query: Annotated[schema.TableQuery, Query()],
-    ) -> Response:
+    async def table(files: Uploads, query: Annotated[schema.TableQuery, Query()]) -> Response:
         """Score tables of patients, read and joined by id as `prognofuse predict` does."""
 
         def answer() -> Response:
@@ -162,8 +156,7 @@ def _api(calculator: Calculator, description: schema.ModelDescription) -> APIRou
 
     @api.post("/values", openapi_extra=_TAKES_FILES)
     async def values(
-        files: Annotated[list[Upload], Depends(_uploads)],
-        query: Annotated[schema.ValuesQuery, Query()],
+        files: Uploads, query: Annotated[schema.ValuesQuery, Query()]
     ) -> schema.TableValues:
         """Read one patient from tables: for a view too wide to type, or to explain one of many."""
         async with one_upload:
