@@ -43,13 +43,15 @@ def test_deep_trees_show_the_leak_where_features_are_too_few_for_a_regression():
 
 
 def test_ignoring_groups_rewards_recognising_the_patient():
-    people = noise(100, 60).assign(person=range(100), relapse=np.arange(100) % 2)
-    rows = people.loc[people.index.repeat(3)].reset_index(drop=True)
-    rows.iloc[:, :60] += 0.1 * np.random.default_rng(1).normal(size=(300, 60))
-    found = audited(rows, shuffles=2, group="person")
+    # With more features than people, a regression can remember any outcomes. With four rows a
+    # person in three folds, all but 1 test row in 27 has a near copy among the training rows.
+    people = noise(100, 200).assign(person=range(100), relapse=np.arange(100) % 2)
+    rows = people.loc[people.index.repeat(4)].reset_index(drop=True)
+    rows.iloc[:, :200] += 0.1 * np.random.default_rng(1).normal(size=(400, 200))
+    found = audited(rows, shuffles=4, group="person")
     assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.12)
     ignored = found.shortcuts["ignore_groups"]
-    assert min(ignored.auc, ignored.shuffled_auc) > 0.75
+    assert min(ignored.auc, ignored.shuffled_auc) > 0.9
     resamplings = ["resample_first", "resample_first_trees"]
     assert found.skipped == dict.fromkeys(resamplings, "balanced_classes")
 

@@ -88,10 +88,11 @@ def test_no_table_is_written_if_everyone_fails(tmp_path, extract):
 def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Starting workers costs more than it saves.
     rng = np.random.default_rng(0)
-    ids, toxic = [f"P{number:02}" for number in range(1, 21)], np.arange(20) % 2
-    peaks = 55 + 15 * toxic + rng.normal(0, 2, 20)
-    peaks[:2] = 70, 55  # Two exceptions, or the checks would take the dose for a leak.
-    radii = rng.uniform(9, 14, 20)
+    # Of the 16 with toxicity, 14 had a hot plan, and two had the same plans as the 16 without.
+    # So no column passes an AUC of 15/16, short of a leak, and ranking hot plans first gives 14/16.
+    ids, toxic = [f"P{number:02}" for number in range(1, 33)], np.repeat([1, 0], 16)
+    peaks = np.concatenate([rng.uniform(68, 76, 14), np.full(18, 55)])
+    radii = np.tile([10, 13], 16)
     for patient, peak, radius in zip(ids, peaks, radii, strict=True):
         folder = tmp_path / "plans" / patient
         write_dose(folder / "RD.dcm", lambda x, y, z, peak=peak: peak - y - z**2 / 30, **COARSE)
@@ -100,13 +101,13 @@ def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path, monkeypatch):
     files = {"dose": "RD.dcm", "structures": "RS.dcm"}
     plans = {column: [f"plans/{one}/{name}" for one in ids] for column, name in files.items()}
     pd.DataFrame({"patient_id": ids} | plans).to_csv(tmp_path / "plans.csv", index=False)
-    clinical = {"patient_id": ids, "age": rng.integers(55, 80, 20), "toxicity": toxic}
-    clinical["diabetes"] = rng.choice(["yes", "no"], 20)
+    clinical = {"patient_id": ids, "age": 50 + rng.permutation(32), "toxicity": toxic}
+    clinical["diabetes"] = rng.choice(["yes", "no"], 32)
     pd.DataFrame(clinical).to_csv(tmp_path / "clinical.csv", index=False)
 
     run_doc_examples("docs/dose.md", tmp_path)
 
-    assert len(list(tmp_path.glob("dose.details/*.png"))) == 20
+    assert len(list(tmp_path.glob("dose.details/*.png"))) == 32
     assert (tmp_path / "rectum" / "report.html").stat().st_size > 10_000
     hottest = pd.read_csv(tmp_path / "dose.csv")["Dmax"].to_numpy()
     assert hottest == pytest.approx(peaks + radii, abs=0.05)
@@ -114,3 +115,5 @@ def test_the_manual_goes_from_plans_to_an_h_mcf_report(tmp_path, monkeypatch):
     assert (sorted(risks["patient_id"]), set(risks["model"])) == (ids, {"h-mcf"})
     model = load_model(tmp_path / "rectum" / "model.prognofuse")
     assert "dose" in {column.view for column in model.columns.values()}
+    results = json.loads((tmp_path / "rectum" / "results.json").read_bytes())
+    assert results["models"]["h-mcf"]["auc"]["estimate"] > 0.8  # Only the dose tells.

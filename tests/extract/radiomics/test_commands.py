@@ -190,25 +190,30 @@ def test_bad_requests_change_no_file(line, message):
 
 def test_the_manual_leads_from_dicom_to_an_iabc_del_report(tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Each worker would import and compile anew.
-    ids = [f"P{number:03}" for number in range(1, 37)]
-    grades = np.tile([0, 1, 2], 12)
-    for seed, (name, grade) in enumerate(zip(ids, grades, strict=True)):
-        image, mask = tumour(seed, roughness=20 + 25 * grade)
+    # A rough tumour and old age each worsen recovery by a grade, and each scan serves a young
+    # and an old patient. So no column passes an AUC of 5/6 for any grade, short of a leak.
+    # One view alone can expect a mean AUC of 0.72, and both together tell the grade exactly.
+    ids = [f"P{number:03}" for number in range(1, 61)]
+    rough, old = np.tile([0, 0, 1, 1], 15), np.tile([0, 1], 30)
+    for row, name in enumerate(ids):
+        image, mask = tumour(row // 2, roughness=20 + 50 * rough[row])
         write_series(Path("scans", name), image)
         Path("masks").mkdir(exist_ok=True)
-        if seed:  # The walk-through drafts the first patient's mask.
+        if row:  # The walk-through drafts the first patient's mask.
             write_image(f"masks/{name}.nii.gz", mask)
     paths = {"image": [f"scans/{n}" for n in ids], "mask": [f"masks/{n}.nii.gz" for n in ids]}
     pd.DataFrame({"patient_id": ids, **paths}).to_csv("manifest.csv", index=False)
-    age = np.random.default_rng(0).integers(45, 85, len(ids))
-    grades[:6] = 2, 2, 0, 1, 0, 1  # A perfect predictor would be stopped as a leak.
-    outcome = np.array(["good", "moderate", "poor"])[grades]
+    age = np.random.default_rng(0).integers(45, 55, len(ids)) + 30 * old
+    outcome = np.array(["good", "moderate", "poor"])[rough + old]
     clinical = pd.DataFrame({"patient_id": ids, "age": age, "recovery": outcome})
     clinical.to_csv("clinical.csv", index=False)
 
     run_doc_examples("docs/radiomics.md", tmp_path)
 
-    assert pd.read_csv("radiomics.csv").shape == (36, 1782)
+    assert pd.read_csv("radiomics.csv").shape == (60, 1782)
     assert "iabc-del" in Path("results/report.html").read_text(encoding="utf-8")
     results = json.loads(Path("results/results.json").read_bytes())
-    assert results["models"]["iabc-del"]["auc"]["estimate"] > 0.65
+    assert results["models"]["iabc-del"]["auc"]["estimate"] > 0.8
+    # Age alone may reach that by luck. Shuffling a view that is used costs about 0.4.
+    drops = {view["name"]: view["auc_drop"]["mean"] for view in results["explanation"]["views"]}
+    assert drops["radiomics"] > 0.25
