@@ -39,5 +39,7 @@ def every_refusal_has_chinese(monkeypatch):
     yield
     monkeypatch.undo()
     for messages in refusals:
+        if any(each.code == "layout.text" for each in messages):
+            continue  # A caller's own text. The test of literals keeps it out of the source.
         chinese = InputError(messages).render("zh")
         assert not english_in(chinese), chinese

@@ -11,8 +11,8 @@ import pandas as pd
 from prognofuse.errors import InputError
 from prognofuse.messages import LANGUAGES, Language
 from prognofuse.study.display.progress import ProgressDisplay
-from prognofuse.study.display.summaries import describe_data, describe_plan, failure_note
-from prognofuse.study.plan import Plan
+from prognofuse.study.display.summaries import failure_note
+from prognofuse.study.events import ignore
 from prognofuse.study.result import Study
 from prognofuse.study.review import Request
 from prognofuse.study.run import run
@@ -63,14 +63,8 @@ def run_study(
     request = Request(gather_values(files, settings), frames, Workers(jobs, scheduler))
     folder, asked = None if out is None else Path(out).expanduser(), request.values.get("language")
     say = Language(str(asked) if asked in LANGUAGES else "en")
-
-    def tell_plan(plan: Plan) -> None:
-        print(describe_data(say, plan), describe_plan(say, plan), sep="\n", flush=True)
-
     with ProgressDisplay(say) as display:
-        study = (
-            run(request, folder, display, on_plan=tell_plan) if progress else run(request, folder)
-        )
+        study = run(request, folder, display if progress else ignore)
     for failure in study.results.failures:
         log.warning(say.render(failure_note(failure)))
     return study

@@ -1,6 +1,7 @@
 """Errors that the user can cure."""
 
 import errno
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from typing import Any
 from prognofuse.messages import Language, Message, message
 from prognofuse.messages.catalogue import find_entry
 
+_KEY = re.compile(r"[a-z_]+(\.[\w-]+)+")
 _EXTRA_MODULES = {
     "imaging": ("pydicom", "SimpleITK", "pywt", "skimage", "shapely", "yaml"),
     "deep": ("jax", "optax"),
@@ -23,7 +25,9 @@ class InputError(ValueError):
     Give it a key of the catalogue with the arguments of `message`, or else finished messages.
     """
 
-    def __init__(self, problem: str | Iterable[Message], /, **values: Any) -> None:
+    def __init__(self, problem: str | Iterable[Message] = (), /, **values: Any) -> None:
+        if isinstance(problem, str) and not _KEY.fullmatch(problem):  # As for any ValueError.
+            problem, values = "layout.text", {"text": problem}
         self.messages = [message(problem, **values)] if isinstance(problem, str) else list(problem)
         super().__init__(self.messages)
 

@@ -1,5 +1,6 @@
 """The names of a report's files, and writing a file so that it is either whole or unchanged."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
@@ -8,6 +9,11 @@ from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
 REPORT_FILES = ("report.html", "manuscript.docx", "tables.xlsx", "figures")
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

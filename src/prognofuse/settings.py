@@ -5,12 +5,12 @@ scientific library or pydantic until it is called, so that `--help` stays quick.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_origin
 
-from prognofuse.errors import InputError, refuse_any
+from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, LanguageCode, Message, flag, message
 from prognofuse.messages.validation import explain_errors
 
@@ -22,6 +22,9 @@ ENOUGH_PREDICTIONS = 10_000  # Beyond this many, another repeat hardly moves an 
 # The ways to split patients. Settings of two of them cannot be combined, except that `folds` may
 # say how many folds the `split` column holds.
 DESIGNS = (("folds", "repeats"), ("holdout",), ("split",))
+
+Naming = Callable[[str], str | Message]  # From a setting to its name as the user wrote it.
+quoted_name: Naming = '"{}"'.format
 
 
 class Option(NamedTuple):
@@ -72,19 +75,32 @@ class CohortSpec:
     decimal: Literal[".", ","] | None = setting(None, Option("MARK", "patients"))
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any], *, as_flags: bool = False) -> Self:
+    def parse(cls, values: Mapping[str, Any], name_of: Naming = quoted_name) -> Self:
         """Check and convert values as a user wrote them. Every mistake is told at once."""
+        problems: list[Message] = []
+        parsed = cls.salvage(values, name_of, problems)
+        refuse_any(problems)
+        return parsed
+
+    @classmethod
+    def salvage(cls, values: Mapping[str, Any], name_of: Naming, problems: list[Message]) -> Self:
+        """The values that can be used, with the mistakes in the others added to `problems`."""
         from pydantic import TypeAdapter, ValidationError
 
         declared = {each.name: get_origin(each.type) for each in fields(cls)}
-        tidy = {name: _tidy(name, value, declared.get(name)) for name, value in values.items()}
+        adapter, tidy = TypeAdapter(cls), {}
+        for name, value in values.items():
+            with noting(problems):
+                tidy[name] = _tidy(name, value, declared.get(name))
         try:
-            parsed = TypeAdapter(cls).validate_python(tidy)
+            parsed, wrong = adapter.validate_python(tidy), set()
         except ValidationError as error:
-            errors = [e | {"type": _same_as_for_models(e["type"])} for e in error.errors()]
-            name_of = flag if as_flags else '"{}"'.format
-            raise InputError(explain_errors(errors, declared, name_of)) from None
-        refuse_any(parsed.contradictions())
+            problems += explain_errors(error, declared, name_of)
+            wrong = {each["loc"][0] for each in error.errors()}
+            usable = {name: value for name, value in tidy.items() if name not in wrong}
+            parsed = adapter.validate_python({"outcome": ""} | usable)
+        if not wrong & {"time", "horizon"}:
+            problems += parsed.contradictions()
         return parsed
 
     def contradictions(self) -> list[Message]:
@@ -130,7 +146,9 @@ class Settings(CohortSpec):
             designs = [next(filter(given.__contains__, names), None) for names in DESIGNS]
             if len(named := list(filter(None, designs))) > 1:
                 first, second = map(flag, named[:2])
-                problems.append(message("settings.two_designs", first=first, second=second))
+                problems.append(
+                    message("settings.two_designs", setting=named[0], first=first, second=second)
+                )
         return problems
 
     def for_cohort_of(self, n_rows: int) -> Self:
@@ -159,9 +177,18 @@ def _tidy(name: str, value: Any, container: type | None) -> Any:
     match name, value:
         case "positive", bool():
             return str(value)
+        case "views", [str(), *_]:
+            views: dict[str, list[str]] = {}
+            for view, pattern in _pairs(value, Fix("views", {"dose": "D*"}), str.partition):
+                views.setdefault(view, []).append(pattern)
+            return views
+        case "types", [str(), *_]:
+            # Headers such as "sex (1=male)" hold an equals sign themselves, so cut at the last one.
+            pairs = _pairs(value, Fix("types", {"stage": "category"}), str.rpartition)
+            return {column: kind.lower() for column, kind in pairs}
         case "views", dict():
             return {view: listed(patterns) for view, patterns in value.items()}
-        case "models", list() | tuple():
+        case "models", Iterable():
             names = re.findall(r"[^\s,，、;；]+", ",".join(map(str, value)).lower())
             return list(dict.fromkeys(names))
         case "parameters", dict():
@@ -169,5 +196,14 @@ def _tidy(name: str, value: Any, container: type | None) -> Any:
     return value
 
 
-def _same_as_for_models(kind: str) -> str:
-    return "extra_forbidden" if kind == "unexpected_keyword_argument" else kind
+def _pairs(
+    texts: list[str], example: Fix, cut: Callable[[str, str], Any]
+) -> Iterator[tuple[str, str]]:
+    """The names and values of a flag such as --view."""
+    for text in map(str, texts):
+        left, _, right = (part.strip() for part in cut(text.replace("＝", "="), "="))
+        if not left or not right:
+            name, like = example.setting, example.as_flags()
+            form = options()[name].placeholder
+            raise InputError("usage.no_pair", setting=name, form=form, text=text, example=like)
+        yield left, right

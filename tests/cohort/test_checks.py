@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.cohort import check_cohort, require_sound
+from prognofuse.cohort import check_cohort
 from prognofuse.cohort.findings import FINDINGS
-from prognofuse.errors import InputError
+from prognofuse.cohort.findings import stops as stop_messages
+from prognofuse.errors import InputError, refuse_any
 from prognofuse.messages.catalogue import find_entry
 from tests.cohort.patients import findings, load, patients, stops
 
@@ -50,7 +51,7 @@ def test_a_column_that_gives_one_of_three_classes_away():
 
 def test_the_stop_names_cause_and_cure():
     with pytest.raises(InputError) as caught:
-        require_sound(check_cohort(load(CLEAN.assign(**{"ICU days": Y * 3}))))
+        refuse_any(stop_messages(check_cohort(load(CLEAN.assign(**{"ICU days": Y * 3})))))
     assert str(caught.value) == (
         "[follow_up_column] By its name and its tie to the outcome (AUC up to 1.00), follow-up "
         'time or status is among the predictors: "ICU days". It is not known when the prediction '

@@ -58,6 +58,11 @@ def test_a_label_is_its_english_and_remembers_its_message():
     assert (text, Language("zh").render(text.message)) == ("Table 3", "表3")
 
 
+def test_an_input_error_takes_plain_text_like_any_value_error():
+    assert str(InputError("Not {this} one.")) == "Not {this} one."
+    assert str(InputError()) == ""
+
+
 def commands(group, path=()):
     yield path
     for name, command in getattr(group, "commands", {}).items():

@@ -84,7 +84,7 @@ def test_a_forest_plot_says_when_it_leaves_a_site_out(stored):
         return next(f.reading for f in compose(results, "en").figures if f.key == "sites")
 
     raw = stored.model_dump()
-    raw["validations"]["internal"]["sites"]["h-mcf"][-1]["measures"]["auc"] = {}
+    raw["validations"]["cross_validation"]["sites"]["h-mcf"][-1]["measures"]["auc"] = {}
     assert "remaining groups" not in caption(stored)
     assert "remaining groups" in caption(Results.model_validate(raw))
 

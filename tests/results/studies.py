@@ -48,5 +48,8 @@ def cross_validate(cohort, repeats=2):
     ]
     model = fit(cohort, np.arange(len(cohort.outcome.codes)))
     return RecipeRun(
-        "logistic", RecipeInfo(title="Logistic regression"), {"internal": folds}, model=model
+        "logistic",
+        RecipeInfo(title="Logistic regression"),
+        {"cross_validation": folds},
+        model=model,
     )

@@ -15,6 +15,7 @@ from prognofuse.errors import InputError
 from prognofuse.results.model_card import model_card
 from prognofuse.results.schema import Results
 from prognofuse.results.summary import summarise
+from prognofuse.results.withheld import Shareable
 from prognofuse.scoring.evaluate import evaluate
 from prognofuse.settings import CohortSpec
 from tests.results.studies import cohort_of, cross_validate, patient_table
@@ -24,11 +25,15 @@ from tests.support import ROOT, run_command
 def save_model(cohort, path):
     run = cross_validate(cohort, repeats=1)
     results = summarise(
-        cohort, [run], schemes={"internal": "cross_validation"}, settings={}, seed=0
+        Shareable.of(cohort),
+        [run],
+        schemes={"cross_validation": "cross_validation"},
+        settings={},
+        seed=0,
     )
-    run.model.model_copy(update={"info": model_card(cohort, results).model_dump(mode="json")}).save(
-        path
-    )
+    run.model.model_copy(
+        update={"info": model_card(Shareable.of(cohort), results).model_dump(mode="json")}
+    ).save(path)
     return path
 
 
@@ -219,6 +224,13 @@ def test_a_column_that_was_constant_in_development_is_flagged_if_it_varies(score
     (shift,) = score(hospital(1).assign(ward=3), path).evaluation.shifts
     assert (shift.column, shift.code) == ("cycles", "constant")
     assert shift.external.mean == pytest.approx(hospital(1).cycles.mean())
+
+
+def test_a_column_that_the_model_ignores_shows_no_patients_remark(score, tmp_path):
+    path = save_model(cohort_of(hospital(0).assign(ward="general")), tmp_path / "m.prognofuse")
+    wards = ["Mrs Okafor's twin", *["general"] * 150, *["oncology"] * 149]
+    (shift,) = score(hospital(1).assign(ward=wards), path).evaluation.shifts
+    assert sorted(shift.levels) == ["general", "oncology", "•••1"]
 
 
 def test_the_manual_runs(model_path, tmp_path, monkeypatch):

@@ -14,24 +14,27 @@ from prognofuse.results.model_card import model_card
 from prognofuse.results.performance.strata import subgroup_keys
 from prognofuse.results.schema import Failure, RecipeInfo, Results
 from prognofuse.results.summary import summarise
+from prognofuse.results.withheld import Shareable
 from tests.results.studies import cohort_of, cross_validate, fit_fold, patient_table
 from tests.support import ROOT, run_doc_examples
 
 
 def summary(cohort, *runs, scheme="cross_validation", **more):
     schemes = {name: name if name == "by_site" else scheme for name in runs[0].validations}
-    return summarise(cohort, runs, schemes=schemes, settings={"folds": 3}, seed=0, **more)
+    return summarise(
+        Shareable.of(cohort), runs, schemes=schemes, settings={"folds": 3}, seed=0, **more
+    )
 
 
 def with_folds(run, folds, **more):
-    return replace(run, validations={"internal": folds, **more})
+    return replace(run, validations={"cross_validation": folds, **more})
 
 
 def constant(run):
     folds = [
         replace(f, values=np.tile(f.reference, (len(f.test), 1)), importance={}) for f in run.folds
     ]
-    return RecipeRun("constant", RecipeInfo(title="Constant"), {"internal": folds})
+    return RecipeRun("constant", RecipeInfo(title="Constant"), {"cross_validation": folds})
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +98,9 @@ def test_the_file_round_trips_and_holds_no_id_or_nan(cohort, results, tmp_path):
     content = json.loads(text, parse_constant=pytest.fail)
     assert content["models"]["logistic"]["brier"].keys() == {"estimate", "low", "high"}
     assert Results.load(path) == results
-    text += json.dumps(model_card(cohort, results).model_dump(mode="json"), allow_nan=False)
+    text += json.dumps(
+        model_card(Shareable.of(cohort), results).model_dump(mode="json"), allow_nan=False
+    )
     assert "case-" not in text
     extremes = cohort.frame["dose_0"].agg(["min", "max"])
     assert not any(f"{value:.12f}"[:9] in text for value in extremes)
@@ -173,7 +178,9 @@ def test_folds_of_one_patient_give_no_auc_but_the_other_measures(cohort):
     risks, shares = np.array([[0.6, 0.4]]), np.array([0.65, 0.35])
     folds = [FoldResult(0, row, np.array([row]), risks, shares, 299) for row in range(300)]
     results = summary(
-        cohort, RecipeRun("x", RecipeInfo(title="x"), {"internal": folds}), scheme="user_folds"
+        cohort,
+        RecipeRun("x", RecipeInfo(title="x"), {"cross_validation": folds}),
+        scheme="user_folds",
     )
     assert results.models["x"]["auc"].estimate is None
     assert results.models["x"]["brier"].estimate == pytest.approx(

@@ -51,7 +51,11 @@ def test_the_results_gain_what_a_new_run_would_give():
     again = run_study("study/study.toml", jobs=1, progress=False)
     predictions = pd.read_csv("study/predictions.csv")
     assert again.predictions.p_有.to_numpy() == pytest.approx(predictions.p_有, abs=1e-4)
-    assert list(stored.validations) == list(again.results.validations) == ["internal", "by_site"]
+    assert (
+        list(stored.validations)
+        == list(again.results.validations)
+        == ["cross_validation", "by_site"]
+    )
     for name, validation in again.results.validations.items():
         assert stored.validations[name].cohort == validation.cohort
         auc = stored.validations[name].models["mvmkl"]["auc"]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from prognofuse import __version__, load_model
-from prognofuse.cli.options import with_settings
 from prognofuse.recipes.logistic import Logistic
+from prognofuse.settings import Settings
 
 RUN = shlex.split(
     "run patients.csv --outcome relapse --models logistic --folds 3 --repeats 1 --jobs 1"
@@ -136,10 +136,9 @@ def test_the_outcome_is_asked_for(table, prognofuse):
 
 
 def test_pairs_are_cut_where_the_name_ends():
-    received = []
-    command = with_settings(["views", "types"])(lambda given: received.append(given))
-    command(views=["dose=D*", "dose＝V=5"], types=["sex (1=male)=Category"])
-    assert received[0] == {
+    pairs = {"views": ["dose=D*", "dose＝V=5"], "types": ["sex (1=male)=Category"]}
+    parsed = Settings.parse({"outcome": "y", **pairs})
+    assert {"views": parsed.views, "types": parsed.types} == {
         "views": {"dose": ["D*", "V=5"]},
         "types": {"sex (1=male)": "category"},
     }

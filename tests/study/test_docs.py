@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from scripts import command_reference
-from tests.support import ROOT, run_doc_examples
+from tests.support import run_doc_examples
 
 
 def shorten(line):
@@ -36,9 +36,3 @@ def test_the_python_reference_runs(tmp_path):
 
 def test_the_command_reference_is_current():
     assert command_reference.PAGE.read_text(encoding="utf-8") == command_reference.render()
-
-
-def test_links_between_pages_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -8,7 +8,7 @@ from prognofuse.recipes.auto import Auto
 from prognofuse.study.events import Failed, Progress, Reached
 from prognofuse.study.review import Request
 from prognofuse.study.run import run
-from prognofuse.study.running.execute import Workers
+from prognofuse.study.running.execute import FitError, Workers
 from prognofuse.study.status import status
 from tests.chinese import english_in
 from tests.study.studies import QUICK, patients
@@ -33,6 +33,7 @@ def test_a_run_reports_its_stages_and_fits_and_prints_nothing(tmp_path, capsys):
     left = [event.seconds_left for event in events if isinstance(event, Progress)]
     assert (left[0], left[-1]) == (None, 0)
     assert min(left[1:-1]) > 0
+    assert list(events[1].plan.validations) == ["cross_validation"]
     assert capsys.readouterr() == ("", "")
 
 
@@ -64,6 +65,21 @@ def test_status_follows_a_run_that_is_stopped_and_carried_on(tmp_path):
     run(request(), out, events.append)
     assert progress(events) == [(2, 4, 2), (3, 4, 2), (4, 4, 2)]
     assert status(out).state == "done"
+
+
+def test_status_tells_why_a_study_failed(tmp_path, monkeypatch):
+    monkeypatch.setattr(Auto, "_fit", lambda *_: 1 / 0)
+    with pytest.raises(FitError):
+        run(request(models=["auto"]), tmp_path / "study")
+    found = status(tmp_path / "study")
+    assert (found.state, [each.recipe for each in found.failures]) == ("stopped", ["auto"])
+    assert "division by zero" in str(found.cause[0])
+
+
+def test_a_study_whose_results_were_deleted_is_not_done(tmp_path):
+    run(request(), tmp_path / "study")
+    (tmp_path / "study/results.json").unlink()
+    assert status(tmp_path / "study").state == "stopped"
 
 
 def test_a_folder_without_a_record_of_stages_is_judged_by_its_report(tmp_path):

@@ -16,25 +16,26 @@ from tests.study.studies import QUICK, patients, quick
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
-USUAL = ("--outcome", "relapse", "--models", "logistic", "--repeats", "1", "--jobs", "1")
+USUAL = ("--outcome", "relapse", "--models", "logistic", "--jobs", "1")
 RARE = {"relapse": np.arange(90) < 3}
 # The table's changed columns, the options, and the codes of the problems.
 REFUSED = {
     "few events": (RARE, [], ["split.use_fewer_folds"]),
-    "tiny hold-out": (RARE, ["--holdout", "0.05"], ["settings.two_designs"]),
+    "tiny hold-out": (RARE, ["--holdout", "0.05"], ["split.no_holdout"]),
+    "two designs": ({}, ["--holdout", "0.3", "--repeats", "2"], ["settings.two_designs"]),
     "leak": ({"died": patients().relapse}, [], ["finding.follow_up_column"]),
     "one class": ({"relapse": 1}, [], ["outcome.constant"]),
-    "unknown recipe": ({}, ["--models", "logistik"], None),
+    "unknown recipe": ({}, ["--models", "logistik"], ["recipe.unknown"]),
     "no recipe": ({}, ["--models", ","], ["study.no_model"]),
     "folds": ({}, ["--folds", "many"], ["invalid.value"]),
-    "jobs": ({}, ["--jobs", "0"], None),
+    "jobs": ({}, ["--jobs", "0"], ["workers.no_jobs"]),
     "subgroup": ({}, ["--subgroup", "sex"], ["study.no_predictor"]),
-    "huge value": ({"volume": np.r_[1e200, patients().volume[1:]]}, [], None),
+    "huge value": ({"volume": np.r_[1e200, patients().volume[1:]]}, [], ["recipe.too_large"]),
     "horizon alone": ({}, ["--horizon", "24"], ["settings.no_time"]),
-    "unknown column": ({}, ["--exclude", "weight"], None),
+    "unknown column": ({}, ["--exclude", "weight"], ["cohort.no_column"]),
     "folder in use": ({}, ["--out", "."], ["folder.other_files"]),
     "folder is a file": ({}, ["--out", "patients.csv"], ["folder.unwritable"]),
-    "pair": ({}, ["--view", "dose"], None),
+    "pair": ({}, ["--view", "dose"], ["usage.no_pair"]),
 }
 
 
@@ -52,15 +53,16 @@ def test_check_and_run_refuse_alike_in_both_languages(table, prognofuse, columns
         assert ran[0] == 2
         assert bool(english_in(checked[1] + checked[2])) == (language == "en")
     assert [path.name for path in Path().iterdir()] == [table.name]
-    if expected:
-        assert codes(prognofuse("check", *line, "--json")[1]) == expected
+    assert codes(prognofuse("check", *line, "--json")[1]) == expected
 
 
 def test_what_check_passes_runs_with_as_many_fits(table, prognofuse):
     status, printed, _ = prognofuse("check", table, *USUAL, "--out", "study", "--json")
     assert (status, codes(printed), Path("study").exists()) == (0, [], False)
     assert prognofuse("run", table, *USUAL, "--out", "study")[0] == 0
-    assert json.loads(printed)["n_fits"] == len(list(Path("study/.prognofuse/fits").iterdir())) == 6
+    assert (
+        json.loads(printed)["n_fits"] == len(list(Path("study/.prognofuse/fits").iterdir())) == 26
+    )
 
 
 def test_every_problem_is_told_at_once(table, prognofuse):
@@ -88,14 +90,53 @@ def test_a_problem_carries_its_place_and_fixes():
         assert not review(Request(QUICK | {fix.setting: fix.value}, {"data": table})).problems
 
 
-def test_check_takes_a_study_toml_and_words_its_fixes_as_lines(table, prognofuse):
+def test_check_takes_a_study_toml_and_names_what_is_wrong_in_it(table, prognofuse):
     plan = Path("plan.toml")
     plan.write_text('files = "patients.csv"\noutcome = "relapse"\nmodels = "logistic"\n')
     assert prognofuse("check", plan)[0] == 0
     patients(**RARE).to_csv(table, index=False)
     status, _, errors = prognofuse("check", plan)
     assert (status, errors) == prognofuse("run", plan)[::2]
-    assert "Use folds = 3, or add patients." in errors
+    (problem,) = json.loads(prognofuse("check", plan, "--json")[1])["problems"]
+    assert [problem["fixes"][0][form] for form in ("flags", "toml")] == ["--folds 3", "folds = 3"]
+    plan.write_text(plan.read_text() + "folds = 1")
+    errors = prognofuse("check", plan, "--seed", "-1")[2]
+    assert '"folds" in plan.toml cannot be 1' in errors
+    assert '--seed cannot be "-1"' in errors
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("--models forest --horizon 24", ["settings.no_time", "recipe.unknown"]),
+        ("--type dose=text --models forest", ["invalid.value", "recipe.unknown"]),
+        ("--seed -1 --folds 90", ["invalid.value", "split.use_fewer_folds"]),
+        ("--view x --folds 1", ["usage.no_pair", "invalid.value"]),
+    ],
+)
+def test_one_wrong_setting_hides_no_other_problem(table, prognofuse, line, expected):
+    assert codes(prognofuse("check", table, *USUAL, *line.split(), "--json")[1]) == expected
+
+
+def test_an_unreadable_file_is_told_before_an_outcome_is_named(table, prognofuse):
+    assert "absent.csv" in prognofuse("check", "absent.csv")[2]
+
+
+def test_a_folder_that_cannot_take_the_files_is_refused_before_any_fit(table, prognofuse):
+    quick(table, out="study")
+    Path("study/report.html").unlink()
+    Path("study/report.html").mkdir()
+    assert codes(prognofuse("check", "study/study.toml", "--json")[1]) == ["folder.edited"]
+    Path("link").symlink_to("nowhere")
+    printed = prognofuse("check", table, *USUAL, "--out", "link", "--json")[1]
+    assert codes(printed) == ["folder.unwritable"]
+
+
+def test_a_split_with_its_folds_replaces_a_files_cross_validation(table, prognofuse):
+    quick(table, out="study")
+    patients(part=np.arange(90) % 3).to_csv("parts.csv", index=False)
+    words = ["parts.csv", "--split", "part", "--folds", "3", "--out", "parts"]
+    assert prognofuse("check", "study/study.toml", *words)[0] == 0
 
 
 def test_check_knows_what_the_folder_of_a_study_toml_will_refuse(table, prognofuse):

@@ -104,14 +104,14 @@ def amounts(tmp_path_factory):
     values |= {"models": ["least-squares"], "folds": 3, "repeats": 2}
     parts = Parts(outcome=Amount, recipes={"least-squares": LeastSquares})
     request = Request(values, workers=Workers(1), parts=parts)
-    run(request, folder / "study", draw=False)
+    assert "squared_error" in repr(run(request, folder / "study"))
     return request, folder / "study"
 
 
 def test_a_new_kind_runs_from_table_to_results(amounts):
     _, out = amounts
     stored = json.loads((out / "results.json").read_text(encoding="utf-8"))
-    assert list(stored["validations"]) == ["internal", "by_site"]
+    assert list(stored["validations"]) == ["cross_validation", "by_site"]
     truth = {"squared_error": NOISE**2, "absolute_error": 2 * NOISE * norm.pdf(0)}
     for validation in stored["validations"].values():
         measures = validation["models"]["least-squares"]
@@ -152,12 +152,12 @@ class SquaredDistance(ViewStep):
         return chain(centred, Products(first=own, second=own), Select(columns=len(own) + own))
 
 
-def test_a_new_view_step_runs_from_table_to_results(tmp_path):
+def test_a_new_view_step_runs_from_table_to_results(tmp_path, undrawn):
     table = patients(400)
     table["relapse"] = (table.dose.abs() + np.random.default_rng(2).normal(0, 0.3, 400) > 0.8) * 1
     request = Request(QUICK | {"views": {"plan": ["dose"]}}, {"data": table}, Workers(1))
     stepped = replace(request, parts=Parts(view_steps={"plan": [SquaredDistance()]}))
-    study = run(stepped, tmp_path / "study", draw=False)
+    study = run(stepped, tmp_path / "study")
 
     assert Results.load(tmp_path / "study/results.json").models["logistic"]["auc"].low > 0.85
     assert run(request).results.models["logistic"]["auc"].estimate < 0.6  # Control.

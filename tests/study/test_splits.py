@@ -96,7 +96,7 @@ def test_large_sites_stand_alone_and_small_ones_are_pooled():
 
 def test_one_site_is_skipped_with_a_reason():
     found = review(Request(QUICK | {"site": "site"}, {"data": table_of(site="A")}))
-    assert list(found.require_plan().validations) == ["internal"]
+    assert list(found.require_plan().validations) == ["cross_validation"]
     assert str(found.findings[-1].message) == (
         "Leave-one-site-out validation is skipped: it needs two sets of sites with 20 patients, "
         "3 of each outcome."

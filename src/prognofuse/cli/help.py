@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from typer.core import TyperCommand, TyperGroup
 
 from prognofuse.cli.terminal import terminal
+from prognofuse.errors import InputError
 from prognofuse.messages import Language, Message, message
 from prognofuse.messages.catalogue import find_entry
+from prognofuse.messages.validation import suggest_choice
 
 
 class HelpRow(NamedTuple):
@@ -102,3 +104,10 @@ class Command(TyperCommand):
 class Group(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _print_help(self, ctx.command_path)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if (name := args[0]) not in self.commands:
+            raise InputError(
+                "usage.no_command", name=name, hint=suggest_choice(name, self.commands)
+            )
+        return super().resolve_command(ctx, args)

@@ -12,8 +12,7 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-from prognofuse.errors import InputError
-from prognofuse.messages import Fix, flag
+from prognofuse.messages import flag
 from prognofuse.settings import Settings, options
 
 Command = Callable[..., None]
@@ -53,7 +52,7 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
         def gathered(**values: Any) -> None:
             typed = {each.name: values.pop(each.name) for each in flags}
             given = {name: text for name, text in typed.items() if text not in (None, False, [])}
-            command(given=_with_pairs_split(given), **values)
+            command(given=given, **values)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "given"]
         every = [*flags, *(each.replace(kind=each.KEYWORD_ONLY) for each in own)]
@@ -62,25 +61,3 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
         return gathered
 
     return decorate
-
-
-def _with_pairs_split(given: dict[str, Any]) -> dict[str, Any]:
-    views: dict[str, list[str]] = {}
-    for text in given.get("views", ()):
-        name, pattern = _pair(text, Fix("views", {"dose": "D*"}), str.partition)
-        views.setdefault(name, []).append(pattern)
-    types = {}
-    for text in given.get("types", ()):
-        # Headers such as "sex (1=male)" hold an equals sign themselves, so cut at the last one.
-        column, kind = _pair(text, Fix("types", {"stage": "category"}), str.rpartition)
-        types[column] = kind.lower()
-    return given | {name: pairs for name, pairs in (("views", views), ("types", types)) if pairs}
-
-
-def _pair(text: str, example: Fix, cut: Callable[[str, str], Iterable[str]]) -> tuple[str, str]:
-    left, _, right = (part.strip() for part in cut(text.replace("＝", "="), "="))
-    if not left or not right:
-        name, like = example.setting, example.as_flags()
-        form = options()[name].placeholder
-        raise InputError("usage.no_pair", setting=name, form=form, text=text, example=like)
-    return left, right

@@ -1,7 +1,7 @@
 """Join views, define the outcome, and check the data."""
 
 from prognofuse.cohort.checks import check_cohort, count_parameters
-from prognofuse.cohort.findings import Finding, require_sound
+from prognofuse.cohort.findings import Finding
 from prognofuse.cohort.model import Cohort
 from prognofuse.cohort.reading.load import load_cohort
 from prognofuse.cohort.reading.new_patients import NewPatients, read_new_patients
@@ -14,5 +14,4 @@ __all__ = [
     "count_parameters",
     "load_cohort",
     "read_new_patients",
-    "require_sound",
 ]

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from prognofuse.errors import refuse_any
-from prognofuse.messages import Fix, Message, message
+from prognofuse.messages import Fix, Language, Message, message
 
 Severity = Literal["stop", "warning", "note"]
 
@@ -56,9 +55,11 @@ class Finding:
         """Every name and number in the message, without a stop's clauses about flags."""
         return {name: v for name, v in self.message.values.items() if not isinstance(v, dict)}
 
-    def as_json(self) -> dict[str, Any]:
-        """As results.json and `check --json` hold it, with the message in English."""
-        return vars(self) | {"message": str(self.message), "details": self.details}
+    def as_json(self, language: str = "en") -> dict[str, Any]:
+        """As results.json and `check --json` hold it."""
+        text = Language(language).render(self.message).removeprefix(f"[{self.code}] ")
+        fixes = [vars(fix) for fix in self.message.fixes]
+        return vars(self) | {"message": text, "details": self.details, "fixes": fixes}
 
 
 def finding(code: str, fix: Fix | Iterable[Fix] = (), **details: Any) -> Finding:
@@ -72,8 +73,3 @@ def finding(code: str, fix: Fix | Iterable[Fix] = (), **details: Any) -> Finding
 def stops(findings: Iterable[Finding]) -> list[Message]:
     """The findings that refuse a study, each under its code."""
     return [found.message for found in findings if found.severity == "stop"]
-
-
-def require_sound(findings: Iterable[Finding]) -> None:
-    """Refuse a study that would mislead, giving every cause at once."""
-    refuse_any(stops(findings))

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from prognofuse import __version__
 from prognofuse.errors import InputError, system_reason
 from prognofuse.extract.manifest import ID
-from prognofuse.files import atomic_path
+from prognofuse.files import atomic_path, sha256_of
 from prognofuse.messages import Label, Language, Message, label
 from prognofuse.parallel import Failure
 from prognofuse.tables import write_csv
@@ -120,10 +120,10 @@ class Outputs:
             "patients": len(done),
             "failed": len(failures),
         }
-        old = [_sha256(self.table)] if self.table.exists() else []
+        old = [sha256_of(self.table)] if self.table.exists() else []
         with atomic_path(self.table) as scratch:
             write_csv(frame, scratch)
-            new = [_sha256(scratch)]
+            new = [sha256_of(scratch)]
             # Until the table is replaced, either version of it is ours.
             _write_json(self.settings, record | {"table_sha256": old + new})
         _write_json(self.settings, record | {"table_sha256": new})
@@ -137,7 +137,7 @@ class Outputs:
             return
         if not record:
             raise InputError("extract.in_the_way", path=self.table)
-        if _sha256(self.table) not in record.get("table_sha256", []):
+        if sha256_of(self.table) not in record.get("table_sha256", []):
             raise InputError("extract.edited", path=self.table)
 
     def _delete_result(self, patient: str) -> None:
@@ -158,11 +158,6 @@ def _file_stem(patient: str) -> str:
         return patient
     checksum = hashlib.sha256(patient.encode()).hexdigest()[:8]
     return re.sub(r"[^\w-]", "_", patient)[:50] + f"~{checksum}"
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -13,7 +13,7 @@ LanguageCode = Literal["en", "zh"]
 LANGUAGES: tuple[LanguageCode, ...] = get_args(LanguageCode)
 
 _LISTED = 5  # Items of a list, unless the template asks for another number.
-_LONGEST_LISTED = 60
+_LONGEST_LISTED = 64  # As long as DICOM lets a structure's name be.
 _LIST_FORMAT = re.compile(r"(?P<quoted>q?)(?P<most>\d*)(?P<either>or)?")
 # Control characters, direction overrides, and what XML cannot hold.
 _UNPRINTABLE = re.compile(
@@ -30,15 +30,12 @@ def printable(text: str) -> str:
 
 
 class Language:
-    """Call it with a key of the catalogue and the entry's values, or let it `render` a message.
+    """Call it with a key of the catalogue and the entry's values, or let it `render` a message."""
 
-    With `in_toml`, settings and fixes are written as in study.toml instead of as flags.
-    """
-
-    def __init__(self, code: str, *, in_toml: bool = False) -> None:
+    def __init__(self, code: str) -> None:
         if code not in LANGUAGES:
             raise ValueError(f"code must be one of {LANGUAGES}; got {code!r}.")
-        self.code, self.in_toml = code, in_toml
+        self.code = code
 
     def __call__(self, key: str, /, **values: object) -> str:
         return self.render(Message(key, values))
@@ -81,7 +78,7 @@ class Language:
         if name == "place" and name not in values:
             return self._place(values)
         if name == "setting":
-            return values[name] if self.in_toml else flag(values[name])
+            return flag(values[name])
         if isinstance(values[name], list):
             return self._list(values[name], form, values.get(f"n_{name}"))
         return self._value(values[name], form)
@@ -120,11 +117,8 @@ class Language:
 
     def _fixes(self, fixes: Sequence[Fix], form: str) -> str:
         """All of them, as alternatives if `form` is "or", or those of the setting that it names."""
-        chosen = [fix for fix in fixes if form in ("", "or", fix.setting)]
-        texts = [fix.as_toml() if self.in_toml else fix.as_flags() for fix in chosen]
-        if form == "or":
-            return f" {self('layout.or').strip()} ".join(texts)
-        return (self("layout.comma") if self.in_toml else " ").join(texts)
+        texts = [fix.as_flags() for fix in fixes if form in ("", "or", fix.setting)]
+        return (f" {self('layout.or').strip()} " if form == "or" else " ").join(texts)
 
 
 class Label(str):

@@ -38,6 +38,10 @@ class Fix:
         texts = (f"{item:g}" if isinstance(item, float) else str(item) for item in items)
         return " ".join(f"{name}{'=' if t.startswith('-') else ' '}{_argument(t)}" for t in texts)
 
+    def as_json(self) -> dict[str, Any]:
+        """For a front end, which can show it either way or make a button of it."""
+        return vars(self) | {"flags": self.as_flags(), "toml": self.as_toml()}
+
     def as_toml(self) -> str:
         """As a line of study.toml, which writes text, numbers and lists as JSON does."""
         if self.value is None:

@@ -18,6 +18,7 @@ _ALIKE = {
     **dict.fromkeys(["model_type", "model_attributes_type", "mapping_type"], "dict_type"),
     "bool_parsing": "bool_type",
     "path_type": "string_type",
+    "unexpected_keyword_argument": "extra_forbidden",
     "enum": "literal_error",
 }
 

@@ -19,6 +19,8 @@ from prognofuse.report.sections.validation import (
 from prognofuse.results.schema import Results
 from prognofuse.results.schema.audit import Audit
 
+KINDS = (CLASSES,)  # The kinds of outcome that have a report.
+
 
 def _facts(
     say: Language, class_counts: list[int], n_groups: int | None, **others: int | None
@@ -55,7 +57,7 @@ def _audit(results: Audit, language: str) -> Document:
 
 def _study(results: Results, language: str) -> Document:
     cohort = results.cohort
-    if cohort.target.kind != CLASSES:
+    if cohort.target.kind not in KINDS:
         raise InputError("stored.other_kind", kind=cohort.target.kind)
     say = Language(language, results.labels)
     context = Context(results, say)

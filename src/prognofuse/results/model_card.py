@@ -11,15 +11,15 @@ from prognofuse.errors import InputError
 from prognofuse.predictor import Model
 from prognofuse.results import schema
 from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
-from prognofuse.results.schema.base import UserText
 from prognofuse.results.schema.migrations import departures_in_format_1
+from prognofuse.results.withheld import Shareable, require_shareable
 
 
 class ColumnSummary(schema.Part):
     """One predictor in the development cohort."""
 
     description: schema.Description
-    levels: list[UserText]  # a category's, or a number's if it takes only a few whole values
+    levels: list[str]  # a category's, or a number's if it takes only a few whole values
     skewed: bool
 
     @model_validator(mode="after")
@@ -38,8 +38,8 @@ class Recalibrated(schema.Part):
 class ModelCard(schema.Part):
     """The content of `Model.info`. It holds no id and no patient's row."""
 
-    outcome: UserText
-    time: UserText | None = None  # the follow-up column, if the outcome is the event by `horizon`
+    outcome: str
+    time: str | None = None  # the follow-up column, if the outcome is the event by `horizon`
     horizon: float | None = None
     recipe: schema.RecipeInfo
     n_patients: int = Field(gt=0)
@@ -47,7 +47,7 @@ class ModelCard(schema.Part):
     class_shares: list[float]  # `Outcome.reference`, from which cut-offs come
     scheme: schema.Scheme
     performance: schema.Measures
-    columns: dict[UserText, ColumnSummary]
+    columns: dict[str, ColumnSummary]
     constant_columns: list[schema.LeftOut]  # left out for having one value
     # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
     recalibrated: Recalibrated | None = None
@@ -72,8 +72,9 @@ def read_card(model: Model, path: Path) -> ModelCard | None:
     return card.model_copy(update={"recipe": recipe})
 
 
-def model_card(cohort: Cohort, results: schema.Results) -> ModelCard:
+def model_card(cohort: Shareable, results: schema.Results) -> ModelCard:
     """The primary model's card."""
+    require_shareable(cohort)
     follow_up = cohort.outcome.follow_up()
     return ModelCard(
         outcome=cohort.outcome.name,

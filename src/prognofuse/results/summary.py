@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ from prognofuse.results.patients.summary import describe_cohort, sample_size
 from prognofuse.results.performance.recipe import comparison_tables
 from prognofuse.results.performance.scoring import tested_rows
 from prognofuse.results.performance.validation import validation
+from prognofuse.results.withheld import Shareable, require_shareable
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba"),
@@ -26,7 +28,7 @@ _LIBRARIES = (
 
 
 def summarise(
-    cohort: Cohort,
+    cohort: Shareable,
     runs: Sequence[RecipeRun],
     *,
     schemes: Mapping[str, schema.Scheme | Literal["by_site"]],
@@ -36,10 +38,12 @@ def summarise(
     findings: Sequence[Finding] | None = None,
     subgroups: Sequence[str] = (),
 ) -> schema.Results:
-    """Compute every number of the report. Nothing is withheld yet.
+    """Compute every number of the report.
 
     The first of `runs` is the primary recipe, and the first of `schemes` the main validation.
     """
+    require_shareable(cohort)
+    runs = [replace(run, model=run.model and cohort.marked(run.model)) for run in runs]
     main, tested = next(iter(schemes)), tested_rows(runs[0].folds)
     labels = {text: said for run in runs for f in run.folds for text, said in f.labels.items()}
     results = schema.Results(

@@ -1,52 +1,71 @@
-"""Which of the user's texts stay out of the results and the model file.
+"""Keep one patient's own text out of the results and the model file.
 
 A column of remarks that is mostly "none" is read as a category, and each remark becomes a level.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from prognofuse.cohort import Cohort
 from prognofuse.predictor import Model
+from prognofuse.tables import Column
 
 MARK = "•••"
 _CODE = re.compile(r"[\x20-\x7e]{1,4}")  # Such as T4b, which names nobody.
 
-
-def level_counts(cohort: Cohort) -> Iterator[tuple[str, int]]:
-    """Each level of each category, with the patients or groups that have it."""
-    owners = pd.Series(np.arange(len(cohort.ids)) if cohort.groups is None else cohort.groups)
-    for key, column in cohort.columns.items():
-        if column.rule.levels:
-            patients = owners.groupby(cohort.frame[key].to_numpy()).nunique()
-            yield from ((level, patients.get(level, 0)) for level in column.rule.levels)
+Marks = Mapping[str, Mapping[str, str]]  # column -> level -> its stand-in
 
 
-def stand_ins(cohort: Cohort, counts: Iterable[tuple[str, int]], fewest: int = 2) -> dict[str, str]:
-    """A numbered mark for each text that no column has for `fewest` patients.
+def stand_ins(levels: Sequence[str], counts: Sequence[int], fewest: int = 2) -> list[str]:
+    """The levels, with a numbered mark for each whose count is below `fewest`."""
+    pairs = zip(levels, counts, strict=True)
+    rare = [level for level, n in pairs if n < fewest and not _CODE.fullmatch(level)]
+    marks = {level: f"{MARK}{number}" for number, level in enumerate(rare, 1)}
+    return [marks.get(level, level) for level in levels]
 
-    A text that also names a column, view, outcome, site or set is no remark about one patient.
+
+@dataclass(frozen=True)
+class Shareable(Cohort):
+    """A cohort in which every level of a single patient has given way to its mark.
+
+    Results and model cards are made from this type alone, so no part of them can hold such text.
     """
-    counts = list(counts)
-    shown = {level for level, n in counts if n >= fewest or _CODE.fullmatch(level)}
-    shown |= {*cohort.columns, *cohort.views, cohort.outcome.name, *cohort.outcome.stratum_labels}
-    shown |= {column.name for column in cohort.columns.values()}
-    for labels in (cohort.sites, cohort.split):
-        if labels is not None:
-            names, sizes = np.unique(labels, return_counts=True)
-            shown |= set(names[sizes >= fewest].tolist())
-    rare = dict.fromkeys(level for level, _ in counts if level not in shown)
-    return {level: f"{MARK}{number}" for number, level in enumerate(rare, 1)}
+
+    _marks: Marks = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> Self:
+        owners = pd.Series(np.arange(len(cohort.ids)) if cohort.groups is None else cohort.groups)
+        frame, marks = cohort.frame.copy(deep=False), {}
+        for key, column in cohort.columns.items():
+            if levels := column.rule.levels:
+                patients = owners.groupby(frame[key].to_numpy()).nunique()
+                shown = stand_ins(levels, [patients.get(level, 0) for level in levels])
+                frame[key] = frame[key].cat.rename_categories(shown)
+                marks[key] = dict(zip(levels, shown, strict=True))
+        withheld = {"frame": frame, "columns": _renamed(cohort.columns, marks), "unseen": {}}
+        return cls(**vars(cohort) | withheld, _marks=marks)
+
+    def marked(self, model: Model) -> Model:
+        """A model with the same marks. A new patient with such a level then counts as empty."""
+        return model.model_copy(update={"columns": _renamed(model.columns, self._marks)})
 
 
-def withhold_from_model(model: Model, marks: Mapping[str, str]) -> Model:
-    """The model, with the same marks. A new patient with such a level then counts as empty."""
-    columns = {}
-    for key, column in model.columns.items():
-        levels = tuple(marks.get(level, level) for level in column.rule.levels)
-        rule = column.rule.model_copy(update={"levels": levels})
-        columns[key] = column.model_copy(update={"rule": rule})
-    return model.model_copy(update={"columns": columns})
+def require_shareable(cohort: Cohort) -> None:
+    """For callers that no type checker has seen."""
+    if not isinstance(cohort, Shareable):
+        raise TypeError("Results are made from a Shareable cohort.")
+
+
+def _renamed(columns: Mapping[str, Column], marks: Marks) -> dict[str, Column]:
+    renamed = dict(columns)
+    for key, shown in marks.items():
+        rule = columns[key].rule
+        rule = rule.model_copy(update={"levels": tuple(shown[level] for level in rule.levels)})
+        renamed[key] = columns[key].model_copy(update={"rule": rule})
+    return renamed

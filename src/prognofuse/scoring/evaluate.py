@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from prognofuse import report
-from prognofuse.cohort import Cohort, load_cohort, require_sound
+from prognofuse.cohort import Cohort, load_cohort
+from prognofuse.cohort.findings import stops
 from prognofuse.cohort.reading.sources import open_tables
-from prognofuse.errors import InputError
+from prognofuse.errors import InputError, refuse_any
 from prognofuse.measure.statistic import Floats
-from prognofuse.messages import Fix
+from prognofuse.messages import Fix, flag
 from prognofuse.predictor import Model, load_model
 from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.model_card import ModelCard, read_card
 from prognofuse.results.patients import shift
-from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.patients.ignored import ignored_shifts
 from prognofuse.results.performance.strata import subgroup_keys
 from prognofuse.results.summary import summarise
-from prognofuse.results.withheld import level_counts, stand_ins
+from prognofuse.results.withheld import Shareable
 from prognofuse.scoring.recalibrate import FILE, Method, recalibrate
 from prognofuse.settings import Settings
 from prognofuse.study.running.folder import PREDICTIONS, RESULTS, Job, claim_folder
@@ -46,10 +46,10 @@ def evaluate(
     """
     model = load_model(model_path)
     card = read_card(model, model_path)
-    spec = Settings.parse(_with_horizon(data, card), as_flags=True)
+    spec = Settings.parse(_with_horizon(data, card), flag)
     language, seed = spec.language, spec.seed
     cohort = load_cohort(spec, columns=model.columns, target=model.target)
-    require_sound(cohort.findings)
+    refuse_any(stops(cohort.findings))
     subgroups = subgroup_keys(cohort, spec.subgroups)
     risks = model.predict_proba(cohort.frame)
 
@@ -68,7 +68,7 @@ def evaluate(
             copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
         run = _as_run(model, card, risks)
         results = summarise(
-            cohort,
+            Shareable.of(cohort),
             [run],
             schemes={schema.EXTERNAL: "external"},
             settings=settings,
@@ -136,18 +136,4 @@ def _against_development(
         same_patients=bool(pairs) and all(pair.is_identical for pair in pairs.values()),
     )
     baseline = tables + results.baseline
-    results = results.model_copy(update={"evaluation": evaluation, "baseline": baseline})
-    if card is None:
-        return results.withholding(stand_ins(cohort, level_counts(cohort)))
-    # The card counts rows, of which one patient may have several.
-    counts = [
-        (level, then + now)
-        for pair in pairs.values()
-        for level, then, now in zip(
-            pair.levels, pair.development.counts, pair.external.counts, strict=True
-        )
-    ]
-    counts += [
-        pair for each in ignored for pair in zip(each.levels, each.external.counts, strict=True)
-    ]
-    return results.withholding(stand_ins(cohort, counts, FEWEST_PATIENTS))
+    return results.model_copy(update={"evaluation": evaluation, "baseline": baseline})

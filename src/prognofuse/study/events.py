@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prognofuse.messages import Message
+from prognofuse.study.plan import Plan
 
 Stage = Literal["reviewing", "fitting", "measuring", "drawing", "done"]
 
@@ -14,6 +15,13 @@ class Reached:
     """A stage begins."""
 
     stage: Stage
+
+
+@dataclass(frozen=True)
+class Planned:
+    """The review has found no problem."""
+
+    plan: Plan
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class Failed:
     messages: list[Message]
 
 
-Event = Reached | Progress | Failed
+Event = Reached | Planned | Progress | Failed
 Listener = Callable[[Event], None]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from prognofuse.messages import Language
+from prognofuse.outcomes.target import CLASSES
 from prognofuse.predictor import Model
 from prognofuse.results.schema import Results
 from prognofuse.settings import Settings
@@ -49,6 +50,8 @@ class Study:
         return table.rename_axis(["model", "measure"])
 
     def __repr__(self) -> str:
+        if self.results.cohort.target.kind != CLASSES:
+            return repr(self.measures)
         return describe_results(Language(self.settings.language), self.results)
 
     def _repr_html_(self) -> str:

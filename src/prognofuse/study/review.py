@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import pandas as pd
 
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort
 from prognofuse.cohort.findings import stops
+from prognofuse.cohort.reading.sources import open_tables
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Message, message
 from prognofuse.recipes import RECIPES, recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.performance.strata import subgroup_keys
-from prognofuse.settings import CohortSpec, Settings
+from prognofuse.settings import DESIGNS, CohortSpec, Naming, Settings, quoted_name
 from prognofuse.study.design.splits import Splits, plan_validations
 from prognofuse.study.plan import Parts, Plan
 from prognofuse.study.running.execute import Workers
@@ -31,7 +33,7 @@ class Request:
     frames: Mapping[str, pd.DataFrame] | None = None  # tables that are not in files
     workers: Workers = field(default_factory=Workers)
     parts: Parts = field(default_factory=Parts)
-    as_flags: bool = False  # whether messages name settings as flags
+    name_of: Naming = quoted_name
 
 
 @dataclass(frozen=True)
@@ -59,18 +61,24 @@ def review(request: Request, out: Path | None = None) -> Review:
     Each step goes as far as the earlier ones allow. Nothing is fitted or written.
     """
     problems: list[Message] = []
-    settings = _usable_settings(request, problems)
-    settings_stand = not problems
+    settings = Settings.salvage(request.values, request.name_of, problems)
+    wrong = {said.values.get("setting") for said in problems}
     with noting(problems):
         request.workers.check()
-    found = Review(problems)
-    if settings is not None:
-        found = _review_study(settings, request, problems, make_folds=settings_stand)
+    recipes, found = _recipes(settings, request.parts, problems), Review(problems)
+    with noting(problems):
+        if wrong.isdisjoint(each.name for each in fields(CohortSpec)):
+            cohort = load_cohort(settings, request.frames, kind=request.parts.outcome)
+            can_split = wrong.isdisjoint(chain(*DESIGNS))
+            found = _review_cohort(cohort, settings, request.parts, recipes, can_split, problems)
+        elif wrong.isdisjoint(("files", "encoding", "decimal")):
+            open_tables(settings.files, request.frames, settings.encoding, settings.decimal)
     if out is not None:
         with noting(problems):
-            job = found.plan.job("run") if found.plan else None
+            # Which results the folder may hold is not known until the settings are right.
+            job = found.plan.job("run") if found.plan and not wrong else None
             check_folder(out, job)
-            if found.plan:
+            if found.plan and job:
                 keeps_edited_settings(found.plan, Folder(out))
     return found
 
@@ -87,26 +95,8 @@ def keeps_edited_settings(plan: Plan, folder: Folder) -> bool:
     return False
 
 
-def _usable_settings(request: Request, problems: list[Message]) -> Settings | None:
-    """The settings, less any wrong ones without which the tables can still be read."""
-    try:
-        return Settings.parse(request.values, as_flags=request.as_flags)
-    except InputError as error:
-        problems += error.messages
-    wrong = {said.values.get("setting") for said in problems}
-    reading = {each.name for each in fields(CohortSpec)}
-    if any(said.code == "invalid.unknown" for said in problems) or wrong & reading:
-        return None
-    if None in wrong:  # They contradict each other.
-        wrong |= {"folds", "repeats", "holdout"}
-    rest = {name: value for name, value in request.values.items() if name not in wrong}
-    return _usable_settings(replace(request, values=rest), problems)
-
-
-def _review_study(
-    settings: Settings, request: Request, problems: list[Message], *, make_folds: bool
-) -> Review:
-    parts, recipes = request.parts, dict[str, Recipe]()
+def _recipes(settings: Settings, parts: Parts, problems: list[Message]) -> dict[str, Recipe]:
+    recipes = {}
     if not settings.models:
         problems.append(message("study.no_model", setting="models", names=RECIPES))
     for name in [*settings.models, *settings.parameters.keys() - set(settings.models)]:
@@ -115,19 +105,24 @@ def _review_study(
                 recipes[name] = parts.recipe(name, settings)
             elif name not in parts.recipes:
                 recipe_class(name)
-    try:
-        cohort = load_cohort(settings, request.frames, kind=parts.outcome)
-    except InputError as error:
-        problems += error.messages
-        return Review(problems)
+    return recipes
 
+
+def _review_cohort(
+    cohort: Cohort,
+    settings: Settings,
+    parts: Parts,
+    recipes: dict[str, Recipe],
+    can_split: bool,
+    problems: list[Message],
+) -> Review:
     findings = check_cohort(cohort)
     problems += stops(findings)
     for name in settings.subgroups:
         with noting(problems):
             subgroup_keys(cohort, [name])
     validations: dict[str, Splits] = {}
-    if make_folds:
+    if can_split:
         with noting(problems):
             validations, remarks = plan_validations(cohort, settings)
             findings += remarks

@@ -1,13 +1,13 @@
 """Running a study, into a folder or in memory."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from prognofuse.report import write_report
-from prognofuse.study.events import Listener, Reached, ignore
-from prognofuse.study.plan import Plan
+from prognofuse.report.contents import KINDS
+from prognofuse.study.events import Listener, Planned, Reached, ignore
 from prognofuse.study.result import Study
 from prognofuse.study.review import Request, keeps_edited_settings, review
 from prognofuse.study.running.folder import MODEL, PREDICTIONS, RESULTS, Folder, claim_folder
@@ -24,27 +24,22 @@ def run(
     request: Request,
     out: Path | None = None,
     on_event: Listener = ignore,
-    *,
-    on_plan: Callable[[Plan], None] = lambda plan: None,
     copy: Sequence[Path] = (),
-    draw: bool = True,
 ) -> Study:
     """Review the study, and run it or carry it on. With `out`, write all its files there.
 
-    Files to `copy` go into the folder, and study.toml then points at the copies. Without `draw`,
-    the report is left for `redraw`.
+    Files to `copy` go into the folder, and study.toml then points at the copies.
     """
     on_event(Reached("reviewing"))
     plan = review(request, out).require_plan()
-    on_plan(plan)
+    on_event(Planned(plan))
     if out is None:
         study = validate(plan, None, request.workers, on_event)
         on_event(Reached("done"))
         return study
 
     job = plan.job("run")
-    with claim_folder(out, job, take_over=True) as folder:
-        on_event = recording(folder, on_event)
+    with claim_folder(out, job, take_over=True) as folder, recording(folder, on_event) as on_event:
         settings = plan.settings
         if copy:
             _copy_tables(folder, copy)
@@ -62,7 +57,7 @@ def run(
             if study.model is not None:
                 study.model.save(scratch / MODEL)
         store.delete_unused()
-        if draw:
+        if plan.cohort.outcome.target.kind in KINDS:
             on_event(Reached("drawing"))
             with folder.publishing() as scratch:
                 write_report(study.results, scratch, settings.language)

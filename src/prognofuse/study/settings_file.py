@@ -85,6 +85,8 @@ def _changed(stored: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             merged.pop(key, None)
         if "split" in stored and "folds" not in changes:  # They counted that column's folds.
             merged.pop("folds", None)
+        if "split" in changes and "repeats" not in changes:
+            merged.pop("repeats", None)
 
     def entries(settings: Mapping[str, Any], key: str) -> list[Any]:
         value = listed(settings.get(key) or [])

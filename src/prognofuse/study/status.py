@@ -1,14 +1,16 @@
 """How far the study in a folder has come, as any other process can see it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from prognofuse.files import atomic_path
-from prognofuse.study.events import Event, Listener, Progress, Reached, Stage
-from prognofuse.study.running.folder import REPORT, WORK, Folder, is_locked
+from prognofuse.messages import Message, message
+from prognofuse.study.events import Event, Failed, Listener, Progress, Reached, Stage
+from prognofuse.study.running.folder import REPORT, RESULTS, WORK, Folder, is_locked
 
 _FILE = "status.json"
 
@@ -19,6 +21,8 @@ class Status(BaseModel):
     state: Literal["absent", "running", "stopped", "done"] = "running"
     stage: Stage | None = None
     progress: Progress | None = None
+    failures: list[Failed] = []
+    cause: list[Message] = []  # what stopped it, unless it was killed
 
 
 def status(out: Path) -> Status:
@@ -31,22 +35,35 @@ def status(out: Path) -> Status:
     if not running:
         # Audits and evaluations record no stage, and write their report last.
         finished = found.stage == "done" if found.stage else (out / REPORT).is_file()
-        found.state = "done" if finished else "stopped"
+        found.state = "done" if finished and (out / RESULTS).is_file() else "stopped"
     return found
 
 
-def recording(folder: Folder, listener: Listener) -> Listener:
+@contextmanager
+def recording(folder: Folder, listener: Listener) -> Iterator[Listener]:
     """A listener that keeps each event for `status`, and then passes it on."""
     latest = Status()
 
-    def record(event: Event) -> None:
-        if isinstance(event, Reached):
-            latest.stage = event.stage
-        elif isinstance(event, Progress):
-            latest.progress = event
+    def save() -> None:
         # On Windows, a reader holds the file for a moment. That must not end the study.
-        with suppress(PermissionError), atomic_path(folder.work / _FILE) as scratch:
+        with suppress(OSError), atomic_path(folder.work / _FILE) as scratch:
             scratch.write_text(latest.model_dump_json(exclude={"state"}), encoding="utf-8")
+
+    def record(event: Event) -> None:
+        match event:
+            case Reached():
+                latest.stage = event.stage
+            case Progress():
+                latest.progress = event
+            case Failed():
+                latest.failures.append(event)
+        save()
         listener(event)
 
-    return record
+    try:
+        yield record
+    except Exception as error:
+        unexpected = message("workers.unexpected", type=type(error).__name__, text=error)
+        latest.cause = getattr(error, "messages", [unexpected])
+        save()
+        raise

@@ -28,7 +28,7 @@ def audit(
     from prognofuse.study.running.folder import REPORT
 
     request = gather_request(files, given, jobs, scheduler)
-    settings, say = Settings.parse(request.values, as_flags=request.as_flags), terminal.say
+    settings, say = Settings.parse(request.values, request.name_of), terminal.say
     if out is None:
         raise InputError("settings.no_out", setting="out", fix=Fix("out", "audit"))
     if "models" in given and len(settings.models) > 1:

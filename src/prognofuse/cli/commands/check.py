@@ -53,7 +53,7 @@ def _show_inventory(request: "Request", every: bool) -> None:
     from prognofuse.study.inspect import inspect
 
     reading = {k: v for k, v in request.values.items() if k in ("files", "encoding", "decimal")}
-    with suppress(InputError):  # The review tells of it, once the outcome is named.
+    with suppress(InputError):  # The review tells of it.
         spec = CohortSpec.parse({"outcome": "", **reading})
         inventory = inspect(spec.files, encoding=spec.encoding, decimal=spec.decimal)
         Overview(terminal.say, every).show_inventory(inventory)
@@ -68,12 +68,12 @@ def _as_json(found: "Review", say: Language) -> dict[str, Any]:
             "code": said.code,
             "message": say.render(said),
             "places": [place._asdict() for place in said.places],
-            "fixes": [vars(fix) for fix in said.fixes],
+            "fixes": [fix.as_json() for fix in said.fixes],
         }
         for said in found.problems
     ]
     if found.cohort is None:
         return content | {"error": InputError(found.problems).render(say)}
     content |= overview(found.cohort)
-    content["findings"] = [f.as_json() | {"message": say.render(f.message)} for f in found.findings]
+    content["findings"] = [each.as_json(say.code) for each in found.findings]
     return content | {"n_fits": found.plan and len(found.plan.fits)}

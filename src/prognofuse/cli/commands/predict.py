@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from prognofuse.cli.options import Files, ModelFile, option, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix, message
+from prognofuse.messages import Fix, flag, message
 from prognofuse.settings import CohortSpec
 
 
@@ -19,7 +19,7 @@ def predict(
 ) -> None:
     if out is None:
         raise InputError("predict.no_out", fix=Fix("out", "risks.csv"))
-    reading = CohortSpec.parse({"outcome": "", **given}, as_flags=True)
+    reading = CohortSpec.parse({"outcome": "", **given}, flag)
 
     from prognofuse.cohort import read_new_patients
     from prognofuse.cohort.reading.sources import expand_files

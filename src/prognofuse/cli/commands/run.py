@@ -10,11 +10,10 @@ import typer
 from prognofuse.cli.options import Files, Jobs, Out, Scheduler, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix, Language, message
+from prognofuse.messages import Fix, Message, flag, message
 from prognofuse.settings import options
 
 if TYPE_CHECKING:
-    from prognofuse.study.plan import Plan
     from prognofuse.study.review import Request
 
 
@@ -39,23 +38,24 @@ def run(
 def gather_request(
     files: Sequence[Path], given: dict[str, Any], jobs: int | None, scheduler: str | None = None
 ) -> "Request":
-    """The study that a command line asks for. With a study.toml, messages speak of its lines."""
+    """The study that a command line asks for."""
     from prognofuse.study.review import Request
     from prognofuse.study.running.execute import Workers
     from prognofuse.study.settings_file import gather_values, is_toml
 
-    in_toml = any(map(is_toml, files)) and not given
-    terminal.say = Language(terminal.say.code, in_toml=in_toml)
+    def name_of(setting: str) -> str | Message:
+        if setting in given or not (toml := next(filter(is_toml, files), None)):
+            return flag(setting)
+        return message("settings.in_file", name=setting, path=toml)
+
     values = gather_values(files, given | ({"language": terminal.asked} if terminal.asked else {}))
-    return Request(values, workers=Workers(jobs, scheduler), as_flags=not in_toml)
+    return Request(values, workers=Workers(jobs, scheduler), name_of=name_of)
 
 
 def run_and_tell(request: "Request", out: Path, copy: Sequence[Path] = ()) -> None:
     """Run a study, say what it found, and exit with 1 if a recipe failed."""
     from prognofuse.study.display.progress import ProgressDisplay
     from prognofuse.study.display.summaries import (
-        describe_data,
-        describe_plan,
         describe_results,
         labelled,
     )
@@ -63,12 +63,8 @@ def run_and_tell(request: "Request", out: Path, copy: Sequence[Path] = ()) -> No
     from prognofuse.study.running.folder import MODEL, REPORT
 
     say = terminal.say
-
-    def tell_plan(plan: "Plan") -> None:
-        terminal.tell(describe_data(say, plan), describe_plan(say, plan), "")
-
     with telling_how_it_ended(), ProgressDisplay(say) as display:
-        finished = run(request, out, display, on_plan=tell_plan, copy=copy)
+        finished = run(request, out, display, copy)
     terminal.tell(
         describe_results(say, finished.results), "", labelled(say, "report", out / REPORT)
     )
@@ -89,5 +85,5 @@ def telling_how_it_ended() -> Iterator[None]:
         terminal.tell(message("progress.stopped"), error=True)
         raise typer.Exit(1) from None
     except FitError as error:
-        terminal.tell(*error.args, error=True)
+        terminal.tell(*error.messages, error=True)
         raise typer.Exit(1) from None

@@ -9,6 +9,7 @@ from prognofuse.messages import message
 from prognofuse.results import schema
 from prognofuse.results.model_card import ModelCard
 from prognofuse.results.patients.columns import FEWEST_PATIENTS, describe, known
+from prognofuse.results.withheld import stand_ins
 from prognofuse.tables import Table
 from prognofuse.tables.values.infer import infer_column
 
@@ -45,4 +46,5 @@ def _varied(table: Table, header: str) -> tuple[list[str], schema.Description] |
     if counts.sum() - counts.max(initial=0) < max(FEWEST_PATIENTS, _VARIED_SHARE * counts.sum()):
         return None
     levels = typed.rule.levels
-    return list(levels), describe(typed.values, dict(enumerate(levels)), numeric=not levels)
+    summary = describe(typed.values, dict(enumerate(levels)), numeric=not levels)
+    return stand_ins(levels, summary.counts, FEWEST_PATIENTS), summary

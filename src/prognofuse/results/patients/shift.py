@@ -18,7 +18,9 @@ from prognofuse.results.patients.baseline import (
     listed_columns,
     standardised_difference,
 )
+from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.schema.evaluation import ShiftCode
+from prognofuse.results.withheld import stand_ins
 
 LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
 _FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
@@ -52,7 +54,10 @@ def pair_columns(cohort: Cohort, card: ModelCard) -> dict[str, Pair]:
     for key in cohort.columns:
         old, new = card.columns[key], summarise_column(cohort, key)
         levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
-        pairs[key] = Pair(key, old, new, levels, _over(levels, old), _over(levels, new))
+        then, now = _over(levels, old), _over(levels, new)
+        # The card counts rows, of which one patient may have several.
+        shown = stand_ins(levels, np.add(then.counts, now.counts).tolist(), FEWEST_PATIENTS)
+        pairs[key] = Pair(key, old, new, shown, then, now)
     return pairs
 
 

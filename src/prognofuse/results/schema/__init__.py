@@ -65,9 +65,9 @@ from prognofuse.results.schema.performance import (
 )
 from prognofuse.results.schema.validation import (
     BY_SITE,
+    CROSS_VALIDATION,
     EXTERNAL,
     HOLDOUT,
-    INTERNAL,
     Design,
     Scheme,
     Validation,

@@ -2,13 +2,12 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from prognofuse.results.schema.base import (
     Estimate,
     Number,
-    OwnText,
-    OwnValues,
     Part,
-    UserText,
 )
 from prognofuse.results.schema.document import RecipeInfo
 
@@ -42,13 +41,13 @@ class Audit(Part):
 
     format: Literal["prognofuse-audit"] = "prognofuse-audit"
     format_version: Literal[1] = 1
-    settings: OwnValues
+    settings: dict[str, JsonValue]
     seed: int
-    versions: dict[OwnText, OwnText]
-    recipe: OwnText
+    versions: dict[str, str]
+    recipe: str
     info: RecipeInfo
-    outcome: UserText
-    classes: list[UserText]
+    outcome: str
+    classes: list[str]
     class_counts: list[int]
     n_patients: int
     n_groups: int | None

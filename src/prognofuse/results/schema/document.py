@@ -4,18 +4,14 @@ import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import computed_field, model_validator
+from pydantic import JsonValue, computed_field, model_validator
 
 from prognofuse.errors import InputError, system_reason
 from prognofuse.files import atomic_path
+from prognofuse.messages import Message
 from prognofuse.results.schema.base import (
     Measures,
-    OwnMessage,
-    OwnText,
-    OwnValues,
     Part,
-    UserMessage,
-    UserText,
 )
 from prognofuse.results.schema.evaluation import Evaluation
 from prognofuse.results.schema.explanation import Diagnostics, Explanation, Logistic
@@ -36,22 +32,24 @@ FORMAT_VERSION = 2
 class RecipeInfo(Part):
     """Texts are in English."""
 
-    title: OwnText
-    source: OwnText = ""
-    summary: OwnText = ""
-    parameters: OwnValues = {}
-    departures: OwnValues = {}  # the parameters that make it another method than `summary` says
+    title: str
+    source: str = ""
+    summary: str = ""
+    parameters: dict[str, JsonValue] = {}
+    departures: dict[
+        str, JsonValue
+    ] = {}  # the parameters that make it another method than `summary` says
 
 
 class Failure(Part):
-    recipe: OwnText
-    cause: UserText  # `wording`, in English
-    wording: list[UserMessage] = []
+    recipe: str
+    cause: str  # `wording`, in English
+    wording: list[Message] = []
     named_first: bool = False  # then `primary` is the next recipe, and no model file is written
 
 
 class ModelFile(Part):
-    recipe: OwnText
+    recipe: str
     n_columns: int
     holds_patient_rows: bool
 
@@ -64,20 +62,20 @@ class Results(Part):
 
     format: Literal["prognofuse-results"] = "prognofuse-results"
     format_version: int = FORMAT_VERSION
-    settings: OwnValues
+    settings: dict[str, JsonValue]
     seed: int
-    versions: dict[OwnText, OwnText]
+    versions: dict[str, str]
     cohort: CohortSummary
-    primary: OwnText  # the first named recipe that finished; always a key of `models`
-    recipes: dict[OwnText, RecipeInfo]
-    main: UserText  # a key of `validations`
-    validations: dict[UserText, Validation]
+    primary: str  # the first named recipe that finished; always a key of `models`
+    recipes: dict[str, RecipeInfo]
+    main: str  # a key of `validations`
+    validations: dict[str, Validation]
     failures: list[Failure] = []
     baseline: list[BaselineTable] = []
     sample_size: SampleSize | None = None
     comparisons: list[ComparisonTable] = []
-    diagnostics: dict[OwnText, Diagnostics] = {}  # by recipe
-    labels: dict[OwnText, OwnMessage] = {}  # the English in those two, for other languages
+    diagnostics: dict[str, Diagnostics] = {}  # by recipe
+    labels: dict[str, Message] = {}  # the English in those two, for other languages
     explanation: Explanation | None = None
     logistic: Logistic | None = None
     model_file: ModelFile | None = None

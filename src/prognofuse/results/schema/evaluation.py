@@ -2,14 +2,13 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
+from prognofuse.messages import Message
 from prognofuse.results.schema.base import (
     Measures,
     Number,
-    OwnText,
     Part,
-    UserMessage,
-    UserText,
-    UserValues,
 )
 from prognofuse.results.schema.patients import Description
 
@@ -25,14 +24,14 @@ class Shift(Part):
     constant: one value for everyone in just one cohort. shifted: a large standardised difference.
     """
 
-    column: UserText
-    view: UserText
+    column: str
+    view: str
     code: ShiftCode
-    message: UserText  # `wording`, in English
-    wording: UserMessage | None = None
-    details: UserValues
+    message: str  # `wording`, in English
+    wording: Message | None = None
+    details: dict[str, JsonValue]
     smd: Number
-    levels: list[UserText]
+    levels: list[str]
     development: Description
     external: Description
 
@@ -41,7 +40,7 @@ class Recalibration(Part):
     """The recalibrated copy. New log odds = intercept + slope x old log odds."""
 
     method: Literal["intercept", "slope"]  # "slope" refits the intercept too
-    file: OwnText
+    file: str
     intercepts: list[float]  # one for each class but the first, against the first
     slope: float
     folds: int
@@ -52,7 +51,7 @@ class Recalibration(Part):
 
 
 class Evaluation(Part):
-    model_file: UserText
+    model_file: str
     development_patients: int | None
     development_class_counts: list[int]
     development_measures: Measures  # as validated when the model was built

@@ -2,13 +2,12 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from prognofuse.results.schema.base import (
     Number,
-    OwnText,
-    OwnValues,
     Part,
     Spread,
-    UserText,
 )
 
 
@@ -16,7 +15,7 @@ class Selection(Part):
     n_folds: int
     n_selected: Spread  # features per fold
     n_ever_selected: int
-    shares: dict[UserText, float]  # feature -> share of folds; the most frequent, in falling order
+    shares: dict[str, float]  # feature -> share of folds; the most frequent, in falling order
 
 
 class Search(Part):
@@ -30,33 +29,33 @@ class Search(Part):
 class FoldSettings(Part):
     repeat: int  # counted from 0, like fold
     fold: int
-    values: OwnValues
+    values: dict[str, JsonValue]
 
 
 class LassoPath(Part):
     penalties: list[float]
     chosen: float
-    coefficients: dict[UserText, list[float]]  # feature -> its coefficient at each penalty
+    coefficients: dict[str, list[float]]  # feature -> its coefficient at each penalty
 
 
 class Diagnostics(Part):
     """Keys are English titles, then labels; see `Results.labels`."""
 
     n_folds: int
-    weights: dict[OwnText, dict[OwnText, Spread]]
-    selected: dict[OwnText, Selection]
-    searches: dict[OwnText, Search]
+    weights: dict[str, dict[str, Spread]]
+    selected: dict[str, Selection]
+    searches: dict[str, Search]
     settings: list[FoldSettings]
-    seconds: dict[OwnText, Spread]
-    notes: dict[OwnText, int]  # note -> number of folds that made it
-    lasso_paths: dict[OwnText, LassoPath]  # of the final model if there is one, else the first fold
+    seconds: dict[str, Spread]
+    notes: dict[str, int]  # note -> number of folds that made it
+    lasso_paths: dict[str, LassoPath]  # of the final model if there is one, else the first fold
 
 
 class Importance(Part):
     """What shuffling a view or a feature among held-out patients cost."""
 
-    name: UserText
-    view: UserText
+    name: str
+    view: str
     auc_drop: Spread
     loss_rise: Spread  # log loss; steadier than AUC for single features
 
@@ -64,16 +63,16 @@ class Importance(Part):
 class RiskCurve(Part):
     """Mean predicted risk if everyone had each value (partial dependence)."""
 
-    column: UserText
+    column: str
     values: list[float]  # for a number
-    levels: list[UserText]  # for a category
-    risks: dict[UserText, list[float]]  # by class
+    levels: list[str]  # for a category
+    risks: dict[str, list[float]]  # by class
 
 
 class ShapBand(Part):
     """Contributions to risk among patients with similar values of a feature."""
 
-    level: UserText | None  # a category's level
+    level: str | None  # a category's level
     position: float | None  # a number's rank, 0 (lowest) to 1; both are None for empty cells
     n: int
     mean: float
@@ -81,7 +80,7 @@ class ShapBand(Part):
 
 
 class ShapFeature(Part):
-    column: UserText
+    column: str
     mean_absolute: float
     bands: list[ShapBand]
 
@@ -100,16 +99,16 @@ class Explanation(Part):
     features: list[Importance]  # the leading ones, by falling loss_rise
     n_features_tried: int  # per fold; fewer than all in very wide data
     risk_curves: list[RiskCurve]
-    shap: dict[UserText, Shap]  # by class
+    shap: dict[str, Shap]  # by class
 
 
 class Term(Part):
     """Adds coefficient x value for a number, or coefficient if a category has this level."""
 
-    column: UserText
-    view: UserText
-    level: UserText | None
-    reference: UserText | None  # the level that adds nothing
+    column: str
+    view: str
+    level: str | None
+    reference: str | None  # the level that adds nothing
     coefficient: float
     odds_ratio: Number  # per unit, or against the reference level
     sd: Number  # of a number
@@ -117,7 +116,7 @@ class Term(Part):
 
 
 class Tick(Part):
-    label: UserText
+    label: str
     value: float | None  # None for a category's level
     points: float
 
@@ -125,8 +124,8 @@ class Tick(Part):
 class Axis(Part):
     """A column, or (kind "score") a whole view: the sum of that view's terms."""
 
-    name: UserText
-    view: UserText
+    name: str
+    view: str
     kind: Literal["number", "category", "score"]
     n_columns: int
     ticks: list[Tick]  # points are linear in value, between ticks and beyond them
@@ -154,15 +153,15 @@ class Equation(Part):
     gives the risk of `outcome` among patients who have either of the two.
     """
 
-    outcome: UserText
-    versus: UserText
+    outcome: str
+    versus: str
     intercept: float
     terms: list[Term]
     nomogram: Nomogram | None  # None if no column has any effect
 
 
 class Logistic(Part):
-    recipe: OwnText
+    recipe: str
     penalised: bool  # if so, odds ratios are shrunk towards 1 and have no valid interval
-    fill: dict[UserText, float | UserText]  # column -> what stands in for an empty cell
+    fill: dict[str, float | str]  # column -> what stands in for an empty cell
     equations: list[Equation]

@@ -6,7 +6,7 @@ from typing import Any
 from prognofuse.messages import Message, label
 from prognofuse.messages.catalogue import all_entries, find_entry
 from prognofuse.outcomes.target import Target
-from prognofuse.results.schema.validation import BY_SITE, EXTERNAL, HOLDOUT, INTERNAL
+from prognofuse.results.schema.validation import BY_SITE, CROSS_VALIDATION, EXTERNAL, HOLDOUT
 
 # Format 1 did not record what the data called their test set.
 _NAMES = {"holdout": HOLDOUT, "user_split": "test", "external": EXTERNAL}
@@ -27,7 +27,7 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         name: run for name, p in performance.items() if (run := p.pop("leave_site_out", None))
     }
 
-    new["main"] = _NAMES.get(design["scheme"], INTERNAL)
+    new["main"] = _NAMES.get(design["scheme"], CROSS_VALIDATION)
     new["validations"] = {
         new["main"]: {
             "design": design,

@@ -2,19 +2,19 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
+from prognofuse.messages import Fix
 from prognofuse.outcomes.target import Target
 from prognofuse.results.schema.base import (
     Estimate,
     Number,
-    OwnText,
     Part,
-    UserText,
-    UserValues,
 )
 
 
 class Exclusion(Part):
-    code: OwnText
+    code: str
     count: int
 
 
@@ -27,20 +27,21 @@ class Flow(Part):
 class LeftOut(Part):
     """A column that is not a predictor, with the code of the reason."""
 
-    view: UserText
-    column: UserText
-    code: OwnText
+    view: str
+    column: str
+    code: str
 
 
 class Finding(Part):
-    code: OwnText
+    code: str
     severity: Literal["stop", "warning", "note"]
-    message: UserText  # in English; `finding.<code>` of the catalogue words it from `details`
-    details: UserValues
+    message: str  # in English; `finding.<code>` of the catalogue words it from `details`
+    details: dict[str, JsonValue]
+    fixes: list[Fix] = []
 
 
 class View(Part):
-    name: UserText
+    name: str
     n_numbers: int
     n_categories: int
     missing_share: float  # of its cells
@@ -69,9 +70,9 @@ class Patients(Part):
 class CohortSummary(Patients):
     """For an outcome that is not classes, the classes are the strata of its splits."""
 
-    outcome: UserText
+    outcome: str
     target: Target
-    classes: list[UserText]  # with two classes, the second is the event
+    classes: list[str]  # with two classes, the second is the event
     class_shares: list[float]  # weighted for censoring
     views: list[View]
     flow: Flow
@@ -95,10 +96,10 @@ class Description(Part):
 
 
 class BaselineRow(Part):
-    column: UserText
-    view: UserText
+    column: str
+    view: str
     summary: Literal["mean_sd", "median_iqr", "counts"]  # which to show
-    levels: list[UserText]  # empty unless summary is "counts"
+    levels: list[str]  # empty unless summary is "counts"
     overall: Description | None  # None when two cohorts are compared
     groups: list[Description]
     test: Literal["welch", "mann_whitney", "anova", "kruskal", "chi_square", "fisher"] | None
@@ -110,11 +111,11 @@ class BaselineTable(Part):
     """Groups are classes, ["training", "test"], sites, or ["development", "external"]."""
 
     by: Literal["outcome", "split", "site", "cohort"]
-    groups: list[UserText]
+    groups: list[str]
     sizes: list[int]
     n_pooled_sites: int = 0  # if not 0, the last group pools this many smaller sites
     rows: list[BaselineRow]
-    omitted: dict[UserText, int]  # view -> number of its columns that are not listed
+    omitted: dict[str, int]  # view -> number of its columns that are not listed
 
 
 class SampleSize(Part):

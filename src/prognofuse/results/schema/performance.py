@@ -8,10 +8,8 @@ from prognofuse.results.schema.base import (
     Estimate,
     Measures,
     Number,
-    OwnText,
     Part,
     Spread,
-    UserText,
 )
 
 
@@ -89,7 +87,7 @@ class DeLong(Part):
 class Stratum(Part):
     """Some of the patients. A measure is null where they are too few to estimate it."""
 
-    label: UserText  # a level, a site, or a range such as "≤ 61"
+    label: str  # a level, a site, or a range such as "≤ 61"
     n: int
     class_counts: list[int]
     n_pooled_sites: int = 0  # if not 0, this many small sites pooled; word the label yourself
@@ -97,7 +95,7 @@ class Stratum(Part):
 
 
 class Subgroups(Part):
-    column: UserText
+    column: str
     strata: list[Stratum]
 
 
@@ -109,11 +107,11 @@ class SiteValidation(Part):
 
 
 class Performance(Part):
-    per_class: dict[UserText, Measures]  # empty with two classes
+    per_class: dict[str, Measures]  # empty with two classes
     difference: Measures = {}  # this recipe minus the primary one; empty for the primary
-    delong: dict[UserText, DeLong] = {}  # by class; on a single test set, and not the primary's
-    curves: dict[UserText, Curves]  # by class
-    cut_offs: dict[UserText, list[CutOff]]  # by class
+    delong: dict[str, DeLong] = {}  # by class; on a single test set, and not the primary's
+    curves: dict[str, Curves]  # by class
+    cut_offs: dict[str, list[CutOff]]  # by class
     confusion: Confusion | None  # only for an outcome of classes
     fold_aucs: list[Number]  # of the outcome's main metric
     seconds: Spread | None = None  # to fit one fold
@@ -128,18 +126,18 @@ class MainPerformance(Performance):
 class Variant(Part):
     """One cell of a comparison table."""
 
-    row: OwnText
-    column: OwnText
+    row: str
+    column: str
     measures: Measures  # auc, brier, accuracy, sensitivity, specificity, precision, f1, kappa
     difference: Measures  # the same keys: this variant minus the recipe itself
-    over_folds: dict[OwnText, Spread]  # the same keys
+    over_folds: dict[str, Spread]  # the same keys
     roc: Roc  # with more than two classes, the mean of their curves
     seconds: Spread
 
 
 class ComparisonTable(Part):
-    recipe: OwnText
-    title: OwnText
-    rows: list[OwnText]
-    columns: list[OwnText]
+    recipe: str
+    title: str
+    rows: list[str]
+    columns: list[str]
     variants: list[Variant]  # not every pair of row and column need be present

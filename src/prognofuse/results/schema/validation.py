@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from prognofuse.results.schema.base import Measures, OwnText, Part
+from prognofuse.results.schema.base import Measures, Part
 from prognofuse.results.schema.patients import Patients
 from prognofuse.results.schema.performance import Performance, Stratum, Subgroups
 
 Scheme = Literal["cross_validation", "user_folds", "holdout", "user_split", "external"]
 
 # The names of validations, apart from test cohorts that the data name.
-INTERNAL, HOLDOUT, EXTERNAL = "internal", "holdout", "external"
+CROSS_VALIDATION, HOLDOUT, EXTERNAL = "cross_validation", "holdout", "external"
 BY_SITE: Literal["by_site"] = "by_site"
 
 
@@ -34,7 +34,7 @@ class Validation(Part):
 
     design: Design
     cohort: Patients  # those who were tested
-    models: dict[OwnText, Measures]  # macro averages with more than two classes
-    performance: dict[OwnText, Performance] = {}
+    models: dict[str, Measures]  # macro averages with more than two classes
+    performance: dict[str, Performance] = {}
     subgroups: list[Subgroups] = []  # of the primary recipe
-    sites: dict[OwnText, list[Stratum]] = {}  # largest first
+    sites: dict[str, list[Stratum]] = {}  # largest first

@@ -14,7 +14,7 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Message, message
 from prognofuse.outcomes.base import Outcome
-from prognofuse.results.schema import BY_SITE, HOLDOUT, INTERNAL, Scheme
+from prognofuse.results.schema import BY_SITE, CROSS_VALIDATION, HOLDOUT, Scheme
 from prognofuse.settings import MAX_REPEATS, Settings
 from prognofuse.study.design.own_split import TRAINING, read_split
 from prognofuse.study.design.sites import MIN_PATIENTS, MIN_PER_CLASS, pool_sites
@@ -49,9 +49,11 @@ def plan_validations(cohort: Cohort, settings: Settings) -> tuple[dict[str, Spli
     if cohort.split is None and settings.holdout:
         planned = {HOLDOUT: Splits("holdout", random_folds(outcome, groups, settings))}
     elif cohort.split is None:
-        planned = {INTERNAL: Splits("cross_validation", random_folds(outcome, groups, settings))}
+        planned = {
+            CROSS_VALIDATION: Splits("cross_validation", random_folds(outcome, groups, settings))
+        }
     elif len(folds := own_folds(outcome, groups, cohort.split, settings)) > 1:
-        planned = {INTERNAL: Splits("user_folds", folds)}
+        planned = {CROSS_VALIDATION: Splits("user_folds", folds)}
     else:
         [(name, _)] = Counter(cohort.split[folds[0].test].tolist()).most_common(1)
         planned = {name: Splits("user_split", folds)}

@@ -8,13 +8,14 @@ from rich import progress as bars
 from rich.console import Console
 
 from prognofuse.messages import Language
-from prognofuse.study.events import Event, Progress, Reached
+from prognofuse.study.display.summaries import describe_data, describe_plan
+from prognofuse.study.events import Event, Planned, Progress, Reached
 
 SECONDS_BETWEEN_LINES = 15
 
 
 class ProgressDisplay:
-    """A bar while fits run; in a log file, a line now and then."""
+    """The plan, and then a bar while fits run; in a log file, a line now and then."""
 
     def __init__(self, say: Language) -> None:
         self.say, self.last_line = say, time.monotonic()
@@ -39,6 +40,9 @@ class ProgressDisplay:
     def __call__(self, event: Event) -> None:
         if isinstance(event, Progress):
             self._show(event)
+        elif isinstance(event, Planned):
+            lines = describe_data(self.say, event.plan), describe_plan(self.say, event.plan)
+            print(*lines, "", sep="\n", flush=True)
         elif isinstance(event, Reached):
             self._stop()
 

@@ -1,6 +1,5 @@
 """A results folder: one writer at a time, and nothing in it is lost."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from prognofuse.errors import InputError, system_reason
-from prognofuse.files import PARTIAL_PREFIX, REPORT_FILES, atomic_path
+from prognofuse.files import PARTIAL_PREFIX, REPORT_FILES, atomic_path, sha256_of
 from prognofuse.messages import Fix, message
 
 WORK = ".prognofuse"
@@ -76,7 +75,7 @@ class Folder:
                 with path.open("rb+") as written:
                     os.fsync(written.fileno())
                 known = self.ledger.files.setdefault(name, [])
-                if (digest := _sha256(path)) not in known:
+                if (digest := sha256_of(path)) not in known:
                     known.append(digest)
             self.ledger.job = job or self.ledger.job
             with atomic_path(self._ledger_path) as ledger:
@@ -113,7 +112,9 @@ class Folder:
     def is_foreign(self, name: str) -> bool:
         """Whether there is such a file, and it is not as we wrote it."""
         path = self.path / name
-        return path.is_file() and _sha256(path) not in self.ledger.files.get(name, [])
+        if path.is_dir():
+            return bool(path.suffix)  # A folder stands where a file belongs.
+        return path.is_file() and sha256_of(path) not in self.ledger.files.get(name, [])
 
     def _files_under(self, folders: Iterable[str]) -> list[str]:
         prefixes = tuple(f"{folder}/" for folder in folders)
@@ -137,7 +138,9 @@ def claim_folder(
 
 def check_folder(path: Path, job: Job | None) -> None:
     """Refuse, without touching it, a folder that a study could not claim and fill."""
-    nearest = next(each for each in (path / WORK, path, *path.absolute().parents) if each.exists())
+    nearest = next(
+        each for each in (path / WORK, path, *path.absolute().parents) if os.path.lexists(each)
+    )
     if not nearest.is_dir():
         reason = message("folder.is_file" if nearest == path else "system.ENOTDIR")
         raise _refusal("unwritable", path, reason=reason)
@@ -184,8 +187,3 @@ def is_locked(path: Path) -> bool:
 
 def _refusal(code: str, path: Path, **values: Any) -> InputError:
     return InputError(f"folder.{code}", setting="out", fix=Fix("out"), path=path, **values)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

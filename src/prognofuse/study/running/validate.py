@@ -11,7 +11,7 @@ from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.model_card import model_card
 from prognofuse.results.summary import summarise
-from prognofuse.results.withheld import level_counts, stand_ins, withhold_from_model
+from prognofuse.results.withheld import Shareable
 from prognofuse.study.events import Listener, Reached
 from prognofuse.study.plan import Plan
 from prognofuse.study.result import Study
@@ -44,8 +44,9 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
         for name in settings.models
         if (failure := finished.failures.get(name))
     ]
+    shareable = Shareable.of(cohort)
     results = summarise(
-        cohort,
+        shareable,
         runs,
         schemes={name: splits.scheme for name, splits in plan.validations.items()},
         settings=settings.for_report(),
@@ -54,11 +55,11 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
         findings=plan.findings,
         subgroups=settings.subgroups,
     )
-    marks, model = stand_ins(cohort, level_counts(cohort)), None
+    model = None
     if runs[0].model is not None and runs[0].name == settings.models[0]:
-        info = model_card(cohort, results).withholding(marks).model_dump(mode="json")
-        model = withhold_from_model(runs[0].model, marks).model_copy(update={"info": info})
-    return Study(results.withholding(marks), predictions(cohort, runs), model, settings)
+        info = model_card(shareable, results).model_dump(mode="json")
+        model = shareable.marked(runs[0].model).model_copy(update={"info": info})
+    return Study(results, predictions(cohort, runs), model, settings)
 
 
 def describe_recipe(recipe: Recipe) -> schema.RecipeInfo:
