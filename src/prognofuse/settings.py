@@ -99,8 +99,9 @@ class CohortSpec:
             wrong = {each["loc"][0] for each in error.errors()}
             usable = {name: value for name, value in tidy.items() if name not in wrong}
             parsed = adapter.validate_python({"outcome": ""} | usable)
-        if not wrong & {"time", "horizon"}:
-            problems += parsed.contradictions()
+        for said in parsed.contradictions():
+            if not any(fix.setting in wrong for fix in said.fixes):  # It was given, but rejected.
+                problems.append(said)
         return parsed
 
     def contradictions(self) -> list[Message]:

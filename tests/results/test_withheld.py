@@ -1,5 +1,8 @@
 """Results are made from a cohort that no longer holds one patient's text."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from prognofuse.results.model_card import model_card
@@ -51,3 +54,13 @@ def test_a_remark_that_equals_one_of_our_own_words_changes_nothing_else():
     assert (study.results.main, study.model.info["time"]) == ("holdout", "months")
     assert study.results.baseline[1].groups == ["training", "test"]
     assert study.model.columns["note"].rule.levels.count("•••3") == 1
+
+
+def test_patients_are_counted_rather_than_rows_or_empty_cells():
+    table = patient_table(90).assign(remark=remarks(*["zoster twice"] * 2, *["asthma"] * 2, None))
+    groups = np.array(["first", "first", *map(str, range(88))])
+    cohort = replace(cohort_of(table), groups=groups)
+    shareable = Shareable.of(cohort)
+    assert set(shareable.columns["remark"].rule.levels) == {"asthma", "none", "review", "•••1"}
+    assert shareable.frame["remark"].tolist()[:3] == ["•••1", "•••1", "asthma"]
+    assert cohort.frame["remark"].iloc[0] == "zoster twice"

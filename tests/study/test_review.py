@@ -112,6 +112,7 @@ def test_check_takes_a_study_toml_and_names_what_is_wrong_in_it(table, prognofus
         ("--type dose=text --models forest", ["invalid.value", "recipe.unknown"]),
         ("--seed -1 --folds 90", ["invalid.value", "split.use_fewer_folds"]),
         ("--view x --folds 1", ["usage.no_pair", "invalid.value"]),
+        ("--time age --horizon x --holdout 2", ["invalid.value", "settings.no_share"]),
     ],
 )
 def test_one_wrong_setting_hides_no_other_problem(table, prognofuse, line, expected):

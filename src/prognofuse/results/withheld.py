@@ -40,14 +40,17 @@ class Shareable(Cohort):
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
-        owners = pd.Series(np.arange(len(cohort.ids)) if cohort.groups is None else cohort.groups)
+        owners = np.arange(len(cohort.ids)) if cohort.groups is None else cohort.groups
+        owner = pd.factorize(owners)[0]
         frame, marks = cohort.frame.copy(deep=False), {}
         for key, column in cohort.columns.items():
             if levels := column.rule.levels:
-                patients = owners.groupby(frame[key].to_numpy()).nunique()
-                shown = stand_ins(levels, [patients.get(level, 0) for level in levels])
-                frame[key] = frame[key].cat.rename_categories(shown)
-                marks[key] = dict(zip(levels, shown, strict=True))
+                codes = cohort.frame[key].array.codes
+                pairs = pd.unique((owner * len(levels) + codes)[codes >= 0])  # patient and level
+                patients = np.bincount(pairs % len(levels), minlength=len(levels))
+                if (shown := stand_ins(levels, patients.tolist())) != list(levels):
+                    frame[key] = frame[key].cat.rename_categories(shown)
+                    marks[key] = dict(zip(levels, shown, strict=True))
         withheld = {"frame": frame, "columns": _renamed(cohort.columns, marks), "unseen": {}}
         return cls(**vars(cohort) | withheld, _marks=marks)
 
