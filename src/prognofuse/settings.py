@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, get_origin
 
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, LanguageCode, Message, flag, message
-from prognofuse.messages.validation import explain_errors
+from prognofuse.messages.validation import Naming, explain_errors, quoted_name
 
 DEFAULT_FOLDS = 5
 MAX_DEFAULT_REPEATS = 5
@@ -22,9 +22,6 @@ ENOUGH_PREDICTIONS = 10_000  # Beyond this many, another repeat hardly moves an 
 # The ways to split patients. Settings of two of them cannot be combined, except that `folds` may
 # say how many folds the `split` column holds.
 DESIGNS = (("folds", "repeats"), ("holdout",), ("split",))
-
-Naming = Callable[[str], str | Message]  # From a setting to its name as the user wrote it.
-quoted_name: Naming = '"{}"'.format
 
 
 class Option(NamedTuple):

@@ -72,13 +72,13 @@ def _purpose(command: Any, parameter: Any) -> Message:
     return message(own if find_entry(own) else f"help.option.{parameter.name}")
 
 
-def _print_help(command: Any, path: str) -> None:
+def _print_help(command: Any, ctx: Any, formatter: Any) -> None:
     from rich.console import Console
     from rich.table import Table
 
     say, console = terminal.say, Console(markup=False, emoji=False, highlight=False)
     tail = ["COMMAND"] if hasattr(command, "commands") else arguments(command)
-    console.print(say("help.usage", command=" ".join([path, *tail])), style="bold")
+    console.print(say("help.usage", command=" ".join([ctx.command_path, *tail])), style="bold")
     console.print(f"\n{about(say, command)}")
     rows = sorted(help_rows(say, command), key=lambda row: row.panel != "arguments")
     rows += [
@@ -97,13 +97,11 @@ def _print_help(command: Any, path: str) -> None:
 
 
 class Command(TyperCommand):
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _print_help(self, ctx.command_path)
+    format_help = _print_help
 
 
 class Group(TyperGroup):
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _print_help(self, ctx.command_path)
+    format_help = _print_help
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if (name := args[0]) not in self.commands:

@@ -53,19 +53,19 @@ class Language:
         """Several entries of one topic."""
         return [self(f"{topic}.{name}") for name in names]
 
-    def listing(self, items: Iterable[str], most: int = 8, total: int | None = None) -> str:
+    def listing(self, items: Iterable[str], most: int = 8) -> str:
         """'a, b and c', or the first few and how many more."""
         items = list(items)
         if len(items) > most:
             first = self("layout.comma").join(items[:most])
-            return self("layout.more", first=first, n=(total or len(items)) - most)
+            return self("layout.more", first=first, n=len(items) - most)
         if len(items) < 2:
             return "".join(items)
         return self("layout.pair", first=self("layout.comma").join(items[:-1]), last=items[-1])
 
-    def quoted(self, names: Iterable[str], total: int | None = None) -> str:
+    def quoted(self, names: Iterable[str]) -> str:
         """A listing of names in typographic quotes, for prose."""
-        return self.listing((self("layout.quote", text=name) for name in names), total=total)
+        return self.listing(self("layout.quote", text=name) for name in names)
 
     def sentences(self, *parts: str) -> str:
         """Sentences run together. Empty ones are left out."""

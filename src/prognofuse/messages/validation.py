@@ -10,6 +10,9 @@ from prognofuse.messages.message import Message, message
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+Naming = Callable[[str], str | Message]  # From a field to its name as the user wrote it.
+quoted_name: Naming = '"{}"'.format
+
 # pydantic's error types that ask for the same thing.
 _ALIKE = {
     **dict.fromkeys(["int_parsing", "int_from_float", "int_parsing_size"], "int_type"),
@@ -26,12 +29,9 @@ _ALIKE = {
 def explain_errors(
     errors: "ValidationError | Iterable[Mapping[str, Any]]",
     known: Iterable[str] = (),
-    name_of: Callable[[str], str | Message] = lambda key: f'"{key}"',
+    name_of: Naming = quoted_name,
 ) -> list[Message]:
-    """One message for each rejected field. `name_of` gives a field's name as the user wrote it.
-
-    A validator speaks for itself by raising `InputError`.
-    """
+    """One message for each rejected field. A validator speaks for itself with `InputError`."""
     by_field: dict[str, list[Message]] = {}
     for error in errors if isinstance(errors, Iterable) else errors.errors():
         key = str(error["loc"][0]) if error["loc"] else ""

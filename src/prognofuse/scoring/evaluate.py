@@ -34,10 +34,7 @@ _MOST_SHIFTS = 100
 
 
 def evaluate(
-    model_path: Path,
-    data: Mapping[str, Any],
-    out: Path,
-    recalibration: Method | None = None,
+    model_path: Path, data: Mapping[str, Any], out: Path, recalibration: Method | None = None
 ) -> schema.Results:
     """Write a report on the model's performance in a new cohort.
 

@@ -12,7 +12,6 @@ from prognofuse.learn.steps.base import ViewSteps
 from prognofuse.outcomes.base import Outcome
 from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
-from prognofuse.results.schema import BY_SITE
 from prognofuse.settings import Settings
 from prognofuse.study.design.splits import Fold, Splits
 from prognofuse.study.running.fitting import Fit
@@ -76,10 +75,6 @@ class Plan:
                         Fit(blank, name, fold, settings.seed, main and settings.compare, explain)
                     )
         return fits
-
-    @property
-    def n_site_pools(self) -> int:
-        return len(self.validations[BY_SITE].folds) if BY_SITE in self.validations else 0
 
     @cached_property
     def data_digest(self) -> str:

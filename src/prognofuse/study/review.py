@@ -14,10 +14,12 @@ from prognofuse.cohort.findings import stops
 from prognofuse.cohort.reading.sources import open_tables
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Message, message
+from prognofuse.messages.validation import Naming, quoted_name
+from prognofuse.parallel import check_workers
 from prognofuse.recipes import RECIPES, recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.performance.strata import subgroup_keys
-from prognofuse.settings import DESIGNS, CohortSpec, Naming, Settings, quoted_name
+from prognofuse.settings import DESIGNS, CohortSpec, Settings
 from prognofuse.study.design.splits import Splits, plan_validations
 from prognofuse.study.plan import Parts, Plan
 from prognofuse.study.running.execute import Workers
@@ -64,7 +66,7 @@ def review(request: Request, out: Path | None = None) -> Review:
     settings = Settings.salvage(request.values, request.name_of, problems)
     wrong = {said.values.get("setting") for said in problems}
     with noting(problems):
-        request.workers.check()
+        check_workers(request.workers.jobs, request.workers.scheduler)
     recipes, found = _recipes(settings, request.parts, problems), Review(problems)
     with noting(problems):
         if wrong.isdisjoint(each.name for each in fields(CohortSpec)):

@@ -55,10 +55,7 @@ def gather_request(
 def run_and_tell(request: "Request", out: Path, copy: Sequence[Path] = ()) -> None:
     """Run a study, say what it found, and exit with 1 if a recipe failed."""
     from prognofuse.study.display.progress import ProgressDisplay
-    from prognofuse.study.display.summaries import (
-        describe_results,
-        labelled,
-    )
+    from prognofuse.study.display.summaries import describe_results, labelled
     from prognofuse.study.run import run
     from prognofuse.study.running.folder import MODEL, REPORT
 

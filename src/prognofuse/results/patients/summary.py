@@ -51,11 +51,7 @@ def sample_size(cohort: Cohort) -> schema.SampleSize | None:
     available = cohort.n_groups or len(cohort.ids)
     return schema.SampleSize(
         parameters=parameters,
-        prevalence=size.prevalence,
-        cox_snell=size.cox_snell,
-        for_shrinkage=size.for_shrinkage,
-        for_optimism=size.for_optimism,
-        for_mean_risk=size.for_mean_risk,
+        **vars(size),
         required=size.required,
         required_events=math.ceil(size.required * events / len(cohort.ids)),
         available=available,

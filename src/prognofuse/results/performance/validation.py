@@ -23,10 +23,8 @@ def validation(
 ) -> schema.Validation:
     """The validation of this `name`. The first of `runs` is the primary recipe."""
     folds = runs[0].validations[name]
-    tested, patients = (
-        scoring.tested_rows(folds),
-        count_patients(cohort, scoring.tested_rows(folds)),
-    )
+    tested = scoring.tested_rows(folds)
+    patients = count_patients(cohort, tested)
     held = {
         r.name: scoring.held_out(cohort.outcome, r.validations[name], cohort.groups) for r in runs
     }

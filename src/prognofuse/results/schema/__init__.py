@@ -3,13 +3,7 @@
 # ruff: noqa: F401 (this module only gathers names)
 
 from prognofuse.results.schema.base import Estimate, Measures, Number, Part, Spread
-from prognofuse.results.schema.document import (
-    FORMAT_VERSION,
-    Failure,
-    ModelFile,
-    RecipeInfo,
-    Results,
-)
+from prognofuse.results.schema.document import Failure, ModelFile, RecipeInfo, Results
 from prognofuse.results.schema.evaluation import Evaluation, Recalibration, Shift
 from prognofuse.results.schema.explanation import (
     Axis,
@@ -36,7 +30,6 @@ from prognofuse.results.schema.patients import (
     BaselineTable,
     CohortSummary,
     Description,
-    Exclusion,
     Finding,
     Flow,
     FollowUp,
@@ -55,10 +48,8 @@ from prognofuse.results.schema.performance import (
     Decision,
     DeLong,
     Distribution,
-    MainPerformance,
     Performance,
     Roc,
-    SiteValidation,
     Stratum,
     Subgroups,
     Variant,

@@ -4,11 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from prognofuse.results.schema.base import (
-    Estimate,
-    Number,
-    Part,
-)
+from prognofuse.results.schema.base import Estimate, Number, Part
 from prognofuse.results.schema.document import RecipeInfo
 
 Shortcut = Literal[

@@ -9,10 +9,7 @@ from pydantic import JsonValue, computed_field, model_validator
 from prognofuse.errors import InputError, system_reason
 from prognofuse.files import atomic_path
 from prognofuse.messages import Message
-from prognofuse.results.schema.base import (
-    Measures,
-    Part,
-)
+from prognofuse.results.schema.base import Measures, Part
 from prognofuse.results.schema.evaluation import Evaluation
 from prognofuse.results.schema.explanation import Diagnostics, Explanation, Logistic
 from prognofuse.results.schema.migrations import from_format_1
@@ -36,9 +33,7 @@ class RecipeInfo(Part):
     source: str = ""
     summary: str = ""
     parameters: dict[str, JsonValue] = {}
-    departures: dict[
-        str, JsonValue
-    ] = {}  # the parameters that make it another method than `summary` says
+    departures: dict[str, JsonValue] = {}  # parameters by which it departs from `summary`
 
 
 class Failure(Part):

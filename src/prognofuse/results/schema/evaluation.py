@@ -5,11 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from prognofuse.messages import Message
-from prognofuse.results.schema.base import (
-    Measures,
-    Number,
-    Part,
-)
+from prognofuse.results.schema.base import Measures, Number, Part
 from prognofuse.results.schema.patients import Description
 
 ShiftCode = Literal["coding", "scale", "new_levels", "missing", "constant", "shifted"]

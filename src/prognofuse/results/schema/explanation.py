@@ -4,11 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from prognofuse.results.schema.base import (
-    Number,
-    Part,
-    Spread,
-)
+from prognofuse.results.schema.base import Number, Part, Spread
 
 
 class Selection(Part):

@@ -6,11 +6,7 @@ from pydantic import JsonValue
 
 from prognofuse.messages import Fix
 from prognofuse.outcomes.target import Target
-from prognofuse.results.schema.base import (
-    Estimate,
-    Number,
-    Part,
-)
+from prognofuse.results.schema.base import Estimate, Number, Part
 
 
 class Exclusion(Part):

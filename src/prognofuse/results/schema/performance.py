@@ -4,13 +4,7 @@ Whatever is keyed by class holds only the event class when there are two classes
 class against the rest when there are more.
 """
 
-from prognofuse.results.schema.base import (
-    Estimate,
-    Measures,
-    Number,
-    Part,
-    Spread,
-)
+from prognofuse.results.schema.base import Estimate, Measures, Number, Part, Spread
 
 
 class Roc(Part):

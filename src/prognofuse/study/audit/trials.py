@@ -3,7 +3,7 @@
 Only AUCs leave it, never a model.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,36 +23,29 @@ from prognofuse.results.summary import library_versions
 from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.shortcuts import Table
-from prognofuse.study.design.splits import Fold, random_folds
+from prognofuse.study.design.splits import random_folds
 from prognofuse.study.events import Listener, ignore
 from prognofuse.study.plan import Plan
 from prognofuse.study.running.execute import Workers, execute
-from prognofuse.study.running.fitting import derive_seed
+from prognofuse.study.running.fitting import Fit, derive_seed
 from prognofuse.study.running.folder import RESULTS, claim_folder
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import Store
 from prognofuse.study.running.validate import describe_recipe
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial(Fit):
     """One fit of the audit. Shuffle 0 has the real outcomes."""
 
-    blank: Recipe
     shuffle: int
     way: str  # "proper", or a shortcut
     outcome: Classes  # as it stands at the split
-    fold: Fold
-    study_seed: int
-    size: int | None = None  # keep only so many features, chosen on the training rows
+    size: int | None  # keep only so many features, chosen on the training rows
 
     @property
-    def recipe(self) -> str:
-        return self.blank.name
-
-    @property
-    def kind(self) -> str:
-        return f"{self.way} {self.size}"
+    def kind(self) -> Hashable:
+        return self.way, self.size
 
 
 def audit_into(out: Path, plan: Plan, shuffles: int, workers: Workers, on_event: Listener) -> Audit:
@@ -82,7 +75,7 @@ def audit(
     trials = [t for shuffle in range(shuffles + 1) for t in _trials(blank, real, shuffle, settings)]
     job = plan.job("audit")
     keys = {trial: digest(job, place) for place, trial in enumerate(trials)}
-    results = execute(run_trial, real, keys, store, workers, on_event).results
+    results, _ = execute(run_trial, real, keys, store, workers, on_event)
 
     # way -> shuffle -> fold -> the best AUC among that fold's trials
     scores: dict[str, list[dict[tuple[int, int], float]]] = {}
@@ -135,11 +128,10 @@ def run_trial(real: Table, trial: Trial) -> FoldResult:
     if trial.size is not None:
         table = shortcuts.strongest_features(table, trial.size, train)
     y, groups = table.outcome.codes, table.groups
-    seed = derive_seed(trial.study_seed, "validation", fold.repeat, fold.number)  # As in a study.
     if trial.way == "resample_first_trees":
-        risks = shortcuts.deep_tree_risks(table, train, test, seed)
+        risks = shortcuts.deep_tree_risks(table, train, test, trial.seed)
     else:
-        recipe = clone(trial.blank).set_params(views=table.views, random_state=seed)
+        recipe = clone(trial.blank).set_params(views=table.views, random_state=trial.seed)
         recipe.fit(table.frame.iloc[train], y[train], None if groups is None else groups[train])
         risks = recipe.predict_target(table.frame.iloc[test])
     shares = table.outcome.take(train).reference()
@@ -175,9 +167,9 @@ def _trials(blank: Recipe, real: Table, shuffle: int, settings: Settings) -> Ite
         counts = table.outcome.take(folds[0].train).counts()
         blank.check_size(sum(counts), table.frame.shape[1], counts)
         sizes = shortcuts.tuned_sizes(real.frame.shape[1]) if way == "tune_on_test" else [None]
+        case: dict[str, Any] = {"shuffle": shuffle, "way": way, "outcome": table.outcome}
         for fold in folds:
-            for size in sizes:
-                yield Trial(blank, shuffle, way, table.outcome, fold, settings.seed, size)
+            yield from (Trial(blank, "audit", fold, settings.seed, size=n, **case) for n in sizes)
 
 
 def _compare(aucs: np.ndarray, proper: np.ndarray) -> ShortcutRun:

@@ -49,9 +49,8 @@ def plan_validations(cohort: Cohort, settings: Settings) -> tuple[dict[str, Spli
     if cohort.split is None and settings.holdout:
         planned = {HOLDOUT: Splits("holdout", random_folds(outcome, groups, settings))}
     elif cohort.split is None:
-        planned = {
-            CROSS_VALIDATION: Splits("cross_validation", random_folds(outcome, groups, settings))
-        }
+        folds = random_folds(outcome, groups, settings)
+        planned = {CROSS_VALIDATION: Splits("cross_validation", folds)}
     elif len(folds := own_folds(outcome, groups, cohort.split, settings)) > 1:
         planned = {CROSS_VALIDATION: Splits("user_folds", folds)}
     else:

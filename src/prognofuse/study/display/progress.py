@@ -1,8 +1,8 @@
 """The listener that shows a study's progress in a terminal or notebook."""
 
 import time
+from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import Self
 
 from rich import progress as bars
 from rich.console import Console
@@ -14,7 +14,7 @@ from prognofuse.study.events import Event, Planned, Progress, Reached
 SECONDS_BETWEEN_LINES = 15
 
 
-class ProgressDisplay:
+class ProgressDisplay(AbstractContextManager["ProgressDisplay"]):
     """The plan, and then a bar while fits run; in a log file, a line now and then."""
 
     def __init__(self, say: Language) -> None:
@@ -30,9 +30,6 @@ class ProgressDisplay:
             transient=True,
             refresh_per_second=2,
         )
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self._stop()

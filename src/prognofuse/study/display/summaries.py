@@ -6,7 +6,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from prognofuse.messages import Language, Message, message
-from prognofuse.results.schema import Estimate, Failure, Results
+from prognofuse.results.schema import BY_SITE, Estimate, Failure, Results
 from prognofuse.study.plan import Plan
 
 _LABEL_WIDTH = 12
@@ -54,8 +54,8 @@ def describe_plan(say: Language, plan: Plan) -> str:
         train=len(first.train),
         test=len(first.test),
     )
-    if plan.n_site_pools:
-        text = say("told.then_sites", scheme=text, n=plan.n_site_pools)
+    if by_site := plan.validations.get(BY_SITE):
+        text = say("told.then_sites", scheme=text, n=len(by_site.folds))
     return labelled(say, "validation", text)
 
 

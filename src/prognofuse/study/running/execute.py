@@ -4,15 +4,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from prognofuse.errors import InputError
 from prognofuse.messages import Message, message
-from prognofuse.parallel import Failure, check_workers, run_tasks
+from prognofuse.parallel import Failure, run_tasks
 from prognofuse.results.folds import FoldResult
 from prognofuse.study.events import Failed, Listener, Progress, Reached
+from prognofuse.study.running.fitting import Fit
 from prognofuse.study.running.store import FinalFit, Store
+
+Task = TypeVar("Task", bound=Fit)
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,6 @@ class Workers:
     jobs: int | None = None
     scheduler: str | None = None
 
-    def check(self) -> None:
-        check_workers(self.jobs, self.scheduler)
-
 
 class FitError(RuntimeError):
     """Every recipe failed. The argument is a message that says how."""
@@ -32,27 +32,6 @@ class FitError(RuntimeError):
     @property
     def messages(self) -> list[Message]:
         return list(self.args)
-
-
-class Work(Protocol):
-    """What `execute` needs to know of a task."""
-
-    @property
-    def recipe(self) -> str:
-        """One failure ends all the fits of a recipe."""
-
-    @property
-    def kind(self) -> str:
-        """Fits of one recipe and kind take about as long as each other."""
-
-
-Task = TypeVar("Task", bound=Work)
-
-
-@dataclass
-class Finished:
-    results: dict[Any, Any] = field(default_factory=dict)  # by task
-    failures: dict[str, Failure] = field(default_factory=dict)  # by recipe
 
 
 class TimeLeft:
@@ -88,15 +67,16 @@ def execute(
     store: Store | None,
     workers: Workers,
     on_event: Listener,
-) -> Finished:
-    """Get `function(shared, task)` for every task in `keys`, from the store where it can."""
+) -> tuple[dict[Task, Any], dict[str, Failure]]:
+    """Each task's `function(shared, task)`, from the store where it can, and each recipe's failure.
+
+    One failure ends all the fits of a recipe.
+    """
     on_event(Reached("fitting"))
-    finished = Finished()
-    for task, key in keys.items():
-        if store and (stored := store.load(key)) is not None:
-            finished.results[task] = stored
-    waiting = [task for task in keys if task not in finished.results]
-    left, started = TimeLeft((task.recipe, task.kind) for task in waiting), time.monotonic()
+    results = {task: found for task, key in keys.items() if store and (found := store.load(key))}
+    failures: dict[str, Failure] = {}
+    waiting = [task for task in keys if task not in results]
+    left, started = TimeLeft(task.kind for task in waiting), time.monotonic()
 
     def tell_progress() -> None:
         done, seconds = len(keys) - left.waiting.total(), left.estimate(time.monotonic() - started)
@@ -108,12 +88,12 @@ def execute(
         waiting,
         jobs=workers.jobs,
         scheduler=workers.scheduler,
-        wanted=lambda task: task.recipe not in finished.failures,
+        wanted=lambda task: task.recipe not in failures,
     )
     tell_progress()
     with closing(outcomes):
         for task, outcome in outcomes:
-            if task.recipe in finished.failures:
+            if task.recipe in failures:
                 continue
             if store and not isinstance(outcome, Failure):
                 try:
@@ -121,19 +101,19 @@ def execute(
                 except InputError as error:  # The model is too large for a model file.
                     outcome = Failure(error.messages, bad_input=True)
             if isinstance(outcome, Failure):
-                finished.failures[task.recipe] = outcome
+                failures[task.recipe] = outcome
                 for other in (other for other in waiting if other.recipe == task.recipe):
-                    left.waiting[other.recipe, other.kind] = 0
+                    left.waiting[other.kind] = 0
                 if store and outcome.trace:
                     store.save_trace(task.recipe, outcome.trace)
                 on_event(Failed(task.recipe, outcome.messages))
             else:
-                finished.results[task], seconds = outcome
-                left.record((task.recipe, task.kind), seconds)
+                results[task], seconds = outcome
+                left.record(task.kind, seconds)
             tell_progress()
-    if all(task.recipe in finished.failures for task in keys):
-        raise _nothing_fitted(finished.failures)
-    return finished
+    if all(task.recipe in failures for task in keys):
+        raise _nothing_fitted(failures)
+    return results, failures
 
 
 def _nothing_fitted(failures: dict[str, Failure]) -> Exception:

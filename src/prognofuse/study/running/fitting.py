@@ -1,5 +1,6 @@
 """One unit of work: a recipe fitted to one fold's training rows, or to everyone."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import joblib
@@ -33,8 +34,9 @@ class Fit:
         return self.blank.name
 
     @property
-    def kind(self) -> str:
-        return "compared" if self.compare else "plain"
+    def kind(self) -> Hashable:
+        """Fits of one kind take about as long as each other."""
+        return self.recipe, self.compare
 
     @property
     def seed(self) -> int:

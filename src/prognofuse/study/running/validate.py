@@ -26,14 +26,10 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
     settings, cohort = plan.settings, plan.cohort
     data_key = digest(plan.data_digest, software_digest())
     keys = {fit: fit.key(data_key) for fit in plan.fits}
-    finished = execute(run_fit, cohort, keys, store, workers, on_event)
+    fitted, failed = execute(run_fit, cohort, keys, store, workers, on_event)
 
     on_event(Reached("measuring"))
-    runs = [
-        _gather(plan, name, finished.results)
-        for name in settings.models
-        if name not in finished.failures
-    ]
+    runs = [_gather(plan, name, fitted) for name in settings.models if name not in failed]
     failures = [
         schema.Failure(
             recipe=name,
@@ -42,7 +38,7 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
             named_first=name == settings.models[0],
         )
         for name in settings.models
-        if (failure := finished.failures.get(name))
+        if (failure := failed.get(name))
     ]
     shareable = Shareable.of(cohort)
     results = summarise(
