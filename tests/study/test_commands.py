@@ -117,7 +117,10 @@ def test_renamed_results_do_not_replace_the_report_beside_them(table, prognofuse
         ("--out o --jobs 0", "--jobs must be at least 1, not 0. Leave it out to use every core."),
         ("--out o --seed -1", "--seed cannot be -1: it should be at least 0."),
         ("--out o --view dose", '--view takes NAME=PATTERN, but got "dose".'),
-        ("--out o --type a=text", "--type cannot be 'text': it should be 'number' or 'category'."),
+        (
+            "--out o --type a=text",
+            "--type cannot be \"text\": it should be one of 'number', 'category'.",
+        ),
         ("--out o --models logistic，rf", 'There is no recipe "rf". Choose from: auto, logistic,'),
         ("--out o --subgroup doze", 'There is no predictor "doze". Did you mean "dose"?'),
         ("--out patients.csv/o", "Cannot write to the folder"),

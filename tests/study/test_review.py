@@ -102,7 +102,7 @@ def test_check_takes_a_study_toml_and_names_what_is_wrong_in_it(table, prognofus
     plan.write_text(plan.read_text() + "folds = 1")
     errors = prognofuse("check", plan, "--seed", "-1")[2]
     assert '"folds" in plan.toml cannot be 1' in errors
-    assert '--seed cannot be "-1"' in errors
+    assert "--seed cannot be -1" in errors
 
 
 @pytest.mark.parametrize(

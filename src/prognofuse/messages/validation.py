@@ -64,5 +64,7 @@ def _explain(
         kind, context = "other", {"detail": context.get("error", error["msg"])}
     expected = message(f"invalid.expected.{kind}", **context)
     given = error["input"]
-    shown = f'"{given}"' if isinstance(given, str) else repr(given)
+    shown = repr(given)
+    if isinstance(given, str):  # A flag gives even a number as text.
+        shown = given if kind.startswith(("greater_than", "less_than")) else f'"{given}"'
     return [message("invalid.value", setting=key, name=name, value=shown[:80], expected=expected)]
