@@ -140,13 +140,11 @@ class Settings(CohortSpec):
         if self.holdout is not None and not 0 < self.holdout < 1:
             problems.append(message("settings.no_share", setting="holdout", share=self.holdout))
         given = [name for name in ("folds", "repeats", "holdout", "split") if vars(self)[name]]
-        if given != ["folds", "split"]:
-            designs = [next(filter(given.__contains__, names), None) for names in DESIGNS]
-            if len(named := list(filter(None, designs))) > 1:
-                first, second = map(flag, named[:2])
-                problems.append(
-                    message("settings.two_designs", setting=named[0], first=first, second=second)
-                )
+        by_design = ([name for name in names if name in given] for names in DESIGNS)
+        named = [names[0] for names in by_design if names]
+        if len(named) > 1 and given != ["folds", "split"]:
+            flags: dict[str, Any] = {"first": flag(named[0]), "second": flag(named[1])}
+            problems.append(message("settings.two_designs", setting=named[0], **flags))
         return problems
 
     def for_cohort_of(self, n_rows: int) -> Self:

@@ -50,6 +50,7 @@ def explain_usage(error: Any) -> Message:
     """Why the parser refused a command line. Its classes of error are not public."""
     parameter, context = getattr(error, "param", None), getattr(error, "ctx", None)
     command = context.command_path if context else "prognofuse"
+    see_help = message("usage.see_help", command=command)
     if parameter is not None:
         name = parameter.metavar if parameter.param_type_name == "argument" else parameter.opts[0]
         purpose = _purpose(error.ctx.command, parameter)
@@ -58,13 +59,10 @@ def explain_usage(error: Any) -> Message:
         return message("usage.bad_value", name=name, purpose=purpose, detail=error.message)
     if hasattr(error, "possibilities"):
         near = error.possibilities and message("invalid.did_you_mean", names=error.possibilities)
-        hint = near or message("usage.see_help", command=command)
-        return message("usage.no_option", name=error.option_name, hint=hint)
+        return message("usage.no_option", name=error.option_name, hint=near or see_help)
     if hasattr(error, "option_name"):
         return message("usage.option_misused", name=error.option_name, detail=error.message)
-    return message(
-        "usage.other", detail=error.message, hint=message("usage.see_help", command=command)
-    )
+    return message("usage.other", detail=error.message, hint=see_help)
 
 
 def _purpose(command: Any, parameter: Any) -> Message:

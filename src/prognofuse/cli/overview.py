@@ -30,13 +30,9 @@ class Overview:
         """How the tables were understood, and whether anything stops the study."""
         assert found.cohort is not None
         say, summary = self.say, overview(found.cohort)
+        none = say("check.none")
         tables = [
-            (
-                t["source"],
-                t["id_column"] or say("check.none"),
-                f"{t['n_rows']:,}",
-                f"{t['n_matched']:,}",
-            )
+            (t["source"], t["id_column"] or none, f"{t['n_rows']:,}", f"{t['n_matched']:,}")
             for t in summary["tables"]
         ]
         self._table(["table", "id", "rows", "used"], tables)

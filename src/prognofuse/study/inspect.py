@@ -94,11 +94,8 @@ def _column(table: Table, header: str, is_id: bool, problems: list[Message]) -> 
             kind, empty = typed.rule.kind, np.isnan(typed.values)
             n_missing, n_distinct = int(empty.sum()), len(np.unique(typed.values[~empty]))
     role: Role | None = "id" if is_id else _likely_role(header, kind, n_distinct, filled)
-    if (
-        role is None
-        and names_patient(header)
-        and FEW_VALUES < n_distinct < len(table.rows) - n_missing
-    ):
+    repeats = FEW_VALUES < n_distinct < len(table.rows) - n_missing
+    if role is None and repeats and names_patient(header):
         role = "group"
     return ColumnInventory(header, kind, n_missing, n_distinct, role, left_out)
 

@@ -15,11 +15,8 @@ _LABEL_WIDTH = 12
 def describe_data(say: Language, plan: Plan) -> str:
     """How the tables were understood, with every warning."""
     cohort, n = plan.cohort, len(plan.cohort.ids)
-    patients = (
-        say("told.groups", n=n, groups=cohort.n_groups)
-        if cohort.n_groups
-        else say("told.patients", n=n)
-    )
+    code = "told.groups" if cohort.n_groups else "told.patients"
+    patients = say(code, n=n, groups=cohort.n_groups)
     if cohort.flow.exclusions:
         reasons = [
             message("layout.aside", text=each.count, aside=message(f"excluded.{each.code}"))
