@@ -8,6 +8,7 @@ import pytest
 
 from prognofuse.measure import auc, calibration, contrasts, decisions
 from prognofuse.measure.metric import QUESTION_METRICS
+from prognofuse.measure.question import Question
 from prognofuse.measure.sample_size import riley
 from prognofuse.measure.survival import censoring_weights, kaplan_meier
 from tests.measure.predictions import one_test_set
@@ -62,7 +63,8 @@ def test_calibration_and_net_benefit_match_rms_and_dcurves(expected, table, colu
     thresholds = np.array(benefit["thresholds"])
     assert decisions.decision_curve(event, risk, ones, thresholds) == close(benefit[column])
     assert decisions.decision_curve(event, ones, ones, thresholds) == close(benefit["all"])
-    singly = [decisions.net_benefit(event, risk >= at, at, ones).value for at in thresholds]
+    questions = [Question("", event, risk, ones, at * ones, risk >= at, ones) for at in thresholds]
+    singly = [decisions.net_benefit(question).value for question in questions]
     assert singly == close(benefit[column])
 
 

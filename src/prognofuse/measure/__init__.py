@@ -1,7 +1,6 @@
 """Pure statistics on arrays, with optional row weights."""
 
-from prognofuse.measure import sample_size, survival
 from prognofuse.measure.discrimination import auc
 from prognofuse.measure.statistic import class_shares
 
-__all__ = ["auc", "class_shares", "sample_size", "survival"]
+__all__ = ["auc", "class_shares"]

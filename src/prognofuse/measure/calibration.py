@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import logit
 
 from prognofuse.measure.logistic import LogisticProblem, solve_least_squares
+from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Flags, Floats, Statistic
 
 RISK_FLOOR = 1e-8  # Keeps the logarithms of risks of exactly 0 or 1 finite.
@@ -14,23 +15,23 @@ def log_odds(risk: Floats) -> Floats:
     return logit(np.clip(risk, RISK_FLOOR, 1 - RISK_FLOOR))
 
 
-def calibration_intercept(event: Flags, risk: Floats, weights: Floats) -> Statistic:
+def calibration_intercept(q: Question) -> Statistic:
     """Calibration in the large: the shift in log odds that the outcomes ask for. Ideally 0."""
-    if event.all() or not event.any():
-        return Statistic.unknown(len(event))
-    return _last_coefficient(np.ones((1, len(event))), log_odds(risk), event, weights)
+    if q.event.all() or not q.event.any():
+        return Statistic.unknown(len(q.event))
+    return _last_coefficient(np.ones((1, len(q.event))), log_odds(q.risk), q)
 
 
-def calibration_slope(event: Flags, risk: Floats, weights: Floats) -> Statistic:
+def calibration_slope(q: Question) -> Statistic:
     """The outcome's regression on the log odds. Ideally 1; below it, risks are too extreme."""
-    score = log_odds(risk)
-    cases, controls = score[event], score[~event]
+    score = log_odds(q.risk)
+    cases, controls = score[q.event], score[~q.event]
     if not (len(cases) and len(controls)):
-        return Statistic.unknown(len(event))
+        return Statistic.unknown(len(q.event))
     if min(cases.max() - controls.min(), controls.max() - cases.min()) < 1e-9:
-        return Statistic.unknown(len(event))  # Constant or separating risks have no finite slope.
+        return Statistic.unknown(len(q.event))  # Constant or separating risks have no finite slope.
     design = np.stack([np.ones(len(score)), score - score.mean()])
-    return _last_coefficient(design, np.zeros(len(score)), event, weights)
+    return _last_coefficient(design, np.zeros(len(score)), q)
 
 
 def smooth_rate(event: Flags, risk: Floats, weights: Floats, at: Floats) -> Floats:
@@ -55,12 +56,12 @@ def smooth_rate(event: Flags, risk: Floats, weights: Floats, at: Floats) -> Floa
     return rates
 
 
-def _last_coefficient(design: Floats, offset: Floats, event: Flags, weights: Floats) -> Statistic:
+def _last_coefficient(design: Floats, offset: Floats, q: Question) -> Statistic:
     """Fit a logistic regression (terms x rows); the influences give the sandwich variance."""
-    fit = LogisticProblem(design, event[None], weights, offset).solve()
+    fit = LogisticProblem(design, q.event[None], q.weights, offset).solve()
     if not fit.converged:
-        return Statistic.unknown(len(event))
-    residuals = weights * (event - fit.risks[0])
+        return Statistic.unknown(len(q.event))
+    residuals = q.weights * (q.event - fit.risks[0])
     last_row_of_inverse = solve_least_squares(fit.hessian, np.eye(len(design))[-1])
     influence = last_row_of_inverse @ design * residuals
-    return Statistic(float(fit.coefficients[0, -1]), influence, len(event))
+    return Statistic(float(fit.coefficients[0, -1]), influence, len(q.event))

@@ -3,28 +3,27 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, weighted_mean
 
 
-def four_fold(name: str, event: Flags, called: Flags, weights: Floats) -> Statistic:
+def four_fold(name: str, q: Question) -> Statistic:
     """A measure of the four-fold table. Each is the share of right calls among some rows."""
     among: dict[str, NDArray] = {
-        "accuracy": np.ones(len(event)),
-        "sensitivity": event,
-        "specificity": ~event,
-        "precision": called,
-        "npv": ~called,
-        "f1": event + called.astype(np.float64),
+        "accuracy": np.ones(len(q.event)),
+        "sensitivity": q.event,
+        "specificity": ~q.event,
+        "precision": q.called,
+        "npv": ~q.called,
+        "f1": q.event + q.called.astype(np.float64),
     }
-    return weighted_mean(event == called, weights * among[name])
+    return weighted_mean(q.event == q.called, q.weights * among[name])
 
 
-def net_benefit(
-    event: Flags, called: Flags, threshold: Floats | float, weights: Floats
-) -> Statistic:
-    """True positives per patient, less false positives priced at the threshold's odds."""
-    odds = threshold / np.maximum(1 - threshold, 1e-12)
-    return weighted_mean(called * np.where(event, 1, -odds), weights)
+def net_benefit(q: Question) -> Statistic:
+    """True positives per patient, less false positives priced at the cut-off's odds."""
+    odds = q.cut_off / np.maximum(1 - q.cut_off, 1e-12)
+    return weighted_mean((q.risk >= q.cut_off) * np.where(q.event, 1, -odds), q.weights)
 
 
 def decision_curve(event: Flags, risk: Floats, weights: Floats, thresholds: Floats) -> Floats:

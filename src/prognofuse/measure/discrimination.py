@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, as_weights, scored_classes
 
 
@@ -20,21 +21,21 @@ def auc(y: ArrayLike, p: ArrayLike, weights: ArrayLike | None = None) -> float:
     return float(np.mean([_area(codes == k, scores[:, k], row_weights) for k in classes]))
 
 
-def auc_statistic(event: Flags, score: Floats, weights: Floats, folds: Codes) -> Statistic:
+def auc_statistic(q: Question) -> Statistic:
     """The mean of the folds' AUCs. For one fold and equal weights the variance is DeLong's."""
-    usable = _usable_folds(event, weights, folds)
+    usable = _usable_folds(q.event, q.weights, q.folds)
     if not usable:
-        return Statistic.unknown(len(event))
-    placement, pull = np.zeros(len(event)), np.zeros(len(event))
+        return Statistic.unknown(len(q.event))
+    placement, pull = np.zeros(len(q.event)), np.zeros(len(q.event))
     for rows, share in usable:
-        case, weight = event[rows], weights[rows]
-        placement[rows] = _placements(case, score[rows], weight)
+        case, weight = q.event[rows], q.weights[rows]
+        placement[rows] = _placements(case, q.risk[rows], weight)
         pull[rows] = share * weight / np.where(case, weight[case].sum(), weight[~case].sum())
-    value = float(np.average(placement[event], weights=pull[event]))
+    value = float(np.average(placement[q.event], weights=pull[q.event]))
 
     # Centring on the overall AUC, not the fold's, keeps folds with a single event informative.
-    cases, controls = np.count_nonzero(pull[event]), np.count_nonzero(pull[~event])
-    counts = np.where(event, cases, controls)
+    cases, controls = np.count_nonzero(pull[q.event]), np.count_nonzero(pull[~q.event])
+    counts = np.where(q.event, cases, controls)
     influence = pull * (placement - value) * np.sqrt(counts / np.maximum(counts - 1, 1))
     return Statistic(value, influence, int(min(cases, controls)))
 

@@ -8,7 +8,8 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
-from prognofuse.measure import calibration, decisions
+from prognofuse.measure.calibration import RISK_FLOOR, calibration_intercept, calibration_slope
+from prognofuse.measure.decisions import four_fold, kappa, net_benefit
 from prognofuse.measure.discrimination import auc_statistic
 from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Floats, Statistic, weighted_mean
@@ -39,11 +40,7 @@ class Metric(Generic[Subject]):
 
 def log_loss(given: Floats, weights: Floats) -> Statistic:
     """From the risk that each row was given for what then happened."""
-    return weighted_mean(-np.log(np.maximum(given, calibration.RISK_FLOOR)), weights)
-
-
-def _auc(q: Question) -> Statistic:
-    return auc_statistic(q.event, q.risk, q.weights, q.folds)
+    return weighted_mean(-np.log(np.maximum(given, RISK_FLOOR)), weights)
 
 
 def _brier(q: Question) -> Statistic:
@@ -54,38 +51,22 @@ def _log_loss(q: Question) -> Statistic:
     return log_loss(np.where(q.event, q.risk, 1 - q.risk), q.weights)
 
 
-def _intercept(q: Question) -> Statistic:
-    return calibration.calibration_intercept(q.event, q.risk, q.weights)
-
-
-def _slope(q: Question) -> Statistic:
-    return calibration.calibration_slope(q.event, q.risk, q.weights)
-
-
-def _net_benefit(q: Question) -> Statistic:
-    return decisions.net_benefit(q.event, q.risk >= q.cut_off, q.cut_off, q.weights)
-
-
 def _kappa(q: Question) -> Statistic:
-    return decisions.kappa(q.event.astype(np.intp), q.called.astype(np.intp), 2, q.weights)
-
-
-def _four_fold(name: str, q: Question) -> Statistic:
-    return decisions.four_fold(name, q.event, q.called, q.weights)
+    return kappa(q.event.astype(np.intp), q.called.astype(np.intp), 2, q.weights)
 
 
 # In the order of display.
 QUESTION_METRICS: dict[str, Metric[Question]] = {
     metric.name: metric
     for metric in (
-        Metric("auc", _auc, 1, (0, 1), "area", headline=True),
+        Metric("auc", auc_statistic, 1, (0, 1), "area", headline=True),
         Metric("brier", _brier, 0, (0, 1), "log", headline=True),
         Metric("log_loss", _log_loss, 0, (0, inf), "log"),
-        Metric("calibration_intercept", _intercept, 0, headline=True),
-        Metric("calibration_slope", _slope, 1, headline=True),
-        Metric("net_benefit", _net_benefit, 1, (-inf, 1), at_cut_off=True),
+        Metric("calibration_intercept", calibration_intercept, 0, headline=True),
+        Metric("calibration_slope", calibration_slope, 1, headline=True),
+        Metric("net_benefit", net_benefit, 1, (-inf, 1), at_cut_off=True),
         *(
-            Metric(name, partial(_four_fold, name), 1, (0, 1), "share", at_cut_off=True)
+            Metric(name, partial(four_fold, name), 1, (0, 1), "share", at_cut_off=True)
             for name in ("accuracy", "sensitivity", "specificity", "precision", "npv", "f1")
         ),
         Metric("kappa", _kappa, 1, (-1, 1), at_cut_off=True),
