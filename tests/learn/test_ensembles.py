@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from prognofuse.learn.boosting import Boosted
 from prognofuse.learn.calibrated import Calibrated
 from prognofuse.learn.core.splits import inner_splits
+from prognofuse.learn.forest import Forest
 from prognofuse.learn.neighbours import NearestNeighbours
 from prognofuse.learn.resampling import Resampler
 from prognofuse.learn.selection import LassoSelector, TraceRatio
@@ -19,8 +20,8 @@ from prognofuse.measure import auc
 
 MEMBERS = [
     ("linear", LogisticRegression()),
-    ("stump", DecisionTreeClassifier(max_depth=1, random_state=0)),
-    ("tree", DecisionTreeClassifier(max_depth=3, random_state=0)),
+    ("stump", Forest(mode="tree", max_depth=1, random_state=0)),
+    ("tree", Forest(mode="tree", max_depth=3, random_state=0)),
 ]
 
 

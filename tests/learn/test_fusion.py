@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
-from sklearn.tree import DecisionTreeClassifier
 
+from prognofuse.learn.forest import Forest
 from prognofuse.learn.fusion import HierarchicalFusion, WeightedFusion, weigh
-from prognofuse.learn.fusion.weighting import additive_weights, criteria, topsis_weights
+from prognofuse.learn.fusion.weighting import criteria, topsis_weights
 
 RULES = ["topsis", "strict-topsis", "additive", "wf1", "wf2", "wf3"]
-MEMBERS = [("linear", LogisticRegression()), ("tree", DecisionTreeClassifier(random_state=0))]
+MEMBERS = [("linear", LogisticRegression()), ("tree", Forest(mode="tree", random_state=0))]
 
 
 def test_weights_match_pymcdm(shared):
@@ -25,7 +25,8 @@ def test_weights_match_pymcdm(shared):
             criterion_weights = reference["criterion_weights"]
             strict, additive = reference["weights"], reference["additive_weights"]
             assert topsis_weights(scores, criterion_weights) == pytest.approx(strict, abs=1e-8)
-            assert additive_weights(scores, criterion_weights) == pytest.approx(additive, abs=1e-8)
+            summed = weigh(np.array(scores), "additive", criterion_weights)
+            assert summed == pytest.approx(additive, abs=1e-8)
 
 
 def test_each_rule_on_scores_that_can_be_weighed_by_hand():

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from prognofuse.learn.core.export import to_node
+from prognofuse.learn.forest import Forest
 from prognofuse.predictor.nodes import Kernel, Linear, Link, Neighbours, Trees, chain, shift_odds
 
 RNG = np.random.default_rng(0)
@@ -22,9 +21,7 @@ X, NEW = RNG.normal(size=(2, 300, 4))
     "estimator",
     [
         make_pipeline(SelectKBest(k=2), LogisticRegression()),
-        DecisionTreeClassifier(random_state=0),
-        RandomForestClassifier(5, random_state=0),
-        ExtraTreesClassifier(5, random_state=0),
+        Forest(5, random_state=0),
         XGBClassifier(n_estimators=10, n_jobs=1),
     ],
     ids=lambda estimator: type(estimator).__name__,

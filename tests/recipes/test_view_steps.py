@@ -87,11 +87,18 @@ def test_steps_act_as_if_the_table_had_been_changed_beforehand(name, tmp_path):
 
 def test_a_copy_of_the_step_sees_its_views_training_rows_and_nothing_else():
     frame, y, views = scanned_patients()
-    step = RemoveOffset()
+    copies = []
+
+    class Recorded(RemoveOffset):
+        def fit(self, rows, n_levels):
+            copies.append(self)
+            return super().fit(rows, n_levels)
+
+    step = Recorded()
     recipe = quick("logistic", views, view_steps={"dose": [step]})
     recipe.fit(frame[40:], y[40:]).predict_proba(frame[:40])
 
-    (fitted,) = recipe.view_steps_.by_view["dose"]
+    (fitted,) = copies
     expected = frame[40:][views["dose"]].assign(scanner=np.resize([0.0, 1.0], 80))
     pd.testing.assert_frame_equal(fitted.seen_, expected)
     assert fitted.n_levels_.tolist() == [0] * 6 + [2]

@@ -59,11 +59,6 @@ class Model(BaseModel):
         return self.target.labels
 
     @property
-    def classes_(self) -> np.ndarray:
-        """`classes`, as scikit-learn names it."""
-        return np.array(self.classes)
-
-    @property
     def holds_patient_rows(self) -> bool:
         """Whether the file holds training rows, as kernel and neighbour models must."""
         return self.root.holds_rows

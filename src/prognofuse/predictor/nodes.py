@@ -13,10 +13,6 @@ from prognofuse.predictor.recurrent import Recurrent
 from prognofuse.predictor.similarity import Kernel, Neighbours
 from prognofuse.predictor.trees import Trees
 
-__all__ = [
-    *("AnyNode", "Chain", "Concat", "Curves", "Kernel", "Linear", "Link", "Neighbours", "Node"),
-    *("Prepare", "Products", "Recurrent", "Select", "Trees", "WeightedSum", "chain", "shift_odds"),
-]
 MAX_WIDTH = 2_000_000
 
 

@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from prognofuse.errors import InputError
+from prognofuse.learn.core.classifier import RiskMixin
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.outcomes.target import CLASSES, Target
 from prognofuse.predictor.nodes import Node, shift_odds
 from prognofuse.recipes.base import Recipe
 
 
-class ClassRecipe(ClassifierMixin, Recipe):
+class ClassRecipe(RiskMixin, Recipe):
     """A recipe as a scikit-learn classifier. The model that `_fit` returns has `predict_proba`.
 
     Attributes
@@ -48,11 +48,6 @@ class ClassRecipe(ClassifierMixin, Recipe):
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's risk of each class in `classes_`. Columns are matched by name."""
         return self.predict_target(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def to_node(self) -> Node:
         node = super().to_node()

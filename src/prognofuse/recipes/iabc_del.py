@@ -22,11 +22,10 @@ from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.search import Colony, ImprovedColony, Integers, Layers, Tuner
 from prognofuse.learn.search.baselines import Kind, baseline_in
 from prognofuse.learn.search.fitness import Scoring
-from prognofuse.learn.search.space import Bounds
 from prognofuse.messages import label
 from prognofuse.recipes.base import Variant
 from prognofuse.recipes.classifier import ClassRecipe, resampled_size
-from prognofuse.recipes.parameters import Share, TwoOrMore, with_parameters
+from prognofuse.recipes.parameters import Bounds, Share, TwoOrMore, with_parameters
 
 _Rates = PositiveFloat | Annotated[list[PositiveFloat], Field(min_length=1)]
 _Counts = PositiveInt | Annotated[list[PositiveInt], Field(min_length=1)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import ClassVar, get_args
 
 from pydantic import PositiveFloat, PositiveInt
+from sklearn.base import clone
 
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Training
@@ -53,9 +54,10 @@ class MVMKL(ClassRecipe):
             raise InputError("recipe.mvmkl.gammas", needed=n_views, given=len(self.gammas))
 
     def _fit(self, training: Training) -> TunedMKL:
-        return self._machine(training, self.gammas)
-
-    def _machine(self, training: Training, gammas: list[float] | None) -> TunedMKL:
+        gammas = None
+        if self.gammas is not None:  # A comparison may have left a view out.
+            by_view = dict(zip(self.encoder_.layout.views, self.gammas, strict=True))
+            gammas = [by_view[view] for view in training.layout.views]
         return TunedMKL(
             steps=[
                 Preparation(training.layout, scaling="minmax"),
@@ -76,7 +78,7 @@ class MVMKL(ClassRecipe):
 
     def _fit_variants(self, training: Training) -> list[Variant]:
         seed, folds = training.seed, self.model_.folds_
-        unbalanced = self.model_.fit_in(folds.resampled_by(), training, seed)
+        unbalanced = clone(self.model_).fit_in(folds.resampled_by(), training, seed)
         single = TunedMKL(C=self.C)
         joined = [training.layout.columns()] * len(PUBLISHED_GAMMAS)
         multiple = TunedMKL(joined, gammas=PUBLISHED_GAMMAS, lam=self.lam, C=self.C)
@@ -99,12 +101,9 @@ class MVMKL(ClassRecipe):
         table, views = label("label.each_view_left_out"), list(training.layout.views)
         if len(views) == 1:
             return
-        for position, view in enumerate(views):
+        for view in views:
             layout = training.layout.only(*(other for other in views if other != view))
-            gammas = None
-            if self.gammas is not None:
-                gammas = self.gammas[:position] + self.gammas[position + 1 :]
-            machine = self._machine(replace(training, layout=layout), gammas)
+            machine = self._fit(replace(training, layout=layout))
             yield Variant(table, label("label.without_view", view=view), machine)
         yield Variant(table, "MVMKL", self.model_)
 

@@ -5,16 +5,26 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import Annotated, Any, TypeVar, dataclass_transform
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+import pydantic
 
-from prognofuse.errors import refuse_any
+from prognofuse.errors import InputError, refuse_any
 from prognofuse.messages import message
 from prognofuse.messages.validation import explain_errors
 
-TwoOrMore = Annotated[int, Field(ge=2)]
-Share = Annotated[float, Field(gt=0, le=1)]
+TwoOrMore = Annotated[int, pydantic.Field(ge=2)]
+Share = Annotated[float, pydantic.Field(gt=0, le=1)]
 
 _Recipe = TypeVar("_Recipe")
+
+
+def _check_rising(bounds: tuple[int, int], info: pydantic.ValidationInfo) -> tuple[int, int]:
+    if bounds[0] > bounds[1]:
+        raise InputError("recipe.falling_bounds", name=info.field_name, bounds=bounds)
+    return bounds
+
+
+RISING = pydantic.AfterValidator(_check_rising)
+Bounds = Annotated[tuple[pydantic.PositiveInt, pydantic.PositiveInt], RISING]
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -30,9 +40,9 @@ def own_fields(recipe: Any) -> dict[str, Any]:
 
 
 @cache
-def _model(recipe: Any) -> type[BaseModel]:
-    config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    return create_model("Parameters", __config__=config, **own_fields(recipe))
+def _model(recipe: Any) -> type[pydantic.BaseModel]:
+    config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
+    return pydantic.create_model("Parameters", __config__=config, **own_fields(recipe))
 
 
 def check_parameters(recipe: Any, given: Mapping[str, Any], storable: bool) -> dict[str, Any]:
@@ -44,7 +54,7 @@ def check_parameters(recipe: Any, given: Mapping[str, Any], storable: bool) -> d
             del values[name]
     try:
         values = dict(model.model_validate(values))
-    except ValidationError as error:
+    except pydantic.ValidationError as error:
         problems += explain_errors(error, model.model_fields)
     about = {"recipe": recipe.name, "setting": "parameters"}
     refuse_any([message("recipe.bad_parameter", problem=each, **about) for each in problems])

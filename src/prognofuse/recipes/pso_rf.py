@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, PositiveInt
+from pydantic import PositiveInt
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from prognofuse.learn.core.data import Training
@@ -15,11 +15,10 @@ from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.search import Integers, Swarm, Tuner
 from prognofuse.learn.search.baselines import tuned_baseline
 from prognofuse.learn.search.fitness import Scoring
-from prognofuse.learn.search.space import Bounds, rising
 from prognofuse.messages import label
 from prognofuse.recipes.base import Variant
 from prognofuse.recipes.classifier import ClassRecipe
-from prognofuse.recipes.parameters import TwoOrMore, with_parameters
+from prognofuse.recipes.parameters import RISING, Bounds, TwoOrMore, with_parameters
 
 _SEARCHED = {
     "forest__n_estimators": "label.trees",
@@ -44,7 +43,7 @@ class PsoRf(ClassRecipe):
     trees: Bounds = (10, 200)
     depth: Bounds = (2, 20)
     leaf_size: Bounds = (1, 60)
-    split_size: Annotated[tuple[TwoOrMore, TwoOrMore], AfterValidator(rising)] = (2, 60)
+    split_size: Annotated[tuple[TwoOrMore, TwoOrMore], RISING] = (2, 60)
     fitness: Scoring = "kappa"
     n_splits: TwoOrMore = 5  # Inner folds.
     max_search_rows: PositiveInt = 5000  # More are sampled. The final forest sees everyone.

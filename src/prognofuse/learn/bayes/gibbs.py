@@ -68,18 +68,13 @@ def _normal(mean: float, variance: float) -> float:
 
 
 @_compiled
-def _gamma(shape: float) -> float:
-    return np.random.standard_gamma(shape)
-
-
-@_compiled
 def _polya_gamma(count: float, log_odds: float) -> float:
     z = max(abs(log_odds), 0.01)
     decay = np.exp(-z)
     tanh = (1 - decay) / (1 + decay)
     mean = tanh / (2 * z)
     variance = (tanh - z * (1 - tanh * tanh) / 2) / (2 * z * z * z)
-    return max(_gamma(count * mean * mean / variance) * variance / mean, 1e-4)
+    return max(np.random.standard_gamma(count * mean * mean / variance) * variance / mean, 1e-4)
 
 
 @_compiled
@@ -145,7 +140,7 @@ def _sweep_dense(
     factor = np.exp(log_factor)
     cost = (len(unit) - 1) * log_factor + 0.5 * squares * (1 / (factor * factor) - 1)
     cost += 0.5 * drawn * drawn * (factor * factor - 1) / variances[component]
-    if _gamma(1.0) < cost:
+    if np.random.standard_gamma(1.0) < cost:
         return drawn  # Metropolis rejects: minus the log of a uniform draw is Gamma(1).
     for j in range(len(unit)):
         unit[j] /= factor
@@ -238,7 +233,7 @@ def sample(
 
         for b in range(len(dense)):
             for c in range(odds.shape[1]):
-                odds[b, c] = _gamma(tally[b, c]) + 1e-12
+                odds[b, c] = np.random.standard_gamma(tally[b, c]) + 1e-12
         if sweep >= burn_in:
             _add_held_out(scores, y, counts, groups, risks, held_out)
             for s in range(n_scores):

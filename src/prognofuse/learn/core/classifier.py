@@ -41,10 +41,19 @@ def against_the_rest(y: NDArray) -> NDArray[np.bool_]:
     return outcomes[1:] if len(outcomes) == 2 else outcomes
 
 
-class RiskClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    """A classifier that takes groups; a subclass implements ``_fit`` and ``_risks``."""
+class RiskMixin(ClassifierMixin):
+    """Gives ``predict`` to a classifier that has ``predict_proba``."""
 
     classes_: NDArray
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Each row's likeliest class."""
+        risks = self.predict_proba(X)
+        return self.classes_[risks.argmax(axis=1)]
+
+
+class RiskClassifier(RiskMixin, BaseEstimator, metaclass=ABCMeta):
+    """A classifier that takes groups; a subclass implements ``_fit`` and ``_risks``."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from the training rows; inner splits keep each group together."""
@@ -57,11 +66,6 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         finite = "allow-nan" if self._allows_nan() else True
         rows = validate_data(self, X, dtype=np.float64, ensure_all_finite=finite, reset=False)
         return self._risks(rows)
-
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Each row's most probable class."""
-        risks = self.predict_proba(X)
-        return self.classes_[risks.argmax(axis=1)]
 
     def _allows_nan(self) -> bool:
         """True where a step of the classifier's own may fill in missing values."""

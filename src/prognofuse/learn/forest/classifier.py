@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from prognofuse.learn.core.classifier import RiskMixin
 from prognofuse.learn.core.data import Rows
 from prognofuse.learn.forest import kernels
 from prognofuse.learn.forest.cutting import CutForests
@@ -19,7 +20,7 @@ from prognofuse.learn.forest.trees import Plan, batches, join
 from prognofuse.predictor import nodes
 
 
-class Forest(ClassifierMixin, ForestSettings):
+class Forest(RiskMixin, ForestSettings):
     """Gini trees on columns binned to bytes.
 
     Each node's random numbers come from its path, so a forest with fewer trees, less depth or a
@@ -85,11 +86,6 @@ class Forest(ClassifierMixin, ForestSettings):
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, order="C", reset=False)
         return self.trees_.votes(rows) / len(self.trees_.root)
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """Two levels of fusion: classifiers within each view, then the views (He et al., 2019)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from sklearn.utils import get_tags
 
 from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.folds import Folds, Steps
-from prognofuse.learn.core.panel import CrossFitted, Named
 from prognofuse.learn.fusion.weighted import WeightedFusion, fuse
 from prognofuse.learn.fusion.weighting import Rule
 from prognofuse.learn.preparation import NodeTransformer
@@ -29,7 +28,7 @@ def fuse_views(
 
 
 @dataclass(eq=False, repr=False)
-class HierarchicalFusion(CrossFitted):
+class HierarchicalFusion(WeightedFusion):
     """Fit every classifier to every view; fuse within each view, then across the views.
 
     Parameters
@@ -50,18 +49,14 @@ class HierarchicalFusion(CrossFitted):
     view_weights_ : dict of str to float
     """
 
-    estimators: Named
     views: Mapping[str, Any] | None = None
-    _: KW_ONLY
-    rule: Rule = "topsis"
-    criterion_weights: Sequence[float] | None = None
 
     def _build(self, rows: Rows, seed: int) -> Average:
         self.seed_ = seed
         self.folds_ = {
             view: self._folds(steps, rows, seed) for view, steps in self._view_steps().items()
         }
-        views = {view: self._fuse_view(folds, rows) for view, folds in self.folds_.items()}
+        views = {view: self.fit_in(folds, rows, seed) for view, folds in self.folds_.items()}
         fused = fuse_views(views, self.rule, self.criterion_weights)
         self.panels_ = {view: average.panel for view, average in views.items()}
         self.classifier_weights_ = {view: average.named_weights for view, average in views.items()}
@@ -81,14 +76,9 @@ class HierarchicalFusion(CrossFitted):
                 folds = self._folds([*earlier, selector], rows, self.seed_)
                 key = (view, _kept(folds))
                 if key not in known:
-                    known[key] = self._fuse_view(folds, rows)
+                    known[key] = self.fit_in(folds, rows, self.seed_)
                 views[view] = known[key]
             yield fuse_views(views, self.rule, self.criterion_weights)
-
-    def _fuse_view(self, folds: Folds, rows: Rows) -> Average:
-        weights = self.criterion_weights
-        fusion = WeightedFusion(self.estimators, rule=self.rule, criterion_weights=weights)
-        return fusion.fit_in(folds, rows, self.seed_)
 
     def _view_steps(self) -> dict[str, list[Any]]:
         if not self.views:

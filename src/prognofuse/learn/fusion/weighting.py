@@ -31,7 +31,7 @@ def weigh(scores: NDArray, rule: Rule, criterion_weights: ArrayLike | None = Non
     if rule not in get_args(Rule):
         raise ValueError(f"rule must be one of {', '.join(get_args(Rule))}; got {rule!r}.")
     if rule == "additive" or (rule == "topsis" and len(scores) < 3):
-        return additive_weights(scores, criterion_weights)
+        return _shares(_weighted_scores(scores, criterion_weights).sum(axis=1))
     if rule in ("topsis", "strict-topsis"):
         return topsis_weights(scores, criterion_weights)
     accuracy = scores[:, 0]
@@ -46,11 +46,6 @@ def topsis_weights(scores: ArrayLike, criterion_weights: ArrayLike | None = None
     to_worst = np.linalg.norm(values - values.min(axis=0), axis=1)
     span = to_best + to_worst
     return _shares(to_worst / np.where(span > 0, span, 1))
-
-
-def additive_weights(scores: ArrayLike, criterion_weights: ArrayLike | None = None) -> NDArray:
-    """Each candidate's share of the summed normalised scores."""
-    return _shares(_weighted_scores(scores, criterion_weights).sum(axis=1))
 
 
 def _weighted_scores(scores: ArrayLike, criterion_weights: ArrayLike | None) -> NDArray:

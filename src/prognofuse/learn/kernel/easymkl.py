@@ -76,7 +76,8 @@ class EasyMKL(ClassifierMixin, BaseEstimator):
         columns = np.arange(X.shape[1])
         blocks = [columns] if self.views is None else [columns[list(view)] for view in self.views]
         if self.gammas is None:
-            return Kernels.relative(X, blocks, self.sharpness)
+            spreads = np.array([X[:, block].var(axis=0).sum() for block in blocks])
+            return Kernels(tuple(blocks), self.sharpness / np.where(spreads > 1e-12, spreads, 1))
         if len(self.gammas) != len(blocks):
             raise ValueError(f"gammas must hold one number for each of the {len(blocks)} views.")
         return Kernels(tuple(blocks), np.asarray(self.gammas, dtype=float))

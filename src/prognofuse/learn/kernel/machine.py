@@ -1,6 +1,6 @@
 """Weighted sums of RBF kernels, and the machines that are trained on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +19,6 @@ class Kernels(NamedTuple):
 
     blocks: tuple[NDArray, ...]
     gammas: NDArray
-
-    @classmethod
-    def relative(cls, X: NDArray, blocks: Sequence[NDArray], sharpness: float) -> "Kernels":
-        """Each gamma is ``sharpness`` over the block's total variance."""
-        spreads = np.array([X[:, block].var(axis=0).sum() for block in blocks])
-        return cls(tuple(blocks), sharpness / np.where(spreads > 1e-12, spreads, 1))
 
     def matrix(self, X: NDArray, weights: NDArray) -> NDArray[np.float32]:
         """The weighted sum of the kernels between all rows."""
@@ -94,7 +88,10 @@ class Machine(NamedTuple):
     def decisions(self) -> Node:
         return Concat(parts=self.parts)
 
-    def uncalibrated_risks(self) -> Node:
+    def predict_proba(self, X: NDArray) -> NDArray:
+        return self.to_node()(X)
+
+    def to_node(self) -> Node:
         """Risks to be recalibrated, from decision values standardised on the training rows.
 
         Raw values vary a hundredfold with C and gamma; these compare across folds and settings.

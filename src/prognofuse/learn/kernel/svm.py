@@ -73,4 +73,4 @@ class KernelSVM(NodeClassifier):
         sample = rows.take(balanced_sample(rows.y, self.max_rows, self.random_state))
         svm = EasyMKL(gammas=None if self.gamma is None else [self.gamma], balanced=True)
         [machine] = svm.fit_path(sample.X, sample.y, [self.C])
-        return machine.uncalibrated_risks()
+        return machine.to_node()

@@ -2,39 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prognofuse.learn.calibrated import recalibration
+from prognofuse.learn.calibrated import Recalibrated, recalibration
 from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.folds import Folds, Steps
-from prognofuse.learn.core.panel import CrossFitted
+from prognofuse.learn.core.panel import CrossFitted, Member
 from prognofuse.learn.kernel.easymkl import EasyMKL
 from prognofuse.learn.kernel.machine import Machine
 from prognofuse.learn.kernel.svm import balanced_sample, even_risks
 from prognofuse.measure import auc
-from prognofuse.predictor.nodes import Node, chain
 
 SHARPNESSES = (0.03, 0.1, 0.3, 1.0)
 COSTS = (0.1, 1.0, 10.0)
 _SEARCH_ROWS = 1500
-
-
-class FittedMKL(NamedTuple):
-    """A calibrated machine, and what was chosen for it. ``weights`` is a mean over classes."""
-
-    node: Node
-    weights: NDArray
-    gammas: NDArray
-    C: float
-
-    def predict_proba(self, X: NDArray) -> NDArray:
-        return self.node(X)
-
-    def to_node(self) -> Node:
-        return self.node
 
 
 @dataclass(eq=False, repr=False)
@@ -63,6 +46,7 @@ class TunedMKL(CrossFitted):
     ----------
     folds_ : Folds
     weights_, gammas_ : ndarray of shape (n_views,)
+        With several classes, the weights are the mean over their machines.
     C_ : float
     """
 
@@ -72,13 +56,11 @@ class TunedMKL(CrossFitted):
     lam: float = 0.1
     C: float | None = None
 
-    def _build(self, rows: Rows, seed: int) -> FittedMKL:
+    def _build(self, rows: Rows, seed: int) -> Recalibrated:
         self.folds_ = self._folds(self.steps, rows, seed)
-        fitted = self.fit_in(self.folds_, rows, seed)
-        _, self.weights_, self.gammas_, self.C_ = fitted
-        return fitted
+        return self.fit_in(self.folds_, rows, seed)
 
-    def fit_in(self, folds: Folds, rows: Rows, seed: int) -> FittedMKL:
+    def fit_in(self, folds: Folds, rows: Rows, seed: int) -> Recalibrated:
         """Search, fit and calibrate in folds whose steps are fitted already."""
         sharpnesses = SHARPNESSES if self.gammas is None else (1.0,)
         costs = COSTS if self.C is None else (self.C,)
@@ -98,7 +80,7 @@ class TunedMKL(CrossFitted):
             sampled |= len(sample.y) < len(training.y)
             for i, sharpness in enumerate(sharpnesses):
                 for j, machine in enumerate(machines(fold.steps, sample, sharpness, costs)):
-                    risks = held_out[i, j, fold.test] = machine.uncalibrated_risks()(test.X)
+                    risks = held_out[i, j, fold.test] = machine.predict_proba(test.X)
                     areas[i, j] += np.nan_to_num(auc(test.y, risks))
         i, j = divmod(int(areas.argmax()), len(costs))
         sharpness, cost, risks = sharpnesses[i], costs[j], held_out[i, j]
@@ -106,9 +88,10 @@ class TunedMKL(CrossFitted):
             for fold in folds.inner:
                 training, test = fold.prepare(rows)
                 [machine] = machines(fold.steps, training, sharpness, [cost])
-                risks[fold.test] = machine.uncalibrated_risks()(test.X)
+                risks[fold.test] = machine.predict_proba(test.X)
 
         [machine] = machines(folds.whole, folds.whole.training(rows), sharpness, [cost])
+        self.weights_ = machine.weights.mean(axis=0)
+        self.gammas_, self.C_ = machine.parts[0].gammas, cost
         rescale = recalibration(risks[folds.scored], rows.y[folds.scored])
-        node = folds.whole.before(chain(machine.uncalibrated_risks(), rescale))
-        return FittedMKL(node, machine.weights.mean(axis=0), machine.parts[0].gammas, cost)
+        return Recalibrated(Member(folds.whole, machine), rescale)

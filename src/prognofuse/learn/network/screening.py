@@ -30,7 +30,6 @@ class ClassDifference(Selector):
 
     Parameters
     ----------
-    alpha : float, default=0.05
     category : ndarray of shape (n_features,), default=None
         -1 for a number; the indicator columns of one category share any other value, and are
         kept or dropped together. By default all are numbers.
@@ -75,7 +74,6 @@ class ImportanceSweep(Selector):
     ----------
     variance_floor, importance_floor : float, default=None
         Published: 0.06 and 0.015.
-    random_state : int, default=None
 
     Attributes
     ----------
@@ -146,12 +144,10 @@ class Screening(NodeTransformer):
 
     Parameters
     ----------
-    layout : Layout, default=None
     alpha, variance_floor, importance_floor
         Passed to the selectors.
     wide : int, default=50
         A view with more numeric columns than this gets the sweep.
-    random_state : int, default=None
 
     Attributes
     ----------

@@ -11,13 +11,7 @@ import numpy as np
 
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.network.compiled import Batches, State, run_updates
-from prognofuse.learn.network.weights import (
-    Shape,
-    Task,
-    Weights,
-    as_node,
-    initial_weights,
-)
+from prognofuse.learn.network.weights import Shape, Task, Weights, as_node, initial_weights
 from prognofuse.predictor.nodes import Node
 
 _SLOTS = 6  # Networks in one call: five folds and the final fit.

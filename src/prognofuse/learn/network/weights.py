@@ -39,10 +39,8 @@ class Architecture(NamedTuple):
 
     def padded(self, batch_size: int) -> Shape:
         units = _doubled_to_fit(max(self.widths), _UNITS)
-        layers, classes = (
-            _doubled_to_fit(len(self.widths), _LAYERS),
-            _doubled_to_fit(self.n_classes, _CLASSES),
-        )
+        layers = _doubled_to_fit(len(self.widths), _LAYERS)
+        classes = _doubled_to_fit(self.n_classes, _CLASSES)
         inputs = _doubled_to_fit(self.piece, units)
         return Shape(self.cell, self.steps, batch_size, layers, inputs, units, classes)
 

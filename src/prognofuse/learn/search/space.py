@@ -4,24 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import exp, log
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import AfterValidator, PositiveInt, ValidationInfo
 
-from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Settings
 
 _Axis = tuple[float, float, bool]  # Lowest, highest, and whether only whole numbers count.
-
-
-def rising(bounds: tuple[int, int], info: ValidationInfo) -> tuple[int, int]:
-    if bounds[0] > bounds[1]:
-        raise InputError("recipe.falling_bounds", name=info.field_name, bounds=bounds)
-    return bounds
-
-
-Bounds = Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(rising)]  # For recipes.
 
 
 @dataclass(frozen=True)

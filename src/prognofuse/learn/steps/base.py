@@ -35,9 +35,8 @@ ViewSteps = Mapping[str, Sequence[ViewStep]]
 
 
 class FittedSteps(NamedTuple):
-    """Fitted copies of the steps, the node that does them all, and the layout of its output."""
+    """The node that does all the steps, and the layout of its output."""
 
-    by_view: ViewSteps
     node: Node | None
     layout: Layout
 
@@ -49,15 +48,14 @@ class FittedSteps(NamedTuple):
 
 
 def fit_view_steps(steps: ViewSteps, X: Floats, layout: Layout, labels: pd.Index) -> FittedSteps:
-    """Fit each view's steps in turn. The output holds the views side by side, and nothing else."""
+    """Fit copies of each view's steps in turn. The output holds only the views, side by side."""
     if not any(steps.values()):
-        return FittedSteps({}, None, layout)
-    copies = {view: [deepcopy(step) for step in of_view] for view, of_view in steps.items()}
+        return FittedSteps(None, layout)
     names = np.array(layout.names, dtype=object)
     nodes, views, sources = [], {}, list[int]()
     for view, kept in layout.views.items():
         node: AnyNode = Select(columns=kept)
-        for step in copies.get(view, []):
+        for step in map(deepcopy, steps.get(view, [])):
             others = np.array([layout.names.index(name) for name in step.reads], dtype=np.int64)
             node = Concat(parts=(node, Select(columns=others)))
             read = np.append(kept, others)
@@ -73,4 +71,4 @@ def fit_view_steps(steps: ViewSteps, X: Floats, layout: Layout, labels: pd.Index
         views[view] = len(sources) + np.arange(len(kept))
         sources += kept.tolist()
     output = Layout(tuple(names[sources]), views, layout.n_levels[sources])
-    return FittedSteps(copies, Concat(parts=tuple(nodes)), output)
+    return FittedSteps(Concat(parts=tuple(nodes)), output)
