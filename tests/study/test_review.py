@@ -1,6 +1,7 @@
 """`check` refuses exactly what `run` refuses, and tells every problem at once."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,10 @@ def test_a_folder_that_cannot_take_the_files_is_refused_before_any_fit(table, pr
     Path("study/report.html").unlink()
     Path("study/report.html").mkdir()
     assert codes(prognofuse("check", "study/study.toml", "--json")[1]) == ["folder.edited"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege on Windows")
+def test_a_link_that_leads_nowhere_is_refused_as_a_folder(table, prognofuse):
     Path("link").symlink_to("nowhere")
     printed = prognofuse("check", table, *USUAL, "--out", "link", "--json")[1]
     assert codes(printed) == ["folder.unwritable"]
