@@ -89,9 +89,6 @@ class Cohort:
     def n_groups(self) -> int | None:
         return None if self.groups is None else len(set(self.groups))
 
-    def groups_of(self, rows: NDArray) -> Texts | None:
-        return None if self.groups is None else self.groups[rows]
-
     def find(self, name: str) -> str:
         """The key of the predictor that the user calls `name`."""
         if name in self.columns:

@@ -33,8 +33,6 @@ class Language:
     """Call it with a key of the catalogue and the entry's values, or let it `render` a message."""
 
     def __init__(self, code: str) -> None:
-        if code not in LANGUAGES:
-            raise ValueError(f"code must be one of {LANGUAGES}; got {code!r}.")
         self.code = code
 
     def __call__(self, key: str, /, **values: object) -> str:

@@ -103,10 +103,6 @@ class Outcome(ABC):
         """The yes-or-no questions that a prediction answers. Each gets curves and cut-offs."""
         return []
 
-    def calls(self, prediction: "Prediction") -> Codes | None:
-        """The stratum that a prediction picks for each row, if it picks one."""
-        return None
-
     def follow_up(self) -> FollowUp | None:
         """The whole cohort's follow-up, if the outcome has any."""
         return None

@@ -114,9 +114,6 @@ class Classes(Outcome):
             for label, code in self.target.reported.items()
         ]
 
-    def calls(self, prediction: Prediction) -> Codes:
-        return predicted_classes(prediction)
-
     def sample_size(self, n_parameters: int) -> Riley:
         return riley(n_parameters, self.counts())
 

@@ -58,6 +58,8 @@ class Model(BaseModel):
         """The outcome's classes, in the order of the risks. Of two, the second is the event."""
         return self.target.labels
 
+    classes_ = property(lambda self: np.array(self.classes))  # As scikit-learn names it.
+
     @property
     def holds_patient_rows(self) -> bool:
         """Whether the file holds training rows, as kernel and neighbour models must."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import joblib
 import numpy as np
@@ -68,12 +69,10 @@ class Plan:
         fits = [Fit(blank, None, Fold(0, 0, rows, rows[:0]), settings.seed) for blank in blanks]
         for name, splits in self.validations.items():
             main = splits is self.main
-            for fold in splits.folds:
-                for blank in blanks:
-                    explain = main and fold.repeat == 0 and blank.name == settings.models[0]
-                    fits.append(
-                        Fit(blank, name, fold, settings.seed, main and settings.compare, explain)
-                    )
+            compare = main and settings.compare
+            for fold, blank in product(splits.folds, blanks):
+                explain = main and fold.repeat == 0 and blank.name == settings.models[0]
+                fits.append(Fit(blank, name, fold, settings.seed, compare, explain))
         return fits
 
     @cached_property

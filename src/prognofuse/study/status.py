@@ -63,7 +63,8 @@ def recording(folder: Folder, listener: Listener) -> Iterator[Listener]:
     try:
         yield record
     except Exception as error:
+        own = [each for each in error.args if isinstance(each, Message)]
         unexpected = message("workers.unexpected", type=type(error).__name__, text=error)
-        latest.cause = getattr(error, "messages", [unexpected])
+        latest.cause = getattr(error, "messages", own or [unexpected])
         save()
         raise

@@ -82,5 +82,5 @@ def telling_how_it_ended() -> Iterator[None]:
         terminal.tell(message("progress.stopped"), error=True)
         raise typer.Exit(1) from None
     except FitError as error:
-        terminal.tell(*error.messages, error=True)
+        terminal.tell(*error.args, error=True)
         raise typer.Exit(1) from None

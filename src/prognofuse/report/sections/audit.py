@@ -3,16 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from prognofuse.report.document import (
-    Answer,
-    Block,
-    Figure,
-    Notice,
-    Paragraph,
-    Row,
-    Table,
-    Verdict,
-)
+from prognofuse.report.document import Answer, Block, Figure, Notice, Paragraph, Row, Table, Verdict
 from prognofuse.report.figures.audit import auc_bars
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count, fixed, interval, signed

@@ -33,7 +33,7 @@ def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.Cohor
         classes=list(labels),
         class_shares=class_shares(outcome.strata(), len(labels), outcome.weights()).tolist(),
         views=[_view(cohort, name) for name in cohort.views],
-        flow=schema.Flow.model_validate(cohort.flow, from_attributes=True),
+        flow=cohort.flow,
         left_out=[
             schema.LeftOut(view=each.view, column=each.name, code=each.code)
             for each in cohort.left_out

@@ -11,6 +11,7 @@ from prognofuse.measure import decisions
 from prognofuse.measure.intervals import Sampling
 from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.measure.question import Question
+from prognofuse.outcomes.classes import Classes, predicted_classes
 from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
@@ -40,7 +41,7 @@ def performance(held: HeldOut) -> schema.Performance:
         per_class={label: scoring.measures(held, QUESTION_METRICS, label) for label in apart},
         curves={label: curves(asked, held.sampling) for label, asked in questions.items()},
         cut_offs={label: _cut_offs(asked, held.sampling) for label, asked in questions.items()},
-        confusion=_confusion(held),
+        confusion=_confusion(held) if isinstance(held.outcome, Classes) else None,
         fold_aucs=[*scoring.by_fold(held, [main])[main]],
     )
 
@@ -119,11 +120,9 @@ def _cut_off(repeats: Sequence[Question], sampling: Sampling, fixed: float | Non
     )
 
 
-def _confusion(held: HeldOut) -> schema.Confusion | None:
+def _confusion(held: HeldOut) -> schema.Confusion:
     outcome, weights = held.outcome, held.repeats[0].weights
-    calls = [called for each in held.repeats if (called := outcome.calls(each)) is not None]
-    if not calls:
-        return None
+    calls = [predicted_classes(each) for each in held.repeats]
     truth, size = outcome.strata(), len(outcome.stratum_labels)
     counts, weighted = (
         np.mean([decisions.confusion(truth, called, size, each) for called in calls], axis=0)

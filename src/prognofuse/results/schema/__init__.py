@@ -31,7 +31,6 @@ from prognofuse.results.schema.patients import (
     CohortSummary,
     Description,
     Finding,
-    Flow,
     FollowUp,
     LeftOut,
     Patients,

@@ -1,5 +1,6 @@
 """Earlier formats of results.json, turned into today's."""
 
+import json
 from copy import deepcopy
 from typing import Any
 
@@ -51,7 +52,7 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         info["departures"] = departures_in_format_1(name, info.get("parameters", {}))
     if new.get("logistic"):
         new["logistic"]["recipe"] = "logistic"
-    used = _texts([new.get("diagnostics"), new.get("comparisons")])
+    used = json.dumps([new.get("diagnostics"), new.get("comparisons")])
     new["labels"] = _labels([view["name"] for view in cohort["views"]], used)
     return new | {"format_version": 2}
 
@@ -66,21 +67,13 @@ def departures_in_format_1(recipe: str, parameters: dict[str, Any]) -> dict[str,
     }
 
 
-def _labels(views: list[str], used: set[str]) -> dict[str, Message]:
-    """Of every label that a recipe could have made for these views, those that are used."""
+def _labels(views: list[str], used: str) -> dict[str, Message]:
+    """Of every label that a recipe could have made for these views, those in the JSON `used`."""
     codes = [code for code, _ in all_entries() if code.startswith("label.")]
     made = [label(code, view=view) for code in codes for view in views if _names_a_view(code)]
     made += [label(code) for code in codes if not _names_a_view(code)]  # These win a tie.
-    return {str(text): text.message for text in made if text in used and text not in views}
+    return {str(t): t.message for t in made if json.dumps(t) in used and t not in views}
 
 
 def _names_a_view(code: str) -> bool:
     return any("{view" in template for template in find_entry(code) or ())
-
-
-def _texts(value: Any) -> set[str]:
-    if isinstance(value, dict):
-        return set(value) | _texts(list(value.values()))
-    if isinstance(value, list):
-        return set().union(*map(_texts, value))
-    return {value} if isinstance(value, str) else set()

@@ -4,20 +4,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from prognofuse.cohort.model import Flow
 from prognofuse.messages import Fix
 from prognofuse.outcomes.target import Target
 from prognofuse.results.schema.base import Estimate, Number, Part
-
-
-class Exclusion(Part):
-    code: str
-    count: int
-
-
-class Flow(Part):
-    read: int
-    exclusions: list[Exclusion]
-    included: int
 
 
 class LeftOut(Part):

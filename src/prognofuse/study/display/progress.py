@@ -32,7 +32,8 @@ class ProgressDisplay(AbstractContextManager["ProgressDisplay"]):
         )
 
     def __exit__(self, *error: object) -> None:
-        self._stop()
+        if self.bar.live.is_started:
+            self.bar.stop()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Progress):
@@ -40,11 +41,7 @@ class ProgressDisplay(AbstractContextManager["ProgressDisplay"]):
         elif isinstance(event, Planned):
             lines = describe_data(self.say, event.plan), describe_plan(self.say, event.plan)
             print(*lines, "", sep="\n", flush=True)
-        elif isinstance(event, Reached):
-            self._stop()
-
-    def _stop(self) -> None:
-        if self.bar.live.is_started:
+        elif isinstance(event, Reached) and self.bar.live.is_started:
             self.bar.stop()
 
     def _show(self, now: Progress) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from prognofuse.errors import InputError
-from prognofuse.messages import Message, message
+from prognofuse.messages import message
 from prognofuse.parallel import Failure, run_tasks
 from prognofuse.results.folds import FoldResult
 from prognofuse.study.events import Failed, Listener, Progress, Reached
@@ -28,10 +28,6 @@ class Workers:
 
 class FitError(RuntimeError):
     """Every recipe failed. The argument is a message that says how."""
-
-    @property
-    def messages(self) -> list[Message]:
-        return list(self.args)
 
 
 class TimeLeft:

@@ -62,7 +62,8 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     recipe = clone(fit.blank).set_params(random_state=fit.seed)
     known, new = cohort.frame.iloc[train], cohort.frame.iloc[test]
     outcome = cohort.outcome.take(train)
-    arguments = {"groups": cohort.groups_of(train), **outcome.fit_arguments()}
+    groups = None if cohort.groups is None else cohort.groups[train]
+    arguments = {"groups": groups, **outcome.fit_arguments()}
     variants = []
     if fit.compare:
         variants = [FoldVariant(*variant) for variant in recipe.compare(new, known, **arguments)]
