@@ -24,6 +24,7 @@ def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvico
     config = uvicorn.Config(
         app,
         access_log=False,
+        log_config=None,  # Its own would close every log handler of the process.
         log_level="error",
         server_header=False,
         ws="none",
