@@ -23,13 +23,13 @@ def noise(n, width):
 
 
 def test_shortcuts_find_signal_in_imbalanced_noise_and_the_proper_run_does_not():
-    # The mean AUC of eight shuffles varies by under 0.03 from one set of noise to the next.
-    found = audited(noise(400, 400).assign(relapse=np.arange(400) % 8 == 0), shuffles=8)
+    # One shuffle's AUC is too noisy to judge, so average over eight.
+    found = audited(noise(200, 150).assign(relapse=np.arange(200) % 8 == 0), shuffles=8)
     assert found.proper.auc.low < 0.5 < found.proper.auc.high
     assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.08)
     resampled = found.shortcuts["resample_first"]
     assert min(resampled.auc, *resampled.shuffled_aucs) >= 0.9
-    assert found.n_synthetic == 350 - 50
+    assert found.n_synthetic == 175 - 25
     assert found.shortcuts["select_first"].shuffled_auc > 0.75
     assert found.shortcuts["tune_on_test"].shuffled_inflation > 0.03
     assert found.skipped == {"ignore_groups": "no_groups"}
