@@ -27,6 +27,11 @@ def test_it_states_the_event_and_shows_markup_as_text(check):
     assert "\x1b[2J" not in printed
 
 
+def test_json_says_that_a_sound_study_may_run(check):
+    status, printed, _ = check(CLEAN, "--outcome", "outcome", "--json")
+    assert (status, json.loads(printed)["sound"]) == (0, True)
+
+
 def test_json_describes_the_cohort(check):
     options = "--outcome", "outcome", "--time", "months", "--horizon", "24", "--json"
     status, printed, _ = check(TIMED, *options)

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.learn.calibrated import recalibration
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.learn.ridge import RidgeLogistic, held_out_loss
+from prognofuse.learn.ridge import RidgeLogistic, held_out_fit
 from prognofuse.measure.logistic import LogisticProblem
 
 
@@ -44,20 +44,20 @@ def test_weighted_rows_count_as_repeated_ones(n_classes):
     np.testing.assert_allclose(solution.risks.T, peer.predict_proba(X)[:, 1:], atol=1e-6)
 
 
-def test_one_step_losses_are_close_to_refitting_without_the_fold():
+def test_one_step_risks_are_close_to_refitting_without_the_fold():
     X, y = problem(200, 30, 2)
     whole = LogisticProblem(np.vstack([np.ones(200), X.T]), y[None] == 1, np.ones(200))
     solution = whole.solve(np.diag([1e-6] + [10.0] * 30))
 
-    one_step, seen = [], []
+    one_step, refitted = np.empty(200), np.empty(200)
     for train, test in inner_splits(y, None, 10, 0):
-        refitted = LogisticRegression(C=0.1).fit(X[train], y[train]).predict_proba(X[test])
-        expected = log_loss(y[test], refitted)
-        one_step.append(held_out_loss(whole, solution, test) / len(test) - expected)
-        seen.append(log_loss(y[test], solution.risks[0, test]) - expected)
+        refit = LogisticRegression(C=0.1).fit(X[train], y[train])
+        refitted[test] = refit.predict_proba(X[test])[:, 1]
+        [one_step[test]], loss = held_out_fit(whole, solution, test)
+        assert loss == pytest.approx(log_loss(y[test], one_step[test], normalize=False))
 
-    assert np.abs(one_step).mean() < 0.002
-    assert np.abs(seen).mean() > 0.03
+    assert np.abs(one_step - refitted).mean() < 0.002
+    assert np.abs(solution.risks - refitted).mean() > 0.03
 
 
 def test_repeated_rows_do_not_weaken_the_penalty_when_groups_are_given():
@@ -81,6 +81,10 @@ def test_recalibration_recovers_a_known_distortion_and_never_reverses():
     rescale = recalibration(distorted, y)
     rescale_reversed = recalibration(distorted, 1 - y)
 
+    fitted = rescale.parts[-1]
+    assert fitted.weights[0, 0] == pytest.approx(0.5, abs=0.03)
+    assert np.diff(fitted.intercept)[0] == pytest.approx(-0.5, abs=0.05)
+    assert rescale_reversed.parts[-1].weights[0, 0] > 0
     assert np.abs(rescale(distorted)[:, 1] - expit(logit)).mean() < 0.01
     assert np.abs(distorted[:, 1] - expit(logit)).mean() > 0.1
     assert (np.diff(rescale_reversed(distorted[logit.argsort()])[:, 1]) > 0).all()

@@ -56,7 +56,7 @@ def test_a_users_name_stays_as_it_is_inside_a_label():
 
 def test_a_labels_english_tells_which_it_is():
     english = [entry[0] for key, entry in all_entries() if key.startswith("label.")]
-    assert len(set(english)) == len(english)
+    assert len(set(english)) == len(english) > 80
     assert set(re.findall("{.*?}", "".join(english))) == {"{view}"}
 
 

@@ -81,6 +81,10 @@ def test_significant_figures_keep_the_value_at_any_scale(value, figures):
 
 def test_every_code_of_the_checks_has_words():
     needed = [f"finding.{code}" for code in FINDINGS]
+    excluded = "no_id not_in_outcome_table no_outcome no_time no_predictors censored_early"
+    left_out = "excluded date name free_text record_number diagnostics no_header empty constant"
+    needed += [f"excluded.{code}" for code in excluded.split()]
+    needed += [f"left_out.reason.{code}" for code in left_out.split()]
     needed += [f"metric.{name}" for name in QUESTION_METRICS]
     needed += [f"shifts.kind.{code}" for code in get_args(Shift.model_fields["code"].annotation)]
     needed += [f"methods.scheme.{code}" for code in get_args(Scheme)]

@@ -158,7 +158,10 @@ def test_a_card_cannot_steer_the_terminal(tables, cli):
         (["--out", "."], '"." is a folder, but the risks go into one file.'),
         (["--out", "dose.csv"], '"dose.csv" is one of the files to read, so it is not overwritten'),
         (["--out", "model.prognofuse"], '"model.prognofuse" is one of the files to read'),
-        (["--out", "r.csv", "--decimal", ";"], '--decimal cannot be ";": it should be one of'),
+        (
+            ["--out", "r.csv", "--decimal", ";"],
+            "--decimal cannot be \";\": it should be one of '.', ','.",
+        ),
     ],
 )
 def test_refusals_change_no_file(tables, cli, words, message):

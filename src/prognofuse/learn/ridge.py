@@ -62,7 +62,7 @@ class RidgeLogistic(NodeClassifier):
             matrix: np.ndarray = np.kron(across_classes, by_term)
             start = fits[-1] if fits else None
             solution = problem.solve(matrix, start, _LAST_DECREMENT)
-            losses.append(sum(held_out_loss(problem, solution, test) for test in tests))
+            losses.append(sum(held_out_fit(problem, solution, test)[1] for test in tests))
             fits.append(solution.coefficients)
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
@@ -75,13 +75,14 @@ class RidgeLogistic(NodeClassifier):
         self.node_ = regression_node(self.coef_.T, self.intercept_)
 
 
-def held_out_loss(problem: LogisticProblem, solution: Solution, rows: Integers) -> float:
-    """The log loss of some rows, after one Newton step towards the fit without them."""
+def held_out_fit(
+    problem: LogisticProblem, solution: Solution, rows: Integers
+) -> tuple[Floats, float]:
+    """Some rows' risks and log loss, after one Newton step towards the fit without them."""
     fold = LogisticProblem(problem.design[:, rows], problem.observed[:, rows], np.ones(len(rows)))
     gradient, hessian = fold.derivatives(solution.risks[:, rows])
     step = np.linalg.solve(solution.hessian - hessian, gradient)
-    _, loss = fold.risks_and_loss(solution.coefficients + step.reshape(solution.coefficients.shape))
-    return loss
+    return fold.risks_and_loss(solution.coefficients + step.reshape(solution.coefficients.shape))
 
 
 def principal_axes(X: Floats) -> tuple[Floats, Floats]:

@@ -65,7 +65,7 @@ def test_a_file_without_image_types_means_the_original_alone(tmp_path):
             'In "p.yaml": binWidth cannot be -1: it should be greater than 0.',
         ),
         ("setting: {binCount: 1000000}", "binCount cannot be 1000000: it should be at most 4,096."),
-        ("setting: {resampledPixelSpacing: [1, 1]}", "cannot be [1, 1]: it should have at least 3"),
+        ("setting: {resampledPixelSpacing: [1, 1]}", "Give three sizes in mm"),
         ("setting: {wavelet: coif}", "Name a discrete wavelet"),
         ("setting:\n  binWidth:25", 'setting must consist of "name: value" lines.'),
         ("setting:\n\tbinWidth: 25", '"p.yaml" is not valid YAML at line 2'),

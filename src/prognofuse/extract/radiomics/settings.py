@@ -44,7 +44,7 @@ class RadiomicsSettings(BaseModel):
     normalize: bool = False
     normalize_scale: Positive = 1.0
     remove_outliers: Positive | None = None
-    resample: tuple[Spacing, ...] | None = Field(default=None, min_length=3, max_length=3)
+    resample: tuple[Spacing, ...] | None = None
     interpolator: str = "sitkBSpline"
     pad_distance: int = Field(default=5, ge=0)
     pre_crop: bool = False
@@ -112,6 +112,13 @@ class RadiomicsSettings(BaseModel):
     @classmethod
     def _each_sigma_once(cls, sigmas: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(dict.fromkeys(sigmas))
+
+    @field_validator("resample")
+    @classmethod
+    def _three_sizes(cls, sizes: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if sizes is not None and len(sizes) != 3:
+            raise InputError("radiomics.not_three_sizes", sizes=sizes)
+        return sizes
 
     @field_validator("wavelet")
     @classmethod
