@@ -63,7 +63,7 @@ def test_a_good_run(line, expected):
         (f"{DOSE} --out scans.csv", "不是本命令生成的"),
         (DOSE.replace("plans", "scans"), "缺少“dose”、“structures”列"),
         (f"{RADIOMICS} --bin-width 0", "--bin-width 不能为 0.0：应大于 0"),
-        (f"{RADIOMICS} --resample 1,1", "至少应有3项"),
+        (f"{RADIOMICS} --resample 1,1", "请依次给出 x、y、z 三个方向的体素大小"),
         (f"{RADIOMICS} --resample 1mm", "不要带单位"),
         (f"{RADIOMICS} --image-types lbp", "不支持图像类型“lbp”"),
         (f"{RADIOMICS} --params absent.yaml", "文件或文件夹不存在"),
