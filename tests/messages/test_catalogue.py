@@ -4,7 +4,7 @@ from pathlib import Path
 from string import Formatter
 
 import prognofuse
-from prognofuse.messages.catalogue import all_entries
+from prognofuse.messages.catalogue import all_entries, find_entry
 from tests.chinese import english_in
 
 CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -18,6 +18,10 @@ def fields(text):
 
 def test_each_key_stands_once():
     assert [key for key, n in Counter(key for key, _ in all_entries()).items() if n > 1] == []
+
+
+def test_every_entry_can_be_found():
+    assert [key for key, entry in ENTRIES.items() if find_entry(key) != entry] == []
 
 
 def test_both_languages_of_an_entry_use_the_same_values():

@@ -13,9 +13,9 @@ _FILES = sorted(Path(__file__).parent.rglob("*.toml"))
 
 @cache
 def find_entry(code: str) -> Entry | None:
-    """An entry by its dotted key. Reading starts at the file that is named after its topic."""
+    """An entry by its dotted key. A topic that has a file of its name lies wholly in it."""
     topic = code.partition(".")[0]
-    files = sorted(_FILES, key=lambda path: path.stem != topic)
+    files = [path for path in _FILES if path.stem == topic] or _FILES
     return next((entries[code] for entries in map(_read, files) if code in entries), None)
 
 

@@ -166,7 +166,7 @@ def chosen_settings(say: Language, settings: Mapping[str, Sequence[float | str]]
             levels = sorted(common)
             rows = [levels.index(v) if v in levels else len(levels) for v in map(str, values)]
             if len(levels) in rows:
-                levels.append(say("settings.other"))
+                levels.append(say("chosen.other"))
             ax.set_yticks(range(len(levels)), [wrap(level, 16, 1) for level in levels])
             ax.plot(folds, rows, "o", color=COLOURS[0], markersize=3.5)
         else:
@@ -179,7 +179,7 @@ def chosen_settings(say: Language, settings: Mapping[str, Sequence[float | str]]
             else:
                 ax.locator_params(axis="y", nbins=4, integer=bool(np.all(numbers % 1 == 0)))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        ax.set_xlabel(say("settings.fold"))
+        ax.set_xlabel(say("chosen.fold"))
         ax.margins(0.1)
         ax.grid(axis="y")
     return figure

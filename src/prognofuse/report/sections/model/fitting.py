@@ -83,7 +83,7 @@ def _selected(context: Context, recipe: str, found: Diagnostics) -> Iterator[Blo
 def _settings(context: Context, recipe: str, found: Diagnostics) -> Iterator[Block]:
     say, folds = context.say, found.settings
     names = list(dict.fromkeys(name for fold in folds for name in fold.values))
-    title = say("settings.title", model=context.title(recipe))
+    title = say("chosen.title", model=context.title(recipe))
     varied: dict[str, list[float | str]] = {}
     rows = []
     for name in names:
@@ -93,13 +93,13 @@ def _settings(context: Context, recipe: str, found: Diagnostics) -> Iterator[Blo
         if len(set(texts)) > 1:
             varied[say.term(name)] = [*numbers] if len(numbers) == len(values) else [*texts]
         if len(folds) > 1 and len(set(texts)) == 1:
-            texts = [say("settings.same", value=texts[0])]
+            texts = [say("chosen.same", value=texts[0])]
         rows.append(Row([say.term(name), say("layout.semicolon").join(texts)]))
     if varied and found.searches:
         draw = partial(chosen_settings, say, dict(list(varied.items())[:MOST_PANELS]))
-        yield Figure(f"{recipe}-settings", title, say("settings.reading"), draw)
+        yield Figure(f"{recipe}-settings", title, say("chosen.reading"), draw)
     if rows:
-        yield Table("settings", title, say.each("settings", "setting", "values"), rows, "", 2)
+        yield Table("settings", title, say.each("chosen", "setting", "values"), rows, "", 2)
 
 
 def _recipe(context: Context, recipe: str, found: Diagnostics) -> Iterator[Block]:
