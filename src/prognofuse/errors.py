@@ -55,6 +55,14 @@ def refuse_any(problems: list[Message]) -> None:
         raise InputError(problems)
 
 
+def messages_of(error: Exception) -> list[Message]:
+    """What any error says: its own messages, or else its type and text."""
+    if isinstance(error, InputError):
+        return error.messages
+    own = [each for each in error.args if isinstance(each, Message)]
+    return own or [message("workers.unexpected", type=type(error).__name__, text=str(error))]
+
+
 def system_reason(error: OSError) -> Message:
     """Why the operating system refused, as a clause."""
     name = errno.errorcode.get(error.errno or 0, type(error).__name__)

@@ -18,7 +18,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
 from prognofuse import __version__
-from prognofuse.errors import InputError, require_extra
+from prognofuse.errors import InputError, messages_of, require_extra
 from prognofuse.messages import Message, message
 
 Shared = TypeVar("Shared")
@@ -83,8 +83,7 @@ def _attempt(function: Work, shared: Any, index: int, task: Any) -> Any:
     except InputError as error:
         return index, Failure(error.messages, bad_input=True)
     except Exception as error:
-        said = message("workers.unexpected", type=type(error).__name__, text=str(error))
-        return index, Failure([said], traceback.format_exc())
+        return index, Failure(messages_of(error), traceback.format_exc())
 
 
 def _on_cores(

@@ -7,8 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prognofuse.errors import messages_of
 from prognofuse.files import atomic_path
-from prognofuse.messages import Message, message
+from prognofuse.messages import Message
 from prognofuse.study.events import Event, Failed, Listener, Progress, Reached, Stage
 from prognofuse.study.running.folder import REPORT, RESULTS, WORK, Folder, is_locked
 
@@ -63,8 +64,6 @@ def recording(folder: Folder, listener: Listener) -> Iterator[Listener]:
     try:
         yield record
     except Exception as error:
-        own = [each for each in error.args if isinstance(each, Message)]
-        unexpected = message("workers.unexpected", type=type(error).__name__, text=error)
-        latest.cause = getattr(error, "messages", own or [unexpected])
+        latest.cause = messages_of(error)
         save()
         raise

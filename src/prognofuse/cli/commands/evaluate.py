@@ -44,6 +44,7 @@ def evaluate(
 
 def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
     from prognofuse.study.display.summaries import interval
+    from prognofuse.study.running.folder import REPORT
 
     cohort, evaluation, follow_up = results.cohort, results.evaluation, results.cohort.follow_up
     assert evaluation is not None
@@ -74,4 +75,4 @@ def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
     if gain := evaluation.recalibration:
         yield "\n" + say("evaluate.copy", path=out / gain.file)
         yield say("evaluate.gain", change=interval(say, gain.change["brier"], "+.4f"))
-    yield "\n" + say("evaluate.report", path=out / "report.html")
+    yield "\n" + say("evaluate.report", path=out / REPORT)

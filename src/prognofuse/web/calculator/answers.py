@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from prognofuse.cohort import NewPatients, read_new_patients
 from prognofuse.errors import InputError
+from prognofuse.messages import message
 from prognofuse.messages.catalogue import find_entry
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
@@ -17,7 +18,7 @@ from prognofuse.tables import Column, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells, Origin
 from prognofuse.tables.values.numbers import without_codes
-from prognofuse.tables.values.text import cell_text, suggest
+from prognofuse.tables.values.text import cell_text, similar_names
 from prognofuse.web.calculator import schema
 from prognofuse.web.calculator.contributions import contributions
 from prognofuse.web.shared.guard import as_json
@@ -86,8 +87,8 @@ class Calculator:
     def _encode(self, values: Mapping[str, schema.Value]) -> tuple[Floats, dict[str, list[str]]]:
         """Read a request as `predict` reads a row of a table."""
         if absent := [key for key in self._keys if key not in values]:
-            hint = suggest(absent[0], values.keys() - self.model.columns.keys())
-            if hint.code == "invalid.did_you_mean":
+            if near := similar_names(absent[0], values.keys() - self.model.columns.keys()):
+                hint = message("invalid.did_you_mean", names=near)
                 raise InputError("calculator.misspelt", columns=absent, hint=hint)
             raise InputError("calculator.absent", columns=absent)
         row, unreadable = np.full(len(self._keys), np.nan), []
