@@ -1,6 +1,7 @@
 """Two classes made from follow-up: whether the event happened by a horizon."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -65,6 +66,10 @@ class EventByHorizon(Classes):
         return replace(self, codes=self.codes[rows], rows=self.rows[rows])
 
     def weights(self) -> Floats:
+        return self._censoring_weights
+
+    @cached_property
+    def _censoring_weights(self) -> Floats:
         """Censoring weights of these rows, estimated without the cohort's others.
 
         Patients censored early are in no fold, yet they must count in the estimate. Each counts by

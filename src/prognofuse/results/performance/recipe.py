@@ -72,7 +72,7 @@ def comparison_tables(cohort: Cohort, run: RecipeRun) -> list[schema.ComparisonT
     for title, row, column in keys:
         variants = [of_fold[title, row, column] for of_fold in by_key]
         folds = [replace(f, values=v.values) for f, v in zip(run.folds, variants, strict=True)]
-        other = scoring.held_out(cohort.outcome, folds, cohort.groups)
+        other = scoring.held_out(cohort.outcome, folds, cohort.groups, held.repeats[0].weights)
         own, per_fold = scoring.statistics(other, metrics), scoring.by_fold(other, metrics)
         tables.setdefault(title, []).append(
             schema.Variant(
