@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from prognofuse.cohort.reading.sources import open_tables
 from prognofuse.messages import Fix, Place
 from prognofuse.study.inspect import inspect
 from prognofuse.study.review import Request, review
@@ -196,7 +197,7 @@ def export():
 
 
 def test_inspect_needs_no_outcome_and_proposes_roles(export):
-    found = inspect([], {"临床": export})
+    found = inspect(open_tables([], {"临床": export}, None, None))
     columns = {column.name: column for column in found.tables[0].columns}
     assert {name: c.role for name, c in columns.items() if c.role} == {
         "住院号": "id",
@@ -211,7 +212,7 @@ def test_inspect_needs_no_outcome_and_proposes_roles(export):
 
 def test_inspect_places_what_it_cannot_read(export):
     export["年龄"] = [*range(30, 89), "about 60"]
-    (problem,) = inspect([], {"临床": export}).problems
+    (problem,) = inspect(open_tables([], {"临床": export}, None, None)).problems
     assert (problem.places[0].column, problem.places[0].rows) == ("年龄", (60,))
 
 

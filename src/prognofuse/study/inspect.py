@@ -1,26 +1,24 @@
 """What is in the user's tables, before any outcome is named."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from prognofuse.cohort.checks.suspect_names import suspicion
 from prognofuse.cohort.reading.join import join
 from prognofuse.cohort.reading.predictors import type_column
-from prognofuse.cohort.reading.sources import label, open_tables
+from prognofuse.cohort.reading.sources import label
 from prognofuse.errors import InputError, noting
 from prognofuse.messages import Message
 from prognofuse.study.design.own_split import TRAINING, read_split
-from prognofuse.tables import Table, Upload
+from prognofuse.tables import Table
 from prognofuse.tables.values.infer import FEW_VALUES
 from prognofuse.tables.values.names import names_patient, words
-from prognofuse.tables.values.rules import Kind, Mark
+from prognofuse.tables.values.rules import Kind
 
 Role = Literal["id", "outcome", "time", "group", "site", "split"]
 
@@ -61,15 +59,9 @@ class Inventory:
         return list(dict.fromkeys(c.name for t in self.tables for c in t.columns if c.role == role))
 
 
-def inspect(
-    files: Sequence[str | Path | Upload],
-    frames: Mapping[str, pd.DataFrame] | None = None,
-    *,
-    encoding: str | None = None,
-    decimal: Mark | None = None,
-) -> Inventory:
-    """Each table's columns, with their types and likely roles."""
-    tables, problems = open_tables(files, frames, encoding, decimal), list[Message]()
+def inspect(tables: Sequence[Table]) -> Inventory:
+    """The columns of the tables that `open_tables` gave, with their types and likely roles."""
+    problems: list[Message] = []
     ids: dict[str, str | None] = {}
     with noting(problems):
         ids = join(sorted(tables, key=lambda table: -len(table.rows)), None, ()).id_columns

@@ -1,6 +1,6 @@
 """Everything that can refuse a study, found at once and before any model is fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain
@@ -25,6 +25,7 @@ from prognofuse.study.plan import Parts, Plan
 from prognofuse.study.running.execute import Workers
 from prognofuse.study.running.folder import Folder, check_folder
 from prognofuse.study.settings_file import FILE_NAME, read_values
+from prognofuse.tables import Table
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Review:
     findings: list[Finding] = field(default_factory=list)
     cohort: Cohort | None = None
     plan: Plan | None = None
+    tables: Sequence[Table] = ()  # if the settings allowed no more than opening them
 
     def require_plan(self) -> Plan:
         """The plan, or a refusal that tells every problem."""
@@ -74,7 +76,8 @@ def review(request: Request, out: Path | None = None) -> Review:
             can_split = wrong.isdisjoint(chain(*DESIGNS))
             found = _review_cohort(cohort, settings, request.parts, recipes, can_split, problems)
         elif wrong.isdisjoint(("files", "encoding", "decimal")):
-            open_tables(settings.files, request.frames, settings.encoding, settings.decimal)
+            how = settings.encoding, settings.decimal
+            found = Review(problems, tables=open_tables(settings.files, request.frames, *how))
     if out is not None:
         with noting(problems):
             # Which results the folder may hold is not known until the settings are right.
@@ -128,23 +131,26 @@ def _review_cohort(
         with noting(problems):
             validations, remarks = plan_validations(cohort, settings)
             findings += remarks
-    for recipe in recipes.values():
+    trainings = (cohort.outcome.take(f.train) for each in validations.values() for f in each.folds)
+    sizes = dict.fromkeys(tuple(each.counts()) for each in (cohort.outcome, *trainings))
+    for position, recipe in enumerate(recipes.values()):
         recipe.set_params(views=cohort.views, view_steps=parts.view_steps or None)
         with noting(problems):
-            _check_recipe(recipe, cohort, validations)
+            if position == 0:  # All recipes encode the table alike.
+                recipe.check_data(cohort.frame)
+        with noting(problems):
+            _check_recipe(recipe, cohort, sizes)
     problems[:] = {str(said): said for said in problems}.values()  # Recipes may say the same.
     complete = validations and recipes and len(recipes) == len(settings.models)
     plan = Plan(settings, parts, cohort, findings, recipes, validations) if complete else None
     return Review(problems, findings, cohort, plan)
 
 
-def _check_recipe(recipe: Recipe, cohort: Cohort, validations: dict[str, Splits]) -> None:
+def _check_recipe(recipe: Recipe, cohort: Cohort, sizes: Iterable[tuple[int, ...]]) -> None:
     outcome = cohort.outcome
     if outcome.target.kind not in recipe.learns_from:
         raise InputError(
             "study.other_kind", setting="models", recipe=recipe.name, column=outcome.name
         )
-    recipe.check_data(cohort.frame)
-    trainings = [outcome.take(fold.train) for each in validations.values() for fold in each.folds]
-    for counts in dict.fromkeys(tuple(each.counts()) for each in [outcome, *trainings]):
+    for counts in sizes:
         recipe.check_size(sum(counts), len(cohort.columns), counts)

@@ -1,7 +1,6 @@
 """`prognofuse check`: show how the files were understood, and refuse whatever `run` would."""
 
 import json
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from prognofuse.cli.commands.run import gather_request
@@ -9,10 +8,10 @@ from prognofuse.cli.options import Files, Jobs, Out, Scheduler, option, with_set
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError, refuse_any
 from prognofuse.messages import Language
-from prognofuse.settings import CohortSpec, options
+from prognofuse.settings import options
 
 if TYPE_CHECKING:
-    from prognofuse.study.review import Request, Review
+    from prognofuse.study.review import Review
 
 FORMAT_VERSION = 1  # Of the JSON.
 
@@ -28,13 +27,12 @@ def check(
     every: Annotated[bool, option("--all")] = False,
 ) -> None:
     from prognofuse.cli.overview import Overview
+    from prognofuse.study.inspect import inspect
     from prognofuse.study.review import Review, review
     from prognofuse.study.settings_file import default_folder
 
-    request = None
     try:
-        request = gather_request(files, given, jobs, scheduler)
-        found = review(request, out or default_folder(files))
+        found = review(gather_request(files, given, jobs, scheduler), out or default_folder(files))
     except InputError as error:
         found = Review(error.messages)
     if as_json:
@@ -42,21 +40,10 @@ def check(
         print(json.dumps(_as_json(found, Language(terminal.asked or "en")), indent=2))
     elif found.cohort is not None:
         Overview(terminal.say, every).show_review(found)
-    elif request is not None and "outcome" not in request.values:
-        _show_inventory(request, every)
+    elif found.tables and any(said.code == "invalid.required" for said in found.problems):
+        # Without an outcome there is no cohort, but the columns show what could be named.
+        Overview(terminal.say, every).show_inventory(inspect(found.tables))
     refuse_any(found.problems)
-
-
-def _show_inventory(request: "Request", every: bool) -> None:
-    """Without an outcome there is no cohort, but the columns show what could be named."""
-    from prognofuse.cli.overview import Overview
-    from prognofuse.study.inspect import inspect
-
-    reading = {k: v for k, v in request.values.items() if k in ("files", "encoding", "decimal")}
-    with suppress(InputError):  # The review tells of it.
-        spec = CohortSpec.parse({"outcome": "", **reading})
-        inventory = inspect(spec.files, encoding=spec.encoding, decimal=spec.decimal)
-        Overview(terminal.say, every).show_inventory(inventory)
 
 
 def _as_json(found: "Review", say: Language) -> dict[str, Any]:
