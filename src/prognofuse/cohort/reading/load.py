@@ -12,12 +12,12 @@ from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut, Source, Te
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
+from prognofuse.cohort.reading.repeats import repeated_patients
 from prognofuse.cohort.reading.roles import (
     as_groups,
     copies,
     find_roles,
     read_role,
-    repeated_patients,
 )
 from prognofuse.cohort.reading.sources import TableColumn, label, layout_findings, open_tables
 from prognofuse.errors import noting, refuse_any
