@@ -44,9 +44,9 @@ def test_numbers(cells, expected):
 @pytest.mark.parametrize(
     ("cells", "levels"),
     [
-        (["None", "mild", "NA"], ("mild", "None")),
+        (["None", "mild", "NA"], ("None", "mild")),
         (["无", "有", "不详"], ("无", "有")),
-        (["-", "+", "±"], ("+", "-", "±")),
+        (["-", "+", "±"], ("-", "±", "+")),
         (["-", "阳性", "/"], ("-", "阳性")),
         (["-", "left", "right"], ("left", "right")),
         (["0"] * 9 + ["1+", "2+"], ("0", "1+", "2+")),

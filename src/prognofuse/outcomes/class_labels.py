@@ -11,7 +11,8 @@ from prognofuse.measure.statistic import Codes
 from prognofuse.messages import Fix
 from prognofuse.outcomes.base import OutcomeColumns
 from prognofuse.outcomes.event_words import NO, YES, evident_event
-from prognofuse.tables.values.text import level_key, natural_order
+from prognofuse.tables.values.series import in_order
+from prognofuse.tables.values.text import level_key
 
 MAX_CLASSES = 20
 _NINES = re.compile(r"-?9+")
@@ -25,7 +26,7 @@ def define_classes(
     counts = Counter(labels)
     del counts[""]
     same = _synonyms(counts)
-    found = sorted(set(same.values()), key=natural_order)
+    found = list(in_order(set(same.values()), column))
     if known is None:
         _require_classes(found, counts, columns)
     keys = [level_key(label) for label in known or ()]

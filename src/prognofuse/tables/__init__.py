@@ -7,16 +7,19 @@ from prognofuse.tables.values.apply_rules import Encoded, encode
 from prognofuse.tables.values.ids import read_ids
 from prognofuse.tables.values.infer import infer_rules
 from prognofuse.tables.values.rules import Column, ColumnRule
+from prognofuse.tables.values.series import Series, ordered_series
 from prognofuse.tables.write import write_csv
 
 __all__ = [
     "Column",
     "ColumnRule",
     "Encoded",
+    "Series",
     "Table",
     "Upload",
     "encode",
     "infer_rules",
+    "ordered_series",
     "read_ids",
     "read_tables",
     "write_csv",

@@ -16,13 +16,13 @@ from prognofuse.tables.values.apply_rules import encode_column, frame_cells
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numbers import Reading, are_shares, plain_numbers
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
+from prognofuse.tables.values.series import in_order
 from prognofuse.tables.values.text import (
     NOTHING_WORDS,
     clean,
     level_key,
     level_label,
     missing_marks,
-    natural_order,
 )
 
 FEW_VALUES = 10  # With more different numbers than this, a column is a measurement.
@@ -166,4 +166,4 @@ def find_levels(cells: Cells, missing: tuple[str, ...] = ()) -> tuple[tuple[str,
         if _GENOTYPE.fullmatch(key):  # In AA, Aa and aa, case is all the meaning.
             return tuple(sorted(forms)), False
     labels = [min(forms, key=lambda f: (-forms[f], f)) for forms in spellings.values()]
-    return tuple(sorted(labels, key=natural_order)), any(len(f) > 1 for f in spellings.values())
+    return in_order(labels, cells.name), any(len(f) > 1 for f in spellings.values())
