@@ -14,6 +14,7 @@ from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, LanguageCode, Message, flag, message
 from prognofuse.messages.validation import Naming, explain_errors, quoted_name
 
+TIME_TO_EVENT_MODELS = ("auto", "cox")  # The default with `time`.
 DEFAULT_FOLDS = 5
 MAX_DEFAULT_REPEATS = 5
 MAX_FOLDS = MAX_REPEATS = 100
@@ -58,7 +59,8 @@ class CohortSpec:
     outcome: str = field(metadata={"option": Option("COL", "patients")})
     positive: str | None = setting(None, Option("VALUE", "patients"))
     time: str | None = setting(None, Option("COL", "patients"))
-    horizon: float | None = setting(None, Option("T", "patients"), gt=0)
+    horizon: list[float] | None = setting(None, Option("T,T", "patients"))
+    unit: Literal["days", "months", "years"] | None = setting(None, Option("UNIT", "patients"))
     id: str | None = setting(None, Option("COL", "patients"))
     group: str | None = setting(None, Option("COL", "patients"))
     site: str | None = setting(None, Option("COL", "patients"))
@@ -86,6 +88,8 @@ class CohortSpec:
 
         declared = {each.name: get_origin(each.type) for each in fields(cls)}
         adapter, tidy = TypeAdapter(cls), {}
+        if values.get("time") is not None and "models" in declared:
+            values = {"models": TIME_TO_EVENT_MODELS, **values}
         for name, value in values.items():
             with noting(problems):
                 tidy[name] = _tidy(name, value, declared.get(name))
@@ -103,8 +107,6 @@ class CohortSpec:
 
     def contradictions(self) -> list[Message]:
         """What is wrong with the settings together, though each has the right type."""
-        if self.time is not None and self.horizon is None:
-            return [message("settings.no_horizon", setting="time", fix=Fix("horizon"))]
         if self.horizon is not None and self.time is None:
             return [message("settings.no_time", setting="horizon", fix=Fix("time"))]
         return []
@@ -171,6 +173,10 @@ def _tidy(name: str, value: Any, container: type | None) -> Any:
     if container is list:
         value = listed(value)
     match name, value:
+        case "horizon", str():
+            return re.findall(r"[^\s,，、;；]+", value)
+        case "horizon", int() | float():
+            return [value]
         case "positive", bool():
             return str(value)
         case "views", [str(), *_]:

@@ -32,22 +32,6 @@ class OutcomeColumns:
 
 
 @dataclass(frozen=True)
-class FollowUp:
-    """Times and statuses: first of the cohort's rows, then of `n_censored` patients more.
-
-    Those were censored before the horizon. They have no outcome, but censoring cannot be
-    estimated without them. `status` is true for an event at any time, also after the horizon.
-    """
-
-    horizon: float
-    column: str
-    time: Floats
-    status: Flags
-    roles: dict[str, NDArray]  # those of "group", "site" and "split" that were named
-    n_censored: int
-
-
-@dataclass(frozen=True)
 class Outcome(ABC):
     """The observed truth for some patients. A kind is a frozen dataclass that derives from this."""
 
@@ -103,14 +87,6 @@ class Outcome(ABC):
         """The yes-or-no questions that a prediction answers. Each gets curves and cut-offs."""
         return []
 
-    def follow_up(self) -> FollowUp | None:
-        """The whole cohort's follow-up, if the outcome has any."""
-        return None
-
-    def weights(self) -> Floats | None:
-        """How much each row counts in a measure, if not equally."""
-        return None
-
     def giveaways(self) -> list[Codes]:
         """The divisions of the rows that no single predictor should nearly reproduce."""
         return [self.strata()]
@@ -133,12 +109,13 @@ class Outcome(ABC):
 
     def shortfall(self, least: int, groups: NDArray | None = None) -> Message | None:
         """A clause that names the scarcest stratum, if it has under `least` patients or groups."""
-        counts = self.counts(groups)
-        if (fewest := min(counts)) >= least:
+        return self._lack_in(int(np.argmin(self.counts(groups))), least, groups)
+
+    def _lack_in(self, stratum: int, least: int, groups: NDArray | None) -> Message | None:
+        if (fewest := self.counts(groups)[stratum]) >= least:
             return None
         code = f"outcome.{'few' if fewest else 'no'}_{'patients' if groups is None else 'groups'}"
-        label = self.stratum_labels[counts.index(fewest)]
-        return message(code, column=self.name, label=label, n=fewest)
+        return message(code, column=self.name, label=self.stratum_labels[stratum], n=fewest)
 
 
 @dataclass(frozen=True)
@@ -148,7 +125,7 @@ class Prediction:
     outcome: Outcome
     values: Floats  # rows x the target's outputs
     reference: Floats  # like values: `Outcome.reference` of the rows that trained each row's model
-    weights: Floats
+    weights: Floats  # of the rows in a sample; each question adds its own for censoring
     folds: Codes
 
     @classmethod

@@ -64,7 +64,7 @@ class Classes(Outcome):
     def read(
         cls, columns: OutcomeColumns, spec: CohortSpec, known: Target | None
     ) -> tuple[Self, dict[str, Flags]]:
-        classes, codes = define_classes(columns, spec.positive, known.labels if known else None)
+        classes, codes = define_classes(columns, spec.positive, known.classes if known else None)
         outcome = cls(columns.name, classes, codes[columns.usable])
         outcome.require_each_class()
         return outcome, {}
@@ -90,10 +90,10 @@ class Classes(Outcome):
         return self.classes
 
     def fit_arguments(self) -> dict[str, Any]:
-        return {"y": self.codes, "censoring_weight": self.weights()}
+        return {"y": self.codes}
 
     def reference(self) -> Floats:
-        return class_shares(self.codes, len(self.classes), self.weights())
+        return class_shares(self.codes, len(self.classes))
 
     def table(self) -> dict[str, NDArray]:
         return {"outcome": np.array(self.classes)[self.codes]}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from prognofuse.measure.intervals import Interval, Sampling, adjusted_rand_index
 from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.measure.question import Question
-from prognofuse.measure.statistic import Floats, Statistic
+from prognofuse.measure.statistic import Statistic
 from prognofuse.outcomes.base import Outcome, Prediction
 
 
@@ -48,10 +48,6 @@ class HeldOut:
         """Some of the rows."""
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, repeats=[repeat.take(rows) for repeat in self.repeats], groups=groups)
-
-    def weighted(self, weights: Floats) -> Self:
-        """The same predictions, with other weights for the rows."""
-        return replace(self, repeats=[replace(each, weights=weights) for each in self.repeats])
 
     def statistics(self, name: str, question: str | None = None) -> list[Statistic]:
         """A metric in each repeat: of the whole prediction, or of one question."""

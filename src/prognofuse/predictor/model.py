@@ -6,14 +6,15 @@ from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from prognofuse import __version__
 from prognofuse.errors import InputError
-from prognofuse.outcomes.target import Target
+from prognofuse.outcomes.target import TIME_TO_EVENT, Target
 from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_archive
 from prognofuse.predictor.arrays import Floats, require
-from prognofuse.predictor.nodes import AnyNode
+from prognofuse.predictor.nodes import AnyNode, reporting, split_incidence
 from prognofuse.tables import Column, Encoded, encode
 
 _CELLS_AT_ONCE = 2**20
@@ -51,12 +52,15 @@ class Model(BaseModel):
         require(self.ranges.keys() <= self.columns.keys(), "a range belongs to no column")
         n_outputs = self.root.output_width(len(self.columns))
         require(n_outputs == len(self.target.outputs), "its outputs and its target differ")
+        if self.target.kind == TIME_TO_EVENT:
+            times = split_incidence(self.root)[1].at
+            require(np.array_equal(times, self.target.times), "its times and its target differ")
         return self
 
     @property
     def classes(self) -> tuple[str, ...]:
         """The outcome's classes, in the order of the risks. Of two, the second is the event."""
-        return self.target.labels
+        return self.target.classes
 
     classes_ = property(lambda self: np.array(self.classes))  # As scikit-learn names it.
 
@@ -70,11 +74,25 @@ class Model(BaseModel):
         return encode(frame, {key: column.rule for key, column in self.columns.items()})
 
     def predict_proba(self, frame: pd.DataFrame) -> Floats:
-        """Return each row's risk of each class."""
+        """Return each row's risk of each class; for time to event, by the main horizon."""
+        return self.target.class_risks(self.predict_target(frame))
+
+    def predict_target(self, frame: pd.DataFrame) -> Floats:
+        """Return each row's prediction, whose columns `target` describes."""
         return self.predict_encoded(self.encode(frame).values)
 
+    def predict_risk(self, frame: pd.DataFrame, times: ArrayLike) -> Floats:
+        """Return the event's cumulative incidence: rows x times."""
+        ratios, incidence = split_incidence(self.root)
+        return incidence.risks(ratios(self.encode(frame).values), np.atleast_1d(times))
+
+    def for_target(self, target: Target) -> Self:
+        """A model of time to event, giving its risks at another target's times."""
+        root = reporting(self.root, target.times)
+        return self.model_copy(update={"root": root, "target": target})
+
     def predict_encoded(self, X: Floats) -> Floats:
-        """Return the risks for rows that `encode` has read."""
+        """Return the predictions for rows that `encode` has read."""
         X = np.asarray(X, dtype=np.float64)
         step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
         with np.errstate(all="ignore"):

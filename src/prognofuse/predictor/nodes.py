@@ -3,11 +3,13 @@
 from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from prognofuse.predictor.arrays import Floats, Vector, require
 from prognofuse.predictor.base import Node
 from prognofuse.predictor.basis import Curves, Products
+from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.linear import Linear, Link, Prepare, Select
 from prognofuse.predictor.recurrent import Recurrent
 from prognofuse.predictor.similarity import Kernel, Neighbours
@@ -81,7 +83,8 @@ AnyNode = Annotated[
     | Trees
     | Kernel
     | Neighbours
-    | Recurrent,
+    | Recurrent
+    | Incidence,
     Field(discriminator="kind"),
 ]
 for _composite in (Chain, Concat, WeightedSum):
@@ -92,6 +95,20 @@ def chain(*nodes: Node) -> Chain:
     """Join nodes end to end, as one flat chain."""
     parts = [part for node in nodes for part in (node.parts if isinstance(node, Chain) else [node])]
     return Chain.model_validate({"parts": parts})
+
+
+def split_incidence(node: Node) -> tuple[Chain, Incidence]:
+    """A model of time to event, as the node that gives its log hazard ratios and its last node."""
+    *earlier, last = chain(node).parts
+    if not (earlier and isinstance(last, Incidence)):
+        raise ValueError("it gives no curves of risk")
+    return chain(*earlier), last
+
+
+def reporting(node: Node, times: ArrayLike) -> Chain:
+    """A model of time to event that gives its risks by these times."""
+    ratios, incidence = split_incidence(node)
+    return chain(ratios, incidence.reporting(times))
 
 
 def shift_odds(node: Node, shift: Floats, slope: float = 1.0) -> Chain:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from prognofuse.learn.core.encoding import Views
     from prognofuse.recipes.base import Recipe
 
-RECIPES = ("auto", "logistic", "h-mcf", "mvmkl", "iabc-del", "etdtb-s", "pso-rf")
+RECIPES = ("auto", "logistic", "cox", "h-mcf", "mvmkl", "iabc-del", "etdtb-s", "pso-rf")
 
 
 def recipe_class(name: str) -> type[Recipe]:

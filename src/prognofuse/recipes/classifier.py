@@ -1,19 +1,18 @@
 """What the recipes that learn classes share."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from prognofuse.errors import InputError
 from prognofuse.learn.core.classifier import RiskMixin
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.outcomes.target import CLASSES, Target
-from prognofuse.predictor.nodes import Node, shift_odds
 from prognofuse.recipes.base import Recipe
 
 
@@ -23,41 +22,15 @@ class ClassRecipe(RiskMixin, Recipe):
     Attributes
     ----------
     classes_ : ndarray
-    odds_factors_ : ndarray of shape (n_classes,)
-        Each class's mean censoring weight. Multiplying its odds by this undoes the loss of the
-        patients who were censored early.
     """
 
     learns_from = (CLASSES,)
-
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        censoring_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Learn from the training rows.
-
-        Inner splits keep the rows of one of `groups` together. `censoring_weight` holds inverse
-        probabilities of being followed to the horizon; risks are calibrated to the weighted rate.
-        """
-        self._learn(X, y, groups, censoring_weight)
-        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's risk of each class in `classes_`. Columns are matched by name."""
         return self.predict_target(X)
 
-    def to_node(self) -> Node:
-        node = super().to_node()
-        if np.ptp(self.odds_factors_) == 0:
-            return node
-        return shift_odds(node, np.log(self.odds_factors_))
-
-    def _learn(
-        self, X: Any, y: Any, groups: ArrayLike | None, censoring_weight: ArrayLike | None = None
-    ) -> Training:
+    def _learn(self, X: Any, y: Any, groups: ArrayLike | None) -> Training:
         labels = column_or_1d(y, warn=True)
         if pd.isna(labels).any():
             raise InputError("recipe.empty_outcome")
@@ -65,14 +38,6 @@ class ClassRecipe(RiskMixin, Recipe):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("recipe.one_class")
-
-        weights = np.ones(len(codes))
-        if censoring_weight is not None:
-            weights = np.asarray(censoring_weight, dtype=np.float64)
-        check_consistent_length(codes, weights)
-        if not (np.isfinite(weights) & (weights > 0)).all():
-            raise InputError("recipe.bad_weight")
-        self.odds_factors_ = np.bincount(codes, weights) / np.bincount(codes)
         return super()._learn(X, codes, groups)
 
     def _target(self) -> Target:
@@ -82,7 +47,7 @@ class ClassRecipe(RiskMixin, Recipe):
         return np.bincount(y).tolist()
 
     def _predict(self, model: Any, rows: Floats) -> Floats:
-        risks = np.asarray(model.predict_proba(rows), dtype=np.float64) * self.odds_factors_
+        risks = np.asarray(model.predict_proba(rows), dtype=np.float64)
         return risks / risks.sum(axis=1, keepdims=True)
 
 

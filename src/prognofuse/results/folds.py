@@ -35,6 +35,7 @@ class FoldResult:
     comparisons: list[FoldVariant] = field(default_factory=list)
     labels: dict[str, Message] = field(default_factory=dict)  # for the English in those two
     importance: dict[str, Any] = field(default_factory=dict)  # from fold_importance; plain JSON
+    group_cut_offs: list[float] = field(default_factory=list)  # between risk groups
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from pydantic import Field, ValidationError, model_validator
 
 from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.predictor import Model
 from prognofuse.results import schema
 from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
 from prognofuse.results.schema.migrations import departures_in_format_1
+from prognofuse.results.survival.risk_groups import group_cut_offs
 from prognofuse.results.withheld import Shareable, require_shareable
 
 
@@ -41,6 +43,7 @@ class ModelCard(schema.Part):
     outcome: str
     time: str | None = None  # the follow-up column, if the outcome is the event by `horizon`
     horizon: float | None = None
+    group_cut_offs: tuple[float, ...] = ()  # risks by `horizon` at which each higher group begins
     recipe: schema.RecipeInfo
     n_patients: int = Field(gt=0)
     class_counts: list[int]
@@ -62,7 +65,8 @@ def read_card(model: Model, path: Path) -> ModelCard | None:
     except ValidationError:
         raise InputError("stored.card_damaged", path=path) from None
     shares = np.array([card.class_shares])
-    same_shape = card.columns.keys() == model.columns.keys() and shares.size == len(model.classes)
+    same_shape = card.columns.keys() == model.columns.keys()
+    same_shape &= shares.size == len(model.target.outputs)
     if not (same_shape and model.target.admits(shares).all()):
         raise InputError("stored.card_damaged", path=path)
     if "departures" in card.recipe.model_fields_set:
@@ -72,14 +76,15 @@ def read_card(model: Model, path: Path) -> ModelCard | None:
     return card.model_copy(update={"recipe": recipe})
 
 
-def model_card(cohort: Shareable, results: schema.Results) -> ModelCard:
+def model_card(cohort: Shareable, results: schema.Results, model: Model) -> ModelCard:
     """The primary model's card."""
     require_shareable(cohort)
-    follow_up = cohort.outcome.follow_up()
+    timed = cohort.outcome if isinstance(cohort.outcome, TimeToEvent) else None
     return ModelCard(
         outcome=cohort.outcome.name,
-        time=follow_up.column if follow_up else None,
-        horizon=follow_up.horizon if follow_up else None,
+        time=timed.time_name if timed else None,
+        horizon=timed.horizon if timed else None,
+        group_cut_offs=tuple(group_cut_offs(cohort, model, np.arange(len(cohort.ids)))),
         recipe=results.recipes[results.primary],
         n_patients=results.cohort.n_patients,
         class_counts=results.cohort.class_counts,

@@ -43,7 +43,7 @@ class Scores:
 
     def table(self) -> pd.DataFrame:
         """The id, and the risk of each class."""
-        table = pd.DataFrame(self.risks, columns=self.model.target.headers)
+        table = pd.DataFrame(self.model.target.table(self.risks))
         table.insert(0, ID, self.patients.ids)
         return table
 

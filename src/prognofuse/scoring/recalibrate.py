@@ -9,7 +9,7 @@ from prognofuse.cohort import Cohort
 from prognofuse.errors import InputError
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.measure.recalibration import LEAST_SLOPE, fit_recalibration, recalibrated
-from prognofuse.measure.statistic import Codes, Floats, as_weights
+from prognofuse.measure.statistic import Codes, Floats
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Link, shift_odds
 from prognofuse.results import schema
@@ -37,7 +37,7 @@ def recalibrate(
 
     def fit(rows: Codes) -> tuple[Floats, float, Floats]:
         known = outcome.take(rows)
-        y, weights = known.strata(), as_weights(known.weights(), len(rows))
+        y, weights = known.strata(), np.ones(len(rows))
         shifts, slope = fit_recalibration(log_risks[rows], y, weights, with_slope=method == "slope")
         return shifts, slope, known.reference()
 

@@ -24,8 +24,8 @@ from prognofuse.errors import noting, refuse_any
 from prognofuse.messages import Message
 from prognofuse.outcomes.base import Outcome, OutcomeColumns
 from prognofuse.outcomes.classes import Classes
-from prognofuse.outcomes.horizon import EventByHorizon
 from prognofuse.outcomes.target import Target
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column
 
@@ -46,7 +46,7 @@ def load_cohort(
     By default, the `kind` of outcome follows from the settings.
     """
     tables = open_tables(spec.files, frames, spec.encoding, spec.decimal)
-    kind = kind or (Classes if spec.time is None else EventByHorizon)
+    kind = kind or (Classes if spec.time is None else TimeToEvent)
     problems: list[Message] = []
     roles = find_roles(spec, tables, problems)
     choices = Choices(spec, tables, problems)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure.statistic import Codes, Floats, as_weights
+from prognofuse.measure.statistic import Codes, Floats
 from prognofuse.outcomes.base import Prediction
 from prognofuse.predictor import Model
 from prognofuse.results.folds import FoldResult
@@ -37,7 +37,7 @@ def fold_importance(
 
     tested = cohort.outcome.take(test)
     sample, fractions = _sample_by_stratum(tested.strata(), n_patients, rng)
-    weights = as_weights(tested.weights(), len(test))[sample] / fractions
+    weights = 1 / fractions
     X, outcome = model.encode(cohort.frame.iloc[test[sample]]).values, tested.take(sample)
     if len(X) < 2:
         return {}

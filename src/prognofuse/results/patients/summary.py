@@ -7,12 +7,11 @@ import numpy as np
 
 from prognofuse.cohort import Cohort, Finding, count_parameters
 from prognofuse.measure import class_shares
-from prognofuse.measure.statistic import Codes
-from prognofuse.measure.survival import kaplan_meier
+from prognofuse.measure.statistic import Codes, Floats
 from prognofuse.outcomes.base import Outcome
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results import schema
-
-_CURVE_POINTS = 121
+from prognofuse.results.survival.follow_up import describe_follow_up
 
 
 def count_patients(cohort: Cohort, rows: Codes) -> schema.Patients:
@@ -31,7 +30,7 @@ def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.Cohor
         outcome=outcome.name,
         target=outcome.target,
         classes=list(labels),
-        class_shares=class_shares(outcome.strata(), len(labels), outcome.weights()).tolist(),
+        class_shares=_shares(outcome).tolist(),
         views=[_view(cohort, name) for name in cohort.views],
         flow=cohort.flow,
         left_out=[
@@ -39,7 +38,7 @@ def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.Cohor
             for each in cohort.left_out
         ],
         findings=[schema.Finding.model_validate(each.as_json()) for each in findings],
-        follow_up=_follow_up(outcome),
+        follow_up=describe_follow_up(outcome) if isinstance(outcome, TimeToEvent) else None,
     )
 
 
@@ -61,24 +60,10 @@ def sample_size(cohort: Cohort) -> schema.SampleSize | None:
     )
 
 
-def _follow_up(outcome: Outcome) -> schema.FollowUp | None:
-    if (follow_up := outcome.follow_up()) is None:
-        return None
-    times = np.linspace(0, follow_up.horizon, _CURVE_POINTS)
-    curve = kaplan_meier(follow_up.time, follow_up.status, times)
-    rates = [
-        schema.Estimate(estimate=1 - survival, low=1 - high, high=1 - low)
-        for survival, low, high in zip(curve.survival, curve.low, curve.high, strict=True)
-    ]
-    return schema.FollowUp(
-        horizon=follow_up.horizon,
-        n_censored_early=follow_up.n_censored,
-        rate=rates[-1],
-        crude_rate=float(np.mean(outcome.strata())),
-        times=times.tolist(),
-        rates=rates,
-        at_risk=curve.at_risk.tolist(),
-    )
+def _shares(outcome: Outcome) -> Floats:
+    if isinstance(outcome, TimeToEvent):
+        return outcome.target.class_risks(outcome.reference()[None])[0]
+    return class_shares(outcome.strata(), len(outcome.stratum_labels))
 
 
 def _view(cohort: Cohort, name: str) -> schema.View:

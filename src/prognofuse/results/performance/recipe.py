@@ -36,9 +36,11 @@ _ODDS_RANGE = 10  # Fixed cut-offs are listed within this factor of the training
 def performance(held: HeldOut) -> schema.Performance:
     """What can be said of one recipe alone."""
     questions, main = held.questions, held.outcome.main_metric
-    apart = questions if len(questions) > 1 else {}
+    apart = questions if len(questions) > 1 and isinstance(held.outcome, Classes) else {}
+    timed = questions if held.outcome.target.horizons else {}
     return schema.Performance(
         per_class={label: scoring.measures(held, QUESTION_METRICS, label) for label in apart},
+        by_horizon={label: scoring.measures(held, QUESTION_METRICS, label) for label in timed},
         curves={label: curves(asked, held.sampling) for label, asked in questions.items()},
         cut_offs={label: _cut_offs(asked, held.sampling) for label, asked in questions.items()},
         confusion=_confusion(held) if isinstance(held.outcome, Classes) else None,
@@ -72,7 +74,7 @@ def comparison_tables(cohort: Cohort, run: RecipeRun) -> list[schema.ComparisonT
     for title, row, column in keys:
         variants = [of_fold[title, row, column] for of_fold in by_key]
         folds = [replace(f, values=v.values) for f, v in zip(run.folds, variants, strict=True)]
-        other = scoring.held_out(cohort.outcome, folds, cohort.groups, held.repeats[0].weights)
+        other = scoring.held_out(cohort.outcome, folds, cohort.groups)
         own, per_fold = scoring.statistics(other, metrics), scoring.by_fold(other, metrics)
         tables.setdefault(title, []).append(
             schema.Variant(

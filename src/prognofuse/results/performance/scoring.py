@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prognofuse.measure.intervals import Interval
-from prognofuse.measure.statistic import Codes, Floats, Statistic, as_weights
+from prognofuse.measure.statistic import Codes, Statistic
 from prognofuse.outcomes.base import Outcome, Prediction
 from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.results.folds import FoldResult
@@ -19,12 +19,7 @@ def tested_rows(folds: Sequence[FoldResult]) -> Codes:
     return np.unique(np.concatenate([fold.test for fold in folds]))
 
 
-def held_out(
-    outcome: Outcome,
-    folds: Sequence[FoldResult],
-    groups: NDArray | None,
-    weights: Floats | None = None,  # the tested rows', if they are already estimated
-) -> HeldOut:
+def held_out(outcome: Outcome, folds: Sequence[FoldResult], groups: NDArray | None) -> HeldOut:
     """Line up the folds' predictions. `outcome` and `groups` are the whole cohort's."""
     rows, numbers = tested_rows(folds), sorted({fold.repeat for fold in folds})
     shape = (len(numbers), len(rows), len(outcome.target.outputs))
@@ -34,8 +29,7 @@ def held_out(
         values[cells], reference[cells], labels[cells] = fold.values, fold.reference, label
     if labels.min() < 0 or labels.size != sum(len(fold.test) for fold in folds):
         raise ValueError("Each repeat must predict the same rows, once each.")
-    tested = outcome.take(rows)
-    weights = as_weights(tested.weights() if weights is None else weights, len(rows))
+    tested, weights = outcome.take(rows), np.ones(len(rows))
     return HeldOut(
         [Prediction(tested, values[r], reference[r], weights, labels[r]) for r in range(shape[0])],
         groups=None if groups is None else np.unique(groups[rows], return_inverse=True)[1],

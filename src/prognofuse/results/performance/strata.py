@@ -75,9 +75,7 @@ def sites(cohort: Cohort, held: HeldOut, tested: Codes) -> list[Stratum]:
         return []
 
     def stratum(label: str, rows: Codes) -> Stratum:
-        part = held.take(rows)
-        weights = part.outcome.weights()  # Sites differ in their follow-up.
-        return _stratum(label, part if weights is None else part.weighted(weights))
+        return _stratum(label, held.take(rows))
 
     strata: list[Stratum] = []
     small: dict[str, Codes] = {}

@@ -38,7 +38,7 @@ def validation(
             folds=primary.n_folds,
             repeats=len(primary.repeats),
             grouped=cohort.groups is not None,
-            weighted=primary.outcome.weights() is not None,
+            weighted=bool(primary.outcome.target.horizons),
             n_train=round(np.mean([fold.n_train for fold in folds])),
             n_tested=patients.n_patients,
             tested_class_counts=patients.class_counts,

@@ -32,6 +32,7 @@ from prognofuse.results.schema.patients import (
     Description,
     Finding,
     FollowUp,
+    Horizon,
     LeftOut,
     Patients,
     SampleSize,
@@ -52,6 +53,17 @@ from prognofuse.results.schema.performance import (
     Stratum,
     Subgroups,
     Variant,
+)
+from prognofuse.results.schema.survival import (
+    Cox,
+    CoxEquation,
+    CoxNomogram,
+    HazardTerm,
+    HazardTest,
+    ProportionalHazards,
+    RiskAxis,
+    RiskGroup,
+    RiskGroups,
 )
 from prognofuse.results.schema.validation import (
     BY_SITE,

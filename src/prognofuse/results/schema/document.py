@@ -21,6 +21,7 @@ from prognofuse.results.schema.performance import (
     Stratum,
     Subgroups,
 )
+from prognofuse.results.schema.survival import Cox, ProportionalHazards
 from prognofuse.results.schema.validation import BY_SITE, Design, Validation
 
 FORMAT_VERSION = 2
@@ -73,6 +74,8 @@ class Results(Part):
     labels: dict[str, Message] = {}  # the English in those two, for other languages
     explanation: Explanation | None = None
     logistic: Logistic | None = None
+    cox: Cox | None = None
+    proportional_hazards: ProportionalHazards | None = None
     model_file: ModelFile | None = None
     evaluation: Evaluation | None = None  # present if design.scheme is "external"
 

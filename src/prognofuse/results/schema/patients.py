@@ -34,16 +34,35 @@ class View(Part):
     n_patients_without: int  # patients for whom all its cells are empty
 
 
-class FollowUp(Part):
-    """Kaplan-Meier estimate of the share with the event, early-censored patients included."""
+class Horizon(Part):
+    """What follow-up says of one horizon."""
 
-    horizon: float
+    time: float
+    rate: Estimate  # the event's cumulative incidence
+    n_events: int  # by then
+    n_censored_early: int
+    at_risk: int
+
+
+class FollowUp(Part):
+    """The event's cumulative incidence (Aalen-Johansen) in the whole cohort.
+
+    A study of classes has this too if it was run when follow-up gave only two classes.
+    """
+
+    horizon: float  # the main one
     n_censored_early: int
     rate: Estimate  # at the horizon
-    crude_rate: float  # had the early-censored just been dropped
-    times: list[float]  # an even grid from 0 to the horizon
+    crude_rate: Number = None  # had the early-censored been dropped; only in a study of classes
+    times: list[float]  # an even grid from 0
     rates: list[Estimate]
     at_risk: list[int]
+    ticks: list[int] = []  # positions in `times` of round ones, for the numbers at risk
+    horizons: list[Horizon] = []  # the main one first
+    median: Estimate = Estimate()  # of follow-up, by reverse Kaplan-Meier
+    median_time: Estimate = Estimate()  # to the event; null if not reached
+    n_competing: int = 0
+    competing_rates: list[Estimate] = []  # at `times`
 
 
 class Patients(Part):
@@ -59,7 +78,7 @@ class CohortSummary(Patients):
     outcome: str
     target: Target
     classes: list[str]  # with two classes, the second is the event
-    class_shares: list[float]  # weighted for censoring
+    class_shares: list[float]  # with follow-up, by the main horizon
     views: list[View]
     flow: Flow
     left_out: list[LeftOut]
@@ -119,3 +138,6 @@ class SampleSize(Part):
     events: int  # patients in the event class, or in the smallest of more than two
     events_per_parameter: float
     enough: bool
+    # For time to event, where `prevalence` is the share of patients in whom the event was seen:
+    event_rate: Number = None  # per patient and unit of time
+    mean_follow_up: Number = None

@@ -1,7 +1,8 @@
 """How the models did on patients that they had not seen.
 
 Whatever is keyed by class holds only the event class when there are two classes, and every
-class against the rest when there are more.
+class against the rest when there are more. For time to event it is keyed by horizon instead, as
+in "36", the main one first.
 """
 
 from prognofuse.results.schema.base import Estimate, Measures, Number, Part, Spread
@@ -103,6 +104,8 @@ class SiteValidation(Part):
 class Performance(Part):
     per_class: dict[str, Measures]  # empty with two classes
     difference: Measures = {}  # this recipe minus the primary one; empty for the primary
+    by_horizon: dict[str, Measures] = {}  # for time to event
+    difference_by_horizon: dict[str, Measures] = {}  # like `difference`
     delong: dict[str, DeLong] = {}  # by class; on a single test set, and not the primary's
     curves: dict[str, Curves]  # by class
     cut_offs: dict[str, list[CutOff]]  # by class

@@ -5,6 +5,7 @@ from typing import Literal
 from prognofuse.results.schema.base import Measures, Part
 from prognofuse.results.schema.patients import Patients
 from prognofuse.results.schema.performance import Performance, Stratum, Subgroups
+from prognofuse.results.schema.survival import RiskGroups
 
 Scheme = Literal["cross_validation", "user_folds", "holdout", "user_split", "external"]
 
@@ -38,3 +39,4 @@ class Validation(Part):
     performance: dict[str, Performance] = {}
     subgroups: list[Subgroups] = []  # of the primary recipe
     sites: dict[str, list[Stratum]] = {}  # largest first
+    risk_groups: RiskGroups | None = None  # of the primary recipe, for time to event

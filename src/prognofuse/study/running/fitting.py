@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import joblib
 import numpy as np
@@ -13,6 +14,7 @@ from prognofuse.recipes.base import Recipe
 from prognofuse.results.explanation.importance import fold_importance
 from prognofuse.results.folds import FoldResult, FoldVariant
 from prognofuse.results.schema import BY_SITE
+from prognofuse.results.survival.risk_groups import group_cut_offs
 from prognofuse.study.design.splits import Fold
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import FinalFit
@@ -76,10 +78,11 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     values = recipe.predict_target(new)
     if not all(np.isfinite(each).all() for each in (values, *(v.values for v in variants))):
         raise ArithmeticError("the fitted model gave risks that are not numbers")
-    importance = {}
+    importance, cut_offs = dict[str, Any](), list[float]()
     if fit.explain:
         model = recipe.to_model(cohort.columns, outcome.target)
         importance = fold_importance(model, cohort, train, test, fit.seed)
+        cut_offs = group_cut_offs(cohort, model, train)
     texts = [*diagnostics.labels(), *(t for v in variants for t in (v.table, v.row, v.column))]
     return FoldResult(
         repeat=fit.fold.repeat,
@@ -93,4 +96,5 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
         comparisons=variants,
         labels={str(text): text.message for text in texts if isinstance(text, Label)},
         importance=importance,
+        group_cut_offs=cut_offs,
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 import prognofuse
 from prognofuse.cohort import Cohort
@@ -46,6 +47,8 @@ def software_digest() -> str:
 def _as_json(value: Any) -> Any:
     if is_dataclass(value):
         return {each.name: getattr(value, each.name) for each in fields(value)}
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
     if value.dtype.kind in "OUT":
         return value.tolist()
     return [value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]

@@ -53,8 +53,9 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
     )
     model = None
     if runs[0].model is not None and runs[0].name == settings.models[0]:
-        info = model_card(shareable, results).model_dump(mode="json")
-        model = shareable.marked(runs[0].model).model_copy(update={"info": info})
+        model = shareable.marked(runs[0].model)
+        info = model_card(shareable, results, model).model_dump(mode="json")
+        model = model.model_copy(update={"info": info})
     return Study(results, predictions(cohort, runs), model, settings)
 
 
@@ -79,7 +80,7 @@ def predictions(cohort: Cohort, runs: list[RecipeRun]) -> pd.DataFrame:
                 "repeat": fold.repeat,
                 "fold": fold.fold,
                 **cohort.outcome.take(fold.test).table(),
-                **dict(zip(cohort.outcome.target.headers, fold.values.T, strict=True)),
+                **cohort.outcome.target.table(fold.values),
             }
         )
         for run in runs

@@ -1,0 +1,1 @@
+"""Learning from follow-up. `y` has the fields `time` and `status`; see `follow_up`."""

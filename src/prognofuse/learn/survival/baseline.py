@@ -1,0 +1,76 @@
+"""The baseline hazards that turn a model's log hazard ratios into curves of risk."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from prognofuse.learn.core.data import Floats
+from prognofuse.measure.survival import EVENT
+from prognofuse.measure.survival.cox import RiskSets
+from prognofuse.predictor.incidence import LARGEST_LOG_RATIO, Incidence
+
+_MOST_STEPS = 512
+_LARGEST_STEP = 0.1
+_SCORE_QUANTILES = (np.arange(10) + 0.5) / 10
+
+
+def n_causes(y: NDArray) -> int:
+    """2 if any row has a competing event, else 1."""
+    return max(1, int(y["status"].max()))
+
+
+def period_risk_sets(y: NDArray, status: int, cuts: ArrayLike = ()) -> list[RiskSets]:
+    """For each period between `cuts`, the risk sets of those who reach it, up to its end."""
+    periods = []
+    for start, end in pairwise([-np.inf, *np.asarray(cuts), np.inf]):
+        rows = np.flatnonzero(y["time"] > start)
+        time = y["time"][rows]
+        event = (y["status"][rows] == status) & (time <= end)
+        periods.append(RiskSets(np.minimum(time, end), event, rows))
+    return periods
+
+
+def fit_incidence(log_ratios: Floats, y: NDArray, cuts: ArrayLike = ()) -> Incidence:
+    """Breslow's estimate of each cause's baseline hazard, with Efron's rule for ties.
+
+    `log_ratios` are the training rows', with a column for each cause and period, as `Incidence`
+    reads them.
+    """
+    cuts = np.asarray(cuts, dtype=np.float64)
+    bounded = np.clip(log_ratios, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+    by_cause = bounded.T.reshape(-1, len(cuts) + 1, len(y))
+    times = _step_times(y, len(by_cause), cuts)
+    hazards = np.zeros((len(times), len(by_cause)))
+    for cause, by_period in enumerate(by_cause):
+        for sets, ratios in zip(period_risk_sets(y, cause + 1, cuts), by_period, strict=True):
+            when, steps = sets.baseline(ratios)
+            hazards[:, cause] += np.bincount(np.searchsorted(times, when), steps, len(times))
+    if len(by_cause) > 1:
+        times, hazards = _small_steps(times, hazards, np.exp(np.median(by_cause, axis=(1, 2))))
+    return Incidence(
+        times=times,
+        hazards=hazards,
+        cuts=cuts,
+        score_at=np.quantile(y["time"][y["status"] == EVENT], _SCORE_QUANTILES),
+        last_time=float(y["time"].max()),
+    )
+
+
+def _step_times(y: NDArray, causes: int, cuts: Floats) -> Floats:
+    """The times of events or, if they are very many, evenly many events between steps."""
+    ended = y["time"][(y["status"] > 0) & (y["status"] <= causes)]
+    if len(times := np.unique(ended)) <= _MOST_STEPS:
+        return times
+    shares = np.arange(1, _MOST_STEPS + 1) / _MOST_STEPS
+    return np.union1d(np.quantile(ended, shares, method="inverted_cdf"), cuts)
+
+
+def _small_steps(times: Floats, hazards: Floats, typical: Floats) -> tuple[Floats, Floats]:
+    """Take a large step as several, as when times are whole years.
+
+    Efron's hazards suit the exponential formula, which a product limit nears only in small steps.
+    """
+    sizes = hazards @ typical
+    parts = np.where(sizes > _LARGEST_STEP, 10, 1)
+    return np.repeat(times, parts), np.repeat(hazards / parts[:, None], parts, axis=0)

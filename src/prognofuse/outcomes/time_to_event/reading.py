@@ -1,0 +1,51 @@
+"""From the columns of status and time to follow-up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prognofuse.errors import InputError
+from prognofuse.measure.statistic import Codes, Floats
+from prognofuse.outcomes.base import OutcomeColumns
+from prognofuse.outcomes.class_labels import define_classes
+from prognofuse.outcomes.target import Target
+from prognofuse.settings import CohortSpec
+
+_INTEGRATION_POINTS = 20
+
+
+class FollowUp(NamedTuple):
+    """Of the usable patients."""
+
+    time: Floats
+    status: Codes
+    target: Target
+
+
+def read_follow_up(columns: OutcomeColumns, spec: CohortSpec, known: Target | None) -> FollowUp:
+    """`known` is the target of a saved model, whose event this must be."""
+    classes, status = define_classes(columns, spec.positive, known.classes if known else None)
+    _require_times(columns, status, classes)
+    time, status = columns.roles["time"][columns.usable], status[columns.usable]
+    horizons = spec.horizon or [float(np.median(time))]
+    first, last = np.quantile(time, [0.25, 0.75])
+    grid = np.unique(np.linspace(first, last, _INTEGRATION_POINTS))
+    target = Target.of_time_to_event(horizons, grid, classes=classes, unit=spec.unit)
+    return FollowUp(time, status, target)
+
+
+def _require_times(columns: OutcomeColumns, status: Codes, classes: tuple[str, ...]) -> None:
+    """A time that is filled in only after an event would leave a cohort of events alone."""
+    sizes = np.bincount(status[status >= 0], minlength=2)
+    lacking = np.bincount(status[(status >= 0) & np.isnan(columns.roles["time"])], minlength=2)
+    shares = lacking / np.maximum(sizes, 1)
+    worst = int(np.argmax(shares))
+    if lacking[worst] >= 5 and np.ptp(shares) > 0.3:
+        raise InputError(
+            "outcome.times_lacking",
+            column=columns.time_name,
+            n=lacking[worst],
+            total=sizes[worst],
+            outcome=columns.name,
+            label=classes[worst],
+        )

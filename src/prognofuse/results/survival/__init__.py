@@ -1,0 +1,1 @@
+"""The parts of the results that only a study of time to event has."""

@@ -1,0 +1,86 @@
+"""How long the cohort was followed, and what happened to it."""
+
+from itertools import count
+
+import numpy as np
+
+from prognofuse.measure.statistic import Floats
+from prognofuse.measure.survival import COMPETING, EVENT
+from prognofuse.measure.survival.curves import (
+    Curve,
+    cumulative_incidence,
+    median_follow_up,
+    median_time,
+)
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.results import schema
+from prognofuse.results.performance.scoring import estimate
+
+_POINTS_BETWEEN_TICKS, _MOST_TICKS = 24, 7
+_FEWEST_AT_RISK = 10  # Curves end where fewer are left, or under 2% of the patients.
+_CALENDAR_STEPS = {"months": (1, 2, 3, 6, 12, 24, 36, 48, 60), "days": (7, 14, 30, 60, 90, 180)}
+
+
+def describe_follow_up(outcome: TimeToEvent) -> schema.FollowUp:
+    time, status = outcome.time, outcome.status
+    times, ticks = time_axis(outcome)
+    curve = cumulative_incidence(time, status, times)
+    at_horizons = cumulative_incidence(time, status, outcome.target.horizons)
+    horizons = [
+        schema.Horizon(
+            time=horizon,
+            rate=rate,
+            n_events=outcome.event_by(horizon).sum(),
+            n_censored_early=outcome.censored_before(horizon).sum(),
+            at_risk=at_risk,
+        )
+        for horizon, rate, at_risk in zip(
+            outcome.target.horizons, rates(at_horizons), at_horizons.at_risk, strict=True
+        )
+    ]
+    competing = []
+    if n_competing := np.sum(status == COMPETING):
+        swapped = np.select([status == COMPETING, status == EVENT], [EVENT, COMPETING])
+        competing = rates(cumulative_incidence(time, swapped, times))
+    return schema.FollowUp(
+        horizon=outcome.horizon,
+        n_censored_early=horizons[0].n_censored_early,
+        rate=horizons[0].rate,
+        times=times.tolist(),
+        rates=rates(curve),
+        at_risk=curve.at_risk.tolist(),
+        ticks=ticks,
+        horizons=horizons,
+        median=estimate(median_follow_up(time, status)),
+        median_time=estimate(median_time(time, status)),
+        n_competing=n_competing,
+        competing_rates=competing,
+    )
+
+
+def rates(curve: Curve) -> list[schema.Estimate]:
+    limits = zip(curve.incidence, curve.low, curve.high, strict=True)
+    return [schema.Estimate(estimate=rate, low=low, high=high) for rate, low, high in limits]
+
+
+def time_axis(outcome: TimeToEvent) -> tuple[Floats, list[int]]:
+    """An even grid that tells nobody's own time, and the positions in it of round times."""
+    time, horizons = np.sort(outcome.time), outcome.target.horizons
+    left = min(len(time), max(_FEWEST_AT_RISK, len(time) // 50))
+    end = max(*horizons, time[-left])
+    step = _tick_step(end, horizons[0], outcome.target.unit)
+    n_points = int(np.ceil(end / step * _POINTS_BETWEEN_TICKS - 1e-9)) + 1
+    times = np.arange(n_points) * step / _POINTS_BETWEEN_TICKS
+    return times, list(range(0, n_points, _POINTS_BETWEEN_TICKS))
+
+
+def _tick_step(end: float, horizon: float, unit: str | None) -> float:
+    """The least round step that gives few enough ticks. Horizons such as 36 suggest months."""
+    least = end / _MOST_TICKS
+    if unit is None:
+        unit = "days" if horizon % 365 < 3 and horizon > 364 else None if horizon % 6 else "months"
+    if unit == "days" and least > _CALENDAR_STEPS["days"][-1]:
+        return next(365.0 * years for years in count(1) if 365 * years >= least)
+    power = 10 ** np.floor(np.log10(least))
+    steps = (*_CALENDAR_STEPS.get(unit or "", ()), *(factor * power for factor in (1, 2, 5, 10)))
+    return float(next(step for step in steps if step >= least))
