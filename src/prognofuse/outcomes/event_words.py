@@ -5,8 +5,8 @@ import re
 from prognofuse.tables.values.names import words
 from prognofuse.tables.values.text import clean, level_key
 
-YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui"}
-NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non"}
+YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui", "checked"}
+NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non", "unchecked"}
 _EVENT = re.compile(
     r"\+|positive|pos|present|event|case|dead|died|death|deceased|relapsed?|recurrence|recurred"
     r"|progressed|progression|recurred/progressed|malignant|tot|verstorben"
@@ -15,6 +15,10 @@ _EVENT = re.compile(
 _NO_EVENT = re.compile(
     r"-|negative|neg|absent|censored|control|alive|living|survived|diseasefree|benign|lebend"
     r"|阴性|陰性|存活|生存|删失|截尾|良性"
+)
+_VITAL_STATUS = re.compile(
+    r"^(?:\d ?[:=] ?)?(?P<opens>dead|died|death|deceased|alive|living|censored|死亡|存活|生存)"
+    r"|^(?![未非不没])\w*(?P<ends>死亡|存活|生存)$"
 )
 _NEGATION = re.compile(r"(?:no[nt]?|without)[-_]?|[未无非不没]")
 _NUMBERING = re.compile(r"^\d[:=](?=\D)")  # As in "1:DECEASED".
@@ -35,11 +39,18 @@ def evident_event(pair: list[str], header: str = "", *, timed: bool = False) -> 
     name = words(title)
     # A legend of other words, such as low and high, leaves it to the labels.
     for texts in (meanings,) if timed else (meanings, pair):
-        keys = [_NUMBERING.sub("", level_key(text)) for text in texts]
+        keys = [_NUMBERING.sub("", level_key(text)) for text in _vital_statuses(texts)]
         for label, key, other in zip(pair, keys, keys[::-1], strict=True):
             if _opposes(key, other):
                 return None if timed and _may_mean_censored(key, name) else label
     return None
+
+
+def _vital_statuses(texts: list[str]) -> list[str]:
+    """`Dead of disease` and `Alive or dead of other cause` differ in the words that open them."""
+    found = [_VITAL_STATUS.search(clean(text).casefold()) for text in texts]
+    statuses = [each["opens"] or each["ends"] for each in found if each]
+    return statuses if len(set(statuses)) == len(texts) else texts
 
 
 def _may_mean_censored(key: str, title: str) -> bool:

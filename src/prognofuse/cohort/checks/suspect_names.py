@@ -19,7 +19,15 @@ _PLAIN = re.compile(
     r"|supervivencia|seguimiento|sopravvivenza)\b"
     r"|^(?:time|days|months|status|event|时间|状态)"
     r"(?: (?:in )?(?:d|m|y|days|months|years|天|月|年))?$"
-    r"|随访|隨訪|追踪|追蹤|生存|存活|死亡|死因|删失|截尾|结局|转归|(?:复发|进展|转移)(?:时间|状态)"
+    r"|随访|隨訪|追踪|追蹤|生存|存活|死亡|死因(?!子)|删失|截尾|结局|转归|(?:复发|进展|转移)(?:时间|状态)"
+)
+# Molecules, tissues and drugs whose names hold a word of follow-up.
+_TERMS_OF_ART = re.compile(
+    r"(?:程序性|细胞)+死亡|死亡(?:受体|配体|蛋白|相关蛋白|结构域)"
+    r"|(?:生存|存活)(?:素|蛋白|因子)|存活(?:心肌|肿瘤|细胞)|(?:心肌|细胞)存活"
+    r"|\bsurvivin\b|\b(?:programmed|cell) (?:cell )?death\b"
+    r"|\bdeath (?:receptor|ligand|domain|associated protein)|\bsurvival (?:of )?motor neuron"
+    r"|\b5 fu\b|\bexpired (?:air|gas|co 2|volume|tidal|minute)|\b(?:cervical|internal) os\b"
 )
 _LATER = re.compile(rf"\b(?:{_RETURN}|event|outcome|mace)\b|事件|复发|復發|进展|预后$")
 _TIME_OR_STATUS = re.compile(r"\b(?:time|status|days|months)\b|时间|時間|状态|狀態|月数|天数")
@@ -43,7 +51,7 @@ _PARTS = re.compile(r"\d+|[a-zß-ÿ]+|[^\da-zß-ÿ ]+")
 
 def suspicion(header: str) -> Suspicion | None:
     """How clearly a header names follow-up time, status or another outcome."""
-    name = " ".join(_parts(header))
+    name = _TERMS_OF_ART.sub("term", " ".join(_parts(header)))
     past, baseline = _PAST.search(name), _BASELINE.search(name)
     if _PLAIN.search(name):
         return "vague" if past or baseline else "plain"

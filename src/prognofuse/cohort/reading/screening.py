@@ -20,6 +20,13 @@ from prognofuse.tables.values.numbers import parse_number
 
 # Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
 _DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))
+# Merged tables put the view first. Then PyRadiomics's own kinds must follow, since a header such
+# as "molecular_diagnostics_result" is a predictor.
+_DIAGNOSTICS = re.compile(
+    r"^(?:diagnostics|general_info)_|(?<![a-z])(?:diagnostics[_. ](?:versions|configuration|image"
+    r"|mask|structure)|general_info[_. ]\w*(?:bounding|settings|image|hash|version|voxel|volume))",
+    re.IGNORECASE,
+)
 _DIGIT = re.compile(r"\d")
 _TIMED = re.compile(r"\b(?:time|admission|discharge)\b|时间|時間|[入出]院$")
 _MEASURED = re.compile(
@@ -31,7 +38,7 @@ _MEASURED = re.compile(
 def screen_header(cells: Cells) -> str | None:
     """A reason to leave a column out, if the header says so and the cells do not contradict it."""
     header = cells.name
-    if header.startswith(("diagnostics_", "general_info_")):
+    if _DIAGNOSTICS.search(header):
         return "diagnostics"
     if header.startswith(UNNAMED):
         return "no_header"

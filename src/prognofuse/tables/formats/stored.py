@@ -12,8 +12,9 @@ from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.table import Table, decode_long_factor
 from prognofuse.tables.values.cells import to_array
+from prognofuse.tables.values.missing import missing_among
 from prognofuse.tables.values.numbers import origin_of
-from prognofuse.tables.values.text import cell_text, excerpt, missing_marks, normalise
+from prognofuse.tables.values.text import cell_text, excerpt, normalise
 
 _READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}
 _READERS |= {".sas7bdat": "read_sas7bdat", ".xpt": "read_xport"}
@@ -48,7 +49,7 @@ def read_statistics_file(path: File, encoding: str | None) -> Table:
 
 def _labelled(series: pd.Series, labels: dict[Any, str]) -> pd.Series:
     """A measurement with a label on a few values, such as 0 = "never", stays a number."""
-    marks = missing_marks(map(normalise, labels.values())) - {""}
+    marks = missing_among(map(normalise, labels.values())) - {""}
     series = series.mask(series.isin([code for code in labels if normalise(labels[code]) in marks]))
     present = series.dropna().unique().tolist()
     named = {code: labels[code] for code in present if normalise(labels.get(code, "")) != ""}

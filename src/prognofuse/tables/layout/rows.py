@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from prognofuse.tables.values.infer import DATE
+from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.names import names_record, names_row_number
 from prognofuse.tables.values.numbers import parse_number
-from prognofuse.tables.values.text import MISSING_MARKS, normalise
+from prognofuse.tables.values.text import normalise
 
 NUMBER, DATED = "<number>", "<date>"
 _ALSO_ANSWERS = ("no", "case", "病例")  # Headers of ids, but commoner as cells.
@@ -25,7 +26,7 @@ def form(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return NUMBER
     key = normalise(text)
-    if key in MISSING_MARKS:
+    if is_missing(key):
         return ""
     if parse_number(text):
         return NUMBER

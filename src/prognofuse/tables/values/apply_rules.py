@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
 from prognofuse.tables.values.cells import Cells, to_array
+from prognofuse.tables.values.missing import is_missing, marks_that_answer
 from prognofuse.tables.values.numbers import Reading, origin_of, plain_numbers, without_codes
 from prognofuse.tables.values.rules import ColumnRule
-from prognofuse.tables.values.text import level_key, level_label, missing_marks, normalise
+from prognofuse.tables.values.text import level_key, level_label, normalise
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,12 @@ def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], 
     unseen: dict[str, str] = {}
     if others := [i for i in np.flatnonzero(np.isnan(indices) & (counts > 0)) if texts[i]]:
         known = {level_key(level): i for level, i in exact.items()}
-        empty = missing_marks(known) | {level_key(code) for code in rule.missing}
+        codes_for_empty, answers = set(map(level_key, rule.missing)), marks_that_answer(known)
         for i in others:
             label, key = level_label(texts[i]), level_key(texts[i])
             indices[i] = exact.get(label, known.get(key, np.nan))
-            if key not in known and key not in empty:
+            is_empty = key in codes_for_empty or (is_missing(key) and key not in answers)
+            if key not in known and not is_empty:
                 unseen.setdefault(key, label)
     return indices[codes], list(unseen.values())
 

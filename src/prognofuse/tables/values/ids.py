@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, message
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.text import MISSING_MARKS, level_label, normalise
+from prognofuse.tables.values.missing import is_missing
+from prognofuse.tables.values.text import level_label, normalise
 
 SPREADSHEET_DIGITS = 15
 _TIDY_ID = r"^[A-Za-z_-]*\d[\dA-Za-z_-]*$"
@@ -53,6 +54,6 @@ def read_ids(cells: Cells, fixes: Sequence[Fix] = ()) -> NDArray[np.object_]:
 
 def _tidied(text: str) -> str:
     text = level_label(text)
-    if normalise(text) in MISSING_MARKS:
+    if is_missing(normalise(text)):
         return ""
     return text.replace(",", "") if _GROUPED.fullmatch(text) else text

@@ -14,6 +14,8 @@ from prognofuse.messages import Fix
 from prognofuse.tables.formats.limits import MAX_CATEGORIES
 from prognofuse.tables.values.apply_rules import encode_column, frame_cells
 from prognofuse.tables.values.cells import Cells
+from prognofuse.tables.values.missing import missing_among
+from prognofuse.tables.values.names import names_codes
 from prognofuse.tables.values.numbers import Reading, are_shares, plain_numbers
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
 from prognofuse.tables.values.series import in_order
@@ -22,7 +24,6 @@ from prognofuse.tables.values.text import (
     clean,
     level_key,
     level_label,
-    missing_marks,
 )
 
 FEW_VALUES = 10  # With more different numbers than this, a column is a measurement.
@@ -72,6 +73,8 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
     if kind == "category" or (kind is None and cells.is_labelled):
         return _as_category(cells, missing)
     if (values := plain_numbers(cells, missing)) is not None:
+        if kind is None and names_codes(cells.name) and _are_codes(values):
+            return _as_category(cells, missing)
         rule = SHARE if are_shares(values) else NUMBER
         return Typed(rule.model_copy(update={"missing": missing}) if missing else rule, values)
 
@@ -92,6 +95,12 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
     if reading.numbers:
         return typed._replace(remarks=(*typed.remarks, "numbers_as_categories"))
     return typed
+
+
+def _are_codes(values: NDArray[np.float64]) -> bool:
+    """Whether numbers could be codes such as 8140, and not counts of them or a yes or no."""
+    known = np.unique(values[~np.isnan(values)])
+    return 0 < len(known) <= MAX_CATEGORIES and bool(np.median(known) >= 100)
 
 
 def holds_dates(reading: Reading) -> bool:
@@ -159,7 +168,7 @@ def find_levels(cells: Cells, missing: tuple[str, ...] = ()) -> tuple[tuple[str,
     for key, text, count in zip(cells.keys, texts, counts.tolist(), strict=True):
         if count:
             spellings[key][level_label(text)] += count
-    for key in missing_marks(cells.keys) | {level_key(code) for code in missing}:
+    for key in missing_among(cells.keys, cells.name) | {level_key(code) for code in missing}:
         spellings.pop(key, None)
     if len(spellings) == 1:
         ((key, forms),) = spellings.items()

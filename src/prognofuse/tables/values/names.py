@@ -24,6 +24,9 @@ _NAME = re.compile(
     r"(?:(?:patient|pt|first|last|full|family|given|sur|vor|nach) ?)?name|initials|.*姓名|名字"
 )
 _DATE = re.compile(r"\b(?:date|dob|birthday|datetime|timestamp|fecha)\b|datum\b|日期|生日|出生年月")
+_CODES = re.compile(
+    r"\b(?:icd|snomed)|(?:morphology|histology|diagnosis) code|(?:诊断|形态学)[编代]码"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -58,3 +61,8 @@ def names_person(header: str) -> bool:
 def names_date(header: str) -> bool:
     """Whether the header promises dates."""
     return bool(_DATE.search(words(header)))
+
+
+def names_codes(header: str) -> bool:
+    """Whether the header promises the codes of a classification, which are no amounts."""
+    return bool(_CODES.search(words(header)))

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, message
 from prognofuse.tables.values.cells import Cells, Origin
+from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import (
-    MISSING_MARKS,
     NOTHING_WORDS,
     clean,
     excerpt,
@@ -34,10 +34,11 @@ UNIT = (
     r"|years?|yrs?|months?|weeks?|days?|hours?|min|c?gy|[kmµμn]g|[cm]m[23²³]?|m[2²]|ml|cc|fl"
     r"|[a-zµμ]{1,5}/[a-zµμ]{1,3}[23²³]?|[×x*] ?10(?:\^?\d\d?|[⁹¹²³⁶]+)/[mµμu]?l"
 )
+OPEN_END = r"[及或]?以[上下]|(?:or|and) ?(?:older|over|above|more|younger|under|below|less)"
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥⩽⩾≦≧~≈约]|[大小]于)? ?(?P<sign>[-+−–]?)"
     r"(?P<digits>[0-9]+(?:[., '’][0-9]+)*\.?|[.,][0-9]+)(?P<power>e[-+]?[0-9]{1,3})?"
-    rf" ?(?P<unit>{UNIT})?(?: ?[↑↓]+)?",
+    rf"(?P<plus>\+)? ?(?P<unit>{UNIT})?(?: ?(?P<open>{OPEN_END}))?(?: ?[↑↓]+)?",
     re.IGNORECASE,
 )
 _GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
@@ -74,7 +75,10 @@ def parse_number(text: str) -> Written | None:
         comma = float(sign + digits.translate(_SWAP_MARKS).translate(_NO_GROUPS) + power)
     if not (math.isfinite(point) or math.isfinite(comma)):
         return None
-    return Written(point, comma, found["bound"] or "", (found["unit"] or "").casefold())
+    if found["plus"] and point < 10 and not found["unit"]:  # 90+ is a bound, but 2+ a grade.
+        return None
+    bound = found["bound"] or found["plus"] or found["open"] or ""
+    return Written(point, comma, bound, (found["unit"] or "").casefold())
 
 
 def with_evident_mark(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
@@ -153,8 +157,9 @@ class Reading:
     def keys(self) -> dict[int, str]:
         """The cells that hold something."""
         counts = self.cells.distinct.counts.tolist()
-        empty = MISSING_MARKS | {level_key(code) for code in self.missing}
-        return {i: key for i, key in enumerate(self.cells.keys) if counts[i] and key not in empty}
+        codes = {level_key(code) for code in self.missing}
+        used = ((i, key) for i, key in enumerate(self.cells.keys) if counts[i])
+        return {i: key for i, key in used if key not in codes and not is_missing(key)}
 
     @cached_property
     def numbers(self) -> dict[int, Written]:

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from prognofuse.tables.values.names import words
-from prognofuse.tables.values.numbers import UNIT
+from prognofuse.tables.values.numbers import OPEN_END, UNIT
 from prognofuse.tables.values.text import level_key, natural_order
 
 
@@ -55,7 +55,7 @@ _UP_TO = re.compile(r"[-~/至到+]|to|or")
 _FIGURE = r"\d+(?:\.\d+)?"
 _BAND = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥]|[大小]于)?(?P<low>{_FIGURE})(?:(?:{UNIT})?(?:[-~至]|to)<?"
-    rf"(?P<high>{_FIGURE}))?(?P<plus>\+)?(?P<unit>{UNIT})?(?P<open>及?以[上下])?"
+    rf"(?P<high>{_FIGURE}))?(?P<plus>\+)?(?P<unit>{UNIT})?(?P<open>{OPEN_END})?"
 )
 _PLUSES = re.compile(r"(?:阳性|positive)?\(?(?:(\++)|([1-4])\+)\)?")
 _WITHOUT_PLUS = dict.fromkeys(["-", "(-)", "0", "阴性", "陰性", "阴性(-)", "negative", "neg"], 0.0)
@@ -237,7 +237,7 @@ def _band(key: str) -> Grade | None:
             return None
         rank = fmean([rank, float(found["high"])])
     elif side:
-        below = any(mark in side for mark in "<≤小下")
+        below = re.search("[<≤小下]|younger|under|below|less", side)
         rank = math.nextafter(rank, -math.inf if below else math.inf)
     elif not found["unit"]:
         return Grade(rank, "", "bare arabic")

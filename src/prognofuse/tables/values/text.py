@@ -1,4 +1,4 @@
-"""How typed text is tidied and compared, and which marks mean "no value"."""
+"""How typed text is tidied and compared."""
 
 import datetime as dt
 import math
@@ -20,7 +20,7 @@ _PROTECTED = re.compile(r"""^(?:="(.*)"|'([=+\-@\d].*))$""")  # Ways to keep Exc
 _DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?(?:e[-+]0\d)?")
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?|\.0{4,}|(?:\.0*)?[eE]\+00)")
 
-# Both sets hold keys, as `normalise` makes them.
+# Both sets hold keys, as `normalise` makes them. `missing.py` adds the phrases for "no value".
 MISSING_MARKS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)", "<na>", "\\n", "inf", "-inf"}
     | {".", "..", "...", "-", "--", "---", "/", "\\", "?", "??", "infinity", "-infinity"}
@@ -29,7 +29,6 @@ MISSING_MARKS = frozenset(
     | {"未知", "不详", "未查", "未测", "未做", "未检", "未检测", "缺失", "不詳", "未測"}
 )
 NOTHING_WORDS = frozenset({"none", "无", "無"})  # An answer in a category, no value among numbers.
-_POSITIVE_RESULT = re.compile(r"^\(?\d?\++(?!\d+$)|\(\++\)|±|\+/?-|阳性|陽性|^pos(itive)?$")
 
 
 def clean(text: str) -> str:
@@ -63,15 +62,6 @@ def level_label(text: str) -> str:
     """A category as it is shown."""
     text = clean(text)
     return found[1] if (found := _WHOLE.fullmatch(text)) else text
-
-
-def missing_marks(keys: Iterable[str]) -> frozenset[str]:
-    """The marks of a column that holds these keys: beside `+`, a `-` is a test result."""
-    keys = set(keys)
-    answers = {"-"} if any(_POSITIVE_RESULT.search(key) for key in keys) else set()
-    if "sup" in keys:  # Superior and inferior.
-        answers.add("inf")
-    return MISSING_MARKS - answers
 
 
 def natural_order(text: str) -> tuple[tuple[int, float, str], ...]:
