@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 SHRINKAGE = 0.9
@@ -20,6 +20,8 @@ class Riley:
     for_mean_risk: int
     prevalence: float
     cox_snell: float
+    event_rate: float | None = None  # per patient and unit of time
+    mean_follow_up: float | None = None
 
     @property
     def required(self) -> int:
@@ -40,6 +42,40 @@ def riley(parameters: int, class_counts: Sequence[float], cox_snell: float | Non
 
 def _pair(parameters: int, prevalence: float, share: float, cox_snell: float | None) -> Riley:
     greatest = 1 - (prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)) ** 2
+    for_mean_risk = (1.96 / MARGIN) ** 2 * prevalence * (1 - prevalence)
+    return _criteria(parameters, prevalence, greatest, cox_snell, for_mean_risk, share)
+
+
+def riley_for_survival(
+    parameters: int,
+    event_rate: float,
+    mean_follow_up: float,
+    horizon: float,
+    cox_snell: float | None = None,
+) -> Riley:
+    """Size a study of time to event (Stat Med 2019;38:1276), which assumes a constant rate.
+
+    The third criterion keeps the upper 95% limit of the risk by the horizon within the margin.
+    """
+    seen = event_rate * mean_follow_up  # The share of patients with an event.
+    greatest = 1 - math.exp(2 * seen * (math.log(seen) - 1))
+    event_free, for_mean_risk = math.exp(-event_rate * horizon), 0.0
+    if event_free > MARGIN:
+        rate_margin = -math.log(1 - MARGIN / event_free) / horizon
+        for_mean_risk = (1.96 / rate_margin) ** 2 * event_rate / mean_follow_up
+    size = _criteria(parameters, seen, greatest, cox_snell, for_mean_risk)
+    return replace(size, event_rate=event_rate, mean_follow_up=mean_follow_up)
+
+
+def _criteria(
+    parameters: int,
+    prevalence: float,
+    greatest: float,
+    cox_snell: float | None,
+    for_mean_risk: float,
+    share: float = 1.0,
+) -> Riley:
+    """`greatest` is the largest Cox-Snell R-squared that such an outcome allows."""
     expected = ASSUMED_NAGELKERKE * greatest if cox_snell is None else cox_snell
 
     def patients(shrinkage: float) -> int:
@@ -50,7 +86,7 @@ def _pair(parameters: int, prevalence: float, share: float, cox_snell: float | N
     return Riley(
         for_shrinkage=patients(SHRINKAGE),
         for_optimism=patients(expected / (expected + OPTIMISM * greatest)),
-        for_mean_risk=math.ceil((1.96 / MARGIN) ** 2 * prevalence * (1 - prevalence) / share),
+        for_mean_risk=math.ceil(for_mean_risk / share),
         prevalence=float(prevalence),
         cox_snell=float(expected),
     )

@@ -84,7 +84,9 @@ def model_card(cohort: Shareable, results: schema.Results, model: Model) -> Mode
         outcome=cohort.outcome.name,
         time=timed.time_name if timed else None,
         horizon=timed.horizon if timed else None,
-        group_cut_offs=tuple(group_cut_offs(cohort, model, np.arange(len(cohort.ids)))),
+        group_cut_offs=tuple(
+            group_cut_offs(cohort, model.predict_target, np.arange(len(cohort.ids)))
+        ),
         recipe=results.recipes[results.primary],
         n_patients=results.cohort.n_patients,
         class_counts=results.cohort.class_counts,

@@ -19,6 +19,8 @@ from prognofuse.results.patients.summary import describe_cohort, sample_size
 from prognofuse.results.performance.recipe import comparison_tables
 from prognofuse.results.performance.scoring import tested_rows
 from prognofuse.results.performance.validation import validation
+from prognofuse.results.survival.cox_equation import cox
+from prognofuse.results.survival.proportional_hazards import proportional_hazards
 from prognofuse.results.withheld import Shareable, require_shareable
 
 _LIBRARIES = (
@@ -71,12 +73,14 @@ def summarise(
 def _what_was_learnt(
     cohort: Cohort, runs: Sequence[RecipeRun], failures: Sequence[schema.Failure], seed: int
 ) -> dict[str, Any]:
-    first = runs[0]
+    first, models = runs[0], [run.model for run in runs if run.model]
     parts: dict[str, Any] = {
         "sample_size": sample_size(cohort),
         "diagnostics": {run.name: diagnostics(run) for run in runs},
         "explanation": explain(cohort, first.folds, first.model, seed),
-        "logistic": next(filter(None, (logistic(cohort, r.model) for r in runs if r.model)), None),
+        "logistic": next(filter(None, (logistic(cohort, model) for model in models)), None),
+        "cox": next(filter(None, (cox(cohort, model) for model in models)), None),
+        "proportional_hazards": proportional_hazards(cohort, first.folds),
     }
     if first.model is not None and not any(failure.named_first for failure in failures):
         parts["model_file"] = schema.ModelFile(

@@ -71,8 +71,8 @@ class Plan:
             main = splits is self.main
             compare = main and settings.compare
             for fold, blank in product(splits.folds, blanks):
-                explain = main and fold.repeat == 0 and blank.name == settings.models[0]
-                fits.append(Fit(blank, name, fold, settings.seed, compare, explain))
+                primary = main and blank.name == settings.models[0]
+                fits.append(Fit(blank, name, fold, settings.seed, compare, primary))
         return fits
 
     @cached_property

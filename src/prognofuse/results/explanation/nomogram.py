@@ -1,57 +1,55 @@
-"""A logistic equation as scales of points."""
+"""A regression as scales of points."""
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from prognofuse.measure.statistic import Floats
 from prognofuse.results import schema
+from prognofuse.results.explanation.regression import Effect, LinearPredictor
 
 _MOST_AXES, _STEPS = 15, 8
 _RISKS = np.array([0.001, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.98, 0.99, 0.999])
 
 
-@dataclass(frozen=True)
-class Effect:
-    """What one column adds to the log odds."""
+class Points(NamedTuple):
+    """The linear predictor is `at_zero + per_point * total`. The longest axis spans 100 points."""
 
-    column: str
-    view: str
-    levels: tuple[str, ...]
-    coefficients: Floats  # one for each level, or one for a number
-    values: Floats  # the cohort's, with empty cells filled
+    axes: list[schema.Axis]
+    max_total: float
+    at_zero: float
+    per_point: float
 
-    @property
-    def contributions(self) -> Floats:
-        if self.levels:
-            return self.coefficients[self.values.astype(np.intp)]
-        return self.coefficients[0] * self.values
+    @classmethod
+    def of(cls, predictor: LinearPredictor) -> Self | None:
+        """None if no column has any effect."""
+        # Axes are first drawn on the predictor's scale, and then moved and stretched into points.
+        axes = _axes(predictor.effects)
+        drawn = [np.array([tick.points for tick in axis.ticks]) for axis in axes]
+        per_point = max(map(np.ptp, drawn), default=0) / 100
+        if per_point < 1e-12:
+            return None
+
+        def in_points(axis: schema.Axis, lowest: float) -> schema.Axis:
+            ticks = [
+                tick.model_copy(update={"points": (tick.points - lowest) / per_point})
+                for tick in axis.ticks
+            ]
+            return axis.model_copy(update={"ticks": ticks})
+
+        lowest = [float(each.min()) for each in drawn]
+        max_total, at_zero = sum(map(np.ptp, drawn)) / per_point, predictor.intercept + sum(lowest)
+        return cls(list(map(in_points, axes, lowest)), max_total, at_zero, per_point)
 
 
-def nomogram(effects: list[Effect], intercept: float) -> schema.Nomogram | None:
-    # Axes are first drawn in log odds, and then moved and stretched into points.
-    axes = _axes(effects)
-    logits = [np.array([tick.points for tick in axis.ticks]) for axis in axes]
-    per_point = max(map(np.ptp, logits), default=0) / 100
-    if per_point < 1e-12:
+def nomogram(log_odds: LinearPredictor) -> schema.Nomogram | None:
+    if (points := Points.of(log_odds)) is None:
         return None
-    at_zero = intercept + sum(values.min() for values in logits)
-    max_total = sum(map(np.ptp, logits)) / per_point
-
-    def in_points(axis: schema.Axis, lowest: float) -> schema.Axis:
-        ticks = [
-            tick.model_copy(update={"points": (tick.points - lowest) / per_point})
-            for tick in axis.ticks
-        ]
-        return axis.model_copy(update={"ticks": ticks})
-
-    low, high = expit([at_zero, at_zero + max_total * per_point])
-    risks = _RISKS[(low <= _RISKS) & (high >= _RISKS)]
-    if len(risks) < 4:
-        risks = np.array([risk for risk in _round_steps(low, high) if low < risk < high])
+    axes, max_total, at_zero, per_point = points
+    risks = risk_marks(*expit([at_zero, at_zero + max_total * per_point]))
     return schema.Nomogram(
-        axes=[in_points(axis, float(each.min())) for axis, each in zip(axes, logits, strict=True)],
+        axes=axes,
         max_total=max_total,
         risk_ticks=[
             schema.RiskTick(risk=risk, points=(logit(risk) - at_zero) / per_point) for risk in risks
@@ -59,6 +57,14 @@ def nomogram(effects: list[Effect], intercept: float) -> schema.Nomogram | None:
         logit_at_zero=at_zero,
         logit_per_point=per_point,
     )
+
+
+def risk_marks(low: float, high: float) -> Floats:
+    """The round risks to mark between two."""
+    risks = _RISKS[(low <= _RISKS) & (high >= _RISKS)]
+    if len(risks) < 4:
+        return np.array([risk for risk in round_steps(low, high) if low < risk < high])
+    return risks
 
 
 def _axes(effects: list[Effect]) -> list[schema.Axis]:
@@ -104,11 +110,11 @@ def _number_ticks(values: Floats, slope: float) -> list[schema.Tick]:
     low, high = np.quantile(values, [0.005, 0.995], method="nearest")
     if low == high:
         low, high = values.min(), values.max()
-    marks = _round_steps(low, high, whole=not (values % 1).any())
+    marks = round_steps(low, high, whole=not (values % 1).any())
     return [schema.Tick(label=f"{mark:.12g}", value=mark, points=slope * mark) for mark in marks]
 
 
-def _round_steps(low: float, high: float, *, whole: bool = False) -> list[float]:
+def round_steps(low: float, high: float, *, whole: bool = False) -> list[float]:
     """Evenly spaced round numbers from at most `low` to at least `high`."""
     if low == high:
         return [low]

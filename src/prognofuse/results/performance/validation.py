@@ -12,6 +12,7 @@ from prognofuse.results.folds import RecipeRun
 from prognofuse.results.patients.summary import count_patients
 from prognofuse.results.performance import scoring, strata
 from prognofuse.results.performance.recipe import delong, performance
+from prognofuse.results.survival.risk_groups import risk_groups
 
 
 def validation(
@@ -69,6 +70,7 @@ def validation(
     by_site = strata.sites(cohort, primary, tested)
     details = {
         "performance": performances,
+        "risk_groups": risk_groups(primary, folds),
         "subgroups": strata.subgroups(cohort, primary, tested, subgroups),
         "sites": {runs[0].name: by_site} if by_site else {},
     }

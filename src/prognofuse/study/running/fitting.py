@@ -29,7 +29,7 @@ class Fit:
     fold: Fold
     study_seed: int
     compare: bool = False
-    explain: bool = False
+    primary: bool = False  # the first named recipe, in the main validation
 
     @property
     def recipe(self) -> str:
@@ -49,7 +49,7 @@ class Fit:
 
     def key(self, data_key: str) -> str:
         parameters = [self.blank.own_parameters(), joblib.hash(self.blank.view_steps)]
-        what = [self.recipe, parameters, self.validation, self.compare, self.explain]
+        what = [self.recipe, parameters, self.validation, self.compare, self.primary]
         return digest(data_key, what, self.seed, vars(self.fold))
 
 
@@ -79,10 +79,11 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     if not all(np.isfinite(each).all() for each in (values, *(v.values for v in variants))):
         raise ArithmeticError("the fitted model gave risks that are not numbers")
     importance, cut_offs = dict[str, Any](), list[float]()
-    if fit.explain:
+    if fit.primary and outcome.target.horizons:
+        cut_offs = group_cut_offs(cohort, recipe.predict_target, train)
+    if fit.primary and fit.fold.repeat == 0:
         model = recipe.to_model(cohort.columns, outcome.target)
         importance = fold_importance(model, cohort, train, test, fit.seed)
-        cut_offs = group_cut_offs(cohort, model, train)
     texts = [*diagnostics.labels(), *(t for v in variants for t in (v.table, v.row, v.column))]
     return FoldResult(
         repeat=fit.fold.repeat,

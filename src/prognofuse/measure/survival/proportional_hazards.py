@@ -1,0 +1,55 @@
+"""Grambsch and Therneau's score test that hazard ratios stay constant (Biometrika 1994;81:515)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prognofuse.measure.statistic import Codes, Flags, Floats
+from prognofuse.measure.survival.cox import CoxProblem, stratified
+from prognofuse.measure.survival.curves import LifeTable
+from prognofuse.measure.survival.log_rank import ChiSquare
+
+
+class TimeTrends:
+    """Fits a Cox model, and asks whether its coefficients should change along `scale`.
+
+    `scale` holds each row's time on the scale of the trend. By default that is one less the
+    Kaplan-Meier curve, which no late event can dominate.
+    """
+
+    def __init__(
+        self,
+        X: Floats,
+        time: Floats,
+        event: Flags,
+        strata: Codes | None = None,
+        scale: Floats | None = None,
+    ) -> None:
+        if scale is None:
+            table = LifeTable.of(time, event)
+            scale = 1 - table.event_free[table.steps(time) - 1]
+        scale = (scale - scale[event].mean()) / (scale[event].std() or 1)
+        problem = CoxProblem(X, stratified(time, event, strata))
+        self.coefficients = problem.solve().coefficients
+
+        # The information of the terms, of the terms with their trends, and of the trends.
+        self.score, blocks = np.zeros(X.shape[1]), np.zeros((3, X.shape[1], X.shape[1]))
+        log_ratios = problem.log_ratios(self.coefficients)
+        for sets, design, own in zip(problem.strata, problem.designs, log_ratios, strict=True):
+            ratios, when = np.exp(own), scale[sets.rows[sets.events]]
+            totals = sets.sums(ratios)
+            means = sets.sums(design * ratios) / totals
+            self.score += (design[:, sets.events] - means) @ when  # Schoenfeld's residuals.
+            for power, block in enumerate(blocks):
+                expected = ratios * sets.spread(when**power / totals)
+                block += design * expected @ design.T - means * when**power @ means.T
+        fixed, mixed, trends = blocks
+        self.variance = trends - mixed @ np.linalg.pinv(fixed, 1e-10, hermitian=True) @ mixed
+
+    def test(self, terms: Sequence[int]) -> ChiSquare:
+        """Whether any of these terms has a trend."""
+        return ChiSquare.of(self.score[terms], self.variance[np.ix_(terms, terms)])
+
+    def fades(self, term: int) -> bool:
+        """Whether the term's effect is weaker late than early, or else stronger."""
+        return bool(self.score[term] * self.coefficients[term] < 0)

@@ -1,0 +1,93 @@
+"""The Cox model written out in the columns' own units, and as a nomogram."""
+
+import numpy as np
+
+from prognofuse.cohort import Cohort
+from prognofuse.measure.statistic import Floats
+from prognofuse.predictor import Model
+from prognofuse.predictor.nodes import Incidence, Linear, Prepare, chain
+from prognofuse.results import schema
+from prognofuse.results.explanation.nomogram import Points, risk_marks, round_steps
+from prognofuse.results.explanation.regression import LinearPredictor, Regression
+
+_TOTALS = 2_001  # at which risks are computed, to be read backwards
+_TYPICAL = (0.1, 0.9)  # The quantiles of competing points that the risk axes span.
+
+
+def cox(cohort: Cohort, model: Model) -> schema.Cox | None:
+    """The equations of a model that is a Cox regression of each cause; None for any other."""
+    match chain(model.root).parts:
+        case (Prepare() as prepare, Linear(link="identity") as linear, Incidence() as curves):
+            if curves.n_periods > 1:
+                return None
+        case _:
+            return None
+    regression = Regression(cohort, model, prepare)
+    predictors = list(map(regression.predictor, linear.weights.T, linear.intercept))
+    points = list(map(Points.of, predictors))
+    competing = _typical_totals(predictors[1], points[1]) if len(points) > 1 else {None: None}
+    equations = []
+    for cause, (predictor, own) in enumerate(zip(predictors, points, strict=True)):
+        nomogram = None
+        if own is not None:
+            risk_axes = [
+                schema.RiskAxis(
+                    horizon=horizon,
+                    competing_points=total,
+                    ticks=_ticks(curves, own, horizon, rival),
+                )
+                for horizon in sorted(model.target.horizons if cause == 0 else ())
+                for total, rival in competing.items()
+            ]
+            nomogram = schema.CoxNomogram(**own._asdict(), risk_axes=risk_axes)
+        by_horizon = zip(model.target.reported, model.target.horizons, strict=True)
+        equation = schema.CoxEquation(
+            cause="competing" if cause else "event",
+            intercept=predictor.intercept,
+            terms=[schema.HazardTerm(**term) for term in predictor.terms("hazard_ratio")],
+            cumulative_hazards={
+                label: curves.hazards[curves.times <= time, cause].sum()
+                for label, time in by_horizon
+            },
+            nomogram=nomogram,
+        )
+        equations.append(equation)
+    return schema.Cox(
+        recipe=model.recipe, penalised=True, fill=regression.fill(), equations=equations
+    )
+
+
+def _typical_totals(
+    competing: LinearPredictor, points: Points | None
+) -> dict[float | None, float | None]:
+    """A low, a middling and a high total of the competing event's points, with their log ratios.
+
+    If that event's hazard hardly differs between patients, one log ratio serves them all.
+    """
+    log_ratios = competing.intercept + sum(effect.contributions for effect in competing.effects)
+    low, high = np.quantile(log_ratios, _TYPICAL)
+    if points is None or high - low < 0.02:
+        return {None: float(np.median(log_ratios))}
+    marks = round_steps(*((each - points.at_zero) / points.per_point for each in (low, high)))
+    totals = dict.fromkeys((marks[0], marks[len(marks) // 2], marks[-1]))
+    return {total: points.at_zero + total * points.per_point for total in totals}
+
+
+def _ticks(
+    curves: Incidence, points: Points, horizon: float, rival: float | None
+) -> list[schema.RiskTick]:
+    """Where round risks lie along the total points. `rival` is the competing log hazard ratio."""
+    totals = np.linspace(0, points.max_total, _TOTALS)
+    log_ratios = [points.at_zero + totals * points.per_point]
+    if rival is not None:
+        log_ratios.append(np.full(_TOTALS, rival))
+    risks = curves.risks(np.column_stack(log_ratios), np.array([horizon]))[:, 0]
+    risks = np.maximum.accumulate(risks)
+    marks = risk_marks(risks[0], risks[-1])
+    # On this scale the risk of a single cause is a straight line, so reading it back is exact.
+    places = np.interp(_log_hazard(marks), _log_hazard(risks), totals)
+    return [schema.RiskTick(risk=r, points=place) for r, place in zip(marks, places, strict=True)]
+
+
+def _log_hazard(risks: Floats) -> Floats:
+    return np.log(-np.log1p(-np.clip(risks, 1e-300, 1 - 1e-16)))
