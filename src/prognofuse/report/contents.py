@@ -1,7 +1,7 @@
 """What each kind of report holds, and in what order."""
 
 from prognofuse.errors import InputError
-from prognofuse.outcomes.target import CLASSES
+from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.report.document import Document
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count
@@ -19,7 +19,7 @@ from prognofuse.report.sections.validation import (
 from prognofuse.results.schema import Results
 from prognofuse.results.schema.audit import Audit
 
-KINDS = (CLASSES,)  # The kinds of outcome that have a report.
+KINDS = (CLASSES, TIME_TO_EVENT)  # The kinds of outcome that have a report.
 
 
 def _facts(

@@ -85,5 +85,5 @@ class Context:
         return self.say(f"metric.{name}")
 
     def by_class(self, recipe: str) -> dict[str, Measures]:
-        per_class = self.results.performance[recipe].per_class
-        return per_class or {self.classes[0]: self.results.models[recipe]}
+        own = self.results.performance[recipe]
+        return own.per_class or own.by_horizon or {self.classes[0]: self.results.models[recipe]}

@@ -164,5 +164,6 @@ def blocks(context: Context) -> Iterator[Block]:
     yield from _measures(context)
     yield from _delong(context)
     yield from _plots(context)
-    yield _confusion(context)
+    if not context.results.cohort.target.horizons:
+        yield _confusion(context)
     yield _cut_offs(context)
