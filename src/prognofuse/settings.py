@@ -5,8 +5,10 @@ scientific library or pydantic until it is called, so that `--help` stays quick.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_origin
 
@@ -15,6 +17,8 @@ from prognofuse.messages import Fix, LanguageCode, Message, flag, message
 from prognofuse.messages.validation import Naming, explain_errors, quoted_name
 
 TIME_TO_EVENT_MODELS = ("auto", "cox")  # The default with `time`.
+FOLLOW_UP_SETTINGS = ("horizon", "competing", "censored", "unit")  # They need `time`.
+MAX_HORIZONS = 6
 DEFAULT_FOLDS = 5
 MAX_DEFAULT_REPEATS = 5
 MAX_FOLDS = MAX_REPEATS = 100
@@ -60,6 +64,8 @@ class CohortSpec:
     positive: str | None = setting(None, Option("VALUE", "patients"))
     time: str | None = setting(None, Option("COL", "patients"))
     horizon: list[float] | None = setting(None, Option("T,T", "patients"))
+    competing: list[str] = setting([], Option("VALUE", "patients"))
+    censored: list[str] = setting([], Option("VALUE", "patients"))
     unit: Literal["days", "months", "years"] | None = setting(None, Option("UNIT", "patients"))
     id: str | None = setting(None, Option("COL", "patients"))
     group: str | None = setting(None, Option("COL", "patients"))
@@ -107,16 +113,31 @@ class CohortSpec:
 
     def contradictions(self) -> list[Message]:
         """What is wrong with the settings together, though each has the right type."""
-        if self.horizon is not None and self.time is None:
-            return [message("settings.no_time", setting="horizon", fix=Fix("time"))]
+        if self.time is None:
+            given = [name for name in FOLLOW_UP_SETTINGS if vars(self)[name]]
+            return [
+                message("settings.no_time", setting=name, fix=Fix("time")) for name in given[:1]
+            ]
+        horizons = self.horizon or []
+        if len(horizons) > MAX_HORIZONS:
+            return [
+                message(
+                    "follow_up.many_horizons", n=len(horizons), most=MAX_HORIZONS, setting="horizon"
+                )
+            ]
+        if horizons and min(horizons) <= 0:
+            return [
+                message("follow_up.horizon_not_positive", horizon=min(horizons), setting="horizon")
+            ]
+        if repeated := [each for each in horizons if horizons.count(each) > 1]:
+            return [message("follow_up.horizon_repeated", horizon=repeated[0], setting="horizon")]
         return []
 
     def without_files(self) -> dict[str, Any]:
         """The settings that have a value, apart from where the data lie."""
-        values = asdict(self)
-        return {
-            name: value for name, value in values.items() if name != "files" and value is not None
-        }
+        unset = {"files", *(name for name in FOLLOW_UP_SETTINGS if not vars(self)[name])}
+        values = asdict(self).items()
+        return {name: value for name, value in values if name not in unset and value is not None}
 
     def for_report(self) -> dict[str, Any]:
         """The settings with the files' names but not their folders, which may name people."""
@@ -169,14 +190,22 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def split_list(text: str, *, spaces: bool = True) -> list[str]:
+    """The items between commas of either width and the like, and by default between spaces."""
+    items = re.split(r"[\s,，、;；]" if spaces else r"[,，、;；]", text)
+    return [item.strip() for item in items if item.strip()]
+
+
 def _tidy(name: str, value: Any, container: type | None) -> Any:
     if container is list:
         value = listed(value)
     match name, value:
         case "horizon", str():
-            return re.findall(r"[^\s,，、;；]+", value)
-        case "horizon", int() | float():
+            return split_list(unicodedata.normalize("NFKC", value)) or [value]
+        case "horizon", Real():
             return [value]
+        case "horizon", Iterable():
+            return list(value) or None
         case "positive", bool():
             return str(value)
         case "views", [str(), *_]:
@@ -191,7 +220,7 @@ def _tidy(name: str, value: Any, container: type | None) -> Any:
         case "views", dict():
             return {view: listed(patterns) for view, patterns in value.items()}
         case "models", Iterable():
-            names = re.findall(r"[^\s,，、;；]+", ",".join(map(str, value)).lower())
+            names = split_list(",".join(map(str, value)).lower())
             return list(dict.fromkeys(names))
         case "parameters", dict():
             return {str(recipe).lower(): table for recipe, table in value.items()}

@@ -10,16 +10,19 @@ NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non", 
 _EVENT = re.compile(
     r"\+|positive|pos|present|event|case|dead|died|death|deceased|relapsed?|recurrence|recurred"
     r"|progressed|progression|recurred/progressed|malignant|tot|verstorben"
-    r"|阳性|陽性|死亡|复发|进展|转移|发生|恶性"
+    r"|阳性|陽性|已?死亡|去世|已故|复发|进展|转移|发生|恶性"
 )
 _NO_EVENT = re.compile(
     r"-|negative|neg|absent|censored|control|alive|living|survived|diseasefree|benign|lebend"
-    r"|阴性|陰性|存活|生存|删失|截尾|良性"
+    r"|阴性|陰性|存活|生存|健在|在世|删失|截尾|良性"
 )
 _VITAL_STATUS = re.compile(
     r"^(?:\d ?[:=] ?)?(?P<opens>dead|died|death|deceased|alive|living|censored|死亡|存活|生存)"
     r"|^(?![未非不没])\w*(?P<ends>死亡|存活|生存)$"
 )
+_DEAD = re.compile(r"dead|died|death|deceased|死亡|已死亡|去世|已故")
+_LOST = re.compile(r"lost(?:_?to_?(?:follow[-_]?up|f/?u))?|lt?fu|ltf|失访|失訪|失联|失随访")
+_MENTIONS_EVENT = re.compile(r"dead|died|death|decease|transplant|compet|死|移植|竞争")
 _NEGATION = re.compile(r"(?:no[nt]?|without)[-_]?|[未无非不没]")
 _NUMBERING = re.compile(r"^\d[:=](?=\D)")  # As in "1:DECEASED".
 # Under such a header, "yes" or 1 may well mean that the patient did not have the event.
@@ -51,6 +54,27 @@ def _vital_statuses(texts: list[str]) -> list[str]:
     found = [_VITAL_STATUS.search(clean(text).casefold()) for text in texts]
     statuses = [each["opens"] or each["ends"] for each in found if each]
     return statuses if len(set(statuses)) == len(texts) else texts
+
+
+def legend_keys(header: str, labels: list[str]) -> dict[str, str]:
+    """Each label's words as a key: those of the header's legend, if it explains every label."""
+    meanings = zip(labels, _legend(header, labels)[1], strict=True)
+    return {label: _NUMBERING.sub("", level_key(text)) for label, text in meanings}
+
+
+def synonym_key(key: str) -> str:
+    """One key for all the ways to say yes, one for no, and one for dead."""
+    return "1" if key in YES else "0" if key in NO else "dead" if _DEAD.fullmatch(key) else key
+
+
+def says_lost(key: str) -> bool:
+    """Whether a status says that the patient was lost to follow-up."""
+    return bool(_LOST.fullmatch(key))
+
+
+def mentions_event(key: str) -> bool:
+    """Whether a status tells of a death or the like, and so may well not be censoring."""
+    return bool(_MENTIONS_EVENT.search(key))
 
 
 def _may_mean_censored(key: str, title: str) -> bool:

@@ -60,6 +60,8 @@ class Plan:
         parameters = {each.name: table for each in recipes if (table := each.own_parameters())}
         if settings.split and self.main.scheme == "user_folds":
             settings = replace(settings, folds=len(self.main.folds))
+        if horizons := self.cohort.outcome.target.horizons:
+            settings = replace(settings, horizon=settings.horizon or list(horizons))
         return replace(settings.for_cohort_of(len(self.cohort.ids)), parameters=parameters)
 
     @cached_property

@@ -6,9 +6,11 @@ import numpy as np
 
 from prognofuse.errors import InputError
 from prognofuse.measure.statistic import Codes, Floats
+from prognofuse.measure.survival import CENSORED, COMPETING
 from prognofuse.outcomes.base import OutcomeColumns
-from prognofuse.outcomes.class_labels import define_classes
 from prognofuse.outcomes.target import Target
+from prognofuse.outcomes.time_to_event.horizons import choose_horizons
+from prognofuse.outcomes.time_to_event.statuses import read_statuses
 from prognofuse.settings import CohortSpec
 
 _INTEGRATION_POINTS = 20
@@ -24,18 +26,26 @@ class FollowUp(NamedTuple):
 
 def read_follow_up(columns: OutcomeColumns, spec: CohortSpec, known: Target | None) -> FollowUp:
     """`known` is the target of a saved model, whose event this must be."""
-    classes, status = define_classes(columns, spec.positive, known.classes if known else None)
+    status, classes, competing = read_statuses(columns, spec, known)
     _require_times(columns, status, classes)
     time, status = columns.roles["time"][columns.usable], status[columns.usable]
-    horizons = spec.horizon or [float(np.median(time))]
+    if not len(time):
+        raise InputError("follow_up.nobody", column=columns.name, time=columns.time_name)
+    unit = spec.unit
+    horizons = choose_horizons(
+        time, status, unit, spec.horizon or (), known.horizons if known else ()
+    )
     first, last = np.quantile(time, [0.25, 0.75])
     grid = np.unique(np.linspace(first, last, _INTEGRATION_POINTS))
-    target = Target.of_time_to_event(horizons, grid, classes=classes, unit=spec.unit)
+    target = Target.of_time_to_event(
+        horizons, grid, classes=classes, competing=competing, unit=unit
+    )
     return FollowUp(time, status, target)
 
 
 def _require_times(columns: OutcomeColumns, status: Codes, classes: tuple[str, ...]) -> None:
     """A time that is filled in only after an event would leave a cohort of events alone."""
+    status = np.where(status == COMPETING, CENSORED, status)
     sizes = np.bincount(status[status >= 0], minlength=2)
     lacking = np.bincount(status[(status >= 0) & np.isnan(columns.roles["time"])], minlength=2)
     shares = lacking / np.maximum(sizes, 1)
