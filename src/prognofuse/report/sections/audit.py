@@ -6,12 +6,13 @@ from functools import partial
 from prognofuse.report.document import Answer, Block, Figure, Notice, Paragraph, Row, Table, Verdict
 from prognofuse.report.figures.audit import auc_bars
 from prognofuse.report.language import Language
-from prognofuse.report.numbers import count, fixed, interval, signed
+from prognofuse.report.numbers import count, exact, fixed, interval, p_value, percent, signed
 from prognofuse.report.sections.context import software_sentence, validation_phrase
 from prognofuse.results.schema import Number
-from prognofuse.results.schema.audit import Audit, Shortcut
+from prognofuse.results.schema.audit import Audit, BestCutOff, Division, Shortcut
 
 LARGE = 0.05  # An inflation of the AUC.
+OFTEN = 0.15  # A share of shuffles with p < 0.05.
 
 
 def _worst(say: Language, outcomes: str, runs: dict[Shortcut, tuple[Number, Number]]) -> Answer:
@@ -26,6 +27,38 @@ def _worst(say: Language, outcomes: str, runs: dict[Shortcut, tuple[Number, Numb
     )
 
 
+def _on_cut_offs(say: Language, best: BestCutOff) -> Answer:
+    proper, shortcut = best.proper, best.shortcut
+    reason = say(
+        "audit.cut_off.reason",
+        proper=percent(proper.false_findings, 0),
+        ratio=fixed(shortcut.hazard_ratio.estimate, 2),
+        proper_ratio=fixed(proper.hazard_ratio.estimate, 2),
+    )
+    answer = say("audit.cut_off.answer", share=percent(shortcut.false_findings, 0))
+    grade = "poor" if shortcut.false_findings >= OFTEN else "fair"
+    return Answer(say("audit.cut_off.question"), answer, reason, grade)
+
+
+def _cut_offs(say: Language, best: BestCutOff) -> Table:
+    def cells(division: Division) -> list[str]:
+        shares = percent(division.cut_off), percent(division.share_above, 0)
+        test = interval(division.hazard_ratio, 2), p_value(division.p)
+        return [*shares, *test, percent(division.false_findings, 0)]
+
+    invalid = say("audit.invalid", shortcut=say("audit.cut_off.name"))
+    rows = [
+        Row([say("audit.cut_off.proper"), *cells(best.proper)], "strong"),
+        Row([invalid, *cells(best.shortcut)]),
+    ]
+    header = [
+        say("audit.procedure"),
+        *say.each("audit.cut_off", "risk", "above", "ratio", "p", "false"),
+    ]
+    note = say("audit.cut_off.note", shuffles=best.shuffles)
+    return Table("audit_cut_off", say("audit.cut_off.table"), header, rows, note)
+
+
 def verdict(say: Language, audit: Audit) -> list[Block]:
     auc, runs = audit.proper.auc, audit.shortcuts
     answer = say("audit.honest.answer", auc=fixed(auc.estimate, 2))
@@ -36,6 +69,8 @@ def verdict(say: Language, audit: Audit) -> list[Block]:
         real = {name: (run.auc, run.inflation) for name, run in runs.items()}
         shuffled = {name: (run.shuffled_auc, run.shuffled_inflation) for name, run in runs.items()}
         answers += [_worst(say, "real", real), _worst(say, "shuffled", shuffled)]
+    if best := audit.best_cut_off:
+        answers.append(_on_cut_offs(say, best))
     return [Verdict(answers), Notice(say("audit.warning"), serious=True)]
 
 
@@ -52,6 +87,7 @@ def scores(say: Language, audit: Audit) -> list[Block]:
     return [
         Figure("audit", say("audit.figure"), say("audit.reading"), draw),
         Table("audit", say("audit.table"), header, rows, say("audit.note")),
+        *([_cut_offs(say, audit.best_cut_off)] if audit.best_cut_off else []),
     ]
 
 
@@ -62,7 +98,9 @@ def _design(say: Language, audit: Audit) -> Iterator[str]:
     yield say("audit.design", model=model, scheme=phrase, shuffles=audit.shuffles)
     if len(audit.classes) > 2:
         yield say("audit.macro")
-    if audit.settings.get("time"):
+    if audit.horizon is not None:
+        yield say("audit.weighted", horizon=exact(audit.horizon))
+    elif audit.settings.get("time"):  # Stored when follow-up gave only two classes.
         yield say("audit.unweighted")
     for name, code in audit.skipped.items():
         shortcut, why = say(f"audit.shortcut.{name}"), say(f"audit.why.{code}")
@@ -77,3 +115,6 @@ def methods(say: Language, audit: Audit) -> Iterator[Block]:
     for name in audit.shortcuts:
         yield Paragraph(say(f"audit.shortcut.{name}"), "heading")
         yield Paragraph(say(f"audit.how.{name}", **values))
+    if audit.best_cut_off:
+        yield Paragraph(say("audit.cut_off.name"), "heading")
+        yield Paragraph(say("audit.cut_off.how", n=audit.best_cut_off.n_tried))

@@ -10,7 +10,7 @@ from prognofuse.results.schema.document import RecipeInfo
 Shortcut = Literal[
     "resample_first", "resample_first_trees", "select_first", "tune_on_test", "ignore_groups"
 ]
-SkipReason = Literal["balanced_classes", "one_feature", "no_groups"]
+SkipReason = Literal["balanced_classes", "all_events", "one_feature", "no_groups"]
 
 
 class ProperRun(Part):
@@ -30,6 +30,25 @@ class ShortcutRun(Part):
     shuffled_auc: Number
     shuffled_aucs: list[Number]
     shuffled_inflation: Number  # minus the proper run's, on the same shuffles
+
+
+class Division(Part):
+    """The held-out patients in two groups, by their risk at the main horizon."""
+
+    cut_off: float
+    share_above: float
+    hazard_ratio: Estimate  # above against below
+    p: Number  # of the log-rank test
+    false_findings: float  # the share of shuffles in which p is below 0.05
+
+
+class BestCutOff(Part):
+    """The shortcut of choosing the cut-off with the smallest log-rank p."""
+
+    n_tried: int
+    shuffles: int
+    proper: Division  # at the median of each fold's training rows
+    shortcut: Division  # invalid
 
 
 class Audit(Part):
@@ -57,3 +76,5 @@ class Audit(Part):
     proper: ProperRun
     shortcuts: dict[Shortcut, ShortcutRun]
     skipped: dict[Shortcut, SkipReason]
+    horizon: float | None = None  # of the AUCs, for time to event
+    best_cut_off: BestCutOff | None = None  # likewise, if the risks divide the patients

@@ -4,6 +4,7 @@ import numpy as np
 
 from prognofuse.cohort import Cohort
 from prognofuse.measure.statistic import Floats
+from prognofuse.outcomes.target import time_label
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Incidence, Linear, Prepare, chain
 from prognofuse.results import schema
@@ -28,33 +29,38 @@ def cox(cohort: Cohort, model: Model) -> schema.Cox | None:
     competing = _typical_totals(predictors[1], points[1]) if len(points) > 1 else {None: None}
     equations = []
     for cause, (predictor, own) in enumerate(zip(predictors, points, strict=True)):
-        nomogram = None
-        if own is not None:
-            risk_axes = [
-                schema.RiskAxis(
-                    horizon=horizon,
-                    competing_points=total,
-                    ticks=_ticks(curves, own, horizon, rival),
-                )
-                for horizon in sorted(model.target.horizons if cause == 0 else ())
-                for total, rival in competing.items()
-            ]
-            nomogram = schema.CoxNomogram(**own._asdict(), risk_axes=risk_axes)
-        by_horizon = zip(model.target.reported, model.target.horizons, strict=True)
+        horizons = sorted(model.target.horizons) if cause == 0 else []
+        baseline = {
+            time_label(time): curves.hazards[curves.times <= time, cause].sum()
+            for time in model.target.horizons
+        }
         equation = schema.CoxEquation(
             cause="competing" if cause else "event",
             intercept=predictor.intercept,
             terms=[schema.HazardTerm(**term) for term in predictor.terms("hazard_ratio")],
-            cumulative_hazards={
-                label: curves.hazards[curves.times <= time, cause].sum()
-                for label, time in by_horizon
-            },
-            nomogram=nomogram,
+            cumulative_hazards=baseline,
+            nomogram=None if own is None else _nomogram(curves, own, horizons, competing),
         )
         equations.append(equation)
     return schema.Cox(
         recipe=model.recipe, penalised=True, fill=regression.fill(), equations=equations
     )
+
+
+def _nomogram(
+    curves: Incidence,
+    points: Points,
+    horizons: list[float],
+    competing: dict[float | None, float | None],
+) -> schema.CoxNomogram:
+    risk_axes = [
+        schema.RiskAxis(
+            horizon=horizon, competing_points=total, ticks=_ticks(curves, points, horizon, rival)
+        )
+        for horizon in horizons
+        for total, rival in competing.items()
+    ]
+    return schema.CoxNomogram(**points._asdict(), risk_axes=risk_axes)
 
 
 def _typical_totals(

@@ -54,13 +54,15 @@ def group_cut_offs(
     if not isinstance(cohort.outcome, TimeToEvent):
         return []
     n_groups = 3 if np.sum(cohort.outcome.status == EVENT) >= _EVENTS_FOR_THREE else 2
-    rows = np.random.default_rng(0).permutation(train)[:_MOST_ROWS]
-    return quantile_cut_offs(predict(cohort.frame.iloc[rows]), n_groups)
+    return training_cut_offs(cohort.frame, predict, train, n_groups)
 
 
-def quantile_cut_offs(values: Floats, n_groups: int) -> list[float]:
+def training_cut_offs(
+    frame: pd.DataFrame, predict: Callable[[pd.DataFrame], Floats], train: Codes, n_groups: int
+) -> list[float]:
     """Cut-offs for groups of like size. Tied risks stay together, and the top group has someone."""
-    risks = values[:, MAIN_HORIZON]
+    rows = np.random.default_rng(0).permutation(train)[:_MOST_ROWS]
+    risks = predict(frame.iloc[rows])[:, MAIN_HORIZON]
     cut_offs = np.quantile(risks, np.arange(1, n_groups) / n_groups)
     below_top = risks[risks < risks.max() - 1e-9]
     return np.minimum(cut_offs, below_top.max() if len(below_top) else np.inf).tolist()

@@ -5,13 +5,17 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import pairwise_distances_argmin
 
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.core.encoding import Encoder
 from prognofuse.learn.forest import Forest
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Resampler
-from prognofuse.outcomes.classes import Classes
+from prognofuse.measure.survival import EVENT
+from prognofuse.measure.survival.log_rank import martingale_residuals
+from prognofuse.outcomes.base import Outcome
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results.schema.audit import Shortcut, SkipReason
 from prognofuse.study.design.splits import Groups, Rows
 
@@ -27,15 +31,17 @@ class Table:
 
     frame: pd.DataFrame
     views: dict[str, list[str]]
-    outcome: Classes
+    outcome: Outcome
     groups: Groups
 
 
 def not_applicable(table: Table) -> dict[Shortcut, SkipReason]:
     """The shortcuts that would change nothing in this table, and why."""
     skipped: dict[Shortcut, SkipReason] = {}
-    if np.ptp(np.bincount(table.outcome.codes)) == 0:
+    if np.ptp(counts := table.outcome.counts()) == 0:
         skipped |= dict.fromkeys(RESAMPLED, "balanced_classes")
+    elif min(counts) == 0:
+        skipped |= dict.fromkeys(RESAMPLED, "all_events")
     if table.frame.shape[1] == 1:
         skipped |= {"select_first": "one_feature", "tune_on_test": "one_feature"}
     if table.groups is None:
@@ -58,8 +64,13 @@ def before_the_split(way: str, table: Table, seed: int) -> Table:
 def deep_tree_risks(table: Table, train: Rows, test: Rows, seed: int) -> Floats:
     """Risks for a resampled table from fully grown extra trees, which remember every row."""
     X = table.frame.to_numpy()
-    trees = Forest(mode="extra-trees", random_state=seed).fit(X[train], table.outcome.codes[train])
-    return trees.predict_proba(X[test])
+    y, target = table.outcome.strata(), table.outcome.target
+    risks = (
+        Forest(mode="extra-trees", random_state=seed).fit(X[train], y[train]).predict_proba(X[test])
+    )
+    if target.horizons:  # The trees learn only who had the event, and say so of every time.
+        return np.tile(risks[:, 1:], len(target.outputs))
+    return risks
 
 
 def selected_size(n_features: int) -> int:
@@ -74,11 +85,17 @@ def tuned_sizes(n_features: int) -> list[int]:
 
 
 def strongest_features(table: Table, size: int, rows: Rows) -> Table:
-    """The table with only the features that differ most between classes in `rows` (F test)."""
+    """The table with only the features that are most tied to the outcome in `rows`.
+
+    For classes that is the F test. With follow-up, it is the correlation with the log-rank scores.
+    """
     X, source, names = _prepared(table.frame.iloc[rows])
-    y = table.outcome.codes[rows]
-    X = X - X.mean(axis=0)
-    between = sum(np.sum(y == k) * X[y == k].mean(axis=0) ** 2 for k in np.unique(y))
+    outcome, X = table.outcome.take(rows), X - X.mean(axis=0)
+    if isinstance(outcome, TimeToEvent):
+        between = (martingale_residuals(outcome.time, outcome.status == EVENT) @ X) ** 2
+    else:
+        y = outcome.strata()
+        between = sum(np.sum(y == k) * X[y == k].mean(axis=0) ** 2 for k in np.unique(y))
     strength = np.zeros(len(names))
     np.maximum.at(strength, source, between / np.maximum((X**2).sum(axis=0), 1e-300))
     kept = [names[j] for j in np.sort(np.argsort(-strength, kind="stable")[:size])]
@@ -89,28 +106,41 @@ def strongest_features(table: Table, size: int, rows: Rows) -> Table:
 
 def shuffle_outcomes(table: Table, seed: int) -> Table:
     """The table with outcomes that no predictor can know. A group gets another group's."""
-    rng, y, groups = np.random.default_rng(seed), table.outcome.codes, table.groups
+    rng, everyone, groups = np.random.default_rng(seed), np.arange(len(table.frame)), table.groups
     if groups is None:
-        shuffled = rng.permutation(y)
+        shuffled = rng.permutation(everyone)
     else:
-        members = list(pd.Series(y).groupby(groups).indices.values())
-        shuffled = np.empty_like(y)
+        members = list(pd.Series(everyone).groupby(groups).indices.values())
+        shuffled = np.empty_like(everyone)
         for rows, donor in zip(members, rng.permutation(len(members)), strict=True):
-            shuffled[rows] = np.resize(rng.permutation(y[members[donor]]), len(rows))
-    return replace(table, outcome=replace(table.outcome, codes=shuffled))
+            shuffled[rows] = np.resize(rng.permutation(members[donor]), len(rows))
+    return replace(table, outcome=table.outcome.take(shuffled))
 
 
 def _resampled(table: Table, seed: int) -> Table:
     """All patients balanced by SMOTE. A synthetic row passes for a new patient."""
     X, source, names = _prepared(table.frame)
-    X, y = Resampler("smote", random_state=seed).fit_resample(X, table.outcome.codes)
+    X, y = Resampler("smote", random_state=seed).fit_resample(X, table.outcome.strata())
     origins = {f"x{j}": names[column] for j, column in enumerate(source)}
     groups = table.groups
     if groups is not None:
         real = np.unique(groups, return_inverse=True)[1]
         groups = np.concatenate([real, np.arange(len(real), len(y))])
-    frame, outcome = pd.DataFrame(X, columns=list(origins)), replace(table.outcome, codes=y)
+    frame, outcome = (
+        pd.DataFrame(X, columns=list(origins)),
+        table.outcome.take(_donors(X, y, table)),
+    )
     return Table(frame, _views_of(table, origins), outcome, groups)
+
+
+def _donors(X: Floats, y: Integers, table: Table) -> Rows:
+    """Whose outcome each resampled row has. With follow-up, its nearest real patient's."""
+    n_real, donors = len(table.frame), np.arange(len(y))
+    for stratum in np.unique(y[n_real:]):
+        real, made = np.split(np.flatnonzero(y == stratum), [np.sum(y[:n_real] == stratum)])
+        timed = table.outcome.target.horizons
+        donors[made] = real[pairwise_distances_argmin(X[made], X[real]) if timed else 0]
+    return donors
 
 
 def _prepared(frame: pd.DataFrame) -> tuple[Floats, Integers, tuple[str, ...]]:

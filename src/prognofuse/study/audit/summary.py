@@ -1,8 +1,19 @@
 """An audit as a table for the terminal."""
 
-from prognofuse.messages import Language, message
-from prognofuse.results.schema.audit import Audit
+from prognofuse.messages import Language, Message, message
+from prognofuse.results.schema.audit import Audit, BestCutOff
 from prognofuse.study.display.summaries import align, interval, number
+
+
+def cut_off_summary(best: BestCutOff) -> Message:
+    proper, shortcut = best.proper, best.shortcut
+    return message(
+        "told.audit.cut_off",
+        proper=number(proper.hazard_ratio.estimate, ".2f"),
+        shortcut=number(shortcut.hazard_ratio.estimate, ".2f"),
+        proper_share=f"{proper.false_findings:.0%}",
+        share=f"{shortcut.false_findings:.0%}",
+    )
 
 
 def describe_audit(say: Language, found: Audit) -> str:
@@ -24,4 +35,6 @@ def describe_audit(say: Language, found: Audit) -> str:
         )
         for way, why in found.skipped.items()
     ]
+    if best := found.best_cut_off:
+        notes.insert(0, say.render(cut_off_summary(best)))
     return "\n".join([align(rows), "", *notes, say("told.audit.advice")])

@@ -12,16 +12,17 @@ import numpy as np
 from sklearn.base import clone
 
 from prognofuse.files import REPORT_FILES
-from prognofuse.measure import auc
-from prognofuse.outcomes.classes import Classes
+from prognofuse.outcomes.base import Outcome, Prediction
 from prognofuse.recipes.base import Recipe
 from prognofuse.report import write_report
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import held_out, measures
 from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.summary import library_versions
+from prognofuse.results.survival.risk_groups import training_cut_offs
 from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
+from prognofuse.study.audit.cut_off import best_cut_off
 from prognofuse.study.audit.shortcuts import Table
 from prognofuse.study.design.splits import random_folds
 from prognofuse.study.events import Listener, ignore
@@ -40,7 +41,7 @@ class Trial(Fit):
 
     shuffle: int
     way: str  # "proper", or a shortcut
-    outcome: Classes  # as it stands at the split
+    outcome: Outcome  # as it stands at the split
     size: int | None  # keep only so many features, chosen on the training rows
 
     @property
@@ -68,8 +69,7 @@ def audit(
     """Score the first named recipe properly and by each shortcut, on real and shuffled outcomes."""
     cohort, settings = plan.cohort, _random_design(plan)
     blank = plan.recipes[settings.models[0]]
-    # Synthetic rows and shuffled outcomes have no follow-up, so no row is weighted.
-    outcome = Classes(cohort.outcome.name, cohort.outcome.stratum_labels, cohort.outcome.strata())
+    outcome = cohort.outcome
     real = Table(cohort.frame, cohort.views, outcome, cohort.groups)
     skipped = shortcuts.not_applicable(real)
     trials = [t for shuffle in range(shuffles + 1) for t in _trials(blank, real, shuffle, settings)]
@@ -77,19 +77,10 @@ def audit(
     keys = {trial: digest(job, place) for place, trial in enumerate(trials)}
     results, _ = execute(run_trial, real, keys, store, workers, on_event)
 
-    # way -> shuffle -> fold -> the best AUC among that fold's trials
-    scores: dict[str, list[dict[tuple[int, int], float]]] = {}
-    for trial in trials:
-        result, place = results[trial], (trial.fold.repeat, trial.fold.number)
-        score = auc(trial.outcome.codes[result.test], result.values)
-        # Keeping every feature is among the settings that a test fold may choose.
-        for way in (trial.way, "tune_on_test") if trial.way == "proper" else (trial.way,):
-            best = scores.setdefault(way, [{} for _ in range(shuffles + 1)])[trial.shuffle]
-            best[place] = max(score, best.get(place, 0))
-    aucs = {way: np.array([np.mean([*f.values()]) for f in each]) for way, each in scores.items()}
-
+    aucs = _aucs(trials, results, shuffles)
     proper = [results[t] for t in trials if t.way == "proper" and t.shuffle == 0]
-    resampled = [t.outcome.codes for t in trials if t.way == "resample_first"]
+    held, horizons = held_out(outcome, proper, cohort.groups), outcome.target.horizons
+    resampled = [t.outcome.strata() for t in trials if t.way == "resample_first"]
     repeats = len({fold.repeat for fold in proper})
     return Audit(
         settings=plan.settings.for_report(),
@@ -98,7 +89,7 @@ def audit(
         recipe=blank.name,
         info=describe_recipe(blank),
         outcome=outcome.name,
-        classes=list(outcome.classes),
+        classes=list(outcome.stratum_labels),
         class_counts=outcome.counts(),
         n_patients=len(cohort.ids),
         n_groups=cohort.n_groups,
@@ -110,7 +101,7 @@ def audit(
         n_selected=shortcuts.selected_size(len(cohort.columns)),
         tuned_sizes=[*shortcuts.tuned_sizes(len(cohort.columns)), len(cohort.columns)],
         proper=ProperRun(
-            auc=measures(held_out(outcome, proper, cohort.groups), ["auc"])["auc"],
+            auc=measures(held, ["auc"])["auc"],
             shuffled_auc=aucs["proper"][1:].mean(),
             shuffled_aucs=aucs["proper"][1:].tolist(),
         ),
@@ -118,6 +109,8 @@ def audit(
             way: _compare(aucs[way], aucs["proper"]) for way in shortcuts.ALL if way not in skipped
         },
         skipped=skipped,
+        horizon=horizons[0] if horizons else None,
+        best_cut_off=best_cut_off(held, proper, settings.seed) if horizons else None,
     )
 
 
@@ -127,15 +120,44 @@ def run_trial(real: Table, trial: Trial) -> FoldResult:
     table = _table(real, trial.shuffle, trial.way, trial.study_seed)
     if trial.size is not None:
         table = shortcuts.strongest_features(table, trial.size, train)
-    y, groups = table.outcome.codes, table.groups
+    known, groups = table.outcome.take(train), table.groups
+    cut_offs: list[float] = []
     if trial.way == "resample_first_trees":
         risks = shortcuts.deep_tree_risks(table, train, test, trial.seed)
     else:
         recipe = clone(trial.blank).set_params(views=table.views, random_state=trial.seed)
-        recipe.fit(table.frame.iloc[train], y[train], None if groups is None else groups[train])
+        arguments = {"groups": None if groups is None else groups[train], **known.fit_arguments()}
+        recipe.fit(table.frame.iloc[train], **arguments)
         risks = recipe.predict_target(table.frame.iloc[test])
-    shares = table.outcome.take(train).reference()
-    return FoldResult(fold.repeat, fold.number, test, risks, shares, len(train))
+        if known.target.horizons and (trial.way, trial.shuffle) == ("proper", 0):
+            cut_offs = training_cut_offs(table.frame, recipe.predict_target, train, n_groups=2)
+    place = fold.repeat, fold.number, test
+    return FoldResult(*place, risks, known.reference(), len(train), group_cut_offs=cut_offs)
+
+
+def _aucs(
+    trials: list[Trial], results: dict[Trial, FoldResult], shuffles: int
+) -> dict[str, np.ndarray]:
+    """Each way's AUC in each shuffle. Of several trials on one fold, the best there counts."""
+    tried: dict[tuple[str, int], dict[tuple[int, int], list[Trial]]] = {}
+    for trial in trials:
+        # Keeping every feature is among the settings that a test fold may choose.
+        for way in (trial.way, "tune_on_test") if trial.way == "proper" else (trial.way,):
+            by_fold = tried.setdefault((way, trial.shuffle), {})
+            by_fold.setdefault((trial.fold.repeat, trial.fold.number), []).append(trial)
+
+    def auc_in_its_fold(trial: Trial) -> float:
+        found, weights = results[trial], np.ones(len(trial.fold.test))
+        tested = trial.outcome.take(found.test)
+        prediction = Prediction.of_one_model(tested, found.values, found.reference, weights)
+        return tested.metrics["auc"].statistic(prediction).value
+
+    aucs = {way: np.empty(shuffles + 1) for way, _ in tried}
+    for (way, shuffle), by_fold in tried.items():
+        chosen = [max(rivals, key=auc_in_its_fold) for rivals in by_fold.values()]
+        held = held_out(chosen[0].outcome, [results[trial] for trial in chosen], None)
+        aucs[way][shuffle] = held.measure(["auc"])["auc"].estimate
+    return aucs
 
 
 def _random_design(plan: Plan) -> Settings:
