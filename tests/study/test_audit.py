@@ -5,8 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from prognofuse.messages import Language
 from prognofuse.outcomes.classes import Classes
+from prognofuse.report import render_html
 from prognofuse.study.audit.shortcuts import Table, shuffle_outcomes
+from prognofuse.study.audit.summary import describe_audit
 from prognofuse.study.audit.trials import audit
 from prognofuse.study.review import Request, review
 from prognofuse.study.running.execute import Workers
@@ -61,7 +64,7 @@ def test_shuffling_keeps_a_groups_outcomes_alike():
     groups = np.repeat(np.arange(30), np.arange(30) % 4 + 1)
     y = (groups < 12).astype(int)
     shuffled = shuffle_outcomes(
-        Table(None, {}, Classes("y", ("0", "1"), y), groups), 0
+        Table(pd.DataFrame(index=groups), {}, Classes("y", ("0", "1"), y), groups), 0
     ).outcome.codes
     assert len(set(zip(groups, shuffled, strict=True))) == 30
     assert len(set(groups[shuffled == 1])) == 12
@@ -86,3 +89,22 @@ def test_the_command_labels_shortcuts_invalid_and_writes_no_model(table, prognof
     assert proper == study.results.models["logistic"]["auc"].model_dump()
     prognofuse("report", "audit", "--language", "zh")
     assert Path("audit/report.html").read_text() == "zh prognofuse-audit"
+
+
+def test_with_follow_up_the_best_cut_off_finds_a_difference_in_noise():
+    rng = np.random.default_rng(0)
+    table = noise(200, 100).assign(months=rng.exponential(30, 200), relapse=np.arange(200) % 4 == 0)
+    timed = {"time": "months", "horizon": 24, "models": ["cox"]}
+    found = audited(table, shuffles=4, parameters={"cox": {"penalty": 20.0}}, **timed)
+    assert (found.n_patients, found.horizon, found.n_synthetic) == (200, 24, 100)
+    assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.1)
+    assert found.shortcuts["select_first"].shuffled_auc > 0.7
+    assert found.shortcuts["resample_first_trees"].shuffled_auc > 0.8
+    # Altman and others found about 40% for cut-offs between the 10th and 90th percentiles.
+    best = found.best_cut_off
+    assert best.proper.false_findings == pytest.approx(0.05, abs=0.03)
+    assert best.shortcut.false_findings == pytest.approx(0.4, abs=0.1)
+    assert best.shortcut.p < best.proper.p
+    for language, words in (("en", "best log-rank p"), ("zh", "最小 P 值")):
+        assert words in render_html(found, language)
+        assert words in describe_audit(Language(language), found)
