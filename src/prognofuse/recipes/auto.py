@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from typing import Any, ClassVar
 
 from pydantic import PositiveFloat
 
@@ -10,22 +11,23 @@ from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.messages import label
-from prognofuse.recipes.base import Variant
+from prognofuse.recipes.base import Recipe, Variant
 from prognofuse.recipes.classifier import ClassRecipe
 from prognofuse.recipes.parameters import with_parameters
 
 
 @with_parameters
-class Auto(ClassRecipe):
-    """A Bayesian regression that learns each view's worth, blended with a random forest."""
+class BlendRecipe(Recipe):
+    """What `auto` is for every kind of outcome. `blend` is the kind's estimator."""
 
     name = "auto"
     max_rows = MAX_ROWS
+    blend: ClassVar[type]
 
     effort: PositiveFloat = 1.0  # Multiplies sweeps and trees. More only lessens their noise.
 
-    def _fit(self, training: Training) -> Blend:
-        blend = Blend(training.layout, effort=self.effort, random_state=training.seed)
+    def _fit(self, training: Training) -> Any:
+        blend = self.blend(training.layout, effort=self.effort, random_state=training.seed)
         return blend.fit(training.X, training.y, training.groups)
 
     def diagnostics(self) -> Diagnostics:
@@ -54,6 +56,12 @@ class Auto(ClassRecipe):
             row, others = label("label.without_view", view=view), [v for v in views if v != view]
             without.append(variant(label("label.each_view_left_out"), row, *others))
         return alone + without
+
+
+class Auto(BlendRecipe, ClassRecipe):
+    """A Bayesian regression that learns each view's worth, blended with a random forest."""
+
+    blend = Blend
 
 
 RECIPE = Auto

@@ -5,15 +5,14 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from sklearn.utils import check_random_state
 
-from prognofuse.learn.bayes.columns import WIDE, Columns
+from prognofuse.learn.bayes.columns import Columns, forest_inputs, prepare_views
 from prognofuse.learn.bayes.regression import fit_regression
 from prognofuse.learn.calibrated import floored_log
-from prognofuse.learn.core.classifier import NodeClassifier
+from prognofuse.learn.core.classifier import NodeClassifier, against_the_rest
 from prognofuse.learn.core.data import Floats, Integers, Layout, class_shares, unit_codes
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.preparation import Preparation
 from prognofuse.measure.recalibration import fit_log_pool
-from prognofuse.predictor.nodes import Concat, Linear, Link, Node, Select, chain
+from prognofuse.predictor.nodes import Concat, Linear, Link, chain
 
 PRIOR_WEIGHTS = np.array([0.6, 0.35])  # Regression, forest. A sum below 1 shrinks the risks.
 # The prior lets weight pass from one member to the other, and lets both grow or shrink together.
@@ -21,7 +20,7 @@ _PRIOR_AXES = 0.1 * np.array([[1, -1], PRIOR_WEIGHTS])
 _PRIOR_PRECISION = np.linalg.inv(_PRIOR_AXES.T @ _PRIOR_AXES)
 _PRIOR_DEGREES = 4
 _FOREST_FLOOR = 0.02
-_MOST_FACTORS, _MOST_TRIED = 10, 20
+_MOST_TRIED = 20
 
 
 @dataclass(eq=False, repr=False)
@@ -52,18 +51,16 @@ class Blend(NodeClassifier):
 
     def _fit(self, X: Floats, y: Integers, groups: np.ndarray | None) -> None:
         seed = check_random_state(self.random_state).randint(2**30)
-        layout = self.layout or Layout.of_numbers(X.shape[1])
-        prepare = Preparation(layout).fit(X)
-        views = [np.flatnonzero(np.isin(prepare.source_, v)) for v in layout.views.values()]
+        prepare, views = prepare_views(X, self.layout)
         X = prepare.transform(X)
         units = unit_codes(groups, len(y))
         counts = _effective_counts(y, units)
-        data = Columns.learn(X, y, [view for view in views if len(view)], counts.sum())
+        data = Columns.learn(X, against_the_rest(y), views, counts.sum())
 
         # Sampling noise matters less, and costs more, as patients grow in number.
         budget = self.effort * np.clip(np.sqrt(1000 / len(y)), 0.15, 1)
         regression = fit_regression(data, y, units, counts, max(20, int(800 * budget)), seed)
-        reduce = _forest_inputs(data)
+        reduce = forest_inputs(data)
         reduced = reduce(data.values)
         forest = Forest(
             max(10, int(300 * budget)),
@@ -106,22 +103,6 @@ def _effective_counts(y: Integers, units: Integers) -> Floats:
     by_chance = np.square(class_shares(y)).sum()
     icc = np.clip((agreement - by_chance) / (1 - by_chance), 0, 1)
     return 1 / (1 + icc * (sizes[units] - 1))
-
-
-def _forest_inputs(data: Columns) -> Node:
-    """What the forest sees: leading columns, and wide views' factors with a column for each."""
-    columns, factors = [data.leading], []
-    for view in (view for view in data.views if len(view.columns) > WIDE and view.n_factors):
-        axes = view.axes[:, : min(_MOST_FACTORS, view.n_factors)]
-        scores = Linear(weights=axes, intercept=np.zeros(axes.shape[1]))
-        factors.append(chain(Select(columns=view.columns), scores))
-        # A column's correlation with a factor is its loading over its standard deviation.
-        spread = np.maximum(data.values[:, view.columns].std(axis=0), 1e-9)
-        columns.append(view.columns[np.abs(axes / spread[:, None]).argmax(axis=0)])
-    chosen = np.unique(np.concatenate(columns))
-    if len(chosen) == 0:
-        return Link(link="identity")
-    return Concat(parts=(Select(columns=chosen), *factors))
 
 
 def _student_prior(parameters: Floats) -> tuple[float, Floats]:

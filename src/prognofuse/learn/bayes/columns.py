@@ -6,14 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from prognofuse.learn.core.classifier import against_the_rest
-from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.data import Floats, Integers, Layout
+from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.ridge import principal_axes
-from prognofuse.predictor.nodes import Curves
+from prognofuse.predictor.nodes import Concat, Curves, Linear, Link, Node, Select, chain
 
 WIDE = 50  # A view with more columns is summarised, and only its screened columns lead.
 _KNOTS, _LEAST_KNOTS = 17, 5
 _MOST_CORRELATION = 0.9
+_MOST_FACTORS = 10
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,42 @@ class Columns:
     leading: Integers
 
     @classmethod
-    def learn(cls, X: Floats, y: Integers, views: list[Integers], n_patients: float) -> Self:
+    def learn(cls, X: Floats, outcomes: Floats, views: list[Integers], n_patients: float) -> Self:
+        """A column's strength is its largest correlation with a row of `outcomes`."""
         curves, values, continuous = _towards_normal_scores(X)
         spread = np.maximum(values.std(axis=0), 1e-9)
-        outcomes = against_the_rest(y)
-        correlation = outcomes @ values / np.outer(outcomes.std(axis=1), spread) / len(y)
+        correlation = (
+            outcomes @ values / np.outer(np.maximum(outcomes.std(axis=1), 1e-9), spread) / len(X)
+        )
         z_scores = np.abs(correlation).max(axis=0) * np.sqrt(n_patients)
         kept = [v if len(v) <= WIDE else _bonferroni_screen(values, z_scores, v) for v in views]
         leading = np.unique(np.concatenate(kept)).astype(np.int64)
         leading = leading[np.argsort(-z_scores[leading], kind="stable")]
         return cls(curves, values, continuous, [View.of(values, v) for v in views], leading)
+
+
+def prepare_views(X: Floats, layout: Layout | None) -> tuple[Preparation, list[Integers]]:
+    """The fitted preparation, and its output columns for each view that has any."""
+    layout = layout or Layout.of_numbers(X.shape[1])
+    prepare = Preparation(layout).fit(X)
+    views = [np.flatnonzero(np.isin(prepare.source_, view)) for view in layout.views.values()]
+    return prepare, [view for view in views if len(view)]
+
+
+def forest_inputs(data: Columns) -> Node:
+    """What the forest sees: leading columns, and wide views' factors with a column for each."""
+    columns, factors = [data.leading], []
+    for view in (view for view in data.views if len(view.columns) > WIDE and view.n_factors):
+        axes = view.axes[:, : min(_MOST_FACTORS, view.n_factors)]
+        scores = Linear(weights=axes, intercept=np.zeros(axes.shape[1]))
+        factors.append(chain(Select(columns=view.columns), scores))
+        # A column's correlation with a factor is its loading over its standard deviation.
+        spread = np.maximum(data.values[:, view.columns].std(axis=0), 1e-9)
+        columns.append(view.columns[np.abs(axes / spread[:, None]).argmax(axis=0)])
+    chosen = np.unique(np.concatenate(columns))
+    if len(chosen) == 0:
+        return Link(link="identity")
+    return Concat(parts=(Select(columns=chosen), *factors))
 
 
 def _towards_normal_scores(X: Floats) -> tuple[Curves, Floats, np.ndarray]:

@@ -148,6 +148,45 @@ def _sweep_dense(
 
 
 @_compiled
+def sweep_terms(Z: Array, weight: Array, residual: Array, priors: Any, state: Any) -> None:
+    """Redraw every coefficient of one score, given a quadratic log likelihood.
+
+    `weight` is each row's curvature, and `residual` its slope at the present score. A dense
+    block's coefficients are its `beta` times its scale.
+    """
+    bounds, dense, variances, prior_odds = priors
+    beta, means, scales, odds, tally = state
+    curvature, slope = _derivatives(Z[0], weight, residual, np.empty_like(weight))
+    variance = 1 / (curvature + _INTERCEPT_PRECISION)
+    means[0] = variance * (slope + curvature * beta[0])
+    drawn = _normal(means[0], variance)
+    _update_residual(Z[0], weight, residual, drawn - beta[0])
+    beta[0] = drawn
+
+    for b in range(len(dense)):
+        low, high = bounds[b], bounds[b + 1]
+        block = (Z[low:high], weight, residual, beta[low:high], means[low:high])
+        if dense[b]:
+            scales[b] = _sweep_dense(*block, variances[b], prior_odds[b], scales[b])
+        else:
+            _sweep_sparse(*block, variances[b], odds[b], tally[b])
+
+
+@_compiled
+def draw_odds(tally: Array, odds: Array) -> None:
+    """Redraw each block's odds of its components, from the prior odds plus a sweep's picks."""
+    for b in range(len(odds)):
+        for c in range(odds.shape[1]):
+            odds[b, c] = np.random.standard_gamma(tally[b, c]) + 1e-12
+
+
+@_compiled
+def set_seed(seed: int) -> None:
+    """Seed the generator of this thread's compiled draws."""
+    np.random.seed(seed)
+
+
+@_compiled
 def _add_held_out(
     scores: Array, y: Array, counts: Array, groups: Array, risks: Array, held_out: Array
 ) -> None:
@@ -213,27 +252,13 @@ def sample(
                 weight[i] = _polya_gamma(counts[i], log_odds)
                 residual[i] = counts[i] * ((y[i] == k) - 0.5) - weight[i] * log_odds
 
-            curvature, slope = _derivatives(Z[0], weight, residual, np.empty_like(weight))
-            variance = 1 / (curvature + _INTERCEPT_PRECISION)
-            means[s, 0] = variance * (slope + curvature * beta[s, 0])
-            drawn = _normal(means[s, 0], variance)
-            _update_residual(Z[0], weight, residual, drawn - beta[s, 0])
-            beta[s, 0] = drawn
-
-            for b in range(len(dense)):
-                low, high = bounds[b], bounds[b + 1]
-                block = (Z[low:high], weight, residual, beta[s, low:high], means[s, low:high])
-                if dense[b]:
-                    scales[s, b] = _sweep_dense(*block, variances[b], prior_odds[b], scales[s, b])
-                else:
-                    _sweep_sparse(*block, variances[b], odds[b], tally[b])
+            state = (beta[s], means[s], scales[s], odds, tally)
+            sweep_terms(Z, weight, residual, (bounds, dense, variances, prior_odds), state)
             for i in range(n_rows):
                 target = counts[i] * ((y[i] == k) - 0.5)
                 scores[k, i] = (target - residual[i]) / weight[i] + log_others[i]
 
-        for b in range(len(dense)):
-            for c in range(odds.shape[1]):
-                odds[b, c] = np.random.standard_gamma(tally[b, c]) + 1e-12
+        draw_odds(tally, odds)
         if sweep >= burn_in:
             _add_held_out(scores, y, counts, groups, risks, held_out)
             for s in range(n_scores):

@@ -1,7 +1,6 @@
 """The forest as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import numpy as np
@@ -13,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognofuse.learn.core.classifier import RiskMixin
 from prognofuse.learn.core.data import Rows
-from prognofuse.learn.forest import kernels
 from prognofuse.learn.forest.cutting import CutForests
 from prognofuse.learn.forest.settings import ForestSettings, Limits
-from prognofuse.learn.forest.trees import Plan, batches, join
+from prognofuse.learn.forest.trees import Plan
 from prognofuse.predictor import nodes
 
 
@@ -69,14 +67,7 @@ class Forest(RiskMixin, ForestSettings):
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         plan = self.plan(rows, codes, len(self.classes_), sample_weight, groups)
-
-        n_threads = effective_n_jobs(self.n_jobs)
-        runs = list(batches(len(plan.seeds), len(rows), n_threads))
-        if n_threads == 1:
-            self.trees_ = join([plan.grow(run) for run in runs])
-        else:
-            with ThreadPoolExecutor(n_threads) as pool:
-                self.trees_ = join(list(pool.map(plan.grow, runs)))
+        self.trees_ = plan.grow_all(effective_n_jobs(self.n_jobs))
         if self.oob_risks:
             self.oob_risks_ = self._out_of_bag(plan, rows, codes)
         return self
@@ -114,25 +105,13 @@ class Forest(RiskMixin, ForestSettings):
         return CutForests(self, folds)
 
     def to_node(self) -> nodes.Trees:
-        trees = self.trees_
-        splits = trees.child >= 0
-        return nodes.Trees(
-            roots=trees.root,
-            feature=np.maximum(trees.feature, 0),
-            threshold=trees.threshold,
-            left=trees.child,
-            right=np.where(splits, trees.child + 1, -1),
-            values=np.where(splits[:, None], 0, trees.value / len(trees.root)),
-        )
+        return self.trees_.to_node()
 
     def _out_of_bag(
         self, plan: Plan, X: NDArray[np.float64], y: NDArray[np.intp]
     ) -> NDArray[np.float64]:
         if len(plan.sample.y) < len(X):
             raise ValueError("oob_risks=True needs every sample_weight to be above zero.")
-        votes = np.zeros((len(X), plan.n_classes))
-        for run in batches(len(plan.seeds), len(X)):
-            draws = plan.draws(run).take(plan.sample.unit, axis=1)
-            kernels.add_votes(self.trees_.leaves(X, run), self.trees_.value, draws, votes)
+        votes, _ = plan.out_of_bag_votes(self.trees_, X)
         votes[~votes.any(axis=1)] = np.bincount(y, plan.sample.weight)
         return votes / votes.sum(axis=1, keepdims=True)

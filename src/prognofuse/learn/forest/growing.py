@@ -1,33 +1,25 @@
 """The compiled loops that grow trees.
 
-A *tally* packs a number of rows (high bits) and their whole-number weight (low bits) into one
-integer. One addition updates both, and sums are exact whatever the order of the rows.
+`hazards` is None for trees that `gini` judges; `log_rank` judges the others.
 A difference shifted right by 63 is its sign: a comparison that cannot be mispredicted.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import boolean, int64, uint64
-from numba.extending import intrinsic
+from numba import int64, uint64
 
-from prognofuse.learn.forest.kernels import Array, helper, kernel
+from prognofuse.learn.forest import gini, log_rank
+from prognofuse.learn.forest.kernels import Array, either, helper, kernel
 
-_WEIGHT_BITS = 40
-_ONE_ROW = 1 << _WEIGHT_BITS
-_WEIGHT = _ONE_ROW - 1
 _ONE = np.uint64(1)
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _LEFT = np.uint64(0xD1B54A32D192ED03)
 _RIGHT = np.uint64(0x8CB92BA72F3D8DD7)
 
-
-@intrinsic
-def _lowest_bit(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(boolean, True))
-
-    return word(word), emit
+_open_node = either(gini.open_node, log_rank.open_node)
+_try_column = either(gini.try_column, log_rank.try_column)
+_try_cut = either(gini.try_cut, log_rank.try_cut)
 
 
 @helper
@@ -55,39 +47,6 @@ def draw_units(seeds: Array, draws: Array) -> None:
 
 
 @helper
-def _tally_classes(rows: Array, tally: Array, y: Array, here: Array, total: Array) -> int:
-    """Copy a node's tallies and classes to `here`, weigh each class, and return the sum."""
-    for k in range(len(total)):
-        total[k] = 0
-    mass = 0
-    for i in range(len(rows)):
-        amount, label = tally[rows[i]], y[rows[i]]
-        here[i, 0], here[i, 1] = amount, label
-        total[label] += amount & _WEIGHT
-        mass += amount & _WEIGHT
-    return mass
-
-
-@helper
-def _fill_histogram(
-    codes: Array, n_bins: int, rows: Array, here: Array, histogram: Array, present: Array
-) -> None:
-    """Tally a node's rows by bin and class, and set a bit for each bin that they occupy."""
-    if n_bins <= 64:
-        word = uint64(0)
-        for i in range(len(rows)):
-            code = uint64(codes[rows[i]])
-            histogram[code, uint64(here[i, 1])] += here[i, 0]
-            word |= _ONE << code
-        present[0] = word
-    else:
-        for i in range(len(rows)):
-            code = uint64(codes[rows[i]])
-            histogram[code, uint64(here[i, 1])] += here[i, 0]
-            present[code >> uint64(6)] |= _ONE << (code & uint64(63))
-
-
-@helper
 def _draw_cut(
     codes: Array, lowest: Array, rows: Array, local: Array, state: Any
 ) -> tuple[float, int]:
@@ -107,63 +66,6 @@ def _draw_cut(
 
 
 @helper
-def _fill_sides(local: Array, last: int, here: Array, histogram: Array, present: Array) -> None:
-    """Tally a node's rows into bins 0 and 1: up to bin `last`, and beyond it."""
-    word = uint64(0)
-    for i in range(len(local)):
-        side = uint64(last - local[i]) >> uint64(63)
-        histogram[side, uint64(here[i, 1])] += here[i, 0]
-        word |= side + _ONE
-    present[0] = word
-
-
-@helper
-def _best_cut(
-    histogram: Array, present: Array, total: Array, left: Array, mass: int, sizes: Any
-) -> tuple[float, int, int]:
-    """The best gain and the bins on either side of it; clears `histogram` and `present`.
-
-    The gain is proportional to the fall in Gini impurity. It is -1 if no cut leaves between
-    `sizes[0]` and `sizes[1]` rows on the left, and -2 if all rows share a bin.
-    """
-    n_classes = len(total)
-    best, below, above, previous = -1.0, 0, 0, 0
-    passed = events = n_left = 0
-    for k in range(n_classes):
-        left[k] = 0
-    for block in range(len(present)):
-        word, present[block] = present[block], 0
-        while word:
-            code = uint64(block * 64) + _lowest_bit(word)  # type: ignore[call-arg]
-            word &= word - _ONE
-            n_left = passed >> _WEIGHT_BITS
-            if sizes[0] <= n_left <= sizes[1]:
-                mass_left = float(passed & _WEIGHT)
-                if n_classes == 2:
-                    gap = float(events & _WEIGHT) * mass - mass_left * total[1]
-                    spread = gap * gap
-                else:
-                    spread = 0.0
-                    for k in range(n_classes):
-                        gap = float(left[k] & _WEIGHT) * mass - mass_left * total[k]
-                        spread += gap * gap
-                gain = spread / (mass_left * (mass - mass_left))
-                if gain > best:
-                    best, below, above = gain, previous, int64(code)
-            if n_classes == 2:
-                passed += histogram[code, 0] + histogram[code, 1]
-                events += histogram[code, 1]
-                histogram[code, 0] = histogram[code, 1] = 0
-            else:
-                for k in range(n_classes):
-                    passed += histogram[code, k]
-                    left[k] += histogram[code, k]
-                    histogram[code, k] = 0
-            previous = int64(code)
-    return (best if n_left else -2.0), below, above
-
-
-@helper
 def _partition(codes: Array, last: int, rows: Array, spare: Array) -> Any:
     """Move the rows up to bin `last` to the front, and return their number."""
     n_left = n_right = uint64(0)
@@ -180,14 +82,15 @@ def _partition(codes: Array, last: int, rows: Array, spare: Array) -> Any:
 
 @helper
 def _find_split(
-    bins: Any, rules: Any, rows: Array, start: int, mass: int, state: Any, work: Any
+    bins: Any, hazards: Any, rules: Any, rows: Array, start: int, mass: int, state: Any, work: Any
 ) -> tuple[int, int, float]:
     """A node's column (-1 if it has none), last bin on the left, and threshold."""
     codes, lowest, highest, n_bins = bins
     n_tried, _, _, min_leaf, random_cuts = rules
-    here, total, left, local, histogram, present, order, swaps, constant_until = work
+    sums, local, order, swaps, constant_until = work
+    sizes = (min_leaf, len(rows) - min_leaf)
     best, best_column, best_below, best_above, best_cut = -1.0, -1, 0, 0, 0.0
-    tried, any_varies, cut, last = 0, False, 0.0, 0
+    tried, any_varies, cut = 0, False, 0.0
     while tried < len(order) and (tried < n_tried or not any_varies):
         state += _STEP
         pick = uint64(tried) + _below(state, len(order) - tried)
@@ -198,19 +101,18 @@ def _find_split(
             continue
 
         if random_cuts:
-            cut, last = _draw_cut(codes[column], lowest[column], rows, local, state)
-            _fill_sides(local[: len(rows)], last, here, histogram, present)
+            cut, below = _draw_cut(codes[column], lowest[column], rows, local, state)
+            gain, above = _try_cut(hazards, local[: len(rows)], below, sums, mass, sizes), below + 1
         else:
-            _fill_histogram(codes[column], n_bins[column], rows, here, histogram, present)
-        blocks = present[: (n_bins[column] + 63) >> 6]
-        sizes = (min_leaf, len(rows) - min_leaf)
-        gain, below, above = _best_cut(histogram, blocks, total, left, mass, sizes)
+            gain, below, above = _try_column(
+                hazards, codes[column], n_bins[column], rows, sums, mass, sizes
+            )
         if gain < -1:
             constant_until[column] = start + len(rows)
         any_varies |= gain >= -1
         if gain > best:
             best, best_column, best_cut = gain, int64(column), cut
-            best_below, best_above = (last, last + 1) if random_cuts else (below, above)
+            best_below, best_above = below, above
 
     while tried:  # Undo the shuffle, which would otherwise carry over to other nodes.
         tried -= 1
@@ -227,7 +129,14 @@ def _find_split(
 
 @kernel
 def grow_trees(
-    bins: Any, sample: Any, rules: Any, seeds: Array, draws: Array, space: Any, out: Any
+    bins: Any,
+    sample: Any,
+    hazards: Any,
+    rules: Any,
+    seeds: Array,
+    draws: Array,
+    space: Any,
+    out: Any,
 ) -> int:
     """Grow one tree per seed into `out`, and return the number of nodes.
 
@@ -236,8 +145,8 @@ def grow_trees(
     """
     y, row_weight, unit = sample
     _, max_depth, min_split, min_leaf, _ = rules
-    rows, spare, tally, stack, stack_seed, work = space
-    here, total, constant_until = work[0], work[1], work[-1]
+    rows, spare, drawn_weight, stack, stack_seed, work = space
+    sums, constant_until = work[0], work[-1]
     root, feature, threshold, child, depth, size, weight, value = out
 
     n_nodes = 0
@@ -245,7 +154,7 @@ def grow_trees(
         n_rows = uint64(0)
         for row in range(len(y)):
             drawn = draws[tree, unit[row]] * row_weight[row]
-            tally[row], rows[n_rows] = _ONE_ROW + drawn, row
+            drawn_weight[row], rows[n_rows] = drawn, row
             n_rows += uint64(-drawn) >> uint64(63)
         for column in range(len(constant_until)):
             constant_until[column] = 0
@@ -257,15 +166,14 @@ def grow_trees(
             pending -= 1
             node, start, seed = stack[pending, 0], stack[pending, 1], stack_seed[pending]
             inside = rows[start : start + size[node]]
-            mass = _tally_classes(inside, tally, y, here, total)
-            stop = depth[node] >= max_depth or size[node] < max(min_split, 2 * min_leaf)
-            for k in range(len(total)):
-                value[node, k] = total[k] / mass
-                stop |= total[k] == mass
+            may_split = depth[node] < max_depth and size[node] >= max(min_split, 2 * min_leaf)
+            mass, splits = _open_node(
+                hazards, inside, drawn_weight, y, sums, value[node], may_split
+            )
             weight[node], feature[node], threshold[node], child[node] = mass, -1, 0.0, -1
-            if stop:
+            if not splits:
                 continue
-            column, last, cut = _find_split(bins, rules, inside, start, mass, seed, work)
+            column, last, cut = _find_split(bins, hazards, rules, inside, start, mass, seed, work)
             if column < 0:
                 continue
 

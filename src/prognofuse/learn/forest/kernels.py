@@ -7,7 +7,8 @@ because numba tests each signed index for wrap-around.
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from numba import boolean, njit, types, uint64
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -17,6 +18,28 @@ _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_n
 _INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
 kernel = njit(cache=True, nogil=True, **_COMMON)
 helper: Any = njit(**_INLINED, **_COMMON)
+
+
+def either(if_none: Any, otherwise: Any) -> Any:
+    """A helper that is compiled as one of two, by whether its first argument is None."""
+
+    def chosen(first: Any, *rest: Any) -> Any:
+        """Only compiled code calls this, and reaches the overload below."""
+
+    @overload(chosen, jit_options={**_INLINED, **_COMMON}, strict=False)
+    def choose(first: Any, *rest: Any) -> Any:
+        function = if_none if isinstance(first, types.NoneType) else otherwise
+        return lambda first, *rest: function(first, *rest)
+
+    return chosen
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, True))
+
+    return word(word), emit
 
 
 @kernel
@@ -56,7 +79,7 @@ def find_leaves(
 
 @kernel
 def add_votes(leaves: Array, value: Array, draws: Array, votes: Array) -> None:
-    """Add each tree's class shares to `votes`, for the rows that the tree did not draw."""
+    """Add each tree's leaf values to `votes`, for the rows that the tree did not draw."""
     for tree in range(len(leaves)):
         for row in range(len(votes)):
             if draws[tree, row] == 0:

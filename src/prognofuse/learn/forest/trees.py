@@ -1,6 +1,7 @@
 """Grown trees as flat arrays: growing, joining, walking and cutting them."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from prognofuse.learn.forest import growing, kernels
 from prognofuse.learn.forest.binning import MAX_BINS, Bins
+from prognofuse.predictor import nodes
 
 NO_LIMIT = 2**31 - 1
 _CELLS_AT_ONCE = 2**19
@@ -32,6 +34,14 @@ class Rules(NamedTuple):
     random_cuts: int
 
 
+class Hazards(NamedTuple):
+    """What makes trees survival trees. A row's class is then its event's period, or one more."""
+
+    expected: NDArray[np.float64]  # Events: rows x periods.
+    least_events: float  # Expected on each side of a split. Above 0.
+    trend_weight: float
+
+
 class Trees(NamedTuple):
     """Nodes, tree after tree. A row goes to `child` if x <= threshold, else to `child + 1`."""
 
@@ -42,7 +52,9 @@ class Trees(NamedTuple):
     depth: NDArray[np.int32]
     size: NDArray[np.int32]
     weight: NDArray[np.float32]
-    value: NDArray[np.float64]  # Class shares, at inner nodes too.
+    value: NDArray[
+        np.float64
+    ]  # Class shares, or mean events and expected ones. At inner nodes too.
 
     def leaves(self, X: NDArray[np.float64], trees: slice = slice(None)) -> NDArray[np.uint32]:
         """The node that each row ends in (trees x rows)."""
@@ -52,7 +64,7 @@ class Trees(NamedTuple):
         return leaves
 
     def votes(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Class shares summed over the trees."""
+        """The leaves' values, summed over the trees."""
         votes = np.zeros((len(X), self.value.shape[1]))
         for trees in batches(len(self.root), len(X)):
             leaves = self.leaves(X, trees)
@@ -79,15 +91,27 @@ class Trees(NamedTuple):
             self.value[kept],
         )
 
+    def to_node(self) -> nodes.Trees:
+        """The node that gives the mean of the leaves' values."""
+        splits = self.child >= 0
+        return nodes.Trees(
+            roots=self.root,
+            feature=np.maximum(self.feature, 0),
+            threshold=self.threshold,
+            left=self.child,
+            right=np.where(splits, self.child + 1, -1),
+            values=np.where(splits[:, None], 0, self.value / len(self.root)),
+        )
+
     def importances(self, n_features: int) -> NDArray[np.float64]:
         """Each column's share of a tree's fall in Gini impurity, averaged over the trees."""
         purity = self.weight * np.einsum("ij,ij->i", self.value, self.value)
-        nodes = np.flatnonzero(self.child >= 0)
-        left = self.child[nodes]
-        gain = np.maximum(purity[left] + purity[left + 1] - purity[nodes], 0)
-        tree = np.searchsorted(self.root, nodes, side="right") - 1
+        splits = np.flatnonzero(self.child >= 0)
+        left = self.child[splits]
+        gain = np.maximum(purity[left] + purity[left + 1] - purity[splits], 0)
+        tree = np.searchsorted(self.root, splits, side="right") - 1
         gain /= np.maximum(np.bincount(tree, gain), np.finfo(float).tiny)[tree]
-        total = np.bincount(self.feature[nodes], gain, minlength=n_features).astype(float)
+        total = np.bincount(self.feature[splits], gain, minlength=n_features).astype(float)
         return total / (total.sum() or 1)
 
 
@@ -106,6 +130,7 @@ class Plan(NamedTuple):
     rules: Rules
     seeds: NDArray[np.uint64]
     bootstrap: bool
+    hazards: Hazards | None = None
 
     def draws(self, trees: slice) -> NDArray[np.int32]:
         """How often each of these trees takes each unit."""
@@ -117,6 +142,25 @@ class Plan(NamedTuple):
         growing.draw_units(seeds, draws)
         return draws
 
+    def grow_all(self, n_threads: int) -> Trees:
+        """Grow every tree."""
+        runs = list(batches(len(self.seeds), len(self.sample.y), n_threads))
+        if n_threads == 1:
+            return join([self.grow(run) for run in runs])
+        with ThreadPoolExecutor(n_threads) as pool:
+            return join(list(pool.map(self.grow, runs)))
+
+    def out_of_bag_votes(
+        self, trees: Trees, X: NDArray[np.float64]
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """For each training row, the trees that did not draw its unit: their votes and number."""
+        votes, n_trees = np.zeros((len(X), trees.value.shape[1])), np.zeros(len(X), np.int64)
+        for run in batches(len(self.seeds), len(X)):
+            draws = self.draws(run).take(self.sample.unit, axis=1)
+            kernels.add_votes(trees.leaves(X, run), trees.value, draws, votes)
+            n_trees += np.count_nonzero(draws == 0, axis=0)
+        return votes, n_trees
+
     def grow(self, trees: slice) -> Trees:
         """Grow these trees."""
         bins, sample, n_classes, rules = self.bins, self.sample, self.n_classes, self.rules
@@ -124,13 +168,22 @@ class Plan(NamedTuple):
         n_features, n_rows = bins.codes.shape
         most_leaves = min(max(1, n_rows // rules.min_leaf), 2 ** min(rules.max_depth, 31))
         room = len(seeds) * 2 * most_leaves
-        work = (
-            np.empty((n_rows, 2), np.int64),  # here
-            np.empty(n_classes, np.int64),  # total
-            np.empty(n_classes, np.int64),  # left
-            np.empty(n_rows, np.uint8),  # local
-            np.zeros((MAX_BINS, n_classes), np.int64),  # histogram
+        if self.hazards is None:
+            hazards, number = None, "int64"
+            row_width, bin_width, n_totals, n_values = 2, n_classes, n_classes, n_classes
+        else:
+            hazards, number, n_periods = tuple(self.hazards), "float64", n_classes - 1
+            row_width, bin_width, n_totals, n_values = 4, 4, 2 * n_periods + 1, 2 * n_periods
+        sums = (
+            np.empty((n_rows, row_width), number),  # here
+            np.empty(n_totals, number),  # total
+            np.empty(n_totals, number),  # left
+            np.zeros((MAX_BINS, bin_width), number),  # histogram
             np.zeros(MAX_BINS // 64, np.uint64),  # present
+        )
+        work = (
+            sums,
+            np.empty(n_rows, np.uint8),  # local
             np.arange(n_features, dtype=np.uint32),  # order
             np.empty(n_features, np.uint64),  # swaps
             np.empty(n_features, np.int64),  # constant_until
@@ -138,7 +191,7 @@ class Plan(NamedTuple):
         space = (
             np.empty(n_rows + 1, np.uint32),  # rows
             np.empty(n_rows + 1, np.uint32),  # spare
-            np.empty(n_rows, np.int64),  # tally
+            np.empty(n_rows, np.int64),  # drawn_weight
             np.empty((n_rows + 1, 2), np.int64),  # stack
             np.empty(n_rows + 1, np.uint64),  # stack_seed
             work,
@@ -151,10 +204,10 @@ class Plan(NamedTuple):
             np.empty(room, np.int32),
             np.empty(room, np.int32),
             np.empty(room, np.float32),
-            np.empty((room, n_classes), np.float64),
+            np.empty((room, n_values), np.float64),
         )
         n_nodes = growing.grow_trees(
-            tuple(bins), tuple(sample), tuple(rules), seeds, draws, space, tuple(out)
+            tuple(bins), tuple(sample), hazards, tuple(rules), seeds, draws, space, tuple(out)
         )
         return Trees._make(array[:n_nodes].copy() for array in out)
 
