@@ -5,7 +5,7 @@ from scipy.special import logit
 
 from prognofuse.measure.logistic import LogisticProblem, solve_least_squares
 from prognofuse.measure.question import Question
-from prognofuse.measure.statistic import Flags, Floats, Statistic
+from prognofuse.measure.statistic import Flags, Floats, Statistic, weighted_mean
 
 RISK_FLOOR = 1e-8  # Keeps the logarithms of risks of exactly 0 or 1 finite.
 SPAN = 2 / 3
@@ -17,7 +17,8 @@ def log_odds(risk: Floats) -> Floats:
 
 def calibration_intercept(q: Question) -> Statistic:
     """Calibration in the large: the shift in log odds that the outcomes ask for. Ideally 0."""
-    if q.event.all() or not q.event.any():
+    known = q.event[q.weights > 0]
+    if known.all() or not known.any():
         return Statistic.unknown(len(q.event))
     return _last_coefficient(np.ones((1, len(q.event))), log_odds(q.risk), q)
 
@@ -25,7 +26,7 @@ def calibration_intercept(q: Question) -> Statistic:
 def calibration_slope(q: Question) -> Statistic:
     """The outcome's regression on the log odds. Ideally 1; below it, risks are too extreme."""
     score = log_odds(q.risk)
-    cases, controls = score[q.event], score[~q.event]
+    cases, controls = score[q.event & (q.weights > 0)], score[~q.event & (q.weights > 0)]
     if not (len(cases) and len(controls)):
         return Statistic.unknown(len(q.event))
     if min(cases.max() - controls.min(), controls.max() - cases.min()) < 1e-9:
@@ -34,9 +35,20 @@ def calibration_slope(q: Question) -> Statistic:
     return _last_coefficient(design, np.zeros(len(score)), q)
 
 
+def observed_expected(q: Question) -> Statistic:
+    """The observed rate over the mean risk. Ideally 1; above it, risks are too low."""
+    observed, expected = weighted_mean(q.event, q.weights), weighted_mean(q.risk, q.weights)
+    if not expected.value > 0:
+        return Statistic.unknown(len(q.event))
+    ratio = observed.value / expected.value
+    influence = (observed.influence - ratio * expected.influence) / expected.value
+    return Statistic(ratio, influence, observed.size)
+
+
 def smooth_rate(event: Flags, risk: Floats, weights: Floats, at: Floats) -> Floats:
     """The observed rate near each risk: Cleveland's lowess, without robustness iterations."""
     order = np.argsort(risk, kind="stable")
+    order = order[weights[order] > 0]
     risk, event, weights = risk[order], event[order], weights[order]
     neighbours = min(len(risk), max(2, int(SPAN * len(risk) + 1e-7)))
     rates = np.empty(len(at))

@@ -44,6 +44,8 @@ def confusion(y: Codes, predicted: Codes, n_classes: int, weights: Floats) -> Fl
 
 def kappa(y: Codes, predicted: Codes, n_classes: int, weights: Floats) -> Statistic:
     """Cohen's kappa, with the large-sample variance of Fleiss, Cohen and Everitt."""
+    if not weights.any():
+        return Statistic.unknown(len(y))
     table = confusion(y, predicted, n_classes, weights) / weights.sum()
     true, called = table.sum(axis=1), table.sum(axis=0)
     chance = true @ called

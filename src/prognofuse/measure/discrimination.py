@@ -51,6 +51,13 @@ def roc_curve(event: Flags, score: Floats, weights: Floats, folds: Codes, at: Fl
     return sensitivity
 
 
+def fold_shares(precision: Floats) -> Floats:
+    """Folds of like size count equally. Very unlike ones (sites, subgroups) count by precision."""
+    if precision.min() >= precision.max() / 2:
+        return np.full(len(precision), 1 / len(precision))
+    return precision / precision.sum()
+
+
 def _by_score(event: Flags, score: Floats, weights: Floats) -> tuple[np.ndarray, ...]:
     """Each row's rank among distinct scores, and the weight of cases and controls at each."""
     rank = np.unique(score, return_inverse=True)[1]
@@ -72,17 +79,11 @@ def _placements(event: Flags, score: Floats, weights: Floats) -> Floats:
 
 
 def _usable_folds(event: Flags, weights: Floats, folds: Codes) -> list[tuple[Codes, float]]:
-    """The rows and the share in the average of each fold that holds both classes.
-
-    Folds of like size count equally. Very unlike ones (sites, subgroups) count by precision.
-    """
+    """The rows and the share in the average of each fold that holds both classes."""
     cases, controls = np.bincount(folds, weights * event), np.bincount(folds, weights * ~event)
     usable = np.flatnonzero((cases > 0) & (controls > 0))
     if not len(usable):
         return []
-    precision = 1 / (1 / cases[usable] + 1 / controls[usable])
-    if precision.min() >= precision.max() / 2:
-        precision = np.ones(len(usable))
     rows = np.split(np.argsort(folds, kind="stable"), np.cumsum(np.bincount(folds)))
-    shares = precision / precision.sum()
+    shares = fold_shares(1 / (1 / cases[usable] + 1 / controls[usable]))
     return [(rows[fold], float(share)) for fold, share in zip(usable, shares, strict=True)]

@@ -8,7 +8,12 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
-from prognofuse.measure.calibration import RISK_FLOOR, calibration_intercept, calibration_slope
+from prognofuse.measure.calibration import (
+    RISK_FLOOR,
+    calibration_intercept,
+    calibration_slope,
+    observed_expected,
+)
 from prognofuse.measure.decisions import four_fold, kappa, net_benefit
 from prognofuse.measure.discrimination import auc_statistic
 from prognofuse.measure.question import Question
@@ -71,4 +76,11 @@ QUESTION_METRICS: dict[str, Metric[Question]] = {
         ),
         Metric("kappa", _kappa, 1, (-1, 1), at_cut_off=True),
     )
+}
+
+# Of the event by a horizon.
+HORIZON_METRICS: dict[str, Metric[Question]] = {
+    **{name: QUESTION_METRICS[name] for name in ("auc", "brier", "log_loss")},
+    "observed_expected": Metric("observed_expected", observed_expected, 1, (0, inf), "log"),
+    **QUESTION_METRICS,
 }

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.measure.metric import Metric
+from prognofuse.measure.metric import QUESTION_METRICS, Metric
 from prognofuse.measure.question import Question
 from prognofuse.measure.sample_size import Riley
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, average
@@ -38,6 +38,7 @@ class Outcome(ABC):
     name: str  # its column
 
     metrics: ClassVar[dict[str, "Metric[Prediction]"]]
+    question_metrics: ClassVar[dict[str, Metric[Question]]] = QUESTION_METRICS
     # The metrics by which recipes are ranked, and by which single features are.
     main_metric: ClassVar[str]
     loss_metric: ClassVar[str]

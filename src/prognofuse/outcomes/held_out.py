@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.measure.intervals import Interval, Sampling, adjusted_rand_index
-from prognofuse.measure.metric import QUESTION_METRICS
+from prognofuse.measure.metric import Metric
 from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Statistic
 from prognofuse.outcomes.base import Outcome, Prediction
@@ -49,15 +49,18 @@ class HeldOut:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, repeats=[repeat.take(rows) for repeat in self.repeats], groups=groups)
 
+    def metrics(self, question: str | None = None) -> dict[str, Metric]:
+        """Those of the whole prediction, or of one question."""
+        return self.outcome.metrics if question is None else self.outcome.question_metrics
+
     def statistics(self, name: str, question: str | None = None) -> list[Statistic]:
         """A metric in each repeat: of the whole prediction, or of one question."""
-        if question is None:
-            return list(map(self.outcome.metrics[name].statistic, self.repeats))
-        return list(map(QUESTION_METRICS[name].statistic, self.questions[question]))
+        subjects = self.repeats if question is None else self.questions[question]
+        return list(map(self.metrics(question)[name].statistic, subjects))
 
     def measure(self, names: Iterable[str], question: str | None = None) -> dict[str, Interval]:
         """The mean of each metric over the repeats, with its interval."""
-        metrics = self.outcome.metrics if question is None else QUESTION_METRICS
+        metrics = self.metrics(question)
         return {
             name: self.sampling.interval(metrics[name], self.statistics(name, question))
             for name in names

@@ -1,28 +1,66 @@
 """The outcome of a study with follow-up. Everyone with a time is in it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from prognofuse.measure.metric import QUESTION_METRICS
+from prognofuse.measure.metric import HORIZON_METRICS, Metric
 from prognofuse.measure.question import Question
-from prognofuse.measure.sample_size import Riley, riley_for_survival
-from prognofuse.measure.statistic import Codes, Flags, Floats
+from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
-from prognofuse.measure.survival.censoring import censoring_weights
+from prognofuse.measure.survival.censoring import Censoring
+from prognofuse.measure.survival.concordance import harrell_c, uno_c
 from prognofuse.measure.survival.curves import LifeTable
 from prognofuse.messages import Message
 from prognofuse.outcomes.base import Outcome, OutcomeColumns, Prediction
-from prognofuse.outcomes.target import Target
+from prognofuse.outcomes.target import MAIN_HORIZON, SCORE, Target
 from prognofuse.outcomes.time_to_event.reading import read_follow_up
 from prognofuse.settings import CohortSpec
 
 
+def _c_index(p: Prediction) -> Statistic:
+    outcome = cast(TimeToEvent, p.outcome)
+    return harrell_c(outcome.time, outcome.status, p.values[:, SCORE], p.weights, p.folds)
+
+
+def _uno_c(p: Prediction) -> Statistic:
+    outcome = cast(TimeToEvent, p.outcome)
+    return uno_c(outcome.censoring(p.weights), p.values[:, SCORE], p.folds, outcome.horizon)
+
+
+def _integrated_brier(p: Prediction) -> Statistic:
+    """The mean of the Brier score over the target's grid of times, by the trapezoid rule."""
+    outcome = cast(TimeToEvent, p.outcome)
+    grid, first = outcome.target.grid, MAIN_HORIZON + len(outcome.target.horizons)
+    if not grid:
+        return Statistic.unknown(len(p.values))
+    spans = np.convolve(np.diff(grid), [0.5, 0.5]) if len(grid) > 1 else np.ones(1)
+    brier = HORIZON_METRICS["brier"].statistic
+    value, influence = 0.0, np.zeros(len(p.values))
+    for column, share in enumerate(spans / spans.sum(), first):
+        score = brier(outcome.question(p, column))
+        value, influence = value + share * score.value, influence + share * score.influence
+    return Statistic(value, influence, score.size)
+
+
 def _at_main_horizon(metric: Any) -> Any:
     return replace(metric, statistic=lambda prediction: metric.statistic(prediction.questions[0]))
+
+
+# In the order of display.
+_METRICS: dict[str, Metric[Prediction]] = {
+    metric.name: metric
+    for metric in (
+        Metric("c_index", _c_index, 1, (0, 1), "area", headline=True),
+        Metric("uno_c", _uno_c, 1, (0, 1), "area"),
+        Metric("integrated_brier", _integrated_brier, 0, (0, 1), "log"),
+        *map(_at_main_horizon, HORIZON_METRICS.values()),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +72,8 @@ class TimeToEvent(Outcome):
     status: Codes
     predicted: Target
 
-    metrics: ClassVar = {name: _at_main_horizon(each) for name, each in QUESTION_METRICS.items()}
+    metrics: ClassVar = _METRICS
+    question_metrics: ClassVar = HORIZON_METRICS
     main_metric: ClassVar = "auc"
     loss_metric: ClassVar = "brier"
 
@@ -90,23 +129,32 @@ class TimeToEvent(Outcome):
 
     def questions(self, prediction: Prediction) -> list[Question]:
         """Whether the event came by each horizon, the main one first."""
-        reported = zip(self.target.horizons, self.target.reported.items(), strict=True)
-        return [
-            Question(
-                label=label,
-                event=self.event_by(horizon),
-                risk=prediction.values[:, column],
-                weights=prediction.weights * censoring_weights(self.time, self.status, horizon),
-                cut_off=prediction.reference[:, column],
-                called=prediction.values[:, column] >= prediction.reference[:, column],
-                folds=prediction.folds,
-            )
-            for horizon, (label, column) in reported
-        ]
+        return [self.question(prediction, column) for column in self.target.reported.values()]
 
-    def sample_size(self, n_parameters: int) -> Riley:
-        rate = np.sum(self.status == EVENT) / self.time.sum()
-        return riley_for_survival(n_parameters, float(rate), float(self.time.mean()), self.horizon)
+    def question(self, prediction: Prediction, column: int) -> Question:
+        """Whether the event came by the time of one column of a prediction."""
+        horizon, weights = self.target.times[column - MAIN_HORIZON], prediction.weights
+        risk, cut_off = prediction.values[:, column], prediction.reference[:, column]
+        return Question(
+            label=self.target.labels[column],
+            event=self.event_by(horizon),
+            risk=risk,
+            weights=weights * self.censoring(weights).inverse_chances(horizon),
+            cut_off=cut_off,
+            called=risk >= cut_off,
+            folds=prediction.folds,
+        )
+
+    def censoring(self, weights: Floats) -> Censoring:
+        """How long rows of these sampling weights are followed. The last answer is kept."""
+        kept = self._censoring
+        if not (kept and np.array_equal(kept[0].weights, weights)):
+            kept[:] = [Censoring(self.time, self.status, weights)]
+        return kept[0]
+
+    @cached_property
+    def _censoring(self) -> list[Censoring]:
+        return []
 
     def overview(self) -> dict[str, Any]:
         return super().overview() | {

@@ -74,7 +74,7 @@ def _bins(
     count = int(np.clip(n // _PATIENTS_PER_BIN, min(3, n // 5 + 1), _MOST_BINS))
     positions = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     bins = []
-    for position in np.unique(positions):
+    for position in np.unique(positions[weights > 0]):
         inside = weights * (positions == position)
         rate = weighted_mean(event, inside)
         size = max(1, round(rate.size / repeats))

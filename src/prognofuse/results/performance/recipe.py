@@ -19,6 +19,7 @@ from prognofuse.results.performance import scoring
 from prognofuse.results.performance.curves import curves, roc
 
 _OF_VARIANTS = (
+    "c_index",
     "auc",
     "brier",
     "accuracy",
@@ -40,12 +41,23 @@ def performance(held: HeldOut) -> schema.Performance:
     timed = questions if held.outcome.target.horizons else {}
     return schema.Performance(
         per_class={label: scoring.measures(held, QUESTION_METRICS, label) for label in apart},
-        by_horizon={label: scoring.measures(held, QUESTION_METRICS, label) for label in timed},
+        by_horizon={label: scoring.measures(held, held.metrics(label), label) for label in timed},
         curves={label: curves(asked, held.sampling) for label, asked in questions.items()},
         cut_offs={label: _cut_offs(asked, held.sampling) for label, asked in questions.items()},
         confusion=_confusion(held) if isinstance(held.outcome, Classes) else None,
         fold_aucs=[*scoring.by_fold(held, [main])[main]],
     )
+
+
+def difference_by_horizon(held: HeldOut, primary: HeldOut) -> dict[str, schema.Measures]:
+    """This recipe minus the primary one, at each horizon of a time to event."""
+    found: dict[str, schema.Measures] = {}
+    for label in held.questions if held.outcome.target.horizons else ():
+        found[label] = {}
+        for name, metric in held.metrics(label).items():
+            own, other = held.statistics(name, label), primary.statistics(name, label)
+            found[label][name] = scoring.estimate(held.sampling.difference(metric, own, other))
+    return found
 
 
 def delong(held: HeldOut, primary: HeldOut) -> dict[str, schema.DeLong]:

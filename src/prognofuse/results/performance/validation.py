@@ -11,7 +11,7 @@ from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.patients.summary import count_patients
 from prognofuse.results.performance import scoring, strata
-from prognofuse.results.performance.recipe import delong, performance
+from prognofuse.results.performance.recipe import delong, difference_by_horizon, performance
 from prognofuse.results.survival.risk_groups import risk_groups
 
 
@@ -63,6 +63,7 @@ def validation(
                 raise ValueError(f"{run.name} and {runs[0].name} must have the same folds.")
             reference = statistics[runs[0].name]
             extras["difference"] = scoring.differences(own, statistics[run.name], reference)
+            extras["difference_by_horizon"] = difference_by_horizon(own, primary)
             extras["delong"] = delong(own, primary)
         if scheme != "external":
             extras["seconds"] = scoring.spread([fold.seconds for fold in run.validations[name]])
