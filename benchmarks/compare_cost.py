@@ -22,7 +22,7 @@ from prognofuse.learn.fusion import fuse
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.stacking import Stack
 from prognofuse.learn.voting import Plurality, Voter
-from prognofuse.recipes.h_mcf import ACCURACY_RULES, HMCF, selector_names
+from prognofuse.recipes.published.h_mcf import ACCURACY_RULES, HMCF, selector_names
 
 TARGET = 1 / 3
 Key = tuple[str, str]  # row, column

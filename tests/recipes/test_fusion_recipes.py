@@ -8,7 +8,7 @@ from benchmarks.models.cohorts import load
 from prognofuse import InputError, load_model, make_model
 from prognofuse.learn.resampling import Resampler
 from prognofuse.measure import auc
-from prognofuse.recipes.mvmkl import MAX_RESAMPLED_ROWS
+from prognofuse.recipes.published.mvmkl import MAX_RESAMPLED_ROWS
 from tests.recipes.quick import QUICK
 from tests.support import run_doc_examples, simulate_patients
 

@@ -1,11 +1,12 @@
 """Ridge logistic regression that chooses its own penalty."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from prognofuse.learn.core.classifier import NodeClassifier
-from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.classifier import NodeClassifier, read_training
+from prognofuse.learn.core.data import Floats, Integers, Rows
 from prognofuse.learn.core.export import regression_node
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.measure.logistic import LogisticProblem, Solution
@@ -42,14 +43,22 @@ class RidgeLogistic(NodeClassifier):
     n_splits: int = 10
     random_state: int | None = None
 
-    def _fit(self, X: Floats, y: Integers, groups: np.ndarray | None) -> None:
+    def fit_chances(self, rows: Rows, chances: Floats) -> Self:
+        """Learn from each row's chance of the second of two classes. `rows.y` only deals folds."""
+        self._fit(*read_training(self, rows.X, rows.y, rows.groups), chances[None])
+        return self
+
+    def _fit(
+        self, X: Floats, y: Integers, groups: np.ndarray | None, observed: np.ndarray | None = None
+    ) -> None:
         """Walk from strong penalties to weak ones until the held-out loss keeps rising."""
         if self.penalty is not None and not self.penalty > 0:
             raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
         scores, axes = principal_axes(X)
         n_classes = len(self.classes_)
         design = np.vstack([np.ones(len(y)), scores.T])
-        problem = LogisticProblem(design, y == np.arange(1, n_classes)[:, None], np.ones(len(y)))
+        observed = y == np.arange(1, n_classes)[:, None] if observed is None else observed
+        problem = LogisticProblem(design, observed, np.ones(len(y)))
         tests = [test for _, test in inner_splits(y, groups, self.n_splits, self.random_state)]
         # The penalty falls on each class's distance from the mean, so it treats all classes alike.
         across_classes = 2 * (np.eye(n_classes - 1) - 1 / n_classes)

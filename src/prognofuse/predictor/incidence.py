@@ -1,11 +1,14 @@
 """The last node of a model of time to event: from hazard ratios to curves of risk."""
 
+import warnings
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prognofuse.errors import InputError
+from prognofuse.messages import message
 from prognofuse.predictor.arrays import Floats, Matrix, Vector, require
 from prognofuse.predictor.base import Node, in_chunks
 
@@ -57,6 +60,33 @@ class Incidence(Node):
         """One cause's cumulative incidence: rows x times."""
         return -np.expm1(-self._cumulative_hazards(X, at, cause))
 
+    def risks_since(self, X: Floats, since: Floats, until: float) -> Floats:
+        """Each row's risk of the event by `until`, given no event of any cause by its `since`."""
+
+        def of_rows(rows: Floats) -> Floats:
+            ratios, first = _ratios(rows[:, 1:]), np.searchsorted(self.times, rows[:, 0], "right")
+            hazards = self._step_hazards(ratios, last) * (np.arange(last)[:, None] >= first)
+            if self.n_causes == 1:
+                return -np.expm1(-hazards[0].sum(axis=0))
+            return _product_limit(hazards, cause=0)[-1]
+
+        last = int(np.searchsorted(self.times, until, side="right"))
+        return np.minimum(in_chunks(of_rows, np.column_stack([since, X]), 256), 1)
+
+    def check_request(self, times: ArrayLike, status: int) -> tuple[Floats, int]:
+        """A user's times and status (1 or 2), as the `at` and `cause` of `risks`."""
+        if status not in (1, 2):
+            raise InputError("recipe.curves.bad_cause", given=repr(status))
+        if status > self.n_causes:
+            raise InputError("recipe.curves.no_competing")
+        at = np.atleast_1d(times)
+        if at.ndim > 1 or at.dtype.kind not in "iuf" or not (np.isfinite(at) & (at >= 0)).all():
+            raise InputError("recipe.curves.bad_times")
+        if (at > self.last_time).any():
+            said = message("recipe.curves.past_follow_up", time=at.max(), last=self.last_time)
+            warnings.warn(str(said), stacklevel=3)
+        return at.astype(np.float64), int(status) - 1
+
     def output_width(self, width: int) -> int:
         require(len(self.times) == len(self.hazards) <= MOST_STEPS, "a baseline is uneven")
         require(self.n_causes in (1, 2) and (self.hazards >= 0).all(), "a hazard is impossible")
@@ -76,24 +106,34 @@ class Incidence(Node):
 
     def _cumulative_hazards(self, X: Floats, at: Floats, cause: int) -> Floats:
         """`-log(1 - risk)`, which keeps its precision where risks are near 0 or 1."""
-        ratios = np.exp(np.clip(X, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
-        steps = np.searchsorted(self.times, at, side="right")
+        ratios, steps = _ratios(X), np.searchsorted(self.times, at, side="right")
         if self.n_causes == 1:
             by_period = np.zeros((len(self.times) + 1, self.n_periods))
             by_period[1 + np.arange(len(self.times)), self._periods] = self.hazards[:, 0]
             return ratios @ np.cumsum(by_period, axis=0)[steps].T
-        risks = in_chunks(lambda rows: self._product_limit(rows, steps, cause), ratios, 256)
-        return -np.log1p(-np.minimum(risks, 1 - 1e-16))
 
-    def _product_limit(self, ratios: Floats, steps: np.ndarray, cause: int) -> Floats:
-        last = steps.max(initial=0)
-        hazards = [
-            of_cause[self._periods[:last]] * self.hazards[:last, k, None]
-            for k, of_cause in enumerate(np.vsplit(ratios.T, self.n_causes))
-        ]
-        total = hazards[0] + hazards[1]
-        risks = np.zeros((last + 1, len(ratios)))
-        # Where one step's hazards sum past 1, the causes share whoever is left.
-        risks[1:] = hazards[cause] / np.maximum(total, 1)
-        risks[2:] *= np.cumprod(1 - np.minimum(total[:-1], 1), axis=0)
-        return np.cumsum(risks, axis=0)[steps].T
+        def of_rows(rows: Floats) -> Floats:
+            return _product_limit(self._step_hazards(rows, steps.max(initial=0)), cause)[steps].T
+
+        return -np.log1p(-np.minimum(in_chunks(of_rows, ratios, 256), 1 - 1e-16))
+
+    def _step_hazards(self, ratios: Floats, n_steps: int) -> Floats:
+        """The hazards at the first steps: causes x steps x rows."""
+        by_cause = ratios.T.reshape(self.n_causes, self.n_periods, len(ratios))
+        hazards = by_cause.take(self._periods[:n_steps], axis=1)
+        hazards *= self.hazards.T[:, :n_steps, None]
+        return hazards
+
+
+def _ratios(log_ratios: Floats) -> Floats:
+    return np.exp(np.clip(log_ratios, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
+
+
+def _product_limit(hazards: Floats, cause: int) -> Floats:
+    """One of two causes' risks, at the start and after each step: steps + 1 x rows."""
+    total = hazards[0] + hazards[1]
+    risks = np.zeros((len(total) + 1, total.shape[1]))
+    # Where one step's hazards sum past 1, the causes share whoever is left.
+    risks[1:] = hazards[cause] / np.maximum(total, 1)
+    risks[2:] *= np.cumprod(1 - np.minimum(total[:-1], 1), axis=0)
+    return np.cumsum(risks, axis=0)

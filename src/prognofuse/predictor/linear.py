@@ -10,7 +10,16 @@ from prognofuse.predictor.base import Node
 
 RISK_FLOOR = 1e-6
 LinkName = Literal[
-    "identity", "relu", "tanh", "sigmoid", "logistic", "softmax", "log", "normalise", "vote"
+    "identity",
+    "relu",
+    "tanh",
+    "sigmoid",
+    "logistic",
+    "softmax",
+    "log",
+    "normalise",
+    "vote",
+    "cloglog",
 ]
 
 
@@ -27,6 +36,12 @@ def _normalise(values: Floats) -> Floats:
     return values / values.sum(axis=1, keepdims=True)
 
 
+def _cloglog(risks: Floats) -> Floats:
+    """`log(-log(1 - risk))`, by whichever of two classes' risks is smaller and so more precise."""
+    spared, risk = np.hsplit(_normalise(risks), 2)
+    return np.log(np.where(risk < 0.5, -np.log1p(-np.minimum(risk, 0.5)), -np.log(spared)))
+
+
 LINKS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda scores: scores,
     "relu": lambda scores: np.maximum(scores, 0),
@@ -37,14 +52,15 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
     "log": lambda risks: np.log(np.maximum(risks, RISK_FLOOR)),
     "normalise": _normalise,
     "vote": lambda scores: np.eye(scores.shape[1])[scores.argmax(axis=1)],
+    "cloglog": _cloglog,
 }
 
 
 class Link(Node):
     """A fixed function of each row.
 
-    "logistic" turns one column of log odds into the risks of two classes, and "vote" marks
-    the largest column.
+    "logistic" turns one column of log odds into the risks of two classes, "cloglog" turns those
+    into the log of a cumulative hazard, and "vote" marks the largest column.
     """
 
     kind: Literal["link"] = "link"
@@ -56,7 +72,8 @@ class Link(Node):
     def output_width(self, width: int) -> int:
         require(width >= 1, "a link has no input")
         require(self.link != "logistic" or width == 1, "the logistic link takes one column")
-        return 2 if self.link == "logistic" else width
+        require(self.link != "cloglog" or width == 2, "the cloglog link takes two columns")
+        return {"logistic": 2, "cloglog": 1}.get(self.link, width)
 
 
 class Linear(Node):

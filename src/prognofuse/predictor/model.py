@@ -14,7 +14,7 @@ from prognofuse.errors import InputError
 from prognofuse.outcomes.target import TIME_TO_EVENT, Target
 from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_archive
 from prognofuse.predictor.arrays import Floats, require
-from prognofuse.predictor.nodes import AnyNode, reporting, split_incidence
+from prognofuse.predictor.nodes import AnyNode, Node, reporting, split_incidence
 from prognofuse.tables import Column, Encoded, encode
 
 _CELLS_AT_ONCE = 2**20
@@ -81,10 +81,16 @@ class Model(BaseModel):
         """Return each row's prediction, whose columns `target` describes."""
         return self.predict_encoded(self.encode(frame).values)
 
-    def predict_risk(self, frame: pd.DataFrame, times: ArrayLike) -> Floats:
-        """Return the event's cumulative incidence: rows x times."""
+    def predict_risk(self, frame: pd.DataFrame, times: ArrayLike, cause: int = 1) -> Floats:
+        """Return the event's cumulative incidence, rows x times; with `cause=2`, its rival's."""
+        if self.target.kind != TIME_TO_EVENT:
+            raise InputError("recipe.curves.of_classes")
         ratios, incidence = split_incidence(self.root)
-        return incidence.risks(ratios(self.encode(frame).values), np.atleast_1d(times))
+        request = incidence.check_request(times, cause)
+        log_ratios = _in_steps(ratios, self.encode(frame).values)
+        if not (valid := np.isfinite(log_ratios).all(axis=1)).all():
+            raise InputError("stored.no_prediction", n=np.argmin(valid) + 1)
+        return incidence.risks(log_ratios, *request)
 
     def for_target(self, target: Target) -> Self:
         """A model of time to event, giving its risks at another target's times."""
@@ -93,10 +99,8 @@ class Model(BaseModel):
 
     def predict_encoded(self, X: Floats) -> Floats:
         """Return the predictions for rows that `encode` has read."""
-        X = np.asarray(X, dtype=np.float64)
-        step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
+        risks = _in_steps(self.root, np.asarray(X, dtype=np.float64))
         with np.errstate(all="ignore"):
-            risks = np.vstack([self.root(X[i : i + step]) for i in range(0, max(1, len(X)), step)])
             valid = self.target.admits(risks)
         if not valid.all():
             raise InputError("stored.no_prediction", n=np.argmin(valid) + 1)
@@ -112,6 +116,12 @@ class Model(BaseModel):
         content = self.model_dump(mode="json", exclude={"root"})
         content["holds_patient_rows"] = self.holds_patient_rows
         write_archive(content, self.root.model_dump(), Path(path))
+
+
+def _in_steps(node: Node, X: Floats) -> Floats:
+    step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
+    with np.errstate(all="ignore"):
+        return np.vstack([node(X[i : i + step]) for i in range(0, max(1, len(X)), step)])
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -22,7 +22,7 @@ from prognofuse.learn.core.encoding import Encoder, Views
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.steps.base import ViewSteps, fit_view_steps
 from prognofuse.messages import label, message
-from prognofuse.messages.catalogue import find_entry
+from prognofuse.messages.recipes import recipe_words
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Node
@@ -53,14 +53,14 @@ class Comparison(NamedTuple):
 
 
 class _Description:
-    """The catalogue's entry `recipe.<name>.<part>`, read when it is asked for."""
+    """The catalogue's words for a recipe's kind of outcome, read when they are asked for."""
 
     def __init__(self, part: str) -> None:
         self.part = part
 
     def __get__(self, recipe: object, owner: type["Recipe"]) -> str:
-        if find_entry(key := f"recipe.{owner.name}.{self.part}"):
-            return label(key)
+        if said := recipe_words(owner.name, owner.learns_from[0], self.part):
+            return label(said.code, **said.values)
         return owner.name if self.part == "title" else ""
 
 
@@ -187,7 +187,8 @@ class Recipe(BaseEstimator):
             steps = fit_view_steps(self.view_steps or {}, rows, self.encoder_.layout, frame.index)
             seed = int(check_random_state(self.random_state).randint(2**30))
             training = Training(steps.transform(rows), y, _group_codes(groups), steps.layout, seed)
-            self.view_steps_, self.model_ = steps, self._fit(training)
+            self.view_steps_ = steps
+            self.model_ = self._fit(training)
         self.fit_seconds_ = time.process_time() - start
         return training
 

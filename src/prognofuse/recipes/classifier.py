@@ -40,6 +40,10 @@ class ClassRecipe(RiskMixin, Recipe):
             raise InputError("recipe.one_class")
         return super()._learn(X, codes, groups)
 
+    def _fit_chances(self, training: Training, chances: Floats) -> Any:
+        """Fit to two classes that were drawn by these `chances`, or to those, if the recipe can."""
+        return self._fit(training)
+
     def _target(self) -> Target:
         return Target.of_classes(map(str, self.classes_))
 

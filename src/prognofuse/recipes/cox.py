@@ -32,7 +32,7 @@ class Cox(TimeToEventRecipe):
         return fit_with_groups(model, training)
 
     def diagnostics(self) -> Diagnostics:
-        return Diagnostics(settings={label("label.ridge_penalty"): float(self.model_[-1].penalty_)})
+        return Diagnostics(settings={label("label.ridge_penalty"): self.model_[-1].penalties_[0]})
 
 
 RECIPE = Cox

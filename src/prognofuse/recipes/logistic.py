@@ -1,11 +1,12 @@
 """`logistic`: the plain model that every other recipe has to beat."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from pydantic import PositiveFloat
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.preparation import Preparation
@@ -25,11 +26,18 @@ class Logistic(ClassRecipe):
     penalty: PositiveFloat | None = None  # By default it is chosen by inner log loss.
 
     def _fit(self, training: Training) -> Pipeline:
-        model = make_pipeline(
+        return fit_with_groups(self._pipeline(training), training)
+
+    def _fit_chances(self, training: Training, chances: Floats) -> Pipeline:
+        model = self._pipeline(training)
+        model[-1].fit_chances(replace(training, X=model[0].fit_transform(training.X)), chances)
+        return model
+
+    def _pipeline(self, training: Training) -> Pipeline:
+        return make_pipeline(
             Preparation(training.layout),
             RidgeLogistic(penalty=self.penalty, random_state=training.seed),
         )
-        return fit_with_groups(model, training)
 
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(settings={label("label.ridge_penalty"): float(self.model_[-1].penalty_)})

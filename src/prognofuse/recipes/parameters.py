@@ -35,7 +35,7 @@ def with_parameters(recipe: type[_Recipe]) -> type[_Recipe]:
 
 def own_fields(recipe: Any) -> dict[str, Any]:
     """The type and default of each field that is a recipe class's own, and not every recipe's."""
-    shared = ("views", "view_steps", "random_state")
+    shared = ("views", "view_steps", "random_state", "horizon")
     return {f.name: (f.type, f.default) for f in fields(recipe) if f.name not in shared}
 
 

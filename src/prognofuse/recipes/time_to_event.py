@@ -1,21 +1,32 @@
 """What the recipes that learn from follow-up share."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.survival.follow_up import as_follow_up
-from prognofuse.measure.survival import EVENT
+from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
+from prognofuse.measure.survival.horizons import default_horizons
+from prognofuse.messages import message
 from prognofuse.outcomes.target import SCORE, TIME_TO_EVENT, Target
 from prognofuse.predictor.nodes import Node, reporting, split_incidence
 from prognofuse.recipes.base import Recipe
+from prognofuse.recipes.parameters import with_parameters
 
 
+@with_parameters
 class TimeToEventRecipe(Recipe):
     """A recipe for follow-up. The model that `_fit` returns ends in an `Incidence` node.
+
+    `y` is a data frame of time and status (0 censored, 1 event, 2 competing event), or a
+    structured array as scikit-survival's. `horizon` is a time, or several with the main one
+    first; by default they are round times that the training rows' follow-up supports.
 
     Attributes
     ----------
@@ -24,6 +35,8 @@ class TimeToEventRecipe(Recipe):
     """
 
     learns_from = (TIME_TO_EVENT,)
+
+    horizon: float | Sequence[float] | None = None
 
     def fit(
         self, X: Any, y: Any, groups: ArrayLike | None = None, target: Target | None = None
@@ -36,10 +49,16 @@ class TimeToEventRecipe(Recipe):
         """Return a score for each row. Higher means that the event comes sooner."""
         return self.predict_target(X)[:, SCORE]
 
-    def predict_risk(self, X: Any, times: ArrayLike) -> Floats:
-        """Return the event's cumulative incidence: rows x times."""
+    def predict_risk(self, X: Any, times: ArrayLike, cause: int = EVENT) -> Floats:
+        """Return the event's cumulative incidence, rows x times; with `cause=2`, its rival's."""
+        rows = self._encode(X)
         ratios, incidence = split_incidence(to_node(self.model_))
-        return incidence.risks(ratios(self._encode(X)), np.atleast_1d(times))
+        return incidence.risks(ratios(rows), *incidence.check_request(times, cause))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's risks of no event and of one, by the main horizon."""
+        values = self.predict_target(X)
+        return self.target_.class_risks(values)
 
     def to_node(self) -> Node:
         return reporting(super().to_node(), self.target_.times)
@@ -48,8 +67,24 @@ class TimeToEventRecipe(Recipe):
         self, X: Any, y: Any, groups: ArrayLike | None, target: Target | None = None
     ) -> Training:
         y = as_follow_up(y)
-        self.target_ = target or Target.of_time_to_event([float(np.median(y["time"]))])
+        if EVENT not in y["status"]:
+            raise InputError("recipe.follow_up.no_event")
+        if target is None and COMPETING in y["status"] and CENSORED not in y["status"]:
+            warnings.warn(str(message("recipe.follow_up.none_censored")), stacklevel=3)
+        self.target_ = target or Target.of_time_to_event(self._horizons(y))
         return super()._learn(X, y, groups)
+
+    def _horizons(self, y: NDArray) -> list[float]:
+        if self.horizon is None:
+            return list(default_horizons(y["time"], y["status"]))
+        last = y["time"].max()
+        try:
+            horizons = np.asarray(self.horizon, dtype=np.float64).ravel().tolist()
+        except (TypeError, ValueError):
+            horizons = []
+        if not (horizons and all(0 < each <= last for each in horizons)):
+            raise InputError("recipe.follow_up.bad_horizon", given=repr(self.horizon), last=last)
+        return list(dict.fromkeys(horizons))
 
     def _target(self) -> Target:
         return self.target_

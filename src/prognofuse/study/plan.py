@@ -11,6 +11,7 @@ import numpy as np
 from prognofuse.cohort import Cohort, Finding
 from prognofuse.learn.steps.base import ViewSteps
 from prognofuse.outcomes.base import Outcome
+from prognofuse.outcomes.target import TIME_TO_EVENT
 from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.settings import Settings
@@ -29,8 +30,9 @@ class Parts:
     view_steps: ViewSteps = field(default_factory=dict)
 
     def recipe(self, name: str, settings: Settings) -> Recipe:
-        """An unfitted recipe, with its parameters from the settings."""
-        recipe = self.recipes.get(name) or recipe_class(name)
+        """An unfitted recipe for the settings' kind of outcome, with its parameters from them."""
+        kind = None if settings.time is None else TIME_TO_EVENT
+        recipe = self.recipes.get(name) or recipe_class(name, kind)
         return recipe.checked(settings.parameters.get(name, {}), storable=True)
 
 

@@ -13,8 +13,9 @@ from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort
 from prognofuse.cohort.findings import stops
 from prognofuse.cohort.reading.sources import open_tables
 from prognofuse.errors import InputError, noting, refuse_any
-from prognofuse.messages import Message, message
+from prognofuse.messages import Fix, Message, message
 from prognofuse.messages.validation import Naming, quoted_name
+from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.parallel import check_workers
 from prognofuse.recipes import RECIPES, recipe_class
 from prognofuse.recipes.base import Recipe
@@ -148,6 +149,8 @@ def _review_cohort(
 
 def _check_recipe(recipe: Recipe, cohort: Cohort, sizes: Iterable[tuple[int, ...]]) -> None:
     outcome = cohort.outcome
+    if outcome.target.kind == CLASSES and recipe.learns_from == (TIME_TO_EVENT,):
+        raise InputError("recipe.needs_time", setting="models", recipe=recipe.name, fix=Fix("time"))
     if outcome.target.kind not in recipe.learns_from:
         raise InputError(
             "study.other_kind", setting="models", recipe=recipe.name, column=outcome.name

@@ -1,0 +1,1 @@
+"""The recipes that follow a published method."""
