@@ -56,7 +56,7 @@ def fit_score(
     bounds, dense, _, prior_odds = priors = terms.priors(scale**2)
     beta, means, posterior = np.zeros((3, len(design)))
     scales, odds = np.zeros(len(dense)), prior_odds.copy()
-    score, centre, recent, held_out, total_importance = np.zeros((5, len(units)))
+    score, centre, held_out, total_importance = np.zeros((4, len(units)))
     burn_in = sweeps // 4
 
     for sweep in range(sweeps):
