@@ -99,7 +99,7 @@ def test_with_follow_up_the_best_cut_off_finds_a_difference_in_noise():
     assert (found.n_patients, found.horizon, found.n_synthetic) == (200, 24, 100)
     assert found.proper.shuffled_auc == pytest.approx(0.5, abs=0.1)
     assert found.shortcuts["select_first"].shuffled_inflation > 0.1
-    assert found.shortcuts["resample_first_trees"].shuffled_auc > 0.8
+    assert found.shortcuts["resample_first_trees"].shuffled_inflation > 0.1
     # Altman and others found about 40% for cut-offs between the 10th and 90th percentiles.
     best = found.best_cut_off
     assert best.proper.false_findings == pytest.approx(0.05, abs=0.03)

@@ -81,7 +81,8 @@ def cumulative_incidence(time: ArrayLike, status: ArrayLike, at: ArrayLike) -> C
         - 2 * incidence * total(after * greenwood + shared)
         + total(after**2 * greenwood + own + 2 * after * shared)
     )
-    error, free = np.sqrt(np.maximum(variance, 0)), np.maximum(1 - incidence, 0)
+    error = np.sqrt(np.maximum(variance, 0))
+    free = np.where(incidence < 1 - 1e-12, 1 - incidence, 0)  # At 0 or 1 there are no limits.
     with np.errstate(divide="ignore", invalid="ignore"):
         stretch = np.exp(_Z * error / (free * -np.log(free)))
     at_risk = np.append(n, 0)[np.searchsorted(table.times, wanted)].astype(np.intp)
@@ -96,8 +97,7 @@ def median_time(time: ArrayLike, status: ArrayLike) -> Interval:
     times = np.unique(np.asarray(time, dtype=np.float64)[np.asarray(status) == EVENT])
     curve = cumulative_incidence(time, status, times)
     free = 1 - curve.incidence
-    with np.errstate(divide="ignore", invalid="ignore"):
-        stretch = np.where(free > 1e-12, np.exp(_Z * curve.error / free), np.nan)
+    stretch = np.exp(_Z * curve.error / np.where(free > 1e-12, free, np.nan))
     return Interval(*(_halfway(times, each) for each in (free, free / stretch, free * stretch)))
 
 

@@ -1,0 +1,1 @@
+"""Benchmarks of time to event."""
