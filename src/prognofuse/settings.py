@@ -122,15 +122,15 @@ class CohortSpec:
         if len(horizons) > MAX_HORIZONS:
             return [
                 message(
-                    "follow_up.many_horizons", n=len(horizons), most=MAX_HORIZONS, setting="horizon"
+                    "timing.many_horizons", n=len(horizons), most=MAX_HORIZONS, setting="horizon"
                 )
             ]
         if horizons and min(horizons) <= 0:
             return [
-                message("follow_up.horizon_not_positive", horizon=min(horizons), setting="horizon")
+                message("timing.horizon_not_positive", horizon=min(horizons), setting="horizon")
             ]
         if repeated := [each for each in horizons if horizons.count(each) > 1]:
-            return [message("follow_up.horizon_repeated", horizon=repeated[0], setting="horizon")]
+            return [message("timing.horizon_repeated", horizon=repeated[0], setting="horizon")]
         return []
 
     def without_files(self) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def _refusal(
     usable = supported_horizons(time, status, unit, least)
     if not usable:
         n_events = Support.at(time.max(), time, status).events
-        return message("follow_up.no_horizon", n=len(time), n_events=n_events, **least._asdict())
+        return message("timing.no_horizon", n=len(time), n_events=n_events, **least._asdict())
 
     def moved(each: float) -> float:
         if Support.at(each, time, status).reaches(least):
@@ -49,7 +49,7 @@ def _refusal(
 
     late = support.at_risk < least.at_risk
     return message(
-        "follow_up.horizon_too_late" if late else "follow_up.horizon_too_early",
+        "timing.horizon_too_late" if late else "timing.horizon_too_early",
         setting="horizon",
         fix=horizons_fix([moved(each) for each in horizons]),
         horizon=time_label(horizon),

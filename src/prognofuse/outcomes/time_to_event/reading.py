@@ -30,7 +30,7 @@ def read_follow_up(columns: OutcomeColumns, spec: CohortSpec, known: Target | No
     _require_times(columns, status, classes)
     time, status = columns.roles["time"][columns.usable], status[columns.usable]
     if not len(time):
-        raise InputError("follow_up.nobody", column=columns.name, time=columns.time_name)
+        raise InputError("timing.nobody", column=columns.name, time=columns.time_name)
     unit = spec.unit
     horizons = choose_horizons(
         time, status, unit, spec.horizon or (), known.horizons if known else ()

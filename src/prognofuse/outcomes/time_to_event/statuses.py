@@ -47,7 +47,7 @@ def read_statuses(columns: OutcomeColumns, spec: CohortSpec, known: Target | Non
     if not counts:
         raise InputError("outcome.empty", column=column)
     if len(counts) > MAX_STATUSES:
-        raise InputError("follow_up.many_statuses", column=column, n=len(counts), setting="outcome")
+        raise InputError("timing.many_statuses", column=column, n=len(counts), setting="outcome")
     found, header = list(in_order(set(counts), column)), f"{column} {columns.caption}"
     keys = legend_keys(header, found)
     lost = {label: CENSORED for label in found if says_lost(keys[label])}
@@ -94,7 +94,7 @@ def _named(spec: CohortSpec, found: list[str], column: str, *, strict: bool) -> 
                 raise InputError("outcome.no_such_event", fix=choices, **about)
             for label in filter(None, labels):
                 if meanings.setdefault(label, status) != status:
-                    raise InputError("follow_up.two_meanings", setting=setting, label=label)
+                    raise InputError("timing.two_meanings", setting=setting, label=label)
     return meanings
 
 
@@ -172,13 +172,13 @@ def _question(labels: list[str], events: list[str], column: str, found: list[str
     fixes.append(Fix("positive", ",".join([*events, *labels])))
     missing = [Fix("missing", [f"{column}={code}"])] if code else []
     return InputError(
-        "follow_up.other_status",
+        "timing.other_status",
         fix=fixes + missing,
         column=column,
         labels=labels,
         event=events,
         found=found,
-        more=message("follow_up.or_missing", fix=missing) if code else "",
+        more=message("timing.or_missing", fix=missing) if code else "",
     )
 
 
@@ -187,7 +187,7 @@ def _require_no_blanks(columns: OutcomeColumns, codes: Codes, found: list[str]) 
     blank = np.flatnonzero((codes < 0) & ~np.isnan(columns.roles["time"]))
     if len(blank):
         place = columns.place(blank[0])
-        raise InputError("follow_up.only_events", place=place, found=found, n=len(blank))
+        raise InputError("timing.only_events", place=place, found=found, n=len(blank))
 
 
 def _opposite(event: str) -> str:
