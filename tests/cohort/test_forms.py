@@ -147,7 +147,7 @@ def test_text_file_styles(tmp_path, style):
     assert list(cohort.views) == ["临床 [1]"]
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16-le"])
 def test_other_encodings_are_named_and_never_guessed(tmp_path, encoding):
     path = save(tmp_path / "t.csv", CLEAN, encoding=encoding)
     assert_holds(load(path, encoding=encoding), CLEAN)

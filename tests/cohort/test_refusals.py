@@ -96,17 +96,18 @@ def test_every_table_that_cannot_join_is_named(tmp_path):
 
 
 def test_other_problems_that_a_reading_option_cures_end_with_its_flag(tmp_path):
-    (tmp_path / "t.sav").write_text("<html>")
+    old = tmp_path / "t.dta"
+    pd.DataFrame({"sex": ["männlich"]}).to_stata(old, version=117)
     numbered = [table.assign(record_id=range(60)) for table in (FIRST, SECOND)]
     numbered[1]["record_id"] = range(59, -1, -1)
     found = [
-        *problems(tmp_path / "t.sav"),
+        *problems(old),
         *problems(FIRST.drop(columns="patient_id"), SECOND),
         *problems(*numbered),
         *new_problems(load(CLEAN).columns, x=CLEAN.assign(patient_id=CLEAN["patient_id"][1:])),
     ]
     assert [each.code for each in found] == [
-        "tables.bad_statistics_file",
+        "tables.undeclared_encoding",
         "cohort.no_id",
         "cohort.ids_disagree",
         "cohort.row_without_id",

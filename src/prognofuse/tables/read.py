@@ -1,13 +1,17 @@
 """Reading any supported file into tables."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from prognofuse.errors import InputError, system_reason
-from prognofuse.tables.formats import stored, workbook
+from prognofuse.tables.formats import statistics, stored
 from prognofuse.tables.formats.delimited import read_delimited
+from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import MAX_BYTES
+from prognofuse.tables.formats.sheets import workbook
+from prognofuse.tables.formats.sheets.markup import Cell, cell_name
 from prognofuse.tables.formats.upload import File, Upload, file_size
 from prognofuse.tables.layout.header import find_table
 from prognofuse.tables.table import Table
@@ -26,8 +30,8 @@ def read_tables(path: str | File, *, encoding: str | None = None) -> list[Table]
         _require_readable(path)
         if suffix in workbook.SUFFIXES:
             tables = _read_sheets(path)
-        elif suffix in stored.STATISTICS_SUFFIXES:
-            tables = [stored.read_statistics_file(path, encoding)]
+        elif suffix in statistics.SUFFIXES:
+            tables = [statistics.read_statistics_file(path, encoding)]
         elif suffix in stored.PARQUET_SUFFIXES:
             tables = [stored.read_parquet(path)]
         else:
@@ -50,6 +54,12 @@ def _read_sheets(path: File) -> list[Table]:
     grids = workbook.read_workbook(path)
     if not grids:
         raise InputError("tables.no_sheets", source=path.name)
+    for grid in grids.values():
+        # A column of formulas is refused at once: without them, the table may not even be found.
+        counts = Counter(column for _, column in grid.markup.uncalculated)
+        _refuse_uncalculated(
+            grid, [cell for cell in grid.markup.uncalculated if counts[cell[1]] > 4]
+        )
     # A cover sheet has a line or a column of text. Anything more must be a sound table.
     tables = {
         name: grid
@@ -59,4 +69,15 @@ def _read_sheets(path: File) -> list[Table]:
     tables = tables or grids
     unnamed = [name for name in tables if len(tables) == 1 or _DEFAULT_SHEET.fullmatch(name)]
     names = {unnamed[0]: path.stem} if len(unnamed) == 1 else {}
-    return [find_table(names.get(name, name), grid) for name, grid in tables.items()]
+    found = []
+    for name, grid in tables.items():
+        found.append(table := find_table(names.get(name, name), grid))
+        formulas = grid.markup.uncalculated  # Those of a row of totals do no harm.
+        _refuse_uncalculated(grid, [cell for cell in formulas if cell[0] + 1 in table.rows])
+    return found
+
+
+def _refuse_uncalculated(grid: Grid, cells: list[Cell]) -> None:
+    if cells:
+        about = {"source": grid.origin.source, "cell": cell_name(min(cells)), "n": len(cells)}
+        raise InputError("tables.uncalculated", **about)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.values.cells import Cells, Origin, to_array
 from prognofuse.tables.values.numbers import origin_of
@@ -40,6 +41,14 @@ class Table:
         Title, units and totals rows.
     short_rows : int
         Rows of a text file with fewer cells than the header.
+    hidden_rows, hidden_columns : tuple
+        What a sheet hides. It is read all the same.
+    with_codes : tuple of str
+        Measurements from which labelled codes, such as 77 for "refused", were taken out.
+    turned : bool
+        The file has a column for each patient, so `rows` count its columns.
+    grid : Grid or None
+        A sheet's or text file's cells from the header down, until it is known which way they lie.
     """
 
     name: str
@@ -50,6 +59,11 @@ class Table:
     repeated: tuple[str, ...] = ()
     skipped_rows: tuple[int, ...] = ()
     short_rows: int = 0
+    hidden_rows: tuple[int, ...] = ()
+    hidden_columns: tuple[str, ...] = ()
+    with_codes: tuple[str, ...] = ()
+    turned: bool = False
+    grid: Grid | None = None
 
     @classmethod
     def from_columns(

@@ -45,7 +45,8 @@ def load_cohort(
     With a fitted model's `columns` and `target`, its rules are applied and none are learnt.
     By default, the `kind` of outcome follows from the settings.
     """
-    tables = open_tables(spec.files, frames, spec.encoding, spec.decimal)
+    wanted = [spec.outcome, *(column.name for column in (columns or {}).values())]
+    tables = open_tables(spec.files, frames, spec.encoding, spec.decimal, wanted=wanted, id=spec.id)
     kind = kind or (Classes if spec.time is None else TimeToEvent)
     problems: list[Message] = []
     roles = find_roles(spec, tables, problems)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
@@ -25,7 +27,8 @@ from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Column, Table, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.numbers import are_shares
+from prognofuse.tables.values.numbers import Reading
+from prognofuse.tables.values.percentages import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import normalise, similar_names
 
@@ -50,7 +53,8 @@ def read_new_patients(
     frames: Mapping[str, pd.DataFrame] | None = None,
 ) -> NewPatients:
     """Join the tables that hold a model's columns. Other tables and columns are ignored."""
-    tables = open_tables(files, frames, encoding, decimal)
+    wanted = [column.name for column in columns.values()]
+    tables = open_tables(files, frames, encoding, decimal, wanted=wanted, id=id)
     places = locate_columns(tables, columns)
     needed = {name for name, _ in places.values()}
     tables = sorted((t for t in tables if t.name in needed), key=lambda table: -len(table.rows))
@@ -132,8 +136,15 @@ def apply_rules(
 
 def _require_same_scale(cells: Cells, rule: ColumnRule, values: NDArray[np.float64]) -> None:
     """A spreadsheet shows 12% and stores 0.12, which a model that learnt 12 would misread."""
-    if rule.unit == "%" and are_shares(values):
+    if rule.kind == "number" and _holds_percentages(cells):
+        Reading(cells, rule.missing).require_one_scale(rule)
+    elif rule.unit == "%" and are_shares(values):
         first = int(np.argmax(values > 0))
-        if not any("%" in normalise(text) for text in cells.distinct.texts):
-            place, share = cells.place(first), values[first]
-            raise InputError("cohort.other_scale", place=place, share=share, percent=100 * share)
+        place, share = cells.place(first), values[first]
+        raise InputError("cohort.other_scale", place=place, share=share, percent=100 * share)
+
+
+def _holds_percentages(cells: Cells) -> bool:
+    if cells.is_numeric:
+        return False
+    return bool(pc.any(pc.match_substring_regex(cells.array.cast(pa.string()), "[%％]")).as_py())

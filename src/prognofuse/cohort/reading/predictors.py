@@ -126,10 +126,18 @@ def learn_predictors(
         if place in choices.kept:
             kept.add(key)
         for code in typed.remarks:
-            remarks[code].append(key)
+            remarks[code, column.rule.unit if code == "durations" else ""].append(key)
     frame = build_frame(columns, [typed.values for _, _, typed in found])
-    findings = [finding(code, columns=names) for code, names in remarks.items()]
+    findings = [
+        durations_finding(names, unit) if unit else finding(code, columns=names)
+        for (code, unit), names in remarks.items()
+    ]
     return Predictors(columns, frame, tuple(left_out), findings, frozenset(kept))
+
+
+def durations_finding(columns: list[str], unit: str) -> Finding:
+    """The note that says in which unit lengths of time were read."""
+    return finding("durations", columns=columns, unit=message(f"finding.time_unit.{unit}"))
 
 
 def _predictor(placement: Placement, place: TableColumn, choices: Choices) -> Typed | str:

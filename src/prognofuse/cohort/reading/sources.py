@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Table, Upload, read_tables
+from prognofuse.tables.layout.orientation import with_patients_in_rows
 from prognofuse.tables.values.rules import Mark
 from prognofuse.tables.values.text import clean, normalise, suggest
 
@@ -25,8 +26,14 @@ def open_tables(
     frames: Mapping[str, pd.DataFrame] | None,
     encoding: str | None,
     decimal: Mark | None,
+    *,
+    wanted: Collection[str] = (),
+    id: str | None = None,
 ) -> list[Table]:
-    """Every table, each under a name of its own."""
+    """Every table, each under a name of its own and with a row for each patient.
+
+    The names of `wanted` columns, and of the `id`, help to tell which way a table lies.
+    """
     paths = expand_files(file for file in files if not isinstance(file, Upload))
     uploads = [file for file in files if isinstance(file, Upload)]
     found: list[tuple[Table, Path]] = []
@@ -54,7 +61,7 @@ def open_tables(
         if decimal:
             origin = origin.using(decimal)
         tables[name] = replace(table, name=name, origin=origin)
-    return list(tables.values())
+    return with_patients_in_rows(list(tables.values()), wanted, id)
 
 
 def refuse_first(problems: list[Message], rest: str) -> None:
@@ -81,6 +88,16 @@ def layout_findings(tables: Sequence[Table]) -> list[Finding]:
     found = []
     for table in tables:
         source = label(table)
+        if table.turned:
+            found.append(finding("patients_in_columns", source=source, n_patients=len(table.rows)))
+        if table.hidden_rows:
+            found.append(finding("hidden_rows", source=source, rows=list(table.hidden_rows)))
+        if table.hidden_columns:
+            found.append(
+                finding("hidden_columns", source=source, columns=list(table.hidden_columns))
+            )
+        if table.with_codes:
+            found.append(finding("labelled_codes", source=source, columns=list(table.with_codes)))
         if table.skipped_rows:
             found.append(finding("skipped_rows", source=source, rows=list(table.skipped_rows)))
         if table.short_rows:

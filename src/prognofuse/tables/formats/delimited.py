@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,10 +19,12 @@ from prognofuse.tables.formats.grid import Grid, stack_rows
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.values.cells import Origin
+from prognofuse.tables.values.names import names_record
 from prognofuse.tables.values.numbers import with_evident_mark
 
 SEPARATORS = "\t;,|，"  # On a tie the earlier wins, since commas also occur inside cells.
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_QUOTED_AND_SPACED = re.compile(rb'"[^"\r\n]*"(?: "[^"\r\n]*")+[\r\n]')  # R's header by default.
 _SAMPLE_ROWS = 60
 
 
@@ -32,7 +34,10 @@ def read_delimited(path: File, encoding: str | None) -> Grid:
     if declared := _DECLARED.match(data):
         separator, data = declared[1].decode(), data[declared.end() :]
     else:
-        separator = max(SEPARATORS, key=lambda candidate: _regularity(data, candidate))
+        candidates = SEPARATORS + " " if _QUOTED_AND_SPACED.match(data) else SEPARATORS
+        separator = max(candidates, key=lambda candidate: _regularity(data, candidate))
+    if _has_row_names(data, separator):
+        data = b'""' + separator.encode() + data
     widths = None
     columns = _split_regular(path.name, data, separator)
     if columns is None:
@@ -49,6 +54,10 @@ def read_delimited(path: File, encoding: str | None) -> Grid:
 
 def _as_utf8(path: File, encoding: str | None) -> bytes:
     data = path.read_bytes()
+    if data.startswith(BOM_UTF8):  # A file that declares its encoding keeps it.
+        encoding = None
+    elif data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and data[2:4] != b"\0\0":
+        encoding = "utf-16"
     try:
         text = data.decode(encoding or "utf-8")
     except LookupError:
@@ -78,6 +87,24 @@ def _regularity(data: bytes, separator: str) -> int:
         for row in islice(_reader(data, separator), _SAMPLE_ROWS):
             widths[len(row)] += 1
     return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _has_row_names(data: bytes, separator: str) -> bool:
+    """Whether the header lacks a cell over a first column of ids, as with R's `write.table`."""
+    try:
+        header, *rows = islice(_reader(data, separator), _SAMPLE_ROWS)
+    except (csv.Error, ValueError):
+        return False
+    if not (header and rows and all(len(row) == len(header) + 1 for row in rows)):
+        return False
+    names = [row[0] for row in rows]
+    if len(set(names)) < len(names) or not any(row[-1].strip() for row in rows):
+        return False
+    # Rows can also be too long through a decimal comma, a title, or a last header that is absent.
+    quoted = data.startswith(b'"') and f'\n"{names[0]}"'.encode() in data[:10_000_000]
+    if names_record(header[0]):
+        return quoted and all(map(str.isdecimal, names))
+    return len(header) > 1 and (quoted or separator != ",")
 
 
 def _split_regular(source: str, data: bytes, separator: str) -> list[pa.Array] | None:

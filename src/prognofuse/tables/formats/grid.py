@@ -1,7 +1,7 @@
 """A sheet or text file as a rectangle of text, before its header is found."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.tables.formats.limits import require_size
+from prognofuse.tables.formats.sheets.markup import Markup
 from prognofuse.tables.values.cells import Origin
 
 _BATCH = 1_000  # Rows held as Python objects at one time.
@@ -22,6 +23,7 @@ class Grid:
     origin: Origin
     columns: list[pa.Array]
     widths: NDArray[np.int64] | None = None
+    markup: Markup = field(default_factory=Markup)
 
     def filled_rows(self) -> NDArray[np.intp]:
         """The positions of the rows that hold anything."""

@@ -24,7 +24,8 @@ _SUBTOTALS = pa.array(["小计", "合计", "总计"])
 
 def find_table(name: str, grid: Grid) -> Table:
     """Cut away titles, units, totals and empty rows and columns, and name the rest."""
-    columns = [column for column in grid.columns if column.null_count < len(column)]
+    used = [j for j, column in enumerate(grid.columns) if column.null_count < len(column)]
+    columns = [grid.columns[j] for j in used]
     filled = grid.filled_rows()
     if not len(filled):
         return Table.from_columns(name, grid.origin, [], [])
@@ -58,7 +59,26 @@ def find_table(name: str, grid: Grid) -> Table:
     skipped = np.ones(len(grid.origin.rows), dtype=bool)
     skipped[body] = skipped[filled[main]] = False
     skipped_rows = grid.origin.rows[filled[skipped[filled]]]
-    return replace(table, skipped_rows=tuple(skipped_rows.tolist()), short_rows=short_rows)
+    hidden_rows = _within(grid.markup.hidden_rows, len(grid.origin.rows))
+    hidden_columns = _within(grid.markup.hidden_columns, len(grid.columns))
+    return replace(
+        table,
+        skipped_rows=tuple(skipped_rows.tolist()),
+        short_rows=short_rows,
+        hidden_rows=tuple(table.rows[hidden_rows[body]].tolist()),
+        hidden_columns=tuple(headers[j] for j in kept if hidden_columns[used[j]] and headers[j]),
+        grid=Grid(
+            replace(grid.origin, rows=grid.origin.rows[filled[main] :]),
+            [column.slice(int(filled[main])) for column in columns],
+        ),
+    )
+
+
+def _within(spans: list[range], length: int) -> NDArray[np.bool_]:
+    inside = np.zeros(length, dtype=bool)
+    for span in spans:
+        inside[span.start : span.stop] = True
+    return inside
 
 
 def _sample_rows(columns: list[pa.Array], filled: NDArray[np.intp]) -> list[Row]:

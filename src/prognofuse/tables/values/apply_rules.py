@@ -49,7 +49,7 @@ def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], 
     """One column's values, and the categories in it that the rule does not know."""
     if rule.kind == "number":
         if (values := plain_numbers(cells, rule.missing)) is None:
-            values = Reading(cells, rule.missing).values(rule)
+            values = Reading(cells, rule.missing, known_as_numbers=True).values(rule)
         return values, []
     if not rule.levels:
         return np.full(len(cells.array), np.nan), []

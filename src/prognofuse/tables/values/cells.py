@@ -23,6 +23,7 @@ class Origin:
 
     `rows` are row numbers as a spreadsheet shows them. Where a column's own cells do not show
     it, `comma` says what the mark in `1,234` is, and `point` what the mark in `1.234` is.
+    In a sheet, only the texts in `typed_with_point` can be in doubt; the rest are stored numbers.
     """
 
     source: str
@@ -30,6 +31,11 @@ class Origin:
     comma: Meaning = "doubtful"
     point: Meaning = "decimal"
     is_sheet: bool = False
+    typed_with_point: frozenset[str] = frozenset()
+
+    def stores_as_number(self, text: str) -> bool:
+        """Whether the point in this cell is known to be a decimal point."""
+        return self.is_sheet and "." in text and text not in self.typed_with_point
 
     def using(self, decimal: Mark) -> "Origin":
         """The same table, known to use this decimal mark."""

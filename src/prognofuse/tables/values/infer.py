@@ -16,7 +16,8 @@ from prognofuse.tables.values.apply_rules import encode_column, frame_cells
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.missing import missing_among
 from prognofuse.tables.values.names import names_codes
-from prognofuse.tables.values.numbers import Reading, are_shares, plain_numbers
+from prognofuse.tables.values.numbers import Reading, plain_numbers
+from prognofuse.tables.values.percentages import are_shares
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
 from prognofuse.tables.values.series import in_order
 from prognofuse.tables.values.text import (
@@ -78,12 +79,12 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
         rule = SHARE if are_shares(values) else NUMBER
         return Typed(rule.model_copy(update={"missing": missing}) if missing else rule, values)
 
-    reading = Reading(cells, missing)
+    reading = Reading(cells, missing, known_as_numbers=kind == "number")
     if kind is None and holds_dates(reading):
         return Typed(UNREAD, np.full(len(cells.array), np.nan), "date")
     if kind == "number" or _holds_numbers(reading):
         rule = reading.learn()
-        remarks = []
+        remarks = ["durations"] if reading.durations else []
         if any(written.bound for written in reading.numbers.values()):
             remarks.append("bounded_values")
         if not NOTHING_WORDS.isdisjoint(reading.keys.values()):
@@ -116,7 +117,7 @@ def _holds_numbers(reading: Reading) -> bool:
     if not numbers or _are_choices(reading):
         return False
     share = reading.count(numbers) / reading.count(keys)
-    if len(numbers) > FEW_VALUES:
+    if len(numbers) > FEW_VALUES or reading.durations:
         return share >= 0.25 or len(numbers) > len(words)
     if any(w.point % 1 > 0 and not w.bound for w in numbers.values()):
         return share >= 0.5 or len(numbers) > len(words)

@@ -17,7 +17,16 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, message
 from prognofuse.tables.values.cells import Cells, Origin
+from prognofuse.tables.values.durations import (
+    SECONDS,
+    fitting_unit,
+    names_duration,
+    parse_duration,
+    time_unit,
+    unit_in_header,
+)
 from prognofuse.tables.values.missing import is_missing
+from prognofuse.tables.values.percentages import are_shares, formatted_afterwards, may_be_ratios
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import (
     NOTHING_WORDS,
@@ -139,19 +148,16 @@ def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArra
     return np.where(blank, np.nan, values) if blank.any() else values
 
 
-def are_shares(values: NDArray[np.float64]) -> bool:
-    """Whether the values look like shares from 0 to 1."""
-    if len(values) and abs(values[0]) > 1:
-        return False
-    return bool(not (np.abs(values) > 1).any() and ((values > 0) & (values < 1)).any())
-
-
 @dataclass(frozen=True)
 class Reading:
-    """The distinct cells of a column, each a number, a word or empty."""
+    """The distinct cells of a column, each a number, a word or empty.
+
+    If the column is `known_as_numbers`, `5:06` is a length of time and not a time of day.
+    """
 
     cells: Cells
     missing: tuple[str, ...]
+    known_as_numbers: bool = False
 
     @cached_property
     def keys(self) -> dict[int, str]:
@@ -164,8 +170,23 @@ class Reading:
     @cached_property
     def numbers(self) -> dict[int, Written]:
         """The cells that hold a number."""
-        texts = self.cells.distinct.texts
-        return {i: written for i in self.keys if (written := parse_number(texts[i]))}
+        texts, origin = self.cells.distinct.texts, self.cells.origin
+        numbers = {i: Written(each, each, "", "seconds") for i, each in self.durations.items()}
+        for i in self.keys:
+            if written := parse_number(texts[i]):
+                is_stored = origin.stores_as_number(texts[i])
+                numbers[i] = written._replace(comma=written.point) if is_stored else written
+        return numbers
+
+    @cached_property
+    def durations(self) -> dict[int, float]:
+        """The cells that hold a length of time in several parts, in seconds."""
+        texts, in_sheet = self.cells.distinct.texts, self.cells.origin.is_sheet
+        found = {i: d for i in self.keys if (d := parse_duration(texts[i], in_sheet=in_sheet))}
+        expected = found and (self.known_as_numbers or names_duration(self.cells.name))
+        if expected or any(duration.evident for duration in found.values()):
+            return {i: duration.seconds for i, duration in found.items()}
+        return {}
 
     @cached_property
     def words(self) -> list[int]:
@@ -176,26 +197,59 @@ class Reading:
         """How many rows hold these cells."""
         return int(self.cells.distinct.counts[list(codes)].sum())
 
-    def learn(self) -> ColumnRule:
+    def learn(self, use: Use = "predictor") -> ColumnRule:
         """The rule under which these cells are numbers."""
         units: Counter[str] = Counter()
         for i, written in self.numbers.items():
             units[written.unit] += int(self.cells.distinct.counts[i])
         mark = self._mark(None)
-        bare = [w.comma if mark == "," else w.point for w in self.numbers.values() if not w.unit]
-        fraction = are_shares(np.array(bare))
         unit = max(units, key=lambda name: (units[name], not name, name), default="")
-        if fraction and unit == "%":
-            first = next(i for i, w in self.numbers.items() if not w.unit and w.point != 0)
-            raise InputError("tables.share_or_percentage", **self._about(first))
+        if self.durations:
+            unit = self._unit_of_durations(use)
+        fraction = are_shares(self._amounts("", mark)) and not self.durations
         has_comma = any("," in self.cells.distinct.texts[i] for i in self.numbers)
-        return ColumnRule(
+        rule = ColumnRule(
             kind="number",
             missing=self.missing,
             decimal=mark if has_comma else None,
             unit=unit,
             fraction=fraction,
         )
+        self.require_one_scale(rule)
+        return rule
+
+    def _amounts(self, unit: str, mark: Mark) -> NDArray[np.float64]:
+        """The different numbers that are written with this unit."""
+        written = [each for each in self.numbers.values() if each.unit == unit]
+        return np.array([each.comma if mark == "," else each.point for each in written])
+
+    def _first_without_unit(self) -> int | None:
+        return next((i for i, w in self.numbers.items() if not w.unit and w.point != 0), None)
+
+    def _unit_of_durations(self, use: Use) -> str:
+        if unit := unit_in_header(self.cells.name):
+            return unit
+        if (first := self._first_without_unit()) is not None:
+            raise InputError("tables.number_among_durations", **self._about(first))
+        return "days" if use == "time" else fitting_unit(list(self.durations.values()))
+
+    def require_one_scale(self, rule: ColumnRule) -> None:
+        """Refuse percentages beside numbers that this rule might read on another scale."""
+        mark = self._mark(rule.decimal)
+        bare, percentages = self._amounts("", mark), self._amounts("%", mark)
+        if not len(percentages):
+            return
+        if formatted_afterwards(percentages):
+            first = next(i for i, w in self.numbers.items() if w.unit == "%" and w.point > 100)
+            raise InputError("tables.formatted_afterwards", **self._about(first))
+        if not rule.fraction:
+            in_doubt = may_be_ratios(bare, percentages)
+        elif (np.abs(bare) > 1).any():
+            in_doubt = not may_be_ratios(bare, percentages)
+        else:  # A few cells of 30% among shares are 0.3, but what is 0.3%?
+            in_doubt = rule.unit == "%" or bool(0 < np.median(percentages) <= 1)
+        if in_doubt and (first_bare := self._first_without_unit()) is not None:
+            raise InputError("tables.share_or_percentage", **self._about(first_bare))
 
     def values(self, rule: ColumnRule, use: Use = "saved_model") -> NDArray[np.float64]:
         """One number a row. Refuses other cells, with the settings that cure that in this `use`."""
@@ -203,9 +257,14 @@ class Reading:
         values = np.full(len(self.cells.distinct.texts), np.nan)
         strays = list(self.words)
         header = normalise(self.cells.name)
+        wanted = time_unit(rule.unit) if rule.unit else unit_in_header(self.cells.name)
         for i, written in self.numbers.items():
             value = written.comma if mark == "," else written.point
             known_unit = written.unit in ("%", rule.unit) or written.unit in header
+            if wanted and written.unit and (given := time_unit(written.unit)):
+                known_unit = True
+                if given != wanted:
+                    value = value * SECONDS[given] / SECONDS[wanted]
             if math.isnan(value) or not known_unit:
                 strays.append(i)
             values[i] = value / 100 if written.unit == "%" and rule.fraction else value

@@ -82,6 +82,9 @@ def cell_text(value: object) -> str:
         return str(int(value)) if value.is_integer() else str(value)
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
+    if isinstance(value, dt.timedelta):
+        rest = dt.timedelta(seconds=value.seconds, microseconds=value.microseconds)
+        return f"{value.days} days {rest}"
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
     return "" if value is None else str(value)

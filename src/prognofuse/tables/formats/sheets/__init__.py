@@ -1,0 +1,1 @@
+"""Workbooks: their cells, and what their files say about the cells."""
