@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from prognofuse.tables.values.names import words
-from prognofuse.tables.values.text import clean
+from prognofuse.tables.values.text import cell_text, clean
 
 DAY = 86_400.0
 SECONDS = {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0, "days": DAY, "weeks": 7 * DAY}
@@ -68,9 +68,8 @@ def _seconds(found: re.Match[str]) -> float:
 
 def clock_text(seconds: float) -> str:
     """A stored time as `parse_duration` reads it, without starting again at midnight."""
-    whole_days, rest = divmod(seconds, DAY)
-    clock = str(dt.timedelta(seconds=rest))
-    return f"{whole_days:.0f} days {clock}" if whole_days else clock
+    length = dt.timedelta(seconds=seconds)
+    return cell_text(length) if length.days else str(length)
 
 
 def time_unit(text: str) -> str | None:

@@ -36,10 +36,10 @@ _SYSTEM = (
 )
 _SUBJECT = "|".join(sorted(_SUBJECTS, key=len, reverse=True))
 _NUMERALS = {
-    "arabic": "0 1 2 3 4 5 6 7 8 9 10",
-    "roman": "0 i ii iii iv v vi vii viii",
-    "chinese": "零 一 二 三 四 五 六",
-    "letter": "0 a b c d e",
+    "arabic": "0|1|2|3|4|5|6|7|8|9|10",
+    "roman": "0|i|ii|iii|iv|v|vi|vii|viii",
+    "chinese": "零|一|二|三|四|五|六",
+    "letter": "0|a|b|c|d|e",
 }
 _NUMBERED = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥])?(?P<system>{_SYSTEM})?[-_:]?"
@@ -62,47 +62,47 @@ _WITHOUT_PLUS = dict.fromkeys(["-", "(-)", "0", "阴性", "陰性", "阴性(-)",
 _WITHOUT_PLUS |= dict.fromkeys(["±", "(±)", "+-", "+/-", "trace", "equivocal", "可疑"], 0.5)
 _WITHOUT_PLUS |= {"弱阳性": 0.75, "weaklypositive": 0.75, "强阳性": 3, "stronglypositive": 3}
 
-# Each scale from its lowest step to its highest. The words of one step are parted by spaces.
+# Each scale from its lowest step to its highest. The words of one step are parted by bars.
 _DIFFERENTIATION = (
-    "well highly 高",
-    "moderately moderate mod 中 中等",
-    "poorly poor 低 差",
-    "un 未 anaplastic",
+    "well|highly|高",
+    "moderately|moderate|mod|中|中等",
+    "poorly|poor|低|差",
+    "un|未|anaplastic",
 )
-_AGAINST_NORMAL = ("low 低 偏低 降低", "normal 正常", "high elevated 高 偏高 升高")
+_AGAINST_NORMAL = ("low|低|偏低|降低", "normal|正常", "high|elevated|高|偏高|升高")
 _WORD_SCALES = (
     (
-        "none no absent normal negative 无 無 正常 阴性",
-        "minimal trace verylow verymild 极低 很低 微 轻微",
-        "mild mildly slight light low weak minor small 轻 輕 低 弱 小 少",
-        "moderate moderately medium intermediate middle mid average 中 中等",
-        "severe severely heavy high strong marked major large 重 严重 高 强 大 多",
-        "verysevere veryhigh critical extreme 极重 危重 特重 极高 很高",
+        "none|no|absent|normal|negative|无|無|正常|阴性",
+        "minimal|trace|verylow|verymild|极低|很低|微|轻微",
+        "mild|mildly|slight|light|low|weak|minor|small|轻|輕|低|弱|小|少",
+        "moderate|moderately|medium|intermediate|middle|mid|average|中|中等",
+        "severe|severely|heavy|high|strong|marked|major|large|重|严重|高|强|大|多",
+        "verysevere|veryhigh|critical|extreme|极重|危重|特重|极高|很高",
     ),
-    ("early 早", "intermediate middle 中", "locallyadvanced 局部晚", "late advanced 晚"),
+    ("early|早", "intermediate|middle|中", "locallyadvanced|局部晚", "late|advanced|晚"),
     (
-        "excellent 优",
+        "excellent|优",
         "verygood",
-        "good favorable favourable 良 良好 好",
-        "fair intermediate moderate 中 中等 一般 可",
-        "poor bad adverse unfavorable unfavourable 差 不良",
-        "verypoor 很差 极差",
+        "good|favorable|favourable|良|良好|好",
+        "fair|intermediate|moderate|中|中等|一般|可",
+        "poor|bad|adverse|unfavorable|unfavourable|差|不良",
+        "verypoor|很差|极差",
     ),
     (
-        "never 从不",
-        "rarely seldom 很少",
-        "sometimes occasionally 偶尔 有时",
-        "often frequently 经常",
-        "always daily 总是 每天",
+        "never|从不",
+        "rarely|seldom|很少",
+        "sometimes|occasionally|偶尔|有时",
+        "often|frequently|经常",
+        "always|daily|总是|每天",
     ),
-    ("underweight 偏瘦 消瘦", "normal normalweight 正常", "overweight 超重", "obese obesity 肥胖"),
+    ("underweight|偏瘦|消瘦", "normal|normalweight|正常", "overweight|超重", "obese|obesity|肥胖"),
     (
-        "cr completeresponse 完全缓解",
-        "pr partialresponse 部分缓解",
-        "sd stabledisease 稳定 疾病稳定",
-        "pd progressivedisease 进展 疾病进展",
+        "cr|completeresponse|完全缓解",
+        "pr|partialresponse|部分缓解",
+        "sd|stabledisease|稳定|疾病稳定",
+        "pd|progressivedisease|进展|疾病进展",
     ),
-    ("文盲", "小学", "初中", "高中 中专", "大专", "本科 大学", "硕士 研究生", "博士"),
+    ("文盲", "小学", "初中", "高中|中专", "大专", "本科|大学", "硕士|研究生", "博士"),
 )
 _LONGEST_LABEL = 60
 _NOT_ASSESSED = re.compile(rf"(?:y?[cp])?(?:[tnm]|{_SUBJECT})?x|others?|其[他它]")
@@ -203,13 +203,13 @@ def _one_numbered(key: str) -> Grade | None:
     if found["in_situ"]:  # Ta and Tis lie between T0 and T1.
         return Grade(0.6 if found["in_situ"] == "a" else 0.7, of) if of == "t" else None
     numeral, letter = found["numeral"], found["letter"] or ""
-    notation = next(name for name, row in _NUMERALS.items() if numeral in row.split())
+    notation = next(name for name, row in _NUMERALS.items() if numeral in row.split("|"))
     if notation != "arabic" and found["before"] == "g":  # GI is no grade.
         return None
     if notation == "letter" and letter:  # Nor is the blood group AB.
         return None
     # A subdivision stays nearer to its own stage than to the next.
-    rank = _NUMERALS[notation].split().index(numeral) + 0.01 * int(found["digit"] or 0)
+    rank = _NUMERALS[notation].split("|").index(numeral) + 0.01 * int(found["digit"] or 0)
     if letter:
         rank += 0.04 if letter.startswith("mi") else 0.08 * ("abcde".index(letter) + 1)
     rank += {"<": -0.5, ">": 0.5}.get(found["bound"], 0)
@@ -267,7 +267,7 @@ def _worded(steps: tuple[str, ...], key: str) -> Grade | None:
 
 @lru_cache
 def _compiled(steps: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, int]]:
-    ranks = {word: rank for rank, step in enumerate(steps) for word in step.split()}
+    ranks = {word: rank for rank, step in enumerate(steps) for word in step.split("|")}
     word = "|".join(sorted(ranks, key=len, reverse=True))
     pattern = rf"(?P<first>{word})(?:(?:{_UP_TO.pattern})?(?P<second>{word}))?度?[-_]?(?P<of>\D*)"
     return re.compile(pattern), ranks

@@ -84,7 +84,7 @@ def cell_text(value: object) -> str:
         return "TRUE" if value else "FALSE"
     if isinstance(value, dt.timedelta):
         rest = dt.timedelta(seconds=value.seconds, microseconds=value.microseconds)
-        return f"{value.days} days {rest}"
+        return f"{value.days} days {rest}"  # not shown
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
     return "" if value is None else str(value)
