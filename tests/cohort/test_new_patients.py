@@ -47,7 +47,7 @@ def test_one_row_of_dashes_and_gaps(tmp_path):
 def test_unseen_categories_are_reported():
     new = read(TRAINED.columns, x=CLEAN[:2].assign(stage=["IV", "ii"]))
     assert new.unseen == {"stage": ["IV"]}
-    assert as_rows(new.frame[["stage"]])[1:] == [[""], ["II"]]
+    assert as_rows(new.frame[["stage"]])[1:] == [["III"], ["II"]]
 
 
 def test_a_word_does_not_retype_a_number():

@@ -73,7 +73,9 @@ def test_every_report_is_worded_in_chinese():
 
 def test_the_models_predict_and_evaluate_as_they_did(monkeypatch):
     assert run_command("predict", "study/model.prognofuse", "new.csv", "--out", "now.csv")[0] == 0
-    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("risks.csv"))
+    pd.testing.assert_frame_equal(
+        pd.read_csv("now.csv").drop(columns="caution"), pd.read_csv("risks.csv")
+    )
 
     monkeypatch.setattr("prognofuse.report.write_report", lambda *_: None)
     data = {"files": [Path("new.csv")], "outcome": "复发"}

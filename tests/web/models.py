@@ -40,7 +40,7 @@ def formula(age=60, stage="II", marker=1, volume=10, dose=20):
     return expit(-1 + score + 0.1 * (volume - 10) + 0.02 * (dose - 20))
 
 
-RISKS = [formula(70, "III", 2.5, 12, 30), formula(95, "II", 0), formula(60, "I", 1, 8, 10)]
+RISKS = [formula(70, "III", 2.5, 12, 30), formula(95, "III", 0), formula(60, "I", 1, 8, 10)]
 
 
 def relapse_model():

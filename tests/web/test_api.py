@@ -75,9 +75,9 @@ def test_the_method_is_named_by_the_catalogue_or_else_by_the_card(client):
 
 def test_scores_a_patient_and_lists_what_calls_for_care(client):
     answer = predict(client, age=95, 分期="IV", patient_id="extra", **{MARKUP: None}).json()
-    assert answer["risks"]["是"] == pytest.approx(formula(95, volume=12, dose=30), abs=1e-12)
+    assert answer["risks"]["是"] == pytest.approx(formula(95, "III", volume=12, dose=30), abs=1e-12)
     assert answer["typical_risks"]["是"] == pytest.approx(formula())
-    assert (answer["empty"], answer["out_of_range"]) == (["分期", MARKUP], ["age"])
+    assert (answer["empty"], answer["out_of_range"]) == ([MARKUP], ["age"])
     assert answer["unseen"] == {"分期": ["IV"]}
     assert answer["contributions"][0]["input"] == "age"
 
@@ -94,8 +94,11 @@ def test_values_are_read_like_cells(client, typed, age):
 def test_one_patient_and_a_table_of_one_agree(client, age, stage):
     table = pd.DataFrame([{"patient_id": "P1"} | PATIENT | {"age": age, "分期": stage}])
     answer = client.post("/api/table", files={"files": ("one.csv", table.to_csv(index=False))})
-    single = predict(client, age=age, 分期=stage).json()
-    assert answer.json()["risks"]["是"] == [single["risks"]["是"]]
+    single = predict(client, age=age, 分期=stage)
+    if answer.status_code == 422:
+        assert single.json() == answer.json()
+    else:
+        assert answer.json()["risks"]["是"] == [single.json().get("risks", {}).get("是")]
 
 
 def test_bad_values_are_named(client):
@@ -164,7 +167,7 @@ def test_tables_give_the_file_that_predict_writes(client, tables, cli):
     answer = client.post("/api/table", files=files).json()
     np.testing.assert_allclose([book["p_是"], answer["risks"]["是"]], [RISKS, RISKS], atol=1e-12)
     assert answer["ids"] == ["007", "=1+1", "王五"]
-    assert (answer["n_empty"], answer["n_out_of_range"]) == ([0, 1, 1], [0, 1, 0])
+    assert (answer["n_empty"], answer["n_out_of_range"]) == ([0, 0, 1], [0, 1, 0])
     assert (answer["out_of_range"], answer["unseen"]) == ({"age": 1}, {"分期": ["IV"]})
 
 

@@ -27,10 +27,10 @@ PREDICT = ("predict", "model.prognofuse", "clinical.csv", "dose.csv")
 
 
 @pytest.mark.parametrize("out", ["risks.csv", "new/风险.XLSX"])
-def test_writes_ids_and_risks_and_nothing_else(tables, cli, out):
+def test_writes_ids_risks_and_cautions(tables, cli, out):
     assert cli(*PREDICT, "--out", out)[0] == 0
     (written,) = read_tables(out)
-    assert written.columns == ["patient_id", "p_no", "p_是"]
+    assert written.columns == ["patient_id", "p_no", "p_是", "caution"]
     assert [text.lstrip("'") for text in written.text("patient_id")] == ["007", "=1+1", "王五"]
     np.testing.assert_allclose(np.array(written.text("p_是"), float), RISKS, atol=1e-12)
 
@@ -38,14 +38,16 @@ def test_writes_ids_and_risks_and_nothing_else(tables, cli, out):
 def test_says_what_the_event_is_and_what_calls_for_care(tables, cli):
     assert cli(*PREDICT, "--out", "risks.csv")[1] == (
         "Wrote the risks of 3 patients to risks.csv\n"
-        'The event is relapse = "是" by months = 24. Its risk is in "p_是".\n\n'
-        "Warning: categories unseen in training, read as empty:\n"
-        '  分期: "IV" (the model knows "I", "II", "III")\n\n'
+        'The event is relapse = "是" by months = 24. Its risk is in "p_是".\n'
+        'Read the column "caution": it has an entry for 3 patients.\n\n'
+        "Warning: This model was fitted without the patients censored before its horizon, which "
+        "can bias its risks. Run its study again to refit it.\n\n"
+        "Warning: grades unseen in training, read as the nearest one:\n"
+        '  分期: "IV" as "III"\n\n'
         "Warning: values outside the training range:\n"
         '  age: 1 patient outside 30 to 85; the furthest is 95 ("=1+1")\n\n'
         "Note: empty inputs, handled as in training:\n"
         "  age: 1 patient\n"
-        "  分期: 1 patient\n"
     )
 
 
@@ -54,14 +56,15 @@ def test_says_the_same_in_chinese(tables, cli):
     assert not english_in(printed)
     assert printed == (
         "已将3例患者的预测风险写入 risks.csv\n"
-        "预测的事件为 relapse = “是”，预测时点为 months = 24，其风险见“p_是”列。\n\n"
-        "警告：以下类别未在训练集中出现，已按缺失值处理：\n"
-        "  分期：“IV”（训练集中的类别为“I”、“II”、“III”）\n\n"
+        "预测的事件为 relapse = “是”，预测时点为 months = 24，其风险见“p_是”列。\n"
+        "请查看“caution”列：其中有3例患者附有提示。\n\n"
+        "警告：该模型建模时未纳入预测时点前删失的患者，预测风险可能有偏。请重新运行原研究，重新建模。\n\n"
+        "警告：以下等级未在训练集中出现，已按最接近的等级计算：\n"
+        "  分期：“IV”按“III”计算\n\n"
         "警告：以下变量有取值超出训练集的范围：\n"
         "  age：1例不在 30 至 85 之间，偏离最远的为 95（患者“=1+1”）\n\n"
         "说明：以下变量有缺失值，已按建模时的方法处理：\n"
         "  age：1例\n"
-        "  分期：1例\n"
     )
 
 
@@ -104,7 +107,7 @@ def test_names_patients_with_no_values_or_several_rows(tables, cli):
     status, out, _ = cli("predict", "model.prognofuse", "all.csv", "--out", "risks.csv")
     assert status == 0
     assert 'ids with several rows, each scored: "P1".' in out
-    assert 'no input has a value for "P2".' in out
+    assert 'no risk is given for "P2": no input has a value.' in out
     chinese = cli("predict", "model.prognofuse", "all.csv", "--out", "r.csv", "--language", "zh")[1]
     assert ("患者“P2”" in chinese, english_in(chinese)) == (True, [])
 
@@ -131,7 +134,7 @@ def test_a_model_saved_from_python_gives_the_fitted_risks(tables, cli):
     frame.iloc[:, ::-1].to_csv("new.csv", index=False)
     _, out, _ = cli("predict", "own.prognofuse", "new.csv", "--out", "risks.csv")
     assert 'The event is the outcome = "1". Its risk is in "p_1".' in out
-    risks = pd.read_csv("risks.csv", index_col="patient_id")
+    risks = pd.read_csv("risks.csv", index_col="patient_id").drop(columns="caution")
     np.testing.assert_allclose(risks, fitted.predict_proba(frame), atol=1e-9)
 
 
@@ -142,12 +145,16 @@ def test_three_classes_get_a_column_each(tables, cli):
     new.to_csv("new.csv", index=False)
     _, out, _ = cli("predict", "three.prognofuse", "new.csv", "--out", "risks.csv")
     assert '"p_轻", "p_<b>中</b>", "p_重"' in out
-    np.testing.assert_allclose(pd.read_csv("risks.csv").iloc[:, 1:], softmax(new @ weights, axis=1))
+    np.testing.assert_allclose(
+        pd.read_csv("risks.csv").iloc[:, 1:4], softmax(new @ weights, axis=1)
+    )
 
 
 def test_a_card_cannot_steer_the_terminal(tables, cli):
-    relapse_model().model_copy(update={"info": {"outcome": "a\x1b[2Jb"}}).save("model.prognofuse")
-    assert 'The event is a [2Jb = "是".' in cli(*PREDICT, "--out", "risks.csv")[1]
+    model = relapse_model()
+    info = model.info | {"outcome": "a\x1b[2Jb"}
+    model.model_copy(update={"info": info}).save("model.prognofuse")
+    assert 'The event is a [2Jb = "是" by' in cli(*PREDICT, "--out", "risks.csv")[1]
 
 
 @pytest.mark.parametrize(
@@ -202,7 +209,7 @@ def test_someone_elses_file_is_kept(tables, cli, name, content):
 
 
 def test_earlier_risks_are_replaced_until_someone_adds_to_them(tables, cli):
-    Path("risks.csv").write_text("patient_id,p_0,p_1\n1,0.25,0.75\n")
+    Path("risks.csv").write_text("patient_id,p_0,p_1\n007,0.25,0.75\n")
     assert cli(*PREDICT, "--out", "risks.csv")[0] == 0
     assert len(pd.read_csv("risks.csv")) == 3
     assert cli("predict", "model.prognofuse", "*.csv", "--out", "risks.csv")[0] == 2

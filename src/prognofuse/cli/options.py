@@ -34,6 +34,8 @@ def flag_for(name: str) -> Any:
 Files = Annotated[list[Path], typer.Argument(metavar="FILE")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL")]
 Out = Annotated[Path | None, option("--out", "DIR", "running")]
+Convert = Annotated[list[str] | None, option("--convert", "COL=FACTOR", "predictors")]
+Recode = Annotated[list[str] | None, option("--recode", "COL:OLD=NEW", "predictors")]
 Jobs = Annotated[int | None, option("--jobs", "N", "running")]
 Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "running")]
 

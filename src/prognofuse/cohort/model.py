@@ -68,6 +68,8 @@ class Cohort:
         Keys that the user vouches for.
     unseen : dict
         Where a model's rules were applied, the categories that it does not know.
+    written : dict
+        Likewise, each row's text where that is such a category, or `none` among numbers.
     """
 
     ids: Texts
@@ -84,6 +86,7 @@ class Cohort:
     sources: tuple[Source, ...] = ()
     kept: frozenset[str] = frozenset()
     unseen: dict[str, list[str]] = field(default_factory=dict)
+    written: dict[str, Texts] = field(default_factory=dict)
 
     @property
     def n_groups(self) -> int | None:

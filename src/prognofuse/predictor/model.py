@@ -16,6 +16,7 @@ from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_ar
 from prognofuse.predictor.arrays import Floats, require
 from prognofuse.predictor.nodes import AnyNode, Node, reporting, split_incidence
 from prognofuse.tables import Column, Encoded, encode
+from prognofuse.tables.values.numbers import spans_a_count
 
 _CELLS_AT_ONCE = 2**20
 
@@ -69,9 +70,15 @@ class Model(BaseModel):
         """Whether the file holds training rows, as kernel and neighbour models must."""
         return self.root.holds_rows
 
+    @property
+    def inputs(self) -> dict[str, Column]:
+        """`columns`, with what the ranges add to their rules: in a count, `none` is 0."""
+        counts = [key for key, ends in self.ranges.items() if spans_a_count(*ends)]
+        return self.columns | {key: _as_count(self.columns[key]) for key in counts}
+
     def encode(self, frame: pd.DataFrame) -> Encoded:
         """Read the model's columns from a raw table, by name and by the stored rules."""
-        return encode(frame, {key: column.rule for key, column in self.columns.items()})
+        return encode(frame, {key: column.rule for key, column in self.inputs.items()})
 
     def predict_proba(self, frame: pd.DataFrame) -> Floats:
         """Return each row's risk of each class; for time to event, by the main horizon."""
@@ -116,6 +123,10 @@ class Model(BaseModel):
         content = self.model_dump(mode="json", exclude={"root"})
         content["holds_patient_rows"] = self.holds_patient_rows
         write_archive(content, self.root.model_dump(), Path(path))
+
+
+def _as_count(column: Column) -> Column:
+    return column.model_copy(update={"rule": column.rule.model_copy(update={"count": True})})
 
 
 def _in_steps(node: Node, X: Floats) -> Floats:

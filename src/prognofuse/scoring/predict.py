@@ -1,34 +1,46 @@
 """Risks for new patients, and what in their values calls for care. Needs no learning library."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.cohort import NewPatients
-from prognofuse.messages import Message, message
+from prognofuse.errors import InputError
+from prognofuse.messages import Fix, Language, Message, message
+from prognofuse.outcomes.target import MAIN_HORIZON, TIME_TO_EVENT, Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
+from prognofuse.predictor.nodes import split_incidence
+from prognofuse.results.model_card import ModelCard
+from prognofuse.results.survival.risk_groups import group_codes, group_names
+from prognofuse.scoring.checks.patients import Doubts
 
-ID = "patient_id"
-_LISTED_INPUTS = 10
+ID, GROUP, CAUTION = "patient_id", "risk_group", "caution"
+_ENGLISH = Language("en")
 
 
 @dataclass(frozen=True)
 class Scores:
-    """New patients, their encoded `values` and their `risks`, a row each."""
+    """New patients and their `risks`, which `model.target` describes. NaN is no risk."""
 
     model: Model
+    card: ModelCard | None
     patients: NewPatients
-    values: Floats
+    doubts: Doubts
     risks: Floats
+
+    @property
+    def values(self) -> Floats:
+        """The encoded inputs."""
+        return self.doubts.values
 
     @cached_property
     def empty(self) -> NDArray[np.bool_]:
-        """Cells with no value, or with a category that the model never saw."""
+        """Cells with no value, or with a category that the model has no stand-in for."""
         return np.isnan(self.values)
 
     @cached_property
@@ -36,64 +48,78 @@ class Scores:
         """Cells outside the training range."""
         return self.model.out_of_range(self.values)
 
+    @cached_property
+    def repeated(self) -> NDArray[np.bool_]:
+        """The rows whose id stands more than once."""
+        return pd.Index(self.patients.ids).duplicated(keep=False)
+
+    @cached_property
+    def groups(self) -> NDArray[np.str_] | None:
+        """Each patient's group of risk, or "" without a risk. None if the model has no groups."""
+        if not (self.card and (cut_offs := self.card.group_cut_offs)):
+            return None
+        names = np.array(group_names(cut_offs))[group_codes(self.risks[:, MAIN_HORIZON], cut_offs)]
+        return np.where(self.doubts.scored, names, "")
+
     def by_input(self, marks: NDArray[np.bool_]) -> dict[str, int]:
         """How many patients are marked in each input that has any, commonest first."""
         counts, keys = marks.sum(axis=0), list(self.model.columns)
         return {keys[j]: int(counts[j]) for j in np.argsort(-counts, kind="stable") if counts[j]}
 
-    def table(self) -> pd.DataFrame:
-        """The id, and the risk of each class."""
-        table = pd.DataFrame(self.model.target.table(self.risks))
-        table.insert(0, ID, self.patients.ids)
-        return table
+    def cautions(self, row: int) -> list[Message]:
+        """Why one patient has no risk, or why it may be less reliable."""
+        own = self.doubts.of_patient(row)
+        return [*own, message("caution.repeated")] if self.repeated[row] else own
+
+    def caution_texts(self, say: Language = _ENGLISH) -> NDArray[np.object_]:
+        """Every patient's `cautions` as one text."""
+        texts, repeated = self.doubts.texts(say), say("caution.repeated")
+        texts[self.repeated] = [say.sentences(text, repeated) for text in texts[self.repeated]]
+        return texts
+
+    def table(self, say: Language = _ENGLISH) -> pd.DataFrame:
+        """The id, the risks, any group of risk, and the cautions. Only the last are translated."""
+        columns = {ID: self.patients.ids, **self.model.target.table(self.risks)}
+        if self.groups is not None:
+            columns[GROUP] = self.groups
+        return pd.DataFrame(columns | {CAUTION: self.caution_texts(say)})
 
 
-def score(model: Model, patients: NewPatients) -> Scores:
-    """Apply a model to the patients that `read_new_patients` has read for it."""
+def score(
+    model: Model, card: ModelCard | None, patients: NewPatients, horizons: Sequence[float] = ()
+) -> Scores:
+    """Apply a model to patients who were read by `model.inputs`, for its own and these `horizons`.
+
+    Raises InputError for a column that is evidently in another unit or coding.
+    """
+    model = with_horizons(model, horizons)
     values = model.encode(patients.frame).values
-    return Scores(model, patients, values, model.predict_encoded(values))
+    doubts = Doubts.of(model, card, values, patients.written, patients.kept)
+    risks = np.full((len(values), len(model.target.outputs)), np.nan)
+    scored = doubts.scored
+    risks[scored] = model.predict_encoded(values if scored.all() else values[scored])
+    return Scores(model, card, patients, doubts, risks)
 
 
-def describe_target(model: Model) -> Message:
-    """Which column of the risks means what. A model saved outside a study has no card to say."""
-    card, columns = model.info, model.target.headers
-    outcome = str(card["outcome"]) if card.get("outcome") else message("predict.outcome")
-    if len(columns) > 2:
-        return message("predict.classes", outcome=outcome, columns=columns)
-    event: dict[str, Any] = {"outcome": outcome, "event": model.classes[1], "column": columns[1]}
-    if isinstance(horizon := card.get("horizon"), int | float):
-        return message("predict.event_by", **event, time=str(card.get("time")), horizon=horizon)
-    return message("predict.event", **event)
+def with_horizons(model: Model, horizons: Sequence[float]) -> Model:
+    """The model, giving its risks by these times after its own."""
+    if not horizons:
+        return model
+    require_followed(model, horizons)
+    own = model.target
+    every = dict.fromkeys([*own.horizons, *map(float, horizons)])
+    return model.for_target(
+        Target.of_time_to_event(every, classes=own.classes, competing=own.competing, unit=own.unit)
+    )
 
 
-def describe_cautions(scores: Scores) -> list[Message]:
-    """Everything that may make a risk less reliable."""
-    patients, ids, columns = scores.patients, scores.patients.ids, scores.model.columns
-    cautions = [message(f"predict.{f.severity}", finding=f.message) for f in patients.findings]
-    if (repeated := pd.Index(ids).duplicated()).any():
-        cautions.append(message("predict.repeated_ids", ids=pd.unique(ids[repeated])))
-    if (blank := scores.empty.all(axis=1)).any():
-        cautions.append(message("predict.no_values", ids=ids[blank]))
-    unseen = [
-        message("predict.unseen_line", column=key, new=new, known=columns[key].rule.levels)
-        for key, new in patients.unseen.items()
-    ]
-    outside = [_outside_line(scores, key, n) for key, n in scores.by_input(scores.outside).items()]
-    empty_counts = scores.by_input(scores.empty)
-    empty = [message("predict.empty_line", column=key, n=n) for key, n in empty_counts.items()]
-    lists = {"predict.unseen": unseen, "predict.outside": outside, "predict.empty": empty}
-    return cautions + [_listing(heading, lines) for heading, lines in lists.items() if lines]
-
-
-def _outside_line(scores: Scores, key: str, n: int) -> Message:
-    low, high = scores.model.ranges[key]
-    values = scores.values[:, list(scores.model.columns).index(key)]
-    furthest = np.nanargmax(np.maximum(low - values, values - high))
-    value, id = values[furthest], scores.patients.ids[furthest]
-    return message("predict.outside_line", column=key, n=n, low=low, high=high, value=value, id=id)
-
-
-def _listing(heading: str, lines: list[Message]) -> Message:
-    if (n_more := len(lines) - _LISTED_INPUTS) > 0:
-        lines = [*lines[:_LISTED_INPUTS], message("predict.more_lines", n=n_more)]
-    return message(heading, lines=lines)
+def require_followed(model: Model, horizons: Sequence[float]) -> None:
+    """Refuse times at which the model's curves have ended."""
+    if model.target.kind != TIME_TO_EVENT:
+        raise InputError("predict.no_curves", setting="horizon")
+    last = split_incidence(model.root)[1].last_time
+    for horizon in horizons:
+        if not 0 < horizon <= last * (1 + 1e-9):
+            raise InputError(
+                "predict.past_follow_up", fix=Fix("horizon"), horizon=horizon, last=last
+            )

@@ -3,37 +3,58 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from prognofuse.cli.options import Files, ModelFile, option, with_settings
+from prognofuse.cli.options import Convert, Files, ModelFile, Recode, option, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, flag, message
 from prognofuse.settings import CohortSpec
 
 
-@with_settings(["id", "encoding", "decimal"])
+@with_settings(["horizon", "id", "encoding", "decimal", "missing", "keep"])
 def predict(
     model: ModelFile,
     files: Files,
     given: dict[str, Any],
+    convert: Convert = None,
+    recode: Recode = None,
     out: Annotated[Path | None, option("--out", "FILE")] = None,
 ) -> None:
     if out is None:
         raise InputError("predict.no_out", fix=Fix("out", "risks.csv"))
-    reading = CohortSpec.parse({"outcome": "", **given}, flag)
+    spec = CohortSpec.parse({"outcome": "", "time": "", **given}, flag)
 
     from prognofuse.cohort import read_new_patients
+    from prognofuse.cohort.reading.adjustments import Adjustments
     from prognofuse.cohort.reading.sources import expand_files
     from prognofuse.predictor import load_model
-    from prognofuse.scoring.predict import describe_cautions, describe_target, score
+    from prognofuse.results.model_card import read_card
+    from prognofuse.scoring.predict import score, with_horizons
     from prognofuse.scoring.risks_file import require_replaceable, write_risks
+    from prognofuse.scoring.summary import describe_cautions, describe_target
 
-    fitted = load_model(model)
-    require_replaceable(out, [model, *expand_files(files)])
-    patients = read_new_patients(
-        files, fitted.columns, id=reading.id, encoding=reading.encoding, decimal=reading.decimal
+    fitted = with_horizons(load_model(model), spec.horizon or ())
+    card = read_card(fitted, model)
+    adjustments = Adjustments.parse(
+        fitted.columns,
+        convert=convert or (),
+        recode=recode or (),
+        missing=spec.missing,
+        keep=spec.keep,
     )
-    scores = score(fitted, patients)
-    write_risks(scores, out)
-    terminal.tell(message("predict.wrote", n=len(scores.risks), path=out), describe_target(fitted))
+    earlier = require_replaceable(out, [model, *expand_files(files)])
+    patients = read_new_patients(
+        files,
+        fitted.inputs,
+        id=spec.id,
+        encoding=spec.encoding,
+        decimal=spec.decimal,
+        adjustments=adjustments,
+    )
+    scores = score(fitted, card, patients)
+    table = write_risks(scores, out, earlier, terminal.say)
+    wrote = message("predict.wrote", n=scores.doubts.scored.sum(), path=out)
+    terminal.tell(wrote, *describe_target(fitted, card))
+    if n_cautioned := int((table["caution"] != "").sum()):
+        terminal.tell(message("predict.cautioned", n=n_cautioned))
     for caution in describe_cautions(scores):
         terminal.tell("", caution)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut, Source, Texts
+from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
@@ -39,6 +40,7 @@ def load_cohort(
     columns: Mapping[str, Column] | None = None,
     target: Target | None = None,
     kind: type[Outcome] | None = None,
+    adjustments: Adjustments = UNADJUSTED,
 ) -> Cohort:
     """Read the files of `spec`, and any `frames` as further tables.
 
@@ -95,7 +97,7 @@ def load_cohort(
         refuse_any(problems)
     with noting(problems):
         if columns:
-            predictors = apply_rules(joined, included, columns, places)
+            predictors = apply_rules(joined, included, columns, places, adjustments)
         else:
             predictors = learn_predictors(joined, included, choices, reserved)
     refuse_any(problems)
@@ -131,6 +133,7 @@ def load_cohort(
         sources=tuple(_sources(joined, included)),
         kept=predictors.kept,
         unseen=predictors.unseen,
+        written=predictors.written,
     )
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Texts
+from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
 from prognofuse.cohort.reading.sources import (
@@ -27,20 +28,27 @@ from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Column, Table, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.numbers import Reading
+from prognofuse.tables.values.numbers import Reading, plain_numbers
 from prognofuse.tables.values.percentages import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
-from prognofuse.tables.values.text import normalise, similar_names
+from prognofuse.tables.values.text import clean, level_key, normalise, similar_names
 
 
 @dataclass(frozen=True)
 class NewPatients:
-    """Everyone in any of the tables. A category in `unseen` is empty in `frame`."""
+    """Everyone in any of the tables.
+
+    A category in `unseen` is its nearest grade in `frame`, or else empty. `written` holds each
+    patient's text where that is such a category, or `none` among numbers, and otherwise "".
+    `kept` are the columns that the user vouches for.
+    """
 
     ids: Texts
     frame: pd.DataFrame
     unseen: dict[str, list[str]]
     findings: list[Finding]
+    written: dict[str, Texts]
+    kept: frozenset[str]
 
 
 def read_new_patients(
@@ -51,6 +59,7 @@ def read_new_patients(
     encoding: str | None = None,
     decimal: Mark | None = None,
     frames: Mapping[str, pd.DataFrame] | None = None,
+    adjustments: Adjustments = UNADJUSTED,
 ) -> NewPatients:
     """Join the tables that hold a model's columns. Other tables and columns are ignored."""
     wanted = [column.name for column in columns.values()]
@@ -66,12 +75,13 @@ def read_new_patients(
             place = table.cells(str(joined.id_columns[name])).place(*np.flatnonzero(~has_id)[:10])
             raise InputError("cohort.row_without_id", place=place, fix=Fix("id"))
     everyone = np.arange(len(joined.ids))
-    read = apply_rules(joined, everyone, columns, places)
+    read = apply_rules(joined, everyone, columns, places, adjustments)
     findings = layout_findings(tables) + joined.findings
     for table in tables:
         if absent := int(np.count_nonzero(joined.rows[table.name] < 0)):
             findings.append(finding("missing_view", source=label(table), n_patients=absent))
-    return NewPatients(joined.ids.astype(str), read.frame, read.unseen, findings)
+    ids = joined.ids.astype(str)
+    return NewPatients(ids, read.frame, read.unseen, findings, read.written, read.kept)
 
 
 def locate_columns(
@@ -113,35 +123,94 @@ def locate_columns(
 
 
 def apply_rules(
-    joined: Joined, included: Rows, columns: Mapping[str, Column], places: Mapping[str, TableColumn]
+    joined: Joined,
+    included: Rows,
+    columns: Mapping[str, Column],
+    places: Mapping[str, TableColumn],
+    adjustments: Adjustments = UNADJUSTED,
 ) -> Predictors:
     """Read a model's columns for the included patients."""
     placements = {n: Placement(t, joined.rows[n][included]) for n, t in joined.tables.items()}
-    values, unseen = [], {}
+    values, unseen, written = [], {}, {}
     problems: list[Message] = []
     for key, column in columns.items():
         name, header = places[key]
         with noting(problems):
             if name not in placements:
                 raise InputError("cohort.sheet_without_ids", sheet=name, column=header)
-            cells = placements[name].cells(header)
-            encoded, new = encode_column(cells, column.rule)
-            _require_same_scale(cells, column.rule, encoded)
+            cells = adjustments.recoded(key, placements[name].cells(header))
+            encoded, new = read_cells(key, cells, column.rule, adjustments)
+            _require_same_scale(key, cells, column.rule, encoded, key in adjustments.kept)
             values.append(placements[name].spread(encoded))
             if new:
                 unseen[key] = new
+            if odd := odd_cells(cells, column.rule, new):
+                codes = placements[name].spread(cells.distinct.codes.astype(np.float64))
+                written[key] = np.array([*odd, ""])[np.nan_to_num(codes, nan=-1).astype(int)]
     refuse_first(problems, "cohort.more_columns")
-    return Predictors(dict(columns), build_frame(dict(columns), values), unseen=unseen)
+    frame = build_frame(dict(columns), values)
+    return Predictors(dict(columns), frame, kept=adjustments.kept, unseen=unseen, written=written)
 
 
-def _require_same_scale(cells: Cells, rule: ColumnRule, values: NDArray[np.float64]) -> None:
+def read_cells(
+    key: str, cells: Cells, rule: ColumnRule, adjustments: Adjustments
+) -> tuple[NDArray[np.float64], list[str]]:
+    """A recoded column's values in the model's unit, and the categories that it does not know."""
+    conversion = adjustments.conversions.get(key)
+    if conversion and not cells.is_numeric:  # Its cells may name their own unit.
+        units = Counter(each.unit for each in Reading(cells, rule.missing).numbers.values())
+        rule = rule.model_copy(
+            update={"unit": max(filter(None, units), key=units.__getitem__, default="")}
+        )
+    try:
+        values, unseen = encode_column(cells, rule)
+    except InputError as error:
+        raise InputError(
+            [_offer_recoding(key, cells, rule, each) for each in error.messages]
+        ) from None
+    if conversion:
+        values = values * conversion.factor + conversion.offset
+    return values, unseen
+
+
+def odd_cells(cells: Cells, rule: ColumnRule, unseen: Sequence[str]) -> list[str]:
+    """For each distinct cell, its text if it is unseen or `none` among numbers. [] if none is."""
+    if rule.kind == "category":
+        labels = {level_key(label): label for label in unseen}
+        return [labels.get(key, "") for key in cells.keys] if unseen else []
+    if plain_numbers(cells, ()) is not None or not (found := Reading(cells, rule.missing).nothings):
+        return []
+    return [clean(text) if i in found else "" for i, text in enumerate(cells.distinct.texts)]
+
+
+def _offer_recoding(key: str, cells: Cells, rule: ColumnRule, problem: Message) -> Message:
+    """Words where the model learnt numbers may be another coding, such as yes and no."""
+    words = [clean(cells.distinct.texts[i]) for i in Reading(cells, rule.missing).words]
+    if problem.code != "tables.strays":
+        return problem
+    if not words:  # Then the cells name another unit.
+        fixes, example = [Fix("convert")], Fix("convert", [f"{key}=10"])
+        return message(
+            "adjust.unit_in_cells", fix=fixes, example=example.as_flags(), **problem.values
+        )
+    fixes = [Fix("recode"), Fix("missing", [f"{key}={word}" for word in words[:5]])]
+    example = Fix("recode", [f"{key}:{words[0]}=1"])
+    return message("adjust.words", fix=fixes, example=example.as_flags(), **problem.values)
+
+
+def _require_same_scale(
+    key: str, cells: Cells, rule: ColumnRule, values: NDArray[np.float64], kept: bool
+) -> None:
     """A spreadsheet shows 12% and stores 0.12, which a model that learnt 12 would misread."""
     if rule.kind == "number" and _holds_percentages(cells):
         Reading(cells, rule.missing).require_one_scale(rule)
-    elif rule.unit == "%" and are_shares(values):
+    elif rule.unit == "%" and are_shares(values) and not kept:
         first = int(np.argmax(values > 0))
         place, share = cells.place(first), values[first]
-        raise InputError("cohort.other_scale", place=place, share=share, percent=100 * share)
+        fixes = [Fix("convert", [f"{key}=100"]), Fix("keep", [key])]
+        raise InputError(
+            "cohort.other_scale", fix=fixes, place=place, share=share, percent=100 * share
+        )
 
 
 def _holds_percentages(cells: Cells) -> bool:

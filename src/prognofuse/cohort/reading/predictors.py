@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.cohort.model import LeftOut
+from prognofuse.cohort.model import LeftOut, Texts
 from prognofuse.cohort.reading.join import Joined, Rows
 from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
 from prognofuse.cohort.reading.sources import TableColumn, match, refuse_first, select
@@ -33,6 +33,7 @@ class Predictors:
     findings: list[Finding] = field(default_factory=list)
     kept: frozenset[str] = frozenset()
     unseen: dict[str, list[str]] = field(default_factory=dict)
+    written: dict[str, Texts] = field(default_factory=dict)
 
 
 class Choices:

@@ -13,12 +13,16 @@ from prognofuse.tables.values.cells import Cells, to_array
 from prognofuse.tables.values.missing import is_missing, marks_that_answer
 from prognofuse.tables.values.numbers import Reading, origin_of, plain_numbers, without_codes
 from prognofuse.tables.values.rules import ColumnRule
+from prognofuse.tables.values.series import ordered_series
 from prognofuse.tables.values.text import level_key, level_label, normalise
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """One number a cell: its value, or its category's index; NaN if missing or unseen."""
+    """One number a cell: its value, or its category's index; NaN if missing or unseen.
+
+    An unseen grade of an ordered series is listed in `unseen`, and takes its nearest neighbour.
+    """
 
     values: NDArray[np.float64]
     unseen: dict[Any, list[str]]
@@ -67,7 +71,14 @@ def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], 
             is_empty = key in codes_for_empty or (is_missing(key) and key not in answers)
             if key not in known and not is_empty:
                 unseen.setdefault(key, label)
+                indices[i] = exact.get(nearest_level(label, rule, cells.name) or "", np.nan)
     return indices[codes], list(unseen.values())
+
+
+def nearest_level(label: str, rule: ColumnRule, header: str) -> str | None:
+    """The level that stands in for an unseen grade, if the levels form an ordered series."""
+    series = ordered_series(rule.levels, header)
+    return series.nearest(label) if series else None
 
 
 def frame_cells(frame: pd.DataFrame, labels: Iterable[Hashable]) -> dict[Hashable, Cells]:

@@ -148,6 +148,11 @@ def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArra
     return np.where(blank, np.nan, values) if blank.any() else values
 
 
+def spans_a_count(low: float, high: float) -> bool:
+    """Whether values of this range start from 0, or from the 1 of a count that omits its zeros."""
+    return low == 0 or (low == 1 and high % 1 == 0)
+
+
 @dataclass(frozen=True)
 class Reading:
     """The distinct cells of a column, each a number, a word or empty.
@@ -192,6 +197,11 @@ class Reading:
     def words(self) -> list[int]:
         """The cells that hold anything else, apart from "none"."""
         return [i for i, k in self.keys.items() if i not in self.numbers and k not in NOTHING_WORDS]
+
+    @cached_property
+    def nothings(self) -> list[int]:
+        """The cells that hold "none"."""
+        return [i for i, key in self.keys.items() if key in NOTHING_WORDS]
 
     def count(self, codes: Iterable[int]) -> int:
         """How many rows hold these cells."""
@@ -270,6 +280,8 @@ class Reading:
             values[i] = value / 100 if written.unit == "%" and rule.fraction else value
         if strays:
             raise self._stray_error(sorted(strays), use)
+        if rule.count:
+            values[self.nothings] = 0
         return without_codes(values, self.missing)[self.cells.distinct.codes]
 
     def _mark(self, learnt: Mark | None) -> Mark:

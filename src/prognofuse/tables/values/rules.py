@@ -24,6 +24,8 @@ class ColumnRule(BaseModel):
         The unit that may follow a number.
     fraction : bool
         The column holds shares from 0 to 1, so ``12%`` is 0.12 and not 12.
+    count : bool
+        The column counts or measures from 0, so ``none`` is 0 and not an empty cell.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -34,6 +36,7 @@ class ColumnRule(BaseModel):
     decimal: Mark | None = None
     unit: str = ""
     fraction: bool = False
+    count: bool = False
 
     @model_validator(mode="after")
     def _levels_suit_kind(self) -> Self:

@@ -4,27 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from prognofuse.cohort import NewPatients, read_new_patients
 from prognofuse.errors import InputError
-from prognofuse.messages import message
 from prognofuse.messages.catalogue import find_entry
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 from prognofuse.results.model_card import ModelCard
 from prognofuse.scoring.predict import Scores, score
+from prognofuse.scoring.typed import read_typed
 from prognofuse.tables import Column, Upload
-from prognofuse.tables.values.apply_rules import encode_column
-from prognofuse.tables.values.cells import Cells, Origin
-from prognofuse.tables.values.numbers import without_codes
-from prognofuse.tables.values.text import cell_text, similar_names
 from prognofuse.web.calculator import schema
 from prognofuse.web.calculator.contributions import contributions
 from prognofuse.web.shared.guard import as_json
-
-NOT_NUMBERS = "calculator.not_numbers"  # The refusal whose columns a form marks.
-_NO_TABLE = Origin("", np.array([1]))
 
 
 class Calculator:
@@ -51,8 +43,10 @@ class Calculator:
         )
 
     def predict(self, patient: schema.Patient) -> schema.Prediction:
-        row, unseen = self._encode(patient.values)
-        risks = self.model.predict_encoded(row[None])[0]
+        scores = score(self.model, self.card, read_typed(self.model, patient.values))
+        if not scores.doubts.scored[0]:
+            raise InputError(scores.cautions(0))
+        row, risks = scores.values[0], scores.risks[0]
         found = contributions(self.model, row, each_input=patient.each_input)
         largest_first = np.argsort(-np.abs(found.changes).sum(axis=1), kind="stable")
         parts = [self._contribution(found.players[i], found.changes[i]) for i in largest_first]
@@ -63,17 +57,17 @@ class Calculator:
             contributions=parts,
             exact=found.exact,
             empty=[self._keys[j] for j in np.flatnonzero(np.isnan(row))],
-            unseen=unseen,
+            unseen=scores.patients.unseen,
             out_of_range=[self._keys[j] for j in np.flatnonzero(self.model.out_of_range(row))],
         )
 
     def score_tables(self, files: Sequence[Upload], reading: schema.Reading) -> Scores:
-        return score(self.model, _read(files, self.model.columns, reading))
+        return score(self.model, self.card, _read(files, self.model.inputs, reading))
 
     def table_values(
         self, files: Sequence[Upload], query: schema.ValuesQuery
     ) -> schema.TableValues:
-        columns = {k: c for k, c in self.model.columns.items() if query.view in (None, c.view)}
+        columns = {k: c for k, c in self.model.inputs.items() if query.view in (None, c.view)}
         if not columns:
             views = dict.fromkeys(column.view for column in self.model.columns.values())
             raise InputError("calculator.no_view", setting="view", name=query.view, views=[*views])
@@ -83,34 +77,6 @@ class Calculator:
         cells = patients.frame.iloc[query.row].astype(object)
         values = cells.where(cells.notna(), None).to_dict()
         return schema.TableValues(**_tables(patients), values=values)
-
-    def _encode(self, values: Mapping[str, schema.Value]) -> tuple[Floats, dict[str, list[str]]]:
-        """Read a request as `predict` reads a row of a table."""
-        if absent := [key for key in self._keys if key not in values]:
-            if near := similar_names(absent[0], values.keys() - self.model.columns.keys()):
-                hint = message("invalid.did_you_mean", names=near)
-                raise InputError("calculator.misspelt", columns=absent, hint=hint)
-            raise InputError("calculator.absent", columns=absent)
-        row, unreadable = np.full(len(self._keys), np.nan), []
-        unseen: dict[str, list[str]] = {}
-        for j, (key, column) in enumerate(self.model.columns.items()):
-            value, rule = values[key], column.rule
-            if isinstance(value, float) and rule.kind == "number":
-                row[j] = without_codes(np.array(value), rule.missing) if rule.missing else value
-            elif value in rule.levels:
-                row[j] = rule.levels.index(value)
-            elif value is not None:
-                cells = Cells(column.name, pa.array([cell_text(value)], pa.string()), _NO_TABLE)
-                try:
-                    (row[j],), new = encode_column(cells, rule)
-                except InputError:
-                    unreadable.append(key)
-                    continue
-                if new:
-                    unseen[key] = new
-        if unreadable:
-            raise InputError(NOT_NUMBERS, columns=unreadable)
-        return row, unseen
 
     def _by_class(self, numbers: Floats | list[float]) -> schema.ByClass:
         return dict(zip(self.model.classes, map(float, numbers), strict=True))

@@ -21,9 +21,10 @@ from prognofuse.messages import message
 from prognofuse.messages.validation import explain_errors
 from prognofuse.report import font
 from prognofuse.scoring.risks_file import risks_bytes
+from prognofuse.scoring.typed import NOT_NUMBERS
 from prognofuse.tables import Upload
 from prognofuse.web.calculator import schema
-from prognofuse.web.calculator.answers import NOT_NUMBERS, Calculator, table_risks
+from prognofuse.web.calculator.answers import Calculator, table_risks
 from prognofuse.web.calculator.pages import render_calculator, render_reference
 from prognofuse.web.shared.access import Access
 from prognofuse.web.shared.guard import Guard, refusal
@@ -149,7 +150,9 @@ def _api(calculator: Calculator, description: schema.ModelDescription) -> APIRou
             if query.format == "json":
                 return Response(table_risks(scores).model_dump_json(), 200, {}, "application/json")
             saved = {"Content-Disposition": f'attachment; filename="risks.{query.format}"'}
-            return Response(risks_bytes(scores, query.format), 200, saved, _MEDIA[query.format])
+            return Response(
+                risks_bytes(scores.table(), query.format), 200, saved, _MEDIA[query.format]
+            )
 
         async with one_upload:
             return await run_in_threadpool(answer)

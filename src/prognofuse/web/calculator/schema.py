@@ -161,8 +161,8 @@ class Tables(Documented):
 class TableRisks(Tables):
     """Every patient of the tables. Lists have one item a patient, in the order of `ids`."""
 
-    risks: dict[str, list[float]]
-    """By class."""
+    risks: dict[str, list[float | None]]
+    """By class. Null for a patient with no values, or with an impossible one."""
     n_empty: list[int]
     """Each patient's empty inputs."""
     n_out_of_range: list[int]

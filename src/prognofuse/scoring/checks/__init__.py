@@ -1,0 +1,1 @@
+"""New patients' values, judged against what a model knows of its development cohort."""

@@ -1,0 +1,104 @@
+"""Whether a column is coded otherwise than in development, and which codes would match."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from prognofuse.outcomes.event_words import NO, YES
+from prognofuse.predictor.arrays import Floats
+from prognofuse.scoring.checks.reference import Reference
+from prognofuse.scoring.checks.units import FEWEST_PATIENTS
+from prognofuse.tables.values.names import words
+from prognofuse.tables.values.text import cell_text, level_key
+
+_BY_CHANCE = 0.01
+_SYNONYMS = (
+    YES | {"+", "positive", "pos", "present", "阳性"},
+    NO | {"-", "negative", "neg", "absent", "阴性"},
+    {"m", "male", "man", "men", "男", "男性"},
+    {"f", "female", "woman", "women", "女", "女性"},
+    {"l", "left", "左", "左侧"},
+    {"r", "right", "右", "右侧"},
+    *({str(n), roman, chinese} for n, roman, chinese in [
+        (1, "i", "一"), (2, "ii", "二"), (3, "iii", "三"), (4, "iv", "四"), (5, "v", "五"),
+    ]),
+)  # fmt: skip
+_AROUND_GRADE = re.compile(r"^(?:stage|grade|[cp]?[tnmg](?=\d))|[期级]$")
+_HAS_STEPS = re.compile(
+    r"\b(?:stage|grade|score|class|ecog|ps|asa|nyha|count|number|[cp]? ?[tn])\b|[期级分数]"
+)
+
+
+class Recoding(NamedTuple):
+    """The values that the model does not know, and those of its own that they seem to mean."""
+
+    strange: list[str]
+    n_patients: int
+    matches: dict[str, str]
+
+
+def judge_labels(
+    reference: Reference, unknown: Counter[str], known: Counter[str]
+) -> Recoding | None:
+    """Judge a category by its patients: those whose labels mean nothing to the model, and the rest.
+
+    A new category beside the old ones can be real. One that stands in place of them is a recoding.
+    """
+    n_unknown, n = unknown.total(), unknown.total() + known.total()
+    if not n_unknown:
+        return None
+    matches = matching_levels(unknown, reference.column.rule.levels)
+    translated = sum(unknown[label] for label in matches)
+    shares = reference.shares or dict.fromkeys(
+        levels := reference.column.rule.levels, 1 / len(levels)
+    )
+    replaced = n_unknown >= n / 10 and any(
+        (1 - share) ** n < _BY_CHANCE and level in reference.column.rule.levels
+        for level, share in shares.items()
+        if not known[level]
+    )
+    if translated >= n / 5 or (n >= FEWEST_PATIENTS and (n_unknown >= n / 2 or replaced)):
+        return Recoding([label for label, _ in unknown.most_common()], n_unknown, matches)
+    return None
+
+
+def judge_codes(reference: Reference, values: Floats) -> Recoding | None:
+    """Judge a number that was a few codes, such as 0 and 1. A higher stage or count can be real."""
+    codes, values = np.array(reference.codes), values[~np.isnan(values)]
+    strange = values[~np.isin(values, codes)]
+    n = len(values)
+    if len(codes) < 2 or n < FEWEST_PATIENTS or len(strange) < max(2, n / 10):
+        return None
+    has_steps = len(codes) > 2 or _HAS_STEPS.search(words(reference.column.name))
+    # Counting from 1 in place of 0 leaves the lowest code empty; the reverse, the highest.
+    step = next((step for step in (1, -1) if np.isin(values - step, codes).all()), 0)
+    vacated = cell_text(codes[0] if step > 0 else codes[-1])
+    renumbered = step and (1 - reference.shares.get(vacated, 1 / len(codes))) ** n < _BY_CHANCE
+    amounts = np.mean((values % 1 > 0) | (values > 2 * codes[-1] + 1)) >= 0.5
+    if has_steps and not (renumbered or amounts):
+        return None
+    # Two codes can be either way round: 1 and 2 may mean yes and no.
+    matches = {cell_text(c + step): cell_text(c) for c in codes} if step and len(codes) > 2 else {}
+    return Recoding([cell_text(value) for value in np.unique(strange)], len(strange), matches)
+
+
+def matching_levels(labels: Iterable[str], levels: Iterable[str]) -> dict[str, str]:
+    """The labels that are another way to write just one of the levels, as `3` is for `Ⅲ期`."""
+    meanings = {level: _meanings(level) for level in levels}
+    labels = list(labels)
+    # Beside 2, a 1 may mean no.
+    numbered = any(level_key(each) == "2" for each in (*labels, *meanings))
+    matches = {}
+    for label in labels:
+        own = _meanings(label) - ({0, 1} if numbered else set())
+        if len(same := [level for level in meanings if own & meanings[level]]) == 1:
+            matches[label] = same[0]
+    return matches
+
+
+def _meanings(label: str) -> set[int | str]:
+    key = _AROUND_GRADE.sub("", level_key(label))
+    return {key, *(i for i, group in enumerate(_SYNONYMS) if key in group)}

@@ -1,0 +1,129 @@
+"""Every input of a table of new patients, judged as a whole column."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from prognofuse.cohort.model import Texts
+from prognofuse.cohort.reading.sources import refuse_first
+from prognofuse.messages import Fix, Message, message
+from prognofuse.predictor.arrays import Floats
+from prognofuse.results.patients.columns import WIDE_VIEW
+from prognofuse.scoring.checks.coding import Recoding, judge_codes, judge_labels
+from prognofuse.scoring.checks.reference import Reference
+from prognofuse.scoring.checks.units import Scale, is_far, judge_scale, likely_factor
+from prognofuse.tables.values.apply_rules import nearest_level
+from prognofuse.tables.values.text import cell_text
+
+_SCANNER_SHARE = 0.5  # Another scanner can move fewer of a wide view's features than this.
+_MOST_FIXES = 20
+
+
+def check_columns(
+    references: Sequence[Reference],
+    values: Floats,
+    written: Mapping[str, Texts],
+    kept: Collection[str],
+) -> list[str]:
+    """Refuse the columns that are evidently in another unit or coding, and list the doubtful ones.
+
+    `written` holds the texts of cells that were not read as they stand. `kept` are vouched for.
+    """
+    problems: list[Message] = []
+    scales: dict[int, Scale] = {}
+    for j, reference in enumerate(references):
+        column, texts = values[:, j], written.get(reference.key)
+        if texts is not None and (question := _ask_about_none(reference, column, texts)):
+            problems.append(question)
+        if reference.key in kept:
+            continue
+        if recoding := _judge_coding(reference, column, texts):
+            problems.append(_other_coding(reference, recoding))
+        elif not reference.codes and (scale := judge_scale(reference, column, len(references))):
+            scales[j] = scale
+
+    sizes = Counter(each.column.view for each in references)
+    moved = Counter(references[j].column.view for j in scales if scales[j].verdict != "doubtful")
+    doubtful = []
+    for j, scale in scales.items():
+        reference, view = references[j], references[j].column.view
+        by_scanner = sizes[view] > WIDE_VIEW and moved[view] < _SCANNER_SHARE * sizes[view]
+        if scale.verdict == "doubtful" or (by_scanner and not reference.quantity):
+            doubtful.append(reference.key)
+        else:
+            problems.append(_other_unit(reference, values[:, j], scale))
+    refuse_first(problems, "doubt.more_columns")
+    return doubtful
+
+
+def _judge_coding(reference: Reference, values: Floats, texts: Texts | None) -> Recoding | None:
+    rule = reference.column.rule
+    if rule.kind == "number":
+        return judge_codes(reference, values) if reference.codes else None
+    if texts is None:
+        return None
+    unseen = Counter(texts[texts != ""].tolist())
+    graded = [label for label in unseen if nearest_level(label, rule, reference.column.name)]
+    unknown = Counter({label: n for label, n in unseen.items() if label not in graded})
+    known = Counter(rule.levels[int(code)] for code in values[~np.isnan(values)].tolist())
+    return judge_labels(reference, unknown, known)
+
+
+def _ask_about_none(reference: Reference, values: Floats, texts: Texts) -> Message | None:
+    """In a count, `none` has been read as 0. Where nobody can have 0, it means "not known"."""
+    unsettled = list(dict.fromkeys(texts[(texts != "") & np.isnan(values)].tolist()))
+    if reference.column.rule.kind != "number" or not unsettled:
+        return None
+    quantity = reference.quantity
+    is_amount = not quantity or quantity.is_amount
+    if reference.low < 0 or not is_amount:
+        return None
+    key = reference.key
+    zero = Fix("recode", [f"{key}:{text}=0" for text in unsettled])
+    empty = Fix("missing", [f"{key}={text}" for text in unsettled])
+    return message("doubt.none", fix=[zero, empty], column=key, texts=unsettled)
+
+
+def _other_coding(reference: Reference, recoding: Recoding) -> Message:
+    key, matches = reference.key, recoding.matches
+    known = reference.column.rule.levels or [cell_text(code) for code in reference.codes]
+    changes = [f"{key}:{old}={new}" for old, new in matches.items()][:_MOST_FIXES]
+    cure = "likely" if changes else "open"
+    return message(
+        f"doubt.coding_{cure}",
+        fix=[Fix("recode", changes or None), Fix("keep", [key])],
+        column=key,
+        strange=recoding.strange[:_MOST_FIXES],
+        n_strange=len(recoding.strange),
+        n=recoding.n_patients,
+        known=known,
+        example=Fix("recode", [f"{key}:{recoding.strange[0]}={known[0]}"]).as_flags(),
+    )
+
+
+def _other_unit(reference: Reference, values: Floats, scale: Scale) -> Message:
+    key, keep = reference.key, Fix("keep", [reference.key])
+    about: dict[str, Any] = {"column": key, "low": reference.low, "high": reference.high}
+    far = np.unique(values[is_far(reference, values)])
+    if len(far) == 1 and set(cell_text(far[0])) <= set("-789."):  # Such as 999.
+        fix = Fix("missing", [f"{key}={cell_text(far[0])}"])
+        return message("doubt.missing_code", fix=[fix, keep], value=far[0], **about)
+    if scale.verdict == "mixed":
+        return message("doubt.mixed_units", fix=keep, n=scale.n_far, **about)
+    about["least"], about["most"] = np.nanquantile(values, [0.1, 0.9], method="nearest")
+    if formula := _likely_formula(reference, scale.ratio):
+        return message(
+            "doubt.unit_likely", fix=[Fix("convert", [f"{key}={formula}"]), keep], **about
+        )
+    example = Fix("convert", [f"{key}=10"]).as_flags()
+    return message("doubt.unit_open", fix=[Fix("convert"), keep], example=example, **about)
+
+
+def _likely_formula(reference: Reference, ratio: float | None) -> str | None:
+    if ratio and reference.quantity and reference.quantity.formulas:
+        return reference.quantity.formulas[ratio > 1]
+    if not (ratio and (factor := likely_factor(reference, ratio))):
+        return None
+    return f"{factor:.10g}" if factor > 1 else f"1/{1 / factor:.10g}"
