@@ -59,8 +59,8 @@ def test_typed_durations(pattern):
 def test_a_clock_is_a_length_of_time_only_if_the_header_or_the_user_says_so(tmp_path):
     clocks = spelt("{}:{:02d}")
     assert_hours(CLEAN.assign(手术时长=clocks), "手术时长")
-    assert [(c.name, c.code) for c in load(CLEAN.assign(start=clocks)).left_out] == [
-        ("start", "date")
+    assert [(c.name, c.code) for c in load(CLEAN.assign(time_of_day=clocks)).left_out] == [
+        ("time_of_day", "date")
     ]
     assert_hours(in_workbook(tmp_path / "t.xlsx", "h:mm"), types={"icu": "number"})
 

@@ -294,6 +294,7 @@ def test_columns_that_are_not_predictors_are_listed(tmp_path):
         "seen": (days.strftime("%d/%m/%Y"), "date"),
         "operated": (days.strftime("%Y%m%d"), "date"),
         "入院日期": (np.arange(n) * 11 + 43466, "date"),
+        "scanned": (np.arange(n) // 2 * 23 + 41000, "date"),
         "姓名": (words, "name"),
         "remarks": ([f"seen by {word}" for word in words], "free_text"),
         "序号": (np.arange(n), "record_number"),

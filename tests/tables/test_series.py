@@ -42,6 +42,13 @@ SERIES = [
     "60岁以下|60-74岁|75岁及以上",
     "0|1-3|≥4",
     "CR|PR|SD|PD",
+    "Ⅰ期(早期)|Ⅱ期|Ⅲ期(局部晚期)",
+    "G1: well differentiated|G2: moderately differentiated|G3: poorly differentiated",
+    "1-mild|2-moderate|3-severe",
+    "3+3|3+4|4+3|4+4=8|4+5",
+    "low|intermediate-1|intermediate-2|high",
+    "In situ|Localized|Regional|Distant",
+    "never smoker|former smoker|current smoker",
 ]
 
 
@@ -67,12 +74,20 @@ def test_grades_are_learnt_in_their_order(series):
         "GI|GU|lung",
         "low, call 555 0100|high, call 555 0101",
         "T1|N2|M0",
+        "I (Mr Lowe)|II (lowe)",
+        "Ⅰ型|Ⅱ型|Ⅲ型",
         "Lowe|Highsmith|Middleton",
         "13800-13900|13700-13800",
     ],
 )
 def test_names_and_codes_are_no_series(levels):
     assert ordered_series(levels.split("|")) is None
+
+
+def test_roman_numerals_count_upwards_also_where_they_are_no_grades():
+    types = ("Borrmann Ⅰ型", "Borrmann Ⅱ型", "Borrmann Ⅲ型", "Borrmann Ⅳ型")
+    assert in_order(types[::-1]) == types
+    assert in_order(["via", "oral", "iv", "im", "anal"]) == ("anal", "im", "iv", "oral", "via")
 
 
 def test_the_header_settles_what_the_labels_leave_open():

@@ -20,6 +20,7 @@ from prognofuse.tables.values.numbers import parse_number
 
 # Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
 _DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))
+_RECENT_DAYS = (32_874, 51_136)  # From 1990 to 2039: too narrow a range for a measurement.
 # Merged tables put the view first. Then PyRadiomics's own kinds must follow, since a header such
 # as "molecular_diagnostics_result" is a predictor.
 _DIAGNOSTICS = re.compile(
@@ -83,6 +84,8 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
     if _MEASURED.search(words(header)):
         return None
     if timed and any(first < low < high < last for first, last in _DATE_RANGES):
+        return "date"
+    if _RECENT_DAYS[0] <= low < high < _RECENT_DAYS[1] and not (values % 1).any():
         return "date"
     # Patients who are left out of the study leave gaps in a running number.
     running = high < low + 1.25 * len(values) * n_rows / len(typed.values)

@@ -85,7 +85,9 @@ def unit_in_header(header: str) -> str | None:
 
 def names_duration(header: str) -> bool:
     """Whether the header promises a length of time, and not a time of day."""
-    return bool(_NAMES_DURATION.search(words(header)) or unit_in_header(header))
+    name = words(header)
+    counted = unit_in_header(header) and not name.endswith(("day", "hour"))  # As in "time of day".
+    return bool(counted or _NAMES_DURATION.search(name))
 
 
 def fitting_unit(seconds: Sequence[float]) -> str:

@@ -175,8 +175,13 @@ class Reading:
     @cached_property
     def numbers(self) -> dict[int, Written]:
         """The cells that hold a number."""
+        lengths = {i: Written(each, each, "", "seconds") for i, each in self.durations.items()}
+        return self._single_numbers | lengths
+
+    @cached_property
+    def _single_numbers(self) -> dict[int, Written]:
         texts, origin = self.cells.distinct.texts, self.cells.origin
-        numbers = {i: Written(each, each, "", "seconds") for i, each in self.durations.items()}
+        numbers = {}
         for i in self.keys:
             if written := parse_number(texts[i]):
                 is_stored = origin.stores_as_number(texts[i])
@@ -187,7 +192,8 @@ class Reading:
     def durations(self) -> dict[int, float]:
         """The cells that hold a length of time in several parts, in seconds."""
         texts, in_sheet = self.cells.distinct.texts, self.cells.origin.is_sheet
-        found = {i: d for i in self.keys if (d := parse_duration(texts[i], in_sheet=in_sheet))}
+        others = (i for i in self.keys if i not in self._single_numbers)
+        found = {i: d for i in others if (d := parse_duration(texts[i], in_sheet=in_sheet))}
         expected = found and (self.known_as_numbers or names_duration(self.cells.name))
         if expected or any(duration.evident for duration in found.values()):
             return {i: duration.seconds for i, duration in found.items()}

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -57,6 +58,10 @@ _BAND = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥]|[大小]于)?(?P<low>{_FIGURE})(?:(?:{UNIT})?(?:[-~至]|to)<?"
     rf"(?P<high>{_FIGURE}))?(?P<plus>\+)?(?P<unit>{UNIT})?(?P<open>{OPEN_END})?"
 )
+_GLOSSED = re.compile(r"(?P<head>.+?)[-(:;=.](?P<gloss>\D{1,25}?)\)?")
+_GLOSS_ENDING = re.compile(r"differentiated|grade|risk|分化|级别|[危期]?")
+_GLEASON = re.compile(r"(?:gleason|gs)?(?:\d\d?[(=])?([1-5])\+([1-5])(?:\)|=\d\d?)?分?")
+_ROMAN = re.compile(r"(?<![a-z])(?:vi{0,3}|iv|i{1,3})(?=[a-e]?(?![a-z]))")
 _PLUSES = re.compile(r"(?:阳性|positive)?\(?(?:(\++)|([1-4])\+)\)?")
 _WITHOUT_PLUS = dict.fromkeys(["-", "(-)", "0", "阴性", "陰性", "阴性(-)", "negative", "neg"], 0.0)
 _WITHOUT_PLUS |= dict.fromkeys(["±", "(±)", "+-", "+/-", "trace", "equivocal", "可疑"], 0.5)
@@ -79,6 +84,14 @@ _WORD_SCALES = (
         "severe|severely|heavy|high|strong|marked|major|large|重|严重|高|强|大|多",
         "verysevere|veryhigh|critical|extreme|极重|危重|特重|极高|很高",
     ),
+    (
+        "low|低危",
+        "intermediate-1|int-1|中危-1|中危1",
+        "intermediate-2|int-2|中危-2|中危2",
+        "high|高危",
+    ),
+    ("insitu|原位", "localized|localised|局限", "regional|区域", "distant|远处"),
+    ("never|从不", "former|ex|已戒", "current|现在|目前"),
     ("early|早", "intermediate|middle|中", "locallyadvanced|局部晚", "late|advanced|晚"),
     (
         "excellent|优",
@@ -147,9 +160,20 @@ def ordered_series(levels: Iterable[str], header: str = "") -> Series | None:
 def in_order(levels: Iterable[str], header: str = "") -> tuple[str, ...]:
     """Grades from the lowest to the highest, and then any other levels in natural order."""
     levels = sorted(levels, key=natural_order)
+    respelt = {level: _with_arabic_numerals(level) for level in levels}
+    if 2 * sum(map(bool, respelt.values())) > len(levels):
+        levels.sort(key=lambda level: natural_order(respelt[level] or level))
     series = ordered_series(levels, header)
     graded = series.ranks if series else {}
     return (*graded, *(level for level in levels if level not in graded))
+
+
+def _with_arabic_numerals(label: str) -> str | None:
+    """None if there is no Roman numeral. `Ⅳ型` follows `Ⅲ型`, although types are no grades."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    numerals = _NUMERALS["roman"].split("|")
+    text, n_numerals = _ROMAN.subn(lambda found: str(numerals.index(found[0])), text)
+    return text if n_numerals else None
 
 
 @lru_cache(maxsize=1024)
@@ -158,7 +182,7 @@ def _ordered_series(levels: tuple[str, ...], header: str) -> Series | None:
     n_assessed = len(levels) - sum(bool(_NOT_ASSESSED.fullmatch(key)) for key in keys.values())
     title = words(header)
     by_differentiation = partial(_differentiation, named=bool(re.search("分化|differenti", title)))
-    scales: list[Scale] = [_numbered, _pluses, _band, by_differentiation]
+    scales: list[Scale] = [_gleason, _numbered, _pluses, _band, by_differentiation]
     scales += [partial(_worded, steps) for steps in _WORD_SCALES]
     if {"normal", "正常"} & set(keys.values()):  # It lies between low and high, but below mild.
         scales.insert(0, partial(_worded, _AGAINST_NORMAL))
@@ -193,7 +217,18 @@ def _numbered(key: str) -> Grade | None:
         if low and high and low.rank < high.rank:
             notation = min(low.notation, high.notation, key=lambda n: (not n, n.startswith("bare")))
             return Grade(fmean([low.rank, high.rank]), low.of or high.of, notation)
+    if (found := _GLOSSED.fullmatch(key)) and (grade := _one_numbered(found["head"])):
+        # As in `G1: well differentiated`. Any other remark could be anything.
+        glosses = (_worded(steps, found["gloss"]) for steps in (_DIFFERENTIATION, *_WORD_SCALES))
+        if any(gloss and _GLOSS_ENDING.fullmatch(gloss.of) for gloss in glosses):
+            return grade._replace(notation=grade.notation.removeprefix("bare "))
     return None
+
+
+def _gleason(key: str) -> Grade | None:
+    """By the sum of the two patterns, and then by the first: 4+3 is worse than 3+4."""
+    found = _GLEASON.fullmatch(key)
+    return Grade(int(found[1]) + int(found[2]) + int(found[1]) / 10) if found else None
 
 
 def _one_numbered(key: str) -> Grade | None:

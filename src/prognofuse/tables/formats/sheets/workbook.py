@@ -73,7 +73,7 @@ def _read_markup(path: File, file: IO[bytes]) -> tuple[dict[str, Markup], bool]:
             _refuse_zip_bomb(path, archive)
             if ods.CONTENT in archive.namelist():
                 return ods.read_markup(archive), True
-            return xlsx.read_markup(archive), False
+            return xlsx.read_markup(archive) if xlsx.BOOK in archive.namelist() else {}, False
     except InputError:
         raise
     except (LookupError, ValueError) as error:  # A part is absent, or is not what it should be.
