@@ -103,3 +103,11 @@ def test_diagnostics_are_left_out_behind_a_prefix():
 def test_a_molecule_is_not_follow_up(header):
     assert suspicion(header) is None
     assert suspicion(f"{header} 死因") == "plain"
+
+
+def test_the_classes_of_a_graded_outcome_are_in_order():
+    assert load(CLEAN.assign(outcome=["重度", "轻度", "中度"] * 20)).outcome.classes == (
+        "轻度",
+        "中度",
+        "重度",
+    )

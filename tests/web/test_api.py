@@ -217,7 +217,8 @@ def test_every_format_reads_from_memory_as_from_disk(tmp_path, suffix):
         pyreadstat.write_dta(DOSE, path)
     else:
         kind = {".csv": "csv", ".parquet": "parquet"}.get(suffix, "excel")
-        getattr(DOSE, f"to_{kind}")(path, index=False)
+        plain = DOSE.replace("=1+1", "P9")  # pandas would write that id as a formula.
+        getattr(plain, f"to_{kind}")(path, index=False)
     (stored,), upload = read_tables(path), Upload(path.name, path.read_bytes())
     path.unlink()
     (table,) = read_tables(upload)
