@@ -61,7 +61,7 @@ def test_an_observed_rate_that_is_not_events_over_patients_says_why(stored, held
 
 
 def test_averages_over_classes_are_called_so(graded):
-    assert "Averaged over the classes, sensitivity" in text(graded.results, "results")
+    assert "averaged over the classes, sensitivity" in text(graded.results, "results")
 
 
 def test_a_cut_table_of_coefficients_is_not_called_the_full_model(stored):

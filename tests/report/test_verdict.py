@@ -5,6 +5,7 @@ import pytest
 from prognofuse.report.contents import compose
 from prognofuse.report.language import Language
 from prognofuse.report.sections import verdict
+from prognofuse.report.sections.calibration import calibration_state
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Estimate, Evaluation, Failure
 from tests.report import reading
@@ -59,7 +60,7 @@ def test_separation_is_graded_by_the_interval(stored, auc, answer, tone):
 )
 def test_risks_are_trusted_only_if_large_errors_are_ruled_out(intercept, slope, error, state):
     measures = {"calibration_intercept": within(*intercept), "calibration_slope": within(*slope)}
-    assert verdict.calibration_state(measures, error) == state
+    assert calibration_state(measures, error) == state
 
 
 def test_one_miscalibrated_class_decides(graded):
@@ -101,8 +102,8 @@ def test_beating_logistic_regression_needs_a_paired_interval(
         .model_copy(update=difference)
     }
     context = Context(with_main(stored, performance=changed), Language("en"))
-    assert verdict.against_logistic(context).answer == answer
-    assert gap in verdict.against_logistic(context).reason
+    assert verdict.against_plain(context).answer == answer
+    assert gap in verdict.against_plain(context).reason
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,13 @@
 from prognofuse.errors import InputError
 from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.report.document import Document
-from prognofuse.report.language import Language
+from prognofuse.report.language import Language, TimedLanguage
 from prognofuse.report.numbers import count
 from prognofuse.report.sections import audit, cautions, verdict
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.manuscript import checklist, methods, narrative
-from prognofuse.report.sections.model import drivers, fitting, logistic
+from prognofuse.report.sections.model import cox, drivers, fitting, logistic
+from prognofuse.report.sections.survival import follow_up, hazards, risk_groups
 from prognofuse.report.sections.validation import (
     comparisons,
     external,
@@ -60,6 +61,8 @@ def _study(results: Results, language: str) -> Document:
     if cohort.target.kind not in KINDS:
         raise InputError("stored.other_kind", kind=cohort.target.kind)
     say = Language(language, results.labels)
+    if cohort.target.kind == TIME_TO_EVENT:
+        say = TimedLanguage(language, results.labels, cohort.target)
     context = Context(results, say)
     kind = "external" if results.evaluation else "study"
     document = Document(
@@ -70,6 +73,7 @@ def _study(results: Results, language: str) -> Document:
             say,
             cohort.class_counts,
             cohort.n_groups,
+            competing=cohort.follow_up.n_competing or None if cohort.follow_up else None,
             predictors=sum(view.n_numbers + view.n_categories for view in cohort.views),
             views=len(cohort.views) if len(cohort.views) > 1 else None,
             sites=cohort.n_sites,
@@ -77,13 +81,16 @@ def _study(results: Results, language: str) -> Document:
     )
     document.add("verdict", verdict.blocks(context), leads_manuscript=True)
     document.add("cautions", cautions.blocks(context), leads_manuscript=True)
-    document.add("flow", [patients.flow_chart(context)])
+    document.add("flow", [patients.flow_chart(context), *follow_up.blocks(context)])
     document.add("performance", performance.blocks(context))
+    document.add("risk_groups", risk_groups.blocks(context))
     document.add("external", external.blocks(context))
     document.add("patients", patients.blocks(context))
     document.add("subgroups", subgroups.blocks(context))
     document.add("comparisons", comparisons.blocks(context))
     document.add("drivers", drivers.blocks(context))
+    document.add("cox", cox.blocks(context))
+    document.add("hazards", hazards.blocks(context))
     document.add("logistic", logistic.blocks(context))
     document.add("fitting", fitting.blocks(context))
     document.add("methods", methods.blocks(context), leads_manuscript=True)

@@ -60,6 +60,11 @@ class Table:
     limit: int = 60
 
     @property
+    def is_prose(self) -> bool:
+        """Whether it is mostly text, so that a narrow page can stack each row's cells."""
+        return self.text_columns > max(1, len(self.header) / 2)
+
+    @property
     def shown(self) -> Sequence[Row]:
         """The first rows, never ending inside a group or on its band."""
         end = self.limit

@@ -7,6 +7,8 @@ from prognofuse import messages
 from prognofuse.errors import InputError
 from prognofuse.messages import LANGUAGES, Message
 from prognofuse.messages.catalogue import find_entry
+from prognofuse.messages.recipes import recipe_words
+from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT, Target
 from prognofuse.report.numbers import ABSENT, bounds, fixed
 from prognofuse.results.schema import Estimate
 
@@ -37,8 +39,10 @@ class Language(messages.Language):
 
     def about(self, recipe: str, part: str, english: str) -> str:
         """A recipe's title, summary or source. A method that has since changed keeps its own."""
-        entry = find_entry(key := f"recipe.{recipe}.{part}")
-        return self(key) if entry and entry[0] == english else english
+        wordings = (recipe_words(recipe, kind, part) for kind in (CLASSES, TIME_TO_EVENT))
+        return next(
+            (self.render(said) for said in wordings if said and str(said) == english), english
+        )
 
     def aside(self, text: str, aside: str) -> str:
         return self("layout.aside", text=text, aside=aside)
@@ -49,3 +53,31 @@ class Language(messages.Language):
             return self("layout.unknown")
         value, limits = fixed(measure.estimate, digits), bounds(measure, digits)
         return value if limits == ABSENT else self("layout.stated", value=value, limits=limits)
+
+    def duration(self, time: float, unit: str | None) -> str:
+        """'24 months', or the bare number if the unit is not known."""
+        return self(f"duration.{unit or 'unknown'}", n=_plain(time))
+
+    def within(self, time: float, unit: str | None) -> str:
+        """'within 24 months', or 'by time 24'."""
+        return self("within.unit" if unit else "within.unknown", time=self.duration(time, unit))
+
+
+class TimedLanguage(Language):
+    """For time to event: an entry `timed.<key>` stands in for `<key>`, so kinds share sections.
+
+    Any entry may use `{within}`, which is the main horizon unless the caller gives another.
+    """
+
+    def __init__(self, code: str, labels: Mapping[str, Message], target: Target) -> None:
+        super().__init__(code, labels)
+        self._within = Language(code).within(target.horizons[0], target.unit)
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        if find_entry(own := f"timed.{key}"):
+            key = own
+        return super().__call__(key, **{"within": self._within, **values})
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) else number

@@ -57,6 +57,11 @@ def significant(value: float | None, figures: int = 3) -> str:
     return fixed(value, decimals_for(value, figures))
 
 
+def rounded(value: float, figures: int = 3) -> float:
+    """For a number that the catalogue prints, as beside its unit."""
+    return round(value, decimals_for(value, figures)) if value else 0
+
+
 def exact(value: float) -> str:
     """A setting or a tick, without trailing zeros."""
     return Number(f"{value:z.10g}", value, "General")
@@ -84,6 +89,19 @@ def interval(measure: Estimate | None, digits: int = 3) -> str:
     if measure.low is None or measure.high is None:
         return fixed(measure.estimate, digits)
     return f"{fixed(measure.estimate, digits)} ({bounds(measure, digits)})"
+
+
+def percent_interval(rate: Estimate) -> str:
+    """'31.2% (26.0%–36.9%)'."""
+    if rate.estimate is None or rate.low is None or rate.high is None:
+        return percent(rate.estimate)
+    return f"{percent(rate.estimate)} ({span(percent(rate.low), percent(rate.high))})"
+
+
+def p_statement(value: float | None) -> str:
+    """'P = 0.012' or 'P < 0.001', for a sentence."""
+    text = p_value(value)
+    return f"P < {text[1:]}" if text.startswith("<") else f"P = {text}"
 
 
 def mean_and_sd(spread: Spread, digits: int = 3) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from unicodedata import east_asian_width
 
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -18,9 +19,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
+from numpy.typing import NDArray
 
 from prognofuse.messages import printable
 from prognofuse.report import font
+from prognofuse.results.schema import Estimate
 
 # Okabe and Ito's colours, which stay distinct under colour blindness; dashes do so in grey print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
@@ -54,6 +57,7 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.4,
     "legend.frameon": False,
     "legend.fontsize": 7.5,
+    "legend.title_fontsize": 7.5,
     "legend.columnspacing": 1.4,
     "pdf.fonttype": 42,  # Many publishers reject the default, Type 3.
     "svg.hashsalt": "prognofuse",  # The same results give the same bytes.
@@ -99,6 +103,11 @@ def render(draw: Callable[[], Figure], formats: Iterable[str] = FORMATS) -> Pict
             figure.savefig(content, format=suffix, **FORMATS[suffix])
             files[suffix] = content.getvalue()
     return Picture(files, *figure.get_size_inches())
+
+
+def limits(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
+    """Three rows: the values, and their lower and upper limits. What is not known is NaN."""
+    return np.array([(e.estimate, e.low, e.high) for e in estimates], dtype=float).reshape(-1, 3).T
 
 
 def stroke(index: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Performance plots, with one panel for each class and one line for each model."""
+"""Performance plots, with one panel for each class or horizon, and one line for each model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,17 +9,16 @@ from matplotlib.figure import Figure
 
 from prognofuse.report.figures.canvas import (
     COLOURS,
-    FULL,
     GREY,
     INK,
     Legend,
     legend_below,
+    limits,
     panels,
     stroke,
-    wrap,
 )
 from prognofuse.report.language import Language
-from prognofuse.results.schema import Calibration, Decision, Distribution, FollowUp, Roc
+from prognofuse.results.schema import Calibration, Decision, Distribution, Roc
 
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "zorder": 1}
 _PERCENT = "{x:.0%}"
@@ -27,11 +26,20 @@ _PERCENT = "{x:.0%}"
 Plot = Callable[[Language, Axes, Any], Legend]  # It draws one panel.
 
 
-def in_panels(plot: Plot, say: Language, by_title: Mapping[str, Any]) -> Figure:
-    """A panel for each title, above the legend that they share."""
+def in_panels(
+    plot: Plot,
+    say: Language,
+    by_title: Mapping[str, Any],
+    notes: Mapping[str, Sequence[str]] | None = None,
+) -> Figure:
+    """A panel for each title, above the legend that they share. `notes` label a panel's lines."""
     figure, axes = panels(list(by_title))
-    legends = [plot(say, ax, curves) for ax, curves in zip(axes, by_title.values(), strict=True)]
-    legend_below(figure, legends[-1])
+    for ax, (title, curves) in zip(axes, by_title.items(), strict=True):
+        legend = plot(say, ax, curves)
+        if notes and title in notes:
+            look: dict[str, Any] = {"fontsize": 7, "borderaxespad": 0.1, "labelspacing": 0.2}
+            ax.legend(legend.values(), notes[title], loc="lower right", **look)
+    legend_below(figure, legend)
     return figure
 
 
@@ -63,7 +71,7 @@ def calibration(say: Language, ax: Axes, curves: Mapping[str, Calibration]) -> L
     first = next(iter(curves.values()))
     risk = [group.mean_risk for group in first.bins]
     observed = [group.observed for group in first.bins]
-    rate, low, high = np.array([(o.estimate, o.low, o.high) for o in observed], dtype=float).T
+    rate, low, high = limits(observed)
     ax.vlines(risk, low, high, colors=COLOURS[0], linewidth=0.7, alpha=0.6)
     ax.scatter(risk, rate, s=14, c="white", edgecolors=COLOURS[0], zorder=4, clip_on=False)
     highest = np.nanmax([0.05, *risk, *rate, *high, *first.smooth_risk, *first.smooth_observed])
@@ -99,21 +107,3 @@ def distribution(say: Language, ax: Axes, shares: Distribution) -> Legend:
     ax.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
     _risk_ticks(ax)
     return {say("distribution.with"): above, say("distribution.without"): below}
-
-
-def kaplan_meier(say: Language, follow_up: FollowUp, time: str) -> Figure:
-    figure = Figure(figsize=(FULL, 2.7))
-    ax = figure.add_subplot()
-    rate, low, high = np.array([(r.estimate, r.low, r.high) for r in follow_up.rates], float).T
-    ax.fill_between(follow_up.times, low, high, step="post", color=COLOURS[0], alpha=0.15, lw=0)
-    ax.step(follow_up.times, rate, where="post", color=COLOURS[0])
-    marks = np.linspace(0, len(follow_up.times) - 1, 5).round().astype(int)
-    labels = [f"{follow_up.times[i]:.4g}\n({follow_up.at_risk[i]:,})" for i in marks]
-    ax.set_xticks([follow_up.times[i] for i in marks], labels)
-    ax.set(xlim=(0, follow_up.horizon), ylabel=say("follow_up.y"))
-    ax.set_xlabel(wrap(say("follow_up.x", time=time), 52))
-    ax.set_ylim(bottom=0)
-    ax.yaxis.set_major_formatter(_PERCENT)
-    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-    ax.grid(axis="y")
-    return figure

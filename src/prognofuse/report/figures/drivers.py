@@ -37,12 +37,13 @@ LEAST_RISK_SPAN = 0.1  # So that a trifling effect does not look steep.
 def risk_curves(say: Language, curves: Sequence[RiskCurve], classes: Mapping[str, str]) -> Figure:
     """All panels share one scale of risk, so that their slopes can be compared."""
     figure, axes = panels([curve.column for curve in curves], height=2.4)
-    everything = np.concatenate([risks for curve in curves for risks in curve.risks.values()])
+    everything = np.concatenate([curve.risks[name] for curve in curves for name in classes])
     margin = max(0.1 * np.ptp(everything), (LEAST_RISK_SPAN - np.ptp(everything)) / 2)
     legend: Legend = {}
     for ax, curve in zip(axes, curves, strict=True):
         few = len(curve.values) <= 5
-        for index, (name, risks) in enumerate(curve.risks.items()):
+        for index, name in enumerate(classes):
+            risks = curve.risks[name]
             marker = _MARKERS[index % len(_MARKERS)] if few else ""
             look: dict[str, Any] = stroke(index) | {"marker": marker, "markersize": 4}
             if curve.levels:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from prognofuse.report.figures.canvas import COLOURS, FULL, GREY, wrap
+from prognofuse.report.figures.canvas import COLOURS, FULL, GREY, HALF, wrap
 from prognofuse.report.figures.rows import LINE
 
 _STEP = 0.3  # Inches between boxes.
@@ -15,7 +15,8 @@ def flow(
     read: str, excluded: Sequence[str], included: Sequence[str], uses: Sequence[Sequence[str]]
 ) -> Figure:
     """`excluded`, `included` and each of `uses` hold the lines of one box."""
-    figure = Figure(figsize=(FULL, 1))
+    page = FULL if excluded or len(uses) > 1 else HALF  # One column of boxes fits a phone.
+    figure = Figure(figsize=(page, 1))
     ax = figure.add_subplot()
     ax.set_axis_off()
 
@@ -34,7 +35,7 @@ def flow(
         look = {"arrowstyle": "-|>", "color": GREY, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", end, start, arrowprops=look)
 
-    middle = 2.5 if excluded else FULL / 2
+    middle = 2.5 if excluded else page / 2
     start = bottom = box([read], middle, 0.05, 3.2)
     if excluded:
         bottom = box(excluded, 5.05, start + _STEP / 2, 3.4, main=False) - _STEP / 2
@@ -47,6 +48,6 @@ def flow(
         x = middle + (position - (len(uses) - 1) / 2) * (width + 0.2)
         arrow((middle, start), (x, start + _STEP))
         bottom = max(bottom, box(use, x, start + _STEP, width))
-    ax.set(xlim=(0, FULL), ylim=(bottom + 0.05, 0))
-    figure.set_size_inches(FULL, bottom + 0.17)
+    ax.set(xlim=(0, page), ylim=(bottom + 0.05, 0))
+    figure.set_size_inches(page, bottom + 0.17)
     return figure

@@ -51,14 +51,21 @@ def _draw_scale(ax: Axes, scale: Scale, y: float, per_point: float, shade: str) 
     ax.vlines(places, y, ends, colors=shade, linewidth=0.7, clip_on=False)
 
 
-def nomogram(say: Language, axes: Sequence[Scale], max_total: float, risk: Scale) -> Figure:
-    """`axes` are in points from 0 to 100; `risk` is in total points from 0 to `max_total`."""
+def nomogram(
+    say: Language,
+    axes: Sequence[Scale],
+    max_total: float,
+    risks: Sequence[Scale],
+    total_name: str = "",
+) -> Figure:
+    """`axes` are in points from 0 to 100; `risks` are in total points from 0 to `max_total`."""
     round_totals = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, max_total)
     totals = [t for t in round_totals if 0 <= t < max_total]
-    total = Scale(say("nomogram.total"), [*((t, f"{t:g}") for t in totals), (max_total, "")])
+    marks = [*((t, f"{t:g}") for t in totals), (max_total, "")]
+    total = Scale(total_name or say("nomogram.total"), marks)
     ruler = Scale(say("nomogram.points"), [(p, str(p)) for p in range(0, 101, 10)])
     scales = [ruler, *axes]
-    for scale in (total, risk):
+    for scale in (total, *risks):
         if scale.ticks:
             scales.append(Scale(scale.name, [(100 * p / max_total, t) for p, t in scale.ticks]))
 
@@ -72,6 +79,9 @@ def nomogram(say: Language, axes: Sequence[Scale], max_total: float, risk: Scale
     )
     per_point = (72 * FULL - margin - 40) / 100
     ax.vlines(range(0, 101, 10), _ROW / 2, _ROW * (len(axes) + 0.8), "#eef1f4", linewidth=0.6)
+    if len(scales) > len(axes) + 3:  # Guides down to the further axes of risk.
+        places = [100 * t / max_total for t in totals]
+        ax.vlines(places, _ROW * (len(axes) + 1.5), height, "#eef1f4", linewidth=0.6)
     for row, (scale, name) in enumerate(zip(scales, names, strict=True)):
         y, shade = _ROW * (row + 0.5), INK if 0 < row <= len(axes) else COLOURS[0]
         beside(ax, name, y, -margin, shade)

@@ -72,7 +72,7 @@ def _colours(entries: Sequence[Entry]) -> list[str]:
 
 
 def forest(entries: Sequence[Entry], axis_label: str, overall: float | None = None) -> Figure:
-    """AUCs with their intervals, against chance and, if given, the overall AUC."""
+    """AUCs or Cs with their intervals, against chance and, if given, the overall one."""
     figure, ax, places = labelled_rows(entries, axis_label)
     value, low, high = _columns(entries)
     ax.axvline(0.5, color=GREY, linewidth=0.8)

@@ -17,10 +17,14 @@ def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
     say, follow_up = context.say, context.results.cohort.follow_up
     if evaluation.same_patients:
         yield Notice(say("cautions.same_patients"), serious=True)
-    if (fewest := min(context.results.cohort.class_counts)) < ENOUGH_TO_VALIDATE:
+    fewest = min(context.results.cohort.class_counts)
+    if follow_up and follow_up.horizons:
+        fewest = follow_up.horizons[0].n_events
+    if fewest < ENOUGH_TO_VALIDATE:
         yield Notice(say("cautions.few_events", n=fewest, enough=ENOUGH_TO_VALIDATE), serious=True)
     then = evaluation.development_horizon
-    if follow_up and then is not None and then != follow_up.horizon:
+    # A model of time to event gives risks for any time; a model of two classes, for one.
+    if follow_up and not context.timed and then is not None and then != follow_up.horizon:
         text = say("cautions.other_horizon", then=exact(then), now=exact(follow_up.horizon))
         yield Notice(text, serious=True)
     if miscoded := [s.column for s in evaluation.shifts if s.code in ("coding", "scale")]:
@@ -29,14 +33,16 @@ def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
 
 def _withholds(results: Results) -> bool:
     levels = [level for table in results.baseline for row in table.rows for level in row.levels]
-    if results.logistic:
-        terms = results.logistic.equations[0].terms
+    for model in (results.logistic, results.cox):
+        terms = model.equations[0].terms if model else []
         levels += [level for term in terms for level in (term.level, term.reference) if level]
     return any(level.startswith(MARK) for level in levels)
 
 
 def blocks(context: Context) -> Iterator[Block]:
     say, results = context.say, context.results
+    if not context.timed and (follow_up := results.cohort.follow_up) and follow_up.n_censored_early:
+        yield Notice(say("cautions.dropped_censored", n=follow_up.n_censored_early), serious=True)
     for failure in results.failures:
         cause = say.stored(failure.cause.strip(), *failure.wording)
         text = say("cautions.failed", recipe=failure.recipe, cause=cause)

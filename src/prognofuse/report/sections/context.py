@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 
+from prognofuse.outcomes.target import TIME_TO_EVENT
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import exact
-from prognofuse.results.schema import Measures, Results
+from prognofuse.results.schema import Measures, Results, RiskGroups
 
 
 def validation_phrase(say: Language, scheme: str, folds: int, repeats: int) -> str:
     key = "scheme.repeated" if repeats > 1 else f"scheme.{scheme}"
     return say(key, folds=folds, repeats=repeats)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def software_sentence(say: Language, versions: dict[str, str], seed: int) -> str:
@@ -32,9 +37,38 @@ class Context:
         return len(self.results.cohort.classes) == 2
 
     @property
-    def classes(self) -> list[str]:
-        """The event, or every class if there are more than two."""
-        return list(self.results.cohort.target.reported)
+    def timed(self) -> bool:
+        """Whether the outcome is a time to event. It is then binary too, at each horizon."""
+        return self.results.cohort.target.kind == TIME_TO_EVENT
+
+    @property
+    def competes(self) -> bool:
+        follow_up = self.results.cohort.follow_up
+        return bool(follow_up and follow_up.n_competing)
+
+    @property
+    def questions(self) -> list[str]:
+        """The event, every class if there are more than two, or the horizons in rising order."""
+        labels = list(self.results.cohort.target.reported)
+        return sorted(labels, key=float) if self.timed else labels
+
+    @property
+    def main_question(self) -> str:
+        return next(iter(self.results.cohort.target.reported))
+
+    @property
+    def explained(self) -> list[str]:
+        """The questions whose risks are explained: of the horizons, only the main one."""
+        return [self.main_question] if self.timed else self.questions
+
+    @property
+    def ranking(self) -> str:
+        """The measure of discrimination that the report leads with."""
+        return "c_index" if self.timed else "auc"
+
+    @property
+    def risk_groups(self) -> RiskGroups | None:
+        return self.results.validations[self.results.main].risk_groups
 
     @property
     def scheme(self) -> str:
@@ -51,13 +85,21 @@ class Context:
         event = self.event(cohort.classes[1])
         if cohort.follow_up is None:
             return event
+        if self.timed:
+            return self.say("target.within", event=event, within=self.within(self.main_question))
         time, horizon = self.setting("time"), exact(cohort.follow_up.horizon)
         return self.say("target.by", event=event, time=time, horizon=horizon)
 
     @property
-    def logistic_recipe(self) -> str | None:
-        """The recipe that is a plain equation, against which the primary one is judged."""
-        return self.results.logistic.recipe if self.results.logistic else None
+    def competing(self) -> str:
+        """The competing events, as a phrase."""
+        return self.event(self.say("layout.or").join(self.results.cohort.target.competing))
+
+    @property
+    def plain_recipe(self) -> str | None:
+        """The recipe that is a plain regression, against which the primary one is judged."""
+        equation = self.results.cox if self.timed else self.results.logistic
+        return equation.recipe if equation else None
 
     @property
     def one_split(self) -> bool:
@@ -74,16 +116,38 @@ class Context:
     def event(self, name: str) -> str:
         return f"{self.results.cohort.outcome} = {name}"
 
-    def panel(self, name: str) -> str:
-        """The title of a class's panel; two classes make one panel, which needs none."""
-        return "" if self.binary else self.event(name)
+    def stratum(self, name: str) -> str:
+        """The patients of one class; for time to event, those with or without the event."""
+        if not self.timed:
+            return self.event(name)
+        classes = self.results.cohort.classes
+        return self.say("facts.with_event" if name == classes[1] else "facts.without_event")
 
-    def of_class(self, title: str, name: str) -> str:
-        return title if self.binary else self.say.aside(title, self.event(name))
+    def duration(self, time: float) -> str:
+        return self.say.duration(time, self.results.cohort.target.unit)
+
+    def within(self, horizon: float | str) -> str:
+        return self.say.within(float(horizon), self.results.cohort.target.unit)
+
+    def question(self, label: str) -> str:
+        """A class or a horizon, to stand within a sentence."""
+        return self.within(label) if self.timed else self.event(label)
+
+    def heading(self, label: str) -> str:
+        """A class or a horizon, to stand alone."""
+        return capitalised(self.within(label)) if self.timed else self.event(label)
+
+    def panel(self, label: str) -> str:
+        """The title of a question's panel; two classes make one panel, which needs none."""
+        return self.heading(label) if self.timed or not self.binary else ""
+
+    def of_question(self, title: str, label: str) -> str:
+        return self.say.aside(title, self.question(label)) if self.panel(label) else title
 
     def metric(self, name: str) -> str:
         return self.say(f"metric.{name}")
 
-    def by_class(self, recipe: str) -> dict[str, Measures]:
+    def by_question(self, recipe: str) -> dict[str, Measures]:
         own = self.results.performance[recipe]
-        return own.per_class or own.by_horizon or {self.classes[0]: self.results.models[recipe]}
+        found = own.per_class or own.by_horizon or {self.main_question: self.results.models[recipe]}
+        return {label: found[label] for label in self.questions}

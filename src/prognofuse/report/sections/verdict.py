@@ -5,25 +5,21 @@ from bisect import bisect_right
 from prognofuse.report.document import Answer, Block, Notice, Paragraph, Tone, Verdict
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed, percent
-from prognofuse.report.sections.context import Context
-from prognofuse.results.schema import Estimate, Evaluation, Measures
+from prognofuse.report.sections.calibration import (
+    FAULTS,
+    calibration_state,
+    severity,
+    side,
+    worst_stratum,
+)
+from prognofuse.report.sections.context import Context, capitalised
+from prognofuse.report.sections.validation.subgroups import stratum_label
+from prognofuse.results.schema import Estimate, Evaluation, Stratum
 
 GRADES = ("very_weak", "weak", "moderate", "good", "very_good")
 GRADE_STARTS = (0.6, 0.7, 0.8, 0.9)  # The least AUC of each grade after the first.
 
-# Risks count as trustworthy only if the whole intervals lie within these limits.
-INTERCEPT_LIMITS = (-0.25, 0.25)
-SLOPE_LIMITS = (0.8, 1.25)
-MOST_MEAN_ERROR = 0.05
-
-NOTABLE_FALL = 0.05  # In AUC. It is mentioned even when the intervals overlap.
-
-
-def side(measure: Estimate, value: float) -> int:
-    """1 if the whole interval lies above `value`, -1 if below, else 0."""
-    if measure.low is None or measure.high is None or measure.low <= value <= measure.high:
-        return 0
-    return 1 if measure.low > value else -1
+NOTABLE_FALL = 0.05  # In AUC or C. It is mentioned even when the intervals overlap.
 
 
 def _answer(say: Language, topic: str, state: str, tone: Tone, *evidence: str) -> Answer:
@@ -33,62 +29,92 @@ def _answer(say: Language, topic: str, state: str, tone: Tone, *evidence: str) -
 
 
 def separation(context: Context) -> Answer:
-    say, auc = context.say, context.results.models[context.results.primary]["auc"]
+    say, found = context.say, context.results.models[context.results.primary][context.ranking]
     question = say("verdict.separation.question")
-    if auc.estimate is None or auc.low is None or side(auc, 0.5) < 1:
-        reason = say("verdict.separation.chance", auc=say.stated(auc, 2))
-        return Answer(question, say("verdict.separation.not_shown"), reason, "poor")
-    low, estimate = round(auc.low, 2), round(auc.estimate, 2)  # Graded as they are printed.
+    at_horizons, shown_at_all = _at_horizons(context) if context.timed else ("", True)
+    if found.estimate is None or found.low is None or side(found, 0.5) < 1:
+        reason = say("verdict.separation.chance", value=say.stated(found, 2))
+        answer = say("verdict.separation.not_shown")
+        return Answer(question, answer, say.sentences(reason, at_horizons), "poor")
+    low, estimate = round(found.low, 2), round(found.estimate, 2)  # Graded as they are printed.
     least, likely = (GRADES[bisect_right(GRADE_STARTS, x)] for x in (low, estimate))
     answer = say(f"verdict.grade.{likely}")
     if least != likely:
         answer = say("verdict.separation.maybe", likely=answer, least=say(f"verdict.grade.{least}"))
+    if not shown_at_all:
+        answer = say("verdict.separation.not_always", grade=answer)
     reason = say(
         "verdict.separation.two" if context.binary else "verdict.separation.many",
-        auc=say.stated(auc, 2),
-        share=percent(auc.estimate, 0),
+        value=say.stated(found, 2),
+        share=percent(found.estimate, 0),
     )
-    tone: Tone = "good" if low >= 0.7 else "fair" if estimate >= 0.6 else "poor"
-    return Answer(question, answer[0].upper() + answer[1:], reason, tone)
+    tone: Tone = "good" if low >= 0.7 and shown_at_all else "fair" if estimate >= 0.6 else "poor"
+    return Answer(question, capitalised(answer), say.sentences(reason, at_horizons), tone)
 
 
-def calibration_state(measures: Measures, mean_error: float | None) -> str:
-    intercept, slope = measures["calibration_intercept"], measures["calibration_slope"]
-    within = [
-        side(measure, least) == 1 and side(measure, most) == -1
-        for measure, (least, most) in ((intercept, INTERCEPT_LIMITS), (slope, SLOPE_LIMITS))
+def _at_horizons(context: Context) -> tuple[str, bool]:
+    """The AUC at each horizon, and whether every one is shown to beat chance."""
+    say, by_horizon = context.say, context.by_question(context.results.primary)
+    aucs = {context.within(label): measures["auc"] for label, measures in by_horizon.items()}
+    listed = [
+        say("verdict.separation.at", value=fixed(auc.estimate, 2), within=within)
+        for within, auc in aucs.items()
     ]
-    if all(within):
-        return "sound" if mean_error is not None and mean_error <= MOST_MEAN_ERROR else "uneven"
-    if not within[0] and side(intercept, 0):
-        return "too_low" if side(intercept, 0) > 0 else "too_high"
-    if not within[1] and side(slope, 1):
-        return "too_timid" if side(slope, 1) > 0 else "too_extreme"
-    return "uncertain"
+    doubted = [within for within, auc in aucs.items() if side(auc, 0.5) < 1]
+    text = say.sentences(
+        say("verdict.separation.horizons", aucs=say.listing(listed)),
+        say("verdict.separation.doubted", within=say.listing(doubted)) if doubted else "",
+    )
+    return text, not doubted
 
 
 def trust(context: Context) -> Answer:
-    """With more than two classes, the worst-calibrated one decides."""
+    """The worst-calibrated class or horizon decides, unless a site or a subgroup is worse."""
     say, primary = context.say, context.results.primary
-    curves, measures = context.results.performance[primary].curves, context.by_class(primary)
-    states = {
-        name: calibration_state(measures[name], curves[name].calibration.mean_error)
-        for name in context.classes
-        if name in curves
-    }
-    tones: dict[str, Tone] = {"sound": "good", "uncertain": "fair", "uneven": "fair"}
-    worst = min(states, key=lambda n: ("poor", "fair", "good").index(tones.get(states[n], "poor")))
-    state, curve = states[worst], curves[worst].calibration
+    curves, measures = context.results.performance[primary].curves, context.by_question(primary)
+    errors = {label: curves[label].calibration.mean_error for label in measures}
+    worst = max(errors, key=lambda label: severity(measures[label], errors[label]))
+    state, curve = calibration_state(measures[worst], errors[worst]), curves[worst].calibration
     which = "verdict.trust.every_class" if state == "sound" else "verdict.trust.worst_class"
-    of_class = "" if context.binary else say(which, event=context.event(worst))
     numbers = say(
-        "verdict.trust.numbers",
+        "verdict.trust.numbers" if curve.bins else "verdict.trust.unfollowed",
         predicted=percent(curve.mean_risk),
         observed=percent(curve.observed_rate),
         weighted=say("verdict.trust.weighted") if context.results.design.weighted else "",
         slope=say.stated(measures[worst]["calibration_slope"], 2),
+        within=context.question(worst),
     )
-    return _answer(say, "trust", state, tones.get(state, "poor"), of_class, numbers)
+    if state not in FAULTS and (local := _in_some_patients(context, numbers)):
+        return local
+    chosen = say(which, event=context.question(worst)) if len(errors) > 1 else ""
+    tone: Tone = "poor" if state in FAULTS else "good" if state == "sound" else "fair"
+    return _answer(say, "trust", state, tone, chosen, numbers)
+
+
+def _in_some_patients(context: Context, overall: str) -> Answer | None:
+    """Risks that are too high at one site and too low at another look right when pooled."""
+    say, results = context.say, context.results
+    named = [("site", _at_site(context, site), site) for site in results.sites]
+    named += [
+        ("subgroup", say("verdict.local.subgroup", column=each.column, name=part.label), part)
+        for each in results.subgroups
+        for part in each.strata
+    ]
+    if (found := worst_stratum([stratum for *_, stratum in named])) is None:
+        return None
+    kind, where, stratum = named[found[0]]
+    fault = _local_fault(say, where, stratum, found[1])
+    return _answer(say, "trust", f"by_{kind}", "poor", overall, fault)
+
+
+def _at_site(context: Context, site: Stratum) -> str:
+    return context.say("verdict.local.site", name=stratum_label(context, site))
+
+
+def _local_fault(say: Language, where: str, stratum: Stratum, fault: str) -> str:
+    intercept, slope = (stratum.measures[f"calibration_{part}"] for part in ("intercept", "slope"))
+    stated = {"intercept": say.stated(intercept, 2), "slope": say.stated(slope, 2)}
+    return say("verdict.local.fault", where=where, how=say(f"verdict.local.{fault}", **stated))
 
 
 def _negated(measure: Estimate) -> Estimate:
@@ -97,11 +123,11 @@ def _negated(measure: Estimate) -> Estimate:
     return Estimate(estimate=estimate, low=low, high=high)
 
 
-def against_logistic(context: Context) -> Answer:
-    say, results, baseline = context.say, context.results, context.logistic_recipe
+def against_plain(context: Context) -> Answer:
+    say, results, baseline = context.say, context.results, context.plain_recipe
     if baseline is None or baseline == results.primary:
         return _answer(say, "baseline", "itself" if baseline else "absent", "neutral")
-    difference = results.performance[baseline].difference["auc"]
+    difference = results.performance[baseline].difference[context.ranking]
     states: dict[int, tuple[str, Tone]] = {
         -1: ("better", "good"),
         0: ("unclear", "neutral"),
@@ -111,7 +137,7 @@ def against_logistic(context: Context) -> Answer:
     ahead = (difference.estimate or 0) < 0
     numbers = say(
         "verdict.baseline.ahead" if ahead else "verdict.baseline.behind",
-        auc=fixed(results.models[baseline]["auc"].estimate, 2),
+        value=fixed(results.models[baseline][context.ranking].estimate, 2),
         gap=say.stated(_negated(difference) if ahead else difference),
     )
     return _answer(say, "baseline", state, tone, numbers)
@@ -119,8 +145,8 @@ def against_logistic(context: Context) -> Answer:
 
 def against_development(context: Context, evaluation: Evaluation) -> Answer:
     """The cohorts are not paired, so only intervals that do not overlap count as a change."""
-    say, now = context.say, context.results.models[context.results.primary]["auc"]
-    then = evaluation.development_measures.get("auc", Estimate())
+    say, now = context.say, context.results.models[context.results.primary][context.ranking]
+    then = evaluation.development_measures.get(context.ranking, Estimate())
     tone: Tone = "neutral"
     if then.low is None or then.high is None or now.low is None:
         state = "unknown"
@@ -138,17 +164,24 @@ def _at_unseen_sites(context: Context) -> list[Notice]:
     """Folds that mix the sites can flatter a model that would fail at a new one."""
     say, results = context.say, context.results
     unseen = results.performance[results.primary].leave_site_out
-    mixed = results.models[results.primary]["auc"].estimate
-    if unseen is None or mixed is None or (auc := unseen.overall["auc"]).estimate is None:
+    mixed = results.models[results.primary][context.ranking].estimate
+    if unseen is None or mixed is None:
         return []
-    falls = mixed - auc.estimate >= NOTABLE_FALL
-    text = say("verdict.unseen_sites", auc=say.stated(auc, 2))
-    return [Notice(say.sentences(text, say("verdict.falls") if falls else ""), serious=falls)]
+    notices = []
+    if (found := unseen.overall[context.ranking]).estimate is not None:
+        falls = mixed - found.estimate >= NOTABLE_FALL
+        text = say("verdict.unseen_sites", value=say.stated(found, 2))
+        notices.append(Notice(say.sentences(text, say("verdict.falls") if falls else ""), falls))
+    if worst := worst_stratum(unseen.sites):
+        site = unseen.sites[worst[0]]
+        fault = _local_fault(say, _at_site(context, site), site, worst[1])
+        notices.append(Notice(say.sentences(say("verdict.unseen_risks"), fault), serious=True))
+    return notices
 
 
 def blocks(context: Context) -> list[Block]:
     results, evaluation = context.results, context.results.evaluation
-    third = against_development(context, evaluation) if evaluation else against_logistic(context)
+    third = against_development(context, evaluation) if evaluation else against_plain(context)
     answers = Verdict([separation(context), trust(context), third])
     kind = "external" if evaluation else "internal"
     scope = context.say(f"verdict.{kind}", model=context.title(results.primary))

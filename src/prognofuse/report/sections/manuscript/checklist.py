@@ -33,8 +33,11 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
     updated = cite("recalibration")
     settings = [] if results.evaluation else ["study.toml"]
     model_file = ["model.prognofuse"] if results.model_file else []
-    is_logistic = results.primary == context.logistic_recipe
-    equation = cite("coefficients", "nomogram") if is_logistic else []
+    equation = []
+    if results.cox and results.cox.recipe == results.primary:
+        equation = cite("cox-coefficients", "cox-baseline", "cox-nomogram")
+    elif results.logistic and results.logistic.recipe == results.primary:
+        equation = cite("coefficients", "nomogram")
     resampling = {str(i.parameters.get("resampling", "none")) for i in results.recipes.values()}
     return {
         "7": data + cite("views", "left-out"),
@@ -44,21 +47,21 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
         "11": models + cite("flow", "views"),
         "12a": validation + cite("flow"),
         "12b": models,
-        "12c": models + validation,
+        "12c": models + validation + cite("hazards"),
         "12d": validation + unseen if unseen else [],
         "12e": statistics,
         "12f": validation if updated else [],
         "12g": models,
         "13": models if resampling - {"none"} else [],
-        "15": statistics + cite("cut-offs"),
+        "15": statistics + cite("cut-offs", "risk-groups"),
         "16": cohorts,
         "18f": software + settings,
-        "20a": cite("flow", "kaplan-meier"),
+        "20a": cite("flow", "horizons", "kaplan-meier", "incidence"),
         "20b": cite("baseline-outcome", "baseline-site", "baseline-cohort"),
         "20c": cohorts,
-        "21": cite("flow", "confusion"),
+        "21": cite("flow", "horizons", "confusion"),
         "22": model_file + equation,
-        "23a": cite("measures", "roc", "calibration", "decision", "subgroups"),
+        "23a": cite("measures", "at_horizon", "roc", "calibration", "decision", "subgroups"),
         "23b": cite("sites") + unseen,
         "24": updated,
         "27a": models,

@@ -8,6 +8,8 @@ from pydantic import JsonValue
 
 from prognofuse.report.document import Block, Paragraph
 from prognofuse.report.sections.context import Context, software_sentence
+from prognofuse.report.sections.survival import risk_groups
+from prognofuse.report.sections.validation.performance import integration_sentence
 
 BREAK = "\n"  # Among sentences, starts a new paragraph.
 
@@ -21,17 +23,49 @@ def _assignments(context: Context, parameters: Mapping[str, JsonValue]) -> str:
     )
 
 
+def _follow_up(context: Context) -> Iterator[str]:
+    say, cohort = context.say, context.results.cohort
+    if others := cohort.target.horizons[1:]:
+        yield say("methods.horizons", others=say.listing(map(context.within, sorted(others))))
+    if any(finding.code == "horizons_chosen" for finding in cohort.findings):
+        yield say("methods.horizons_chosen")
+    yield say("methods.time", column=context.setting("time"))
+    if context.competes:
+        yield say("methods.competing", event=context.competing)
+
+
+def _over_time(context: Context) -> Iterator[str]:
+    say = context.say
+    yield say("methods.aalen_johansen" if context.competes else "methods.kaplan_meier")
+    yield say("methods.measures")
+    yield integration_sentence(context)
+    yield say("methods.weights")
+    yield say("methods.competing_measures") if context.competes else ""
+
+
+def _groups_and_hazards(context: Context) -> Iterator[str]:
+    say = context.say
+    if groups := context.risk_groups:
+        yield risk_groups.how_formed(context, groups)
+        yield say(f"methods.groups.{groups.test}")
+        yield say("groups.widened") if groups.cross_validated else ""
+    if context.results.proportional_hazards:
+        yield say("methods.hazards")
+
+
 def _data(context: Context) -> Iterator[str]:
     say, cohort = context.say, context.results.cohort
     sizes = {view.name: view.n_numbers + view.n_categories for view in cohort.views}
     views = [say("methods.view", name=name, n=n) for name, n in sizes.items()]
     yield say("methods.outcome", target=context.target)
+    if context.timed:
+        yield from _follow_up(context)
     yield say("methods.predictors", n=sum(sizes.values()), views=say.listing(views, 20))
     if cohort.left_out:
         yield say("methods.left_out", n=len(cohort.left_out))
     if cohort.n_sites:
         yield say("methods.sites", n=cohort.n_sites)
-    if context.results.design.weighted:
+    if context.results.design.weighted and not context.timed:
         yield say("methods.censoring")
         yield "" if context.results.evaluation else say("methods.censoring_fit")
     yield "" if context.results.evaluation else say("methods.checks")
@@ -100,12 +134,13 @@ def _validation(context: Context) -> Iterator[str]:
 
 def _statistics(context: Context) -> Iterator[str]:
     say, results = context.say, context.results
-    yield say("methods.measures")
+    yield from _over_time(context) if context.timed else [say("methods.measures")]
     yield say("methods.cut_off") if context.binary else say("methods.classes")
     yield say(f"methods.intervals.{results.design.intervals}")
     if any(performance.delong for performance in results.performance.values()):
         yield say("methods.delong")
     yield BREAK
+    yield from _groups_and_hazards(context)
     if tests := dict.fromkeys(r.test for table in results.baseline for r in table.rows if r.test):
         yield say("methods.baseline", tests=say.listing(say(f"test.{test}") for test in tests))
     if results.subgroups:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from prognofuse.report.document import Block, Document, Paragraph
 from prognofuse.report.numbers import fixed
+from prognofuse.report.sections.calibration import side
 from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.survival import follow_up, hazards, risk_groups
 from prognofuse.report.sections.validation import patients
 from prognofuse.report.sections.validation.external import recalibration_sentence
-from prognofuse.report.sections.verdict import side
 
 LEADING = 3
 
@@ -25,6 +26,8 @@ class _Narrator:
         return self.say.aside("", labels) if labels else ""
 
     def counts(self, class_counts: list[int]) -> str:
+        if self.context.timed:
+            return self.say("results.events", n=class_counts[1], total=sum(class_counts))
         pairs = zip(self.results.cohort.classes, class_counts, strict=True)
         say, event = self.say, self.context.event
         return say.listing((say("results.class", n=n, event=event(name)) for name, n in pairs), 30)
@@ -38,12 +41,14 @@ class _Narrator:
         if cohort.n_groups:
             yield say("flow.grouped", n=cohort.n_groups)
         see = self.see(*(f"baseline-{table.by}" for table in self.results.baseline))
-        yield say("results.classes", counts=self.counts(cohort.class_counts), see=see)
+        if see or not self.context.timed:
+            yield say("results.classes", counts=self.counts(cohort.class_counts), see=see)
+        if cohort.follow_up:
+            see = self.see("horizons", "kaplan-meier", "incidence")
+            yield from follow_up.sentences(self.context, cohort.follow_up, see)
         if self.context.one_split:
             tested = self.counts(self.results.design.tested_class_counts)
             yield say("results.test_set", counts=tested)
-        if cohort.follow_up:
-            yield patients.follow_up_sentence(self.context, cohort.follow_up)
         if self.results.sample_size:
             yield patients.sample_size_sentence(self.context, self.results.sample_size)
 
@@ -54,28 +59,35 @@ class _Narrator:
             "results.discrimination" if context.binary else "results.macro",
             scheme=context.scheme,
             model=context.title(primary),
-            see=self.see("measures", "roc"),
+            see=self.see("measures") if context.timed else self.see("measures", "roc"),
             **stated,
         )
-        for name, measures in context.by_class(primary).items():
+        plots = ("at_horizon", "roc", "calibration") if context.timed else ("calibration",)
+        for name, measures in context.by_question(primary).items():
             yield say(
                 "results.calibration",
                 which="" if context.binary else say("results.for_class", event=context.event(name)),
-                intercept=say.stated(measures["calibration_intercept"], 2),
-                slope=say.stated(measures["calibration_slope"], 2),
-                see=self.see("calibration") if name == context.classes[-1] else "",
+                within=context.question(name),
+                see=self.see(*plots) if name == context.questions[-1] else "",
+                **{metric: say.stated(found, 2) for metric, found in measures.items()},
             )
         at_cut_off = "results.at_cut_off" if context.binary else "results.at_cut_off_macro"
         yield say(at_cut_off, see=self.see("confusion", "decision"), **stated)
 
+    def over_time(self) -> Iterator[str]:
+        if groups := self.context.risk_groups:
+            yield from risk_groups.sentences(self.context, groups, self.see("risk-groups"))
+        if tests := self.results.proportional_hazards:
+            yield from hazards.sentences(self.context, tests, self.see("hazards"))
+
     def others(self) -> Iterator[str]:
         say, context, results = self.say, self.context, self.results
         for recipe in context.recipes[1:]:
-            difference = results.performance[recipe].difference["auc"]
+            difference = results.performance[recipe].difference[context.ranking]
             yield say(
                 "results.other",
                 model=context.title(recipe),
-                auc=say.stated(results.models[recipe]["auc"]),
+                value=say.stated(results.models[recipe][context.ranking]),
                 difference=say.stated(difference),
                 reading=say("results.differs" if side(difference, 0) else "results.includes_zero"),
             )
@@ -87,8 +99,8 @@ class _Narrator:
         if results.subgroups or results.sites:
             yield say("results.subgroups", see=self.see("subgroups", "sites"))
         if unseen := results.performance[results.primary].leave_site_out:
-            auc = say.stated(unseen.overall["auc"])
-            yield say("results.unseen_sites", auc=auc, see=self.see("unseen_sites"))
+            value = say.stated(unseen.overall[self.context.ranking])
+            yield say("results.unseen_sites", value=value, see=self.see("unseen_sites"))
         if evaluation := results.evaluation:
             yield say("results.shifts", n=evaluation.n_shifted, see=self.see("shifts"))
             if evaluation.recalibration:
@@ -104,11 +116,14 @@ class _Narrator:
             if names := [f.name for f in explanation.features if (f.loss_rise.mean or 0) > 0]:
                 see = self.see("feature-importance")
                 yield say("results.features", names=say.quoted(names[:LEADING]), see=see)
-        if self.results.logistic:
-            tables = [table for table in self.document.tables if table.key == "coefficients"]
-            cut = any(len(table.shown) < len(table.rows) for table in tables)
-            see = self.see("coefficients", "nomogram")
-            yield say("results.logistic_cut" if cut else "results.logistic", see=see)
+        yield self.equation("cox", "cox-coefficients", "cox-baseline", "cox-nomogram")
+        yield self.equation("logistic", "coefficients", "nomogram")
+
+    def equation(self, model: str, coefficients: str, *others: str) -> str:
+        tables = [table for table in self.document.tables if table.key == coefficients]
+        cut = any(len(table.shown) < len(table.rows) for table in tables)
+        key = f"results.{model}_cut" if cut else f"results.{model}"
+        return self.say(key, see=self.see(coefficients, *others)) if tables else ""
 
 
 def blocks(context: Context, document: Document) -> list[Block]:
@@ -117,6 +132,7 @@ def blocks(context: Context, document: Document) -> list[Block]:
         narrator.cohort,
         narrator.performance,
         narrator.others,
+        narrator.over_time,
         narrator.elsewhere,
         narrator.drivers,
     )

@@ -60,13 +60,15 @@ def blocks(context: Context) -> Iterator[Block]:
     yield Paragraph(say.sentences(introduction, one_split))
     yield from _importance(context, explanation)
     # A model that selects features leaves the others with no effect to draw.
-    curves = [c for c in explanation.risk_curves if any(np.ptp(r) > NIL for r in c.risks.values())]
+    asked = context.explained
+    curves = [c for c in explanation.risk_curves if any(np.ptp(c.risks[k]) > NIL for k in asked)]
     if curves:
-        labels = {name: context.event(name) for name in context.classes}
+        labels = {label: context.heading(label) for label in asked}
         draw = partial(risk_curves, say, curves[:MOST_CURVES], labels)
         yield Figure("risk-curves", say("risk_curves.title"), say("risk_curves.reading"), draw)
     for name, shap in explanation.shap.items():
-        if features := [f for f in shap.features if f.bands and f.mean_absolute > NIL][:MOST_SHAP]:
+        features = [f for f in shap.features if f.bands and f.mean_absolute > NIL][:MOST_SHAP]
+        if features and name in asked:
             draw = partial(shap_summary, say, features)
-            title = context.of_class(say("shap.title"), name)
+            title = context.of_question(say("shap.title"), name)
             yield Figure("shap", title, say("shap.reading", n=shap.n_patients), draw)

@@ -3,87 +3,52 @@
 from collections.abc import Iterator
 from functools import partial
 
-from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.nomogram import Scale, nomogram
-from prognofuse.report.numbers import exact, fixed, significant
+from prognofuse.report.document import Block, Figure, Paragraph, Table
+from prognofuse.report.figures.nomogram import nomogram
+from prognofuse.report.numbers import significant
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema import Axis, Equation, Logistic, Term
-
-MOST_WRITTEN_TERMS = 40
-FIGURES = 5  # Of a coefficient: enough for the printed equation to give the model's risks.
-
-
-def _term_name(term: Term) -> str:
-    return term.column if term.level is None else f"[{term.column} = {term.level}]"
+from prognofuse.report.sections.model import equation as written
+from prognofuse.results.schema import Equation, Logistic
 
 
 def _formula(context: Context, equation: Equation) -> str:
-    terms = [
-        f" {'−' if t.coefficient < 0 else '+'} {significant(abs(t.coefficient), FIGURES)}"
-        f" × {_term_name(t)}"
-        for t in equation.terms
-        if t.coefficient
-    ]
-    score = f"z = {significant(equation.intercept, FIGURES + 1)}{''.join(terms)}"
+    score = written.formula("z", equation.intercept, equation.terms)
     return f"{score}\n{context.say('logistic.link')}" if context.binary else score
 
 
 def _table(context: Context, model: Logistic, equation: Equation, versus: str) -> Table:
     say = context.say
-    intercept = significant(equation.intercept, FIGURES + 1)
-    rows = [Row([say("logistic.intercept"), intercept, "", "", ""])]
-    for view in dict.fromkeys(term.view for term in equation.terms):
-        rows.append(Row([view], "band"))
-        for term in (term for term in equation.terms if term.view == view):
-            name, level = term.column, term.level
-            if level is not None:
-                name = say("logistic.level", column=name, level=level, reference=term.reference)
-            fill = model.fill.get(term.column, "")
-            cells = [
-                significant(term.coefficient, FIGURES),
-                significant(term.odds_ratio, 4),
-                "" if term.sd is None else significant(term.odds_ratio_per_sd),
-                fill if isinstance(fill, str) else significant(fill, 4),
-            ]
-            rows.append(Row([name, *cells]))
+    rows = list(written.coefficient_rows(say, equation.intercept, equation.terms, model.fill))
     header = say.each("logistic", "term", "coefficient", "odds_ratio", "per_sd", "fill")
     fitted = "logistic.penalised" if model.penalised else "logistic.plain"
-    note = say.sentences(say("logistic.note"), say(fitted))
-    return Table("coefficients", say("logistic.title", versus=versus), header, rows, note, limit=45)
-
-
-def _scale(context: Context, axis: Axis) -> Scale:
-    name = context.say("nomogram.score", view=axis.view) if axis.kind == "score" else axis.name
-    ticks = [(t.points, t.label.replace("-", "−") if t.value else t.label) for t in axis.ticks]
-    return Scale(name, ticks, continuous=axis.kind != "category")
+    title, note = (
+        say("logistic.title", versus=versus),
+        say.sentences(say("logistic.note"), say(fitted)),
+    )
+    return Table("coefficients", title, header, rows, note, limit=written.MOST_ROWS)
 
 
 def _nomogram(context: Context, equation: Equation, versus: str) -> Iterator[Block]:
     say, chart = context.say, equation.nomogram
     if chart is None:
         return
-    axes = [_scale(context, axis) for axis in chart.axes]
-    risk_key = "axis.risk" if context.binary else "nomogram.conditional_axis"
+    axes = [written.predictor_scale(say, axis) for axis in chart.axes]
+    risk_key = "nomogram.risk" if context.binary else "nomogram.conditional_axis"
     risk_axis = say(risk_key, event=equation.outcome, other=equation.versus)
-    ticks = [(tick.points, f"{exact(100 * tick.risk)}%") for tick in chart.risk_ticks]
     reading = say.sentences(
         say("nomogram.reading"),
-        say("nomogram.scores") if any(axis.kind == "score" for axis in chart.axes) else "",
+        written.scores_sentence(say, chart.axes),
         "" if context.binary else say("nomogram.conditional"),
     )
-    draw = partial(nomogram, say, axes, chart.max_total, Scale(risk_axis, ticks))
+    risks = [written.risk_scale(risk_axis, chart.risk_ticks)]
+    draw = partial(nomogram, say, axes, chart.max_total, risks)
     yield Figure("nomogram", say("nomogram.title", versus=versus), reading, draw)
-    rows = []
-    for axis in axes:
-        pairs = (f"{text} → {fixed(points, 1)}" for points, text in axis.ticks)
-        rows.append(Row([axis.name, say("layout.semicolon").join(pairs)]))
     note = say(
         "nomogram.note",
-        intercept=significant(chart.logit_at_zero, FIGURES),
-        slope=significant(chart.logit_per_point, FIGURES),
+        intercept=significant(chart.logit_at_zero, written.FIGURES),
+        slope=significant(chart.logit_per_point, written.FIGURES),
     )
-    header = say.each("nomogram", "predictor", "value_points")
-    yield Table("points", say("nomogram.table", versus=versus), header, rows, note, 2)
+    yield written.points_table(say, "points", say("nomogram.table", versus=versus), axes, note)
 
 
 def blocks(context: Context) -> Iterator[Block]:
@@ -103,6 +68,6 @@ def blocks(context: Context) -> Iterator[Block]:
         if not context.binary:
             yield Paragraph(versus, "heading")
         yield from _nomogram(context, equation, versus)
-        if len(equation.terms) <= MOST_WRITTEN_TERMS:
+        if len(equation.terms) <= written.MOST_WRITTEN_TERMS:
             yield Paragraph(_formula(context, equation), "formula")
         yield _table(context, model, equation, versus)

@@ -43,11 +43,18 @@ def _is_recipe(recipe: str, variant: Variant) -> bool:
     return variant.row.lower() == recipe
 
 
+def _metrics(context: Context, recipe: str) -> tuple[str, ...]:
+    """Those after the leading one."""
+    metrics = _IN_PAPER.get(recipe, _USUAL)
+    return ("auc", *metrics) if context.timed else metrics
+
+
 def _cells(context: Context, recipe: str, variant: Variant) -> Iterator[str]:
     yield context.say.term(variant.row)
-    yield interval(variant.measures["auc"])
-    yield ABSENT if _is_recipe(recipe, variant) else interval(variant.difference.get("auc"))
-    for metric in _IN_PAPER.get(recipe, _USUAL):
+    yield interval(variant.measures[context.ranking])
+    own = _is_recipe(recipe, variant)
+    yield ABSENT if own else interval(variant.difference.get(context.ranking))
+    for metric in _metrics(context, recipe):
         if recipe in _AS_MEAN_AND_SD:
             yield mean_and_sd(variant.over_folds[metric])
         else:
@@ -67,11 +74,12 @@ def _listing(context: Context, table: ComparisonTable) -> Table:
             if v.column == column
         ]
     header = say.each("compare", "variant", "auc", "difference")
-    header += map(context.metric, _IN_PAPER.get(recipe, _USUAL))
+    header += map(context.metric, _metrics(context, recipe))
     if recipe in _TIMED:
         header.append(say("compare.seconds"))
     note = say.sentences(
-        say("compare.note", auc=fixed(context.results.models[recipe]["auc"].estimate)),
+        say("compare.note", value=fixed(context.results.models[recipe][context.ranking].estimate)),
+        say("compare.cut_off") if context.binary else say("measures.assignment"),
         say("compare.mean_and_sd") if recipe in _AS_MEAN_AND_SD else "",
         _abbreviations(context, table),
     )
@@ -80,13 +88,14 @@ def _listing(context: Context, table: ComparisonTable) -> Table:
 
 def _grid(context: Context, table: ComparisonTable) -> Table:
     say = context.say
-    aucs = {(v.row, v.column): fixed(v.measures["auc"].estimate) for v in table.variants}
+    cells = {(v.row, v.column): fixed(v.measures[context.ranking].estimate) for v in table.variants}
     rows = [
-        Row([say.term(row), *(aucs.get((row, column), ABSENT) for column in table.columns)])
+        Row([say.term(row), *(cells.get((row, column), ABSENT) for column in table.columns)])
         for row in table.rows
     ]
     header = [say("compare.variant"), *map(say.term, table.columns)]
-    return Table("comparison", say.aside(_title(context, table), "AUC"), header, rows)
+    title = say.aside(_title(context, table), context.metric(context.ranking))
+    return Table("comparison", title, header, rows)
 
 
 def _roc(context: Context, table: ComparisonTable) -> Figure:
@@ -100,7 +109,7 @@ def _roc(context: Context, table: ComparisonTable) -> Figure:
     title = say.aside(_title(context, table), say("roc.title"))
     reading = say.sentences(
         say("compare.reading"),
-        "" if context.binary else say("compare.mean_curve"),
+        say("compare.mean_curve") if len(context.questions) > 1 else "",
         say("compare.first_curves") if len(table.variants) > MOST_CURVES else "",
         _abbreviations(context, table),
     )

@@ -1,10 +1,9 @@
-"""Who was studied: flow, follow-up, views, baseline tables and sample size."""
+"""Who was studied: flow, views, baseline tables and sample size."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Row, Table
-from prognofuse.report.figures.curves import kaplan_meier
 from prognofuse.report.figures.flow import flow
 from prognofuse.report.numbers import (
     ABSENT,
@@ -13,11 +12,11 @@ from prognofuse.report.numbers import (
     fixed,
     p_value,
     percent,
+    rounded,
     significant,
-    span,
 )
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema import BaselineRow, BaselineTable, Description, FollowUp, SampleSize
+from prognofuse.results.schema import BaselineRow, BaselineTable, Description, SampleSize
 
 BASELINE_ROWS = 80
 
@@ -30,11 +29,22 @@ def exclusions(context: Context) -> list[str]:
     ]
 
 
+def _outcomes(context: Context) -> list[tuple[str, int]]:
+    """How many patients had each outcome."""
+    say, cohort = context.say, context.results.cohort
+    if not (context.timed and cohort.follow_up):
+        return list(zip(map(context.event, cohort.classes), cohort.class_counts, strict=True))
+    others, events = cohort.class_counts
+    counts = [(say("flow.event", event=context.event(cohort.classes[1])), events)]
+    if n_competing := cohort.follow_up.n_competing:
+        counts.append((say("flow.competing", event=context.competing), n_competing))
+    return [*counts, (say("flow.censored"), others - n_competing)]
+
+
 def flow_chart(context: Context) -> Figure:
     say, cohort, design = context.say, context.results.cohort, context.results.design
     included = [say("flow.included", n=cohort.flow.included)]
-    for name, n in zip(cohort.classes, cohort.class_counts, strict=True):
-        included.append(say("flow.count", label=context.event(name), n=n))
+    included += [say("flow.count", label=label, n=n) for label, n in _outcomes(context)]
     if design.scheme == "external":
         uses = [[say("flow.scored")]]
     elif design.folds == 1:
@@ -47,24 +57,6 @@ def flow_chart(context: Context) -> Figure:
     grouped = say("flow.grouped", n=cohort.n_groups) if cohort.n_groups else ""
     reading = say.sentences(say("flow.reading"), grouped)
     return Figure("flow", say("flow.title"), reading, partial(flow, read, box, included, uses))
-
-
-def follow_up_sentence(context: Context, follow_up: FollowUp) -> str:
-    rate = follow_up.rate
-    return context.say(
-        "follow_up.rate",
-        rate=percent(rate.estimate),
-        limits=span(percent(rate.low), percent(rate.high)),
-        crude=percent(follow_up.crude_rate),
-        n=follow_up.n_censored_early,
-    )
-
-
-def _follow_up(context: Context, follow_up: FollowUp) -> Figure:
-    say = context.say
-    reading = say.sentences(say("follow_up.reading"), follow_up_sentence(context, follow_up))
-    draw = partial(kaplan_meier, say, follow_up, context.setting("time"))
-    return Figure("kaplan-meier", say("follow_up.title"), reading, draw)
 
 
 def _views(context: Context) -> Table:
@@ -126,7 +118,7 @@ def _baseline_rows(row: BaselineRow, marks: dict[str, str]) -> Iterator[Row]:
 def _baseline(context: Context, table: BaselineTable) -> Table:
     say = context.say
     if table.by == "outcome":
-        names = [context.event(name) for name in table.groups]
+        names = [context.stratum(name) for name in table.groups]
     elif table.by == "site":
         names = [name or say("sites.unnamed") for name in table.groups]
     else:
@@ -150,6 +142,7 @@ def _baseline(context: Context, table: BaselineTable) -> Table:
     omitted = [say("baseline.of_view", n=n, view=view) for view, n in table.omitted.items() if n]
     note = say.sentences(
         say("baseline.note"),
+        say("baseline.no_event") if context.timed and table.by == "outcome" else "",
         say("baseline.untested") if context.results.design.grouped and not marks else "",
         *(say("baseline.marked", mark=marks[t], test=say(f"test.{t}")) for t in marks),
         say("baseline.omitted", columns=say.listing(omitted)) if omitted else "",
@@ -185,7 +178,12 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
     rows.append(Row([say("sample_size.per_parameter"), _per_parameter(size)]))
     note = say.sentences(
         sample_size_sentence(context, size),
-        say("sample_size.note", rate=percent(size.prevalence), r2=fixed(size.cox_snell)),
+        say(
+            "sample_size.note",
+            rate=percent(size.prevalence),
+            r2=fixed(size.cox_snell),
+            follow_up=context.duration(rounded(size.mean_follow_up or 0)),
+        ),
         "" if context.binary else say("sample_size.pairs"),
     )
     header = say.each("sample_size", "quantity", "value")
@@ -195,8 +193,6 @@ def _sample_size(context: Context, size: SampleSize) -> Table:
 def blocks(context: Context) -> Iterator[Block]:
     results, cohort = context.results, context.results.cohort
     yield from (_baseline(context, table) for table in results.baseline if table.rows)
-    if cohort.follow_up:
-        yield _follow_up(context, cohort.follow_up)
     yield _views(context)
     if cohort.left_out:
         yield _left_out(context)

@@ -1,7 +1,7 @@
 """How the models did on patients that they had not seen."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,38 +9,52 @@ from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures import curves
 from prognofuse.report.figures.rows import Entry, forest
-from prognofuse.report.numbers import count, fixed, interval, p_value, percent
+from prognofuse.report.numbers import count, fixed, interval, p_value, percent, rounded
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Estimate, Measures
 
 COLUMNS_ACROSS = 4  # Of intervals; more would not fit a printed page.
 _AT_CUT_OFF = ("sensitivity", "specificity", "precision", "npv", "net_benefit")
+OVER_FOLLOW_UP = ("c_index", "uno_c", "integrated_brier")
 
 Column = tuple[str, Measures]
 
 
-def auc_entry(label: str, auc: Estimate, *, marked: bool = False) -> Entry:
-    return Entry(label, auc.estimate, auc.low, auc.high, interval(auc, 2), marked=marked)
+def forest_entry(label: str, found: Estimate, *, marked: bool = False) -> Entry:
+    return Entry(label, found.estimate, found.low, found.high, interval(found, 2), marked=marked)
 
 
-def _at_cut_off(metric: str) -> bool:
-    return metric in QUESTION_METRICS and QUESTION_METRICS[metric].at_cut_off
+def _band(context: Context, metric: str) -> str | None:
+    """The heading under which a measure stands; None for one that the report leaves out."""
+    if metric in OVER_FOLLOW_UP:
+        return "over_follow_up"
+    if not (metric in QUESTION_METRICS and QUESTION_METRICS[metric].at_cut_off):
+        return "of_risks"
+    if context.timed and metric not in _AT_CUT_OFF:
+        return None
+    return "at_cut_off" if context.binary else "assigned"
 
 
 def measure_tables(
-    context: Context, key: str, title: str, columns: Sequence[Column], note: str
+    context: Context,
+    key: str,
+    title: str,
+    columns: Sequence[Column],
+    note: str,
+    horizon: str | None = None,
 ) -> Iterator[Table]:
     """Measures down the side; as many tables as the columns need."""
     say = context.say
+    within = context.question(horizon or context.main_question)
     parts = math.ceil(len(columns) / COLUMNS_ACROSS)
     step = math.ceil(len(columns) / parts)
     for start in range(0, len(columns), step):
         names, measures = zip(*columns[start : start + step], strict=True)
         rows = []
-        for band, at_cut_off in (("of_risks", False), ("at_cut_off", True)):
-            metrics = [m for m in measures[0] if _at_cut_off(m) == at_cut_off]
+        for band in ("over_follow_up", "of_risks", "at_cut_off", "assigned"):
+            metrics = [metric for metric in measures[0] if _band(context, metric) == band]
             if metrics:
-                rows.append(Row([say(f"measures.{band}")], "band"))
+                rows.append(Row([say(f"measures.{band}", within=within)], "band"))
             for metric in metrics:
                 cells = (interval(column.get(metric)) for column in measures)
                 rows.append(Row([context.metric(metric), *cells]))
@@ -48,26 +62,80 @@ def measure_tables(
         yield Table(key, heading, [say("measures.measure"), *names], rows, note)
 
 
-def _measures(context: Context) -> Iterator[Table]:
-    say, results = context.say, context.results
-    primary, *others = context.recipes
-    columns = [(context.title(name), results.models[name]) for name in context.recipes]
-    differences = [(context.title(n), results.performance[n].difference) for n in others]
-    note = say.sentences(say("measures.note"), "" if context.binary else say("measures.macro"))
-    paired = say("measures.paired", model=context.title(primary))
-    title = say("measures.title", scheme=context.scheme)
+def _compared(
+    context: Context,
+    key: str,
+    note: str,
+    measures: Mapping[str, Measures],
+    differences: Mapping[str, Measures],
+    horizon: str | None = None,
+) -> Iterator[Table]:
+    """The recipes side by side, and their paired differences from the primary one."""
+    say, (primary, *others) = context.say, context.recipes
+    values = {
+        "scheme": context.scheme,
+        "within": context.question(horizon or context.main_question),
+    }
+    columns = [(context.title(name), measures[name]) for name in context.recipes]
+    gaps = [(context.title(name), differences[name]) for name in others]
     if len(others) == 1:
-        columns.append((say("measures.difference"), differences.pop()[1]))
+        columns.append((say("measures.difference"), gaps.pop()[1]))
         note = say.sentences(note, say("measures.second_minus_first"))
-    yield from measure_tables(context, "measures", title, columns, note)
-    if differences:
-        title = say("measures.differences_title")
-        yield from measure_tables(context, "differences", title, differences, paired)
+    yield from measure_tables(context, key, say(f"{key}.title", **values), columns, note, horizon)
+    if gaps:
+        title = say(f"{key}.differences_title", **values)
+        paired = say("measures.paired", model=context.title(primary))
+        yield from measure_tables(context, "differences", title, gaps, paired, horizon)
+
+
+def _measures_of_classes(context: Context) -> Iterator[Table]:
+    say, results = context.say, context.results
+    rule = "" if context.binary else say("measures.assignment")
+    note = say.sentences(
+        say("measures.note"), "" if context.binary else say("measures.macro"), rule
+    )
+    differences = {name: own.difference for name, own in results.performance.items()}
+    yield from _compared(context, "measures", note, results.models, differences)
     if not context.binary:
         for recipe in context.recipes:
-            classes = [(context.event(name), m) for name, m in context.by_class(recipe).items()]
+            classes = [(context.event(name), m) for name, m in context.by_question(recipe).items()]
             title = say("measures.classes_title", model=context.title(recipe))
-            yield from measure_tables(context, "classes", title, classes, say("measures.rest"))
+            note = say.sentences(say("measures.rest"), rule)
+            yield from measure_tables(context, "classes", title, classes, note)
+
+
+def _measures_over_time(context: Context) -> Iterator[Table]:
+    """One table for the whole of follow-up, and one for each horizon, the main one first."""
+    say, results = context.say, context.results
+
+    def overall(measures: Measures) -> Measures:
+        return {name: found for name, found in measures.items() if name in OVER_FOLLOW_UP}
+
+    performance = results.performance
+    yield from _compared(
+        context,
+        "measures",
+        say.sentences(say("measures.note"), integration_sentence(context)),
+        {name: overall(measures) for name, measures in results.models.items()},
+        {name: overall(own.difference) for name, own in performance.items()},
+    )
+    for label in results.cohort.target.reported:
+        main = label == context.main_question
+        yield from _compared(
+            context,
+            "at_horizon",
+            say("at_horizon.note" if main else "at_horizon.as_above"),
+            {name: own.by_horizon[label] for name, own in performance.items()},
+            {name: own.difference_by_horizon.get(label, {}) for name, own in performance.items()},
+            label,
+        )
+
+
+def integration_sentence(context: Context) -> str:
+    if not (grid := context.results.cohort.target.grid):
+        return ""
+    first, last = (context.duration(rounded(time)) for time in (grid[0], grid[-1]))
+    return context.say("measures.integrated", first=first, last=last)
 
 
 def _delong(context: Context) -> Iterator[Table]:
@@ -75,7 +143,7 @@ def _delong(context: Context) -> Iterator[Table]:
     rows = []
     for recipe in context.recipes:
         for name, test in results.performance[recipe].delong.items():
-            model = context.of_class(context.title(recipe), name)
+            model = context.of_question(context.title(recipe), name)
             rows.append(Row([model, interval(test.difference), fixed(test.z, 2), p_value(test.p)]))
     if rows:
         note = say.sentences(
@@ -87,11 +155,11 @@ def _delong(context: Context) -> Iterator[Table]:
 
 
 def _by_model(context: Context, kind: str, name: str) -> dict[str, Any]:
-    """One kind of curve for one class, by the label of each model."""
+    """One kind of curve for one class or horizon, by the label of each model."""
     results, lines = context.results, {}
     for recipe in context.recipes:
         label = context.title(recipe)
-        if kind == "roc" and context.binary:
+        if kind == "roc" and not context.panel(name):
             auc = fixed(results.models[recipe]["auc"].estimate, 2)
             label = context.say.aside(label, f"AUC {auc}")
         lines[label] = getattr(results.performance[recipe].curves[name], kind)
@@ -101,23 +169,35 @@ def _by_model(context: Context, kind: str, name: str) -> dict[str, Any]:
 def _plots(context: Context) -> Iterator[Figure]:
     say, results = context.say, context.results
     if len(context.recipes) > 2:
+        found = {name: results.models[name][context.ranking] for name in context.recipes}
         entries = [
-            auc_entry(context.title(n), results.models[n]["auc"], marked=n == results.primary)
-            for n in context.recipes
+            forest_entry(context.title(name), own, marked=name == results.primary)
+            for name, own in found.items()
         ]
         draw = partial(forest, entries, say("axis.auc"))
         yield Figure("models", say("models.title"), say("models.reading"), draw)
     model, drawn = context.title(results.primary), results.performance[results.primary].curves
+    labels = [label for label in context.questions if drawn[label].calibration.bins]
+    if not labels:  # Follow-up ends before every horizon.
+        return
+    aucs = {
+        context.panel(label): [
+            f"AUC {fixed(context.by_question(recipe)[label]['auc'].estimate, 2)}"
+            for recipe in context.recipes
+        ]
+        for label in labels
+        if context.panel(label)
+    }
     plots: dict[str, curves.Plot] = {
         "roc": curves.roc,
         "calibration": curves.calibration,
         "decision": curves.decision,
     }
     for kind, plot in plots.items():
-        lines = {context.panel(name): _by_model(context, kind, name) for name in drawn}
-        draw = partial(curves.in_panels, plot, say, lines)
+        lines = {context.panel(name): _by_model(context, kind, name) for name in labels}
+        draw = partial(curves.in_panels, plot, say, lines, aucs if kind == "roc" else {})
         yield Figure(kind, say(f"{kind}.title"), say(f"{kind}.reading", model=model), draw)
-    histograms = {context.panel(name): drawn[name].distribution for name in drawn}
+    histograms = {context.panel(name): drawn[name].distribution for name in labels}
     draw = partial(curves.in_panels, curves.distribution, say, histograms)
     yield Figure("risks", say("distribution.title"), say("distribution.reading", model=model), draw)
 
@@ -134,7 +214,8 @@ def _confusion(context: Context) -> Table:
         rows.append(Row([context.event(name), *cells]))
     header = [say("confusion.observed"), *(say("confusion.predicted", name=n) for n in classes)]
     note = say.sentences(
-        say("confusion.note"),
+        say("confusion.note") if context.binary else say("confusion.rows"),
+        "" if context.binary else say("measures.assignment"),
         say("confusion.averaged") if averaged else "",
         say("confusion.weighted") if results.design.weighted else "",
     )
@@ -146,8 +227,8 @@ def _cut_offs(context: Context) -> Table:
     say, primary = context.say, context.results.primary
     rows = []
     for name, cut_offs in context.results.performance[primary].cut_offs.items():
-        if not context.binary:
-            rows.append(Row([context.event(name)], "band"))
+        if cut_offs and (heading := context.panel(name)):
+            rows.append(Row([heading], "band"))
         for cut in cut_offs:
             threshold = percent(cut.threshold)
             if cut.from_training:
@@ -157,13 +238,14 @@ def _cut_offs(context: Context) -> Table:
             rows.append(Row(cells, "strong" if cut.from_training else "plain"))
     header = [*say.each("cut_offs", "threshold", "flagged"), *map(context.metric, _AT_CUT_OFF)]
     title = say("cut_offs.title", model=context.title(primary))
-    return Table("cut-offs", title, header, rows, say("cut_offs.note"))
+    note = say.sentences(say("cut_offs.note"), "" if context.binary else say("cut_offs.each_class"))
+    return Table("cut-offs", title, header, rows, note)
 
 
 def blocks(context: Context) -> Iterator[Block]:
-    yield from _measures(context)
+    yield from _measures_over_time(context) if context.timed else _measures_of_classes(context)
     yield from _delong(context)
     yield from _plots(context)
-    if not context.results.cohort.target.horizons:
+    if not context.timed:
         yield _confusion(context)
     yield _cut_offs(context)

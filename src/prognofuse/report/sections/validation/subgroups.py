@@ -8,7 +8,7 @@ from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures.rows import Entry, forest
 from prognofuse.report.numbers import count, interval
 from prognofuse.report.sections.context import Context
-from prognofuse.report.sections.validation.performance import auc_entry
+from prognofuse.report.sections.validation.performance import forest_entry
 from prognofuse.results.schema import Estimate, Measures, Stratum
 
 MOST_PLOTTED = 36
@@ -17,14 +17,18 @@ _METRICS = [name for name, metric in QUESTION_METRICS.items() if metric.headline
 Groups = Sequence[tuple[str, Sequence[Stratum]]]  # Under each heading, which may be empty.
 
 
-def _label(context: Context, stratum: Stratum) -> str:
+def stratum_label(context: Context, stratum: Stratum) -> str:
     if stratum.n_pooled_sites:
         return context.say("sites.pooled", n=stratum.n_pooled_sites)
     return stratum.label or context.say("sites.unnamed")
 
 
-def _cells(measures: Measures) -> list[str]:
-    return [interval(measures.get(metric), 3 if metric == "brier" else 2) for metric in _METRICS]
+def _metrics(context: Context) -> list[str]:
+    return list(dict.fromkeys([context.ranking, *_METRICS]))
+
+
+def _cells(context: Context, measures: Measures) -> list[str]:
+    return [interval(measures.get(name), 3 if name == "brier" else 2) for name in _metrics(context)]
 
 
 def _table(context: Context, key: str, groups: Groups) -> Table:
@@ -35,33 +39,40 @@ def _table(context: Context, key: str, groups: Groups) -> Table:
         for stratum in strata:
             counts = [count(n) for n in stratum.class_counts]
             events = counts[1] if context.binary else " / ".join(counts)
-            patients = [_label(context, stratum), count(stratum.n), events]
-            rows.append(Row([*patients, *_cells(stratum.measures)]))
+            patients = [stratum_label(context, stratum), count(stratum.n), events]
+            rows.append(Row([*patients, *_cells(context, stratum.measures)]))
     events = say("strata.events") if context.binary else say("strata.classes")
-    header = [say(f"{key}.group"), say("strata.patients"), events, *map(context.metric, _METRICS)]
+    header = [
+        say(f"{key}.group"),
+        say("strata.patients"),
+        events,
+        *map(context.metric, _metrics(context)),
+    ]
     title = say(f"{key}.title", model=context.title(context.results.primary))
     note = say.sentences(
         say(f"{key}.note"),
         say("strata.note"),
-        "" if context.binary else say("strata.order", classes=" / ".join(context.classes)),
+        "" if context.binary else say("strata.order", classes=" / ".join(context.questions)),
     )
     return Table(key, title, header, rows, note)
 
 
 def _forest(context: Context, key: str, groups: Groups, overall: Measures) -> Iterator[Figure]:
-    say, entries = context.say, []
+    say, metric, entries = context.say, context.ranking, []
     for heading, strata in groups:
-        scored = [s for s in strata if s.measures.get("auc", Estimate()).estimate is not None]
+        scored = [s for s in strata if s.measures.get(metric, Estimate()).estimate is not None]
         if heading and scored:
             entries.append(Entry(heading, band=True))
         entries += [
-            auc_entry(say.aside(_label(context, s), f"n = {count(s.n)}"), s.measures["auc"])
+            forest_entry(
+                say.aside(stratum_label(context, s), f"n = {count(s.n)}"), s.measures[metric]
+            )
             for s in scored
         ]
     if entries:
         drawn = sum(not entry.band for entry in entries[:MOST_PLOTTED])
         cut = say("strata.cut") if drawn < sum(len(strata) for _, strata in groups) else ""
-        everyone = auc_entry(say("strata.all"), overall["auc"], marked=True)
+        everyone = forest_entry(say("strata.all"), overall[metric], marked=True)
         draw = partial(forest, [everyone, *entries[:MOST_PLOTTED]], say("axis.auc"), everyone.value)
         reading = say.sentences(say("strata.reading"), cut)
         yield Figure(key, say(f"{key}.figure"), reading, draw)
@@ -71,8 +82,10 @@ def _unseen_sites(context: Context) -> Iterator[Block]:
     say, results = context.say, context.results
     runs = {n: v for n in context.recipes if (v := results.performance[n].leave_site_out)}
     if runs:
-        rows = [Row([context.title(name), *_cells(run.overall)]) for name, run in runs.items()]
-        header = [say("delong.model"), *map(context.metric, _METRICS)]
+        rows = [
+            Row([context.title(name), *_cells(context, run.overall)]) for name, run in runs.items()
+        ]
+        header = [say("delong.model"), *map(context.metric, _metrics(context))]
         title, note = say.each("unseen_sites", "overall", "overall_note")
         yield Table("unseen_models", title, header, rows, note)
     if run := runs.get(results.primary):

@@ -1,0 +1,97 @@
+"""Whether a model's risks can be taken at face value, for each question and group of patients."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+
+from prognofuse.results.schema import Estimate, Measures, Stratum
+
+# Risks count as trustworthy only if the whole intervals lie within these limits.
+INTERCEPT_LIMITS = (-0.25, 0.25)
+SLOPE_LIMITS = (0.8, 1.25)
+MOST_MEAN_ERROR = 0.05
+
+FAULTS = ("too_low", "too_high", "too_timid", "too_extreme")
+_NO_FAULT = ("sound", "uneven", "uncertain")  # From the best.
+
+
+def side(measure: Estimate, value: float) -> int:
+    """1 if the whole interval lies above `value`, -1 if below, else 0."""
+    if measure.low is None or measure.high is None or measure.low <= value <= measure.high:
+        return 0
+    return 1 if measure.low > value else -1
+
+
+def calibration_state(measures: Measures, mean_error: float | None) -> str:
+    intercept, slope = measures["calibration_intercept"], measures["calibration_slope"]
+    within = [
+        side(measure, least) == 1 and side(measure, most) == -1
+        for measure, (least, most) in ((intercept, INTERCEPT_LIMITS), (slope, SLOPE_LIMITS))
+    ]
+    if all(within):
+        return "sound" if mean_error is not None and mean_error <= MOST_MEAN_ERROR else "uneven"
+    if not within[0] and side(intercept, 0):
+        return "too_low" if side(intercept, 0) > 0 else "too_high"
+    if not within[1] and side(slope, 1):
+        return "too_timid" if side(slope, 1) > 0 else "too_extreme"
+    return "uncertain"
+
+
+def severity(measures: Measures, mean_error: float | None) -> tuple[int, float]:
+    """Greater for worse calibration: first its state, then how far from the ideal it lies."""
+    state = calibration_state(measures, mean_error)
+    intercept, slope = measures["calibration_intercept"], measures["calibration_slope"]
+    if state in FAULTS:
+        return len(_NO_FAULT), _fault_size(measures, state)
+    if state == "uneven":
+        return _NO_FAULT.index(state), mean_error or 0
+    reach = [*map(_off_level, (intercept.low, intercept.high))]
+    reach += map(_off_spread, (slope.low, slope.high))
+    return _NO_FAULT.index(state), max(reach)
+
+
+def worst_stratum(strata: Sequence[Stratum]) -> tuple[int, str] | None:
+    """The position and fault of the group whose risks are most clearly wrong, if any are.
+
+    Errors in opposite directions cancel among all patients. A fault here needs an estimate past
+    the limits, and an interval that excludes the ideal after Bonferroni's correction.
+    """
+    names = ("calibration_intercept", "calibration_slope")
+    n_tests = sum(stratum.measures[name].low is not None for stratum in strata for name in names)
+    if not n_tests:
+        return None
+    factor = NormalDist().inv_cdf(0.025 / n_tests) / NormalDist().inv_cdf(0.025)
+    faults = []
+    for position, stratum in enumerate(strata):
+        wider = {name: _widened(stratum.measures[name], factor) for name in names}
+        for name in names:
+            state = calibration_state(dict.fromkeys(names, Estimate()) | {name: wider[name]}, None)
+            if state in FAULTS and (size := _fault_size(wider, state)) > 1:
+                faults.append((size, position, state))
+    return max(faults)[1:] if faults else None
+
+
+def _fault_size(measures: Measures, fault: str) -> float:
+    if fault in ("too_low", "too_high"):
+        return _off_level(measures["calibration_intercept"].estimate)
+    return _off_spread(measures["calibration_slope"].estimate)
+
+
+def _off_level(intercept: float | None) -> float:
+    """The distance from the ideal, where the limit is 1 away."""
+    return math.inf if intercept is None else abs(intercept) / INTERCEPT_LIMITS[1]
+
+
+def _off_spread(slope: float | None) -> float:
+    """Likewise, on the log scale."""
+    if slope is None or slope <= 0:
+        return math.inf
+    return abs(math.log(slope)) / math.log(SLOPE_LIMITS[1])
+
+
+def _widened(measure: Estimate, factor: float) -> Estimate:
+    value, low, high = measure.estimate, measure.low, measure.high
+    if value is None or low is None or high is None:
+        return measure
+    low, high = (value + factor * (limit - value) for limit in (low, high))
+    return Estimate(estimate=value, low=low, high=high)

@@ -1,0 +1,72 @@
+"""What the logistic and the Cox equation share: their terms, written out, and their points."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from prognofuse.report.document import Row, Table
+from prognofuse.report.figures.nomogram import Scale
+from prognofuse.report.language import Language
+from prognofuse.report.numbers import exact, fixed, significant
+from prognofuse.results.schema import Axis, HazardTerm, RiskTick, Term
+
+MOST_WRITTEN_TERMS = 40
+MOST_ROWS = 45
+FIGURES = 5  # Of a coefficient: enough for the printed equation to give the model's risks.
+
+AnyTerm = Term | HazardTerm
+
+
+def formula(symbol: str, intercept: float, terms: Sequence[AnyTerm]) -> str:
+    def written(term: AnyTerm) -> str:
+        name = term.column if term.level is None else f"[{term.column} = {term.level}]"
+        sign = "−" if term.coefficient < 0 else "+"
+        return f" {sign} {significant(abs(term.coefficient), FIGURES)} × {name}"
+
+    added = "".join(written(term) for term in terms if term.coefficient)
+    return f"{symbol} = {significant(intercept, FIGURES + 1)}{added}"
+
+
+def coefficient_rows(
+    say: Language, intercept: float, terms: Sequence[AnyTerm], fills: Mapping[str, float | str]
+) -> Iterator[Row]:
+    """Each term with its coefficient, its ratios per unit and per SD, and its value if empty."""
+    yield Row([say("logistic.intercept"), significant(intercept, FIGURES + 1), "", "", ""])
+    for view in dict.fromkeys(term.view for term in terms):
+        yield Row([view], "band")
+        for term in (term for term in terms if term.view == view):
+            name, level = term.column, term.level
+            if level is not None:
+                name = say("logistic.level", column=name, level=level, reference=term.reference)
+            if isinstance(term, Term):
+                per_unit, per_sd = term.odds_ratio, term.odds_ratio_per_sd
+            else:
+                per_unit, per_sd = term.hazard_ratio, term.hazard_ratio_per_sd
+            fill = fills.get(term.column, "")
+            cells = [
+                significant(term.coefficient, FIGURES),
+                significant(per_unit, 4),
+                "" if term.sd is None else significant(per_sd),
+                fill if isinstance(fill, str) else significant(fill, 4),
+            ]
+            yield Row([name, *cells])
+
+
+def predictor_scale(say: Language, axis: Axis) -> Scale:
+    name = say("nomogram.score", view=axis.view) if axis.kind == "score" else axis.name
+    ticks = [(t.points, t.label.replace("-", "−") if t.value else t.label) for t in axis.ticks]
+    return Scale(name, ticks, continuous=axis.kind != "category")
+
+
+def risk_scale(name: str, ticks: Sequence[RiskTick]) -> Scale:
+    return Scale(name, [(tick.points, f"{exact(100 * tick.risk)}%") for tick in ticks])
+
+
+def scores_sentence(say: Language, axes: Sequence[Axis]) -> str:
+    return say("nomogram.scores") if any(axis.kind == "score" for axis in axes) else ""
+
+
+def points_table(say: Language, key: str, title: str, axes: Sequence[Scale], note: str) -> Table:
+    rows = []
+    for axis in axes:
+        pairs = (f"{text} → {fixed(points, 1)}" for points, text in axis.ticks)
+        rows.append(Row([axis.name, say("layout.semicolon").join(pairs)]))
+    return Table(key, title, say.each("nomogram", "predictor", "value_points"), rows, note, 2)

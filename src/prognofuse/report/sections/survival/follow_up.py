@@ -1,0 +1,106 @@
+"""How long the patients were followed, and what happened to them."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
+from prognofuse.report.figures.canvas import COLOURS, GREY
+from prognofuse.report.figures.survival import Line, TimeAxis, over_time
+from prognofuse.report.numbers import count, percent, percent_interval, rounded, significant, span
+from prognofuse.report.sections.context import Context
+from prognofuse.results.schema import Estimate, FollowUp
+
+
+def time_axis(context: Context, times: Sequence[float], ticks: Sequence[int]) -> TimeAxis:
+    unit = context.results.cohort.target.unit
+    label = context.say(f"incidence.x.{unit or 'unknown'}", time=context.setting("time"))
+    # Results from when follow-up gave only two classes mark no round times.
+    quarters = [round(quarter * (len(times) - 1) / 4) for quarter in range(5)]
+    return TimeAxis(label, times, ticks or quarters)
+
+
+def median_limits(context: Context, median: Estimate) -> str:
+    """A limit is not reached if that edge of the curve's band never crosses one half."""
+    ends = (median.low, median.high)
+    low, high = (context.say("incidence.unreached") if x is None else significant(x) for x in ends)
+    return span(low, high)
+
+
+def _median(context: Context, key: str, median: Estimate, see: str = "") -> str:
+    if median.estimate is None:
+        return context.say(f"incidence.{key}.unreached", see=see)
+    time, limits = context.duration(rounded(median.estimate)), median_limits(context, median)
+    return context.say(f"incidence.{key}.reached", time=time, limits=limits, see=see)
+
+
+def stated_rate(context: Context, rate: Estimate) -> str:
+    if rate.low is None:
+        return percent(rate.estimate)
+    limits = span(percent(rate.low), percent(rate.high))
+    return context.say("layout.stated", value=percent(rate.estimate), limits=limits)
+
+
+def sentences(context: Context, follow_up: FollowUp, see: str = "") -> Iterator[str]:
+    """`see` cites the curve."""
+    say, cohort = context.say, context.results.cohort
+    if not context.timed:
+        rate, crude = stated_rate(context, follow_up.rate), percent(follow_up.crude_rate)
+        yield say("incidence.against_crude", rate=rate, crude=crude, n=follow_up.n_censored_early)
+        return
+    others, events = cohort.class_counts
+    yield _median(context, "follow_up", follow_up.median)
+    yield say(
+        "incidence.counts_competing" if context.competes else "incidence.counts",
+        events=events,
+        competing=follow_up.n_competing,
+        censored=others - follow_up.n_competing,
+    )
+    rates = [
+        say("incidence.at", rate=stated_rate(context, each.rate), within=context.within(each.time))
+        for each in sorted(follow_up.horizons, key=lambda horizon: horizon.time)
+    ]
+    yield say("incidence.rates", rates=say.listing(rates), see=see)
+    yield _median(context, "to_event", follow_up.median_time)
+
+
+def _curve(context: Context, follow_up: FollowUp) -> Figure:
+    say, event = context.say, context.event(context.results.cohort.classes[1])
+    everyone = say("strata.all")
+    lines = [
+        Line(
+            say("flow.event", event=event), follow_up.rates, follow_up.at_risk, COLOURS[0], everyone
+        )
+    ]
+    if context.competes:
+        label = say("flow.competing", event=context.competing)
+        lines.append(Line(label, follow_up.competing_rates, colour=GREY))
+    survival = context.timed and not context.competes
+    key = "competing" if context.competes else "survival" if survival else "event_rate"
+    title, reading = say.each(f"incidence.{key}", "title", "reading")
+    if not context.timed:
+        reading = say.sentences(reading, *sentences(context, follow_up))
+    axis = time_axis(context, follow_up.times, follow_up.ticks)
+    draw = partial(over_time, say, axis, lines, survival=survival)
+    return Figure("incidence" if context.competes else "kaplan-meier", title, reading, draw)
+
+
+def _horizons(context: Context, follow_up: FollowUp) -> Table:
+    say, rows = context.say, []
+    for each in sorted(follow_up.horizons, key=lambda horizon: horizon.time):
+        counts = map(count, (each.n_events, each.n_censored_early, each.at_risk))
+        cells = [context.heading(str(each.time)), *counts, percent_interval(each.rate)]
+        main = each.time == follow_up.horizon and len(follow_up.horizons) > 1
+        rows.append(Row(cells, "strong" if main else "plain"))
+    header = say.each("horizons", "horizon", "events", "censored", "at_risk", "rate")
+    note = say.sentences(say("horizons.note"), say("horizons.main") if len(rows) > 1 else "")
+    return Table("horizons", say("horizons.title"), header, rows, note)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    if (follow_up := context.results.cohort.follow_up) is None:
+        return
+    if context.timed:
+        yield Paragraph(context.say.sentences(*sentences(context, follow_up)))
+    yield _curve(context, follow_up)
+    if follow_up.horizons:
+        yield _horizons(context, follow_up)

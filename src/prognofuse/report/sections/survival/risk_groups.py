@@ -1,0 +1,140 @@
+"""What happened to the patients whom the primary model put at low and at high risk."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
+from prognofuse.report.figures.canvas import COLOURS
+from prognofuse.report.figures.survival import Line, over_time
+from prognofuse.report.numbers import (
+    count,
+    fixed,
+    interval,
+    p_statement,
+    percent,
+    percent_interval,
+    significant,
+)
+from prognofuse.report.sections.context import Context, capitalised
+from prognofuse.report.sections.survival.follow_up import median_limits, stated_rate, time_axis
+from prognofuse.results.schema import Estimate, RiskGroup, RiskGroups
+
+_COLOURS = {"low": COLOURS[0], "intermediate": COLOURS[2], "high": COLOURS[1]}
+
+
+def _name(context: Context, group: RiskGroup) -> str:
+    return capitalised(context.say(f"groups.name.{group.name}"))
+
+
+def _test(context: Context, found: RiskGroups) -> str:
+    say = context.say
+    test = say(f"groups.test.{found.test}")
+    return say(
+        "groups.tested",
+        test=test,
+        chi_square=fixed(found.chi_square, 1),
+        df=found.df,
+        p=p_statement(found.p),
+    )
+
+
+def how_formed(context: Context, found: RiskGroups) -> str:
+    say, design = context.say, context.results.design
+    source = "model" if context.results.evaluation else "folds" if design.folds > 1 else "training"
+    return say.sentences(
+        say(
+            f"groups.formed.{source}",
+            quantiles=say("groups.median" if len(found.cut_offs) == 1 else "groups.tertiles"),
+            cut_offs=say.listing(map(percent, found.cut_offs)),
+        ),
+        say("groups.first_repeat") if design.repeats > 1 else "",
+    )
+
+
+def sentences(context: Context, found: RiskGroups, see: str = "") -> Iterator[str]:
+    say, lowest, highest = context.say, found.groups[0], found.groups[-1]
+    rates = [
+        say("groups.rate", rate=stated_rate(context, rate), group=say(f"groups.name.{group.name}"))
+        for group in found.groups
+        if (rate := group.observed[context.main_question]).estimate is not None
+    ]
+    if rates:
+        yield say("groups.rates", rates=say.listing(rates), see=see)
+    if found.p is not None:
+        key = "groups.differ" if found.p < 0.05 else "groups.alike"
+        yield say(key, test=_test(context, found))
+    if highest.hazard_ratio.estimate is not None:
+        yield say(
+            "groups.ratio",
+            kind=say("groups.cause_specific") if context.competes else "",
+            high=say(f"groups.name.{highest.name}"),
+            low=say(f"groups.name.{lowest.name}"),
+            ratio=say.stated(highest.hazard_ratio, 2),
+        )
+
+
+def _curves(context: Context, found: RiskGroups) -> Figure:
+    say, lines = context.say, []
+    for group in found.groups:
+        label = name = _name(context, group)
+        if group.hazard_ratio.estimate is not None:
+            label = say("groups.legend", group=name, ratio=interval(group.hazard_ratio, 2))
+        lines.append(Line(label, group.rates, group.at_risk, _COLOURS[group.name], name))
+    test = say("groups.short", test=say(f"groups.test.{found.test}"), p=p_statement(found.p))
+    draw = partial(
+        over_time,
+        say,
+        time_axis(context, found.times, found.ticks),
+        lines,
+        survival=not context.competes,
+        note="" if found.p is None else capitalised(test),
+    )
+    kind = "incidence" if context.competes else "survival"
+    title = say(f"groups.{kind}.title", model=context.title(context.results.primary))
+    return Figure(
+        "risk-groups", title, say.sentences(say(f"groups.{kind}.reading"), say("groups.key")), draw
+    )
+
+
+def _median(context: Context, median: Estimate) -> str:
+    if median.estimate is None:
+        return context.say("incidence.unreached")
+    return f"{significant(median.estimate)} ({median_limits(context, median)})"
+
+
+def _table(context: Context, found: RiskGroups) -> Table:
+    say, groups = context.say, found.groups
+    ratios = [say("groups.reference"), *(interval(each.hazard_ratio, 2) for each in groups[1:])]
+    unit = context.results.cohort.target.unit or "unknown"
+    rows = [
+        Row([say("strata.patients"), *(count(group.n) for group in groups)]),
+        Row([say("strata.events"), *(count(group.n_events) for group in groups)]),
+        Row([say("groups.hazard_ratio"), *ratios]),
+        Row(
+            [say(f"groups.median_time.{unit}"), *(_median(context, g.median_time) for g in groups)]
+        ),
+    ]
+    for label in context.questions:
+        observed = (percent_interval(group.observed[label]) for group in groups)
+        rows += [
+            Row([context.heading(label)], "band"),
+            Row([say("groups.predicted"), *(percent(group.predicted[label]) for group in groups)]),
+            Row([say("groups.observed"), *observed]),
+        ]
+    note = say.sentences(
+        say("groups.note"),
+        say("groups.competing_note") if context.competes else "",
+        say("groups.widened") if found.cross_validated else "",
+    )
+    title = say("groups.title", model=context.title(context.results.primary))
+    header = [say("sample_size.quantity"), *(_name(context, group) for group in groups)]
+    return Table("risk-groups", title, header, rows, note)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    if found := context.risk_groups:
+        yield Paragraph(
+            context.say.sentences(how_formed(context, found), *sentences(context, found))
+        )
+        yield _curves(context, found)
+        yield _table(context, found)
