@@ -37,26 +37,26 @@ def later_drug(n: int, rng: np.random.Generator) -> Simulated:
     """A useless drug is given more in later years, so its users have shorter follow-up."""
     followed = rng.uniform(12, 96, n)
     drug = rng.random(n) < 1 / (1 + np.exp((followed - 54) / 8))
-    return _follow(rng, drug, followed)
+    return follow(rng, drug, followed)
 
 
 def unequal_sites(n: int, rng: np.random.Generator) -> Simulated:
     """Two sites of equal risk. At the marked one, follow-up is much shorter."""
     marked = rng.random(n) < 0.5
-    return _follow(rng, marked, np.where(marked, rng.uniform(6, 72, n), rng.uniform(54, 120, n)))
+    return follow(rng, marked, np.where(marked, rng.uniform(6, 72, n), rng.uniform(54, 120, n)))
 
 
 def short_site(n: int, rng: np.random.Generator) -> Simulated:
     """Two sites of equal risk. At the marked one, all follow-up ends before the horizon."""
     marked = rng.random(n) < 0.5
-    return _follow(rng, marked, np.where(marked, rng.uniform(6, 42, n), rng.uniform(48, 120, n)))
+    return follow(rng, marked, np.where(marked, rng.uniform(6, 42, n), rng.uniform(48, 120, n)))
 
 
 def competing_death(n: int, rng: np.random.Generator) -> Simulated:
     """Death from other causes rises steeply with x1, as with age. The marker shortens follow-up."""
     marked = rng.random(n) < 0.5
     followed = np.where(marked, rng.uniform(12, 72, n), rng.uniform(36, 120, n))
-    return _follow(rng, marked, followed, death_rate=0.008)
+    return follow(rng, marked, followed, death_rate=0.008)
 
 
 SETTINGS: dict[str, Callable[[int, np.random.Generator], Simulated]] = {
@@ -64,7 +64,7 @@ SETTINGS: dict[str, Callable[[int, np.random.Generator], Simulated]] = {
 }
 
 
-def _follow(
+def follow(
     rng: np.random.Generator, marker: np.ndarray, followed: np.ndarray, death_rate: float = 0.0
 ) -> Simulated:
     frame = pd.DataFrame(rng.normal(size=(len(marker), 3)), columns=["x1", "x2", "x3"])

@@ -37,7 +37,8 @@ def calibration_slope(q: Question) -> Statistic:
 
 def observed_expected(q: Question) -> Statistic:
     """The observed rate over the mean risk. Ideally 1; above it, risks are too low."""
-    observed, expected = weighted_mean(q.event, q.weights), weighted_mean(q.risk, q.weights)
+    observed = q.account(weighted_mean(q.event, q.weights))
+    expected = weighted_mean(q.risk, q.everyone)
     if not expected.value > 0:
         return Statistic.unknown(len(q.event))
     ratio = observed.value / expected.value
@@ -76,4 +77,4 @@ def _last_coefficient(design: Floats, offset: Floats, q: Question) -> Statistic:
     residuals = q.weights * (q.event - fit.risks[0])
     last_row_of_inverse = solve_least_squares(fit.hessian, np.eye(len(design))[-1])
     influence = last_row_of_inverse @ design * residuals
-    return Statistic(float(fit.coefficients[0, -1]), influence, len(q.event))
+    return q.account(Statistic(float(fit.coefficients[0, -1]), influence, len(q.event)))

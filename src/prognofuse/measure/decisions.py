@@ -1,5 +1,7 @@
 """Measures of acting on a risk: the four-fold table, kappa and net benefit."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,13 +19,29 @@ def four_fold(name: str, q: Question) -> Statistic:
         "npv": ~q.called,
         "f1": q.event + q.called.astype(np.float64),
     }
-    return weighted_mean(q.event == q.called, q.weights * among[name])
+    return q.account(weighted_mean(q.event == q.called, q.weights * among[name]))
 
 
 def net_benefit(q: Question) -> Statistic:
-    """True positives per patient, less false positives priced at the cut-off's odds."""
-    odds = q.cut_off / np.maximum(1 - q.cut_off, 1e-12)
-    return weighted_mean((q.risk >= q.cut_off) * np.where(q.event, 1, -odds), q.weights)
+    """True positives per patient, less false positives priced at the cut-off's odds.
+
+    With follow-up, the rate among the treated comes from their own curve where it can (Vickers and
+    others, BMC Med Inform Decis Mak 2008;8:53).
+    """
+    treated, odds = q.risk >= q.cut_off, q.cut_off / np.maximum(1 - q.cut_off, 1e-12)
+    if q.followed is not None and q.weights.any() and (own := q.followed.among(treated)):
+        q = replace(q, weights=np.where(treated, own.weights, q.everyone), followed=own)
+    return q.account(weighted_mean(treated * np.where(q.event, 1, -odds), q.weights))
+
+
+def net_benefits(q: Question, thresholds: Floats) -> Floats:
+    """`net_benefit` at each of these rising thresholds."""
+    benefits = decision_curve(q.event, q.risk, q.weights, thresholds)
+    if q.followed is not None:
+        shares, rates = q.followed.rates_above(q.risk, thresholds)
+        own = shares * (rates - (1 - rates) * thresholds / (1 - thresholds))
+        benefits = np.where(np.isnan(own), benefits, own)
+    return benefits
 
 
 def decision_curve(event: Flags, risk: Floats, weights: Floats, thresholds: Floats) -> Floats:

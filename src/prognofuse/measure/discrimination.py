@@ -37,7 +37,7 @@ def auc_statistic(q: Question) -> Statistic:
     cases, controls = np.count_nonzero(pull[q.event]), np.count_nonzero(pull[~q.event])
     counts = np.where(q.event, cases, controls)
     influence = pull * (placement - value) * np.sqrt(counts / np.maximum(counts - 1, 1))
-    return Statistic(value, influence, int(min(cases, controls)))
+    return q.account(Statistic(value, influence, int(min(cases, controls))))
 
 
 def roc_curve(event: Flags, score: Floats, weights: Floats, folds: Codes, at: Floats) -> Floats:

@@ -49,15 +49,15 @@ def log_loss(given: Floats, weights: Floats) -> Statistic:
 
 
 def _brier(q: Question) -> Statistic:
-    return weighted_mean((q.event - q.risk) ** 2, q.weights)
+    return q.account(weighted_mean((q.event - q.risk) ** 2, q.weights))
 
 
 def _log_loss(q: Question) -> Statistic:
-    return log_loss(np.where(q.event, q.risk, 1 - q.risk), q.weights)
+    return q.account(log_loss(np.where(q.event, q.risk, 1 - q.risk), q.weights))
 
 
 def _kappa(q: Question) -> Statistic:
-    return kappa(q.event.astype(np.intp), q.called.astype(np.intp), 2, q.weights)
+    return q.account(kappa(q.event.astype(np.intp), q.called.astype(np.intp), 2, q.weights))
 
 
 # In the order of display.

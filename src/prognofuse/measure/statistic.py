@@ -45,11 +45,13 @@ def average(statistics: Sequence[Statistic]) -> Statistic:
 
 def weighted_mean(values: NDArray, weights: Floats) -> Statistic:
     """The mean over rows whose weight is not 0."""
+    weights = np.asarray(weights, dtype=np.float64)
     total = weights.sum()
     if total == 0:
         return Statistic.unknown(len(values))
     mean = float((weights * values).sum() / total)
-    return Statistic(mean, weights * (values - mean) / total, int(np.count_nonzero(weights)))
+    size = total**2 / (weights @ weights)  # Kish's effective number of rows.
+    return Statistic(mean, weights * (values - mean) / total, size)
 
 
 def as_weights(weights: ArrayLike | None, n_rows: int) -> Floats:

@@ -128,6 +128,7 @@ class Prediction:
     reference: Floats  # like values: `Outcome.reference` of the rows that trained each row's model
     weights: Floats  # of the rows in a sample; each question adds its own for censoring
     folds: Codes
+    intact: Floats | None = None  # the values before predictors were shuffled, if they were
 
     @classmethod
     def of_one_model(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut, Source, Texts
 from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
+from prognofuse.cohort.reading.follow_up import with_follow_up_strata
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
@@ -109,7 +110,7 @@ def load_cohort(
         return values[role][included].astype(str) if role in values else None
 
     settled = choices.excluded | choices.kept | not_ids
-    return Cohort(
+    cohort = Cohort(
         ids=joined.ids[included].astype(str),
         frame=predictors.frame,
         views=dict(views),
@@ -135,6 +136,7 @@ def load_cohort(
         unseen=predictors.unseen,
         written=predictors.written,
     )
+    return with_follow_up_strata(cohort)
 
 
 def _without_predictors(joined: Joined, unused: set[TableColumn]) -> Mask:

@@ -5,6 +5,7 @@ Harrell's C (JAMA 1982;247:2543) counts the pairs whose order is known. Uno's (S
 comes after everyone who does (Wolbers and others, Biostatistics 2014;15:526).
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +36,24 @@ def harrell_c(
 def uno_c(censoring: Censoring, score: Floats, folds: Codes, horizon: float) -> Statistic:
     """Over the events up to the horizon. As in R's survival, the weights count as known."""
     time, status, weights = censoring.time, censoring.status, censoring.weights
-    event, competing = status == EVENT, status == COMPETING
-    inverse = censoring.inverse_chances(horizon)
-    cases = weights * inverse * (event & (time <= horizon))
-    # A control is either still followed at the case's event, or has had a competing event by then.
-    followed = count_pairs(places(time, status != CENSORED), score, folds, cases * inverse, weights)
-    if competing.any():
-        precluded = count_pairs(
-            places(-time, event), score, folds, cases, weights * inverse * competing
-        )
-        followed = Pairs(*np.add(followed, precluded))
-    return concordance(followed, weights, folds, int(np.count_nonzero(cases)))
+    known, strata = censoring.at(horizon), censoring.strata
+    cases, pairs = known.weights * known.event, np.zeros((2, len(time)))
+    # A control is either still followed at the case's event, by its own stratum's chance...
+    place = places(time, status != CENSORED)
+    for stratum in range(strata.max() + 1):
+        rows = np.flatnonzero((cases > 0) | (strata == stratum))
+        chance = censoring.chance(stratum, time[rows])
+        first = np.divide(cases[rows], chance, np.zeros(len(rows)), where=chance > 1e-9)
+        second = weights[rows] * (strata[rows] == stratum)
+        pairs[:, rows] += count_pairs(place[rows], score[rows], folds[rows], first, second)
+    # ...or has had a competing event by then.
+    precluded = known.weights * ((status == COMPETING) & (time <= horizon))
+    if precluded.any():
+        pairs += count_pairs(places(-time, status == EVENT), score, folds, cases, precluded)
+    found = concordance(Pairs(*pairs), weights, folds, int(np.count_nonzero(cases)))
+    if censoring.completion is None:
+        return found
+    return replace(found, influence=censoring.completion.account(found.influence))
 
 
 def concordance(pairs: Pairs, weights: Floats, folds: Codes, n_events: int) -> Statistic:

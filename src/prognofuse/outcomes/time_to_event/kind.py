@@ -1,66 +1,26 @@
 """The outcome of a study with follow-up. Everyone with a time is in it."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from prognofuse.measure.metric import HORIZON_METRICS, Metric
+from prognofuse.measure.metric import HORIZON_METRICS
 from prognofuse.measure.question import Question
-from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic
+from prognofuse.measure.statistic import Codes, Flags, Floats
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
 from prognofuse.measure.survival.censoring import Censoring
-from prognofuse.measure.survival.concordance import harrell_c, uno_c
 from prognofuse.measure.survival.curves import LifeTable
 from prognofuse.messages import Message
 from prognofuse.outcomes.base import Outcome, OutcomeColumns, Prediction
-from prognofuse.outcomes.target import MAIN_HORIZON, SCORE, Target
+from prognofuse.outcomes.target import MAIN_HORIZON, Target
+from prognofuse.outcomes.time_to_event.metrics import METRICS
 from prognofuse.outcomes.time_to_event.reading import read_follow_up
 from prognofuse.settings import CohortSpec
-
-
-def _c_index(p: Prediction) -> Statistic:
-    outcome = cast(TimeToEvent, p.outcome)
-    return harrell_c(outcome.time, outcome.status, p.values[:, SCORE], p.weights, p.folds)
-
-
-def _uno_c(p: Prediction) -> Statistic:
-    outcome = cast(TimeToEvent, p.outcome)
-    return uno_c(outcome.censoring(p.weights), p.values[:, SCORE], p.folds, outcome.horizon)
-
-
-def _integrated_brier(p: Prediction) -> Statistic:
-    """The mean of the Brier score over the target's grid of times, by the trapezoid rule."""
-    outcome = cast(TimeToEvent, p.outcome)
-    grid, first = outcome.target.grid, MAIN_HORIZON + len(outcome.target.horizons)
-    if not grid:
-        return Statistic.unknown(len(p.values))
-    spans = np.convolve(np.diff(grid), [0.5, 0.5]) if len(grid) > 1 else np.ones(1)
-    brier = HORIZON_METRICS["brier"].statistic
-    value, influence = 0.0, np.zeros(len(p.values))
-    for column, share in enumerate(spans / spans.sum(), first):
-        score = brier(outcome.question(p, column))
-        value, influence = value + share * score.value, influence + share * score.influence
-    return Statistic(value, influence, score.size)
-
-
-def _at_main_horizon(metric: Any) -> Any:
-    return replace(metric, statistic=lambda prediction: metric.statistic(prediction.questions[0]))
-
-
-# In the order of display.
-_METRICS: dict[str, Metric[Prediction]] = {
-    metric.name: metric
-    for metric in (
-        Metric("c_index", _c_index, 1, (0, 1), "area", headline=True),
-        Metric("uno_c", _uno_c, 1, (0, 1), "area"),
-        Metric("integrated_brier", _integrated_brier, 0, (0, 1), "log"),
-        *map(_at_main_horizon, HORIZON_METRICS.values()),
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -71,8 +31,9 @@ class TimeToEvent(Outcome):
     time: Floats
     status: Codes
     predicted: Target
+    follow_up_strata: Codes | None = None  # within which censoring is unrelated to the predictors
 
-    metrics: ClassVar = _METRICS
+    metrics: ClassVar = METRICS
     question_metrics: ClassVar = HORIZON_METRICS
     main_metric: ClassVar = "auc"
     loss_metric: ClassVar = "brier"
@@ -93,7 +54,10 @@ class TimeToEvent(Outcome):
         return self.target.horizons[0]
 
     def take(self, rows: NDArray) -> Self:
-        return replace(self, time=self.time[rows], status=self.status[rows])
+        strata = None if self.follow_up_strata is None else self.follow_up_strata[rows]
+        return replace(
+            self, time=self.time[rows], status=self.status[rows], follow_up_strata=strata
+        )
 
     def strata(self) -> Codes:
         """Whether the event was seen, at any time."""
@@ -133,28 +97,39 @@ class TimeToEvent(Outcome):
 
     def question(self, prediction: Prediction, column: int) -> Question:
         """Whether the event came by the time of one column of a prediction."""
-        horizon, weights = self.target.times[column - MAIN_HORIZON], prediction.weights
+        followed = self.censoring(prediction).at(self.target.times[column - MAIN_HORIZON])
         risk, cut_off = prediction.values[:, column], prediction.reference[:, column]
         return Question(
             label=self.target.labels[column],
-            event=self.event_by(horizon),
+            event=followed.event,
             risk=risk,
-            weights=weights * self.censoring(weights).inverse_chances(horizon),
+            weights=followed.weights,
             cut_off=cut_off,
             called=risk >= cut_off,
-            folds=prediction.folds,
+            folds=followed.comparable(prediction.folds),
+            followed=followed,
         )
 
-    def censoring(self, weights: Floats) -> Censoring:
-        """How long rows of these sampling weights are followed. The last answer is kept."""
-        kept = self._censoring
-        if not (kept and np.array_equal(kept[0].weights, weights)):
-            kept[:] = [Censoring(self.time, self.status, weights)]
-        return kept[0]
+    def censoring(self, prediction: Prediction) -> Censoring:
+        """How long the rows are followed, once those whose follow-up runs out are imputed.
+
+        Repeats and shuffled predictions share most of this, so it is kept with the outcome.
+        """
+        weights, kept = prediction.weights, self._kept
+        if not ("seen" in kept and np.array_equal(kept["seen"].weights, weights)):
+            kept.clear()
+            kept["seen"] = Censoring.of(self.time, self.status, weights, self.follow_up_strata)
+        if self.follow_up_strata is None:
+            return kept["seen"]
+        values = prediction.values if prediction.intact is None else prediction.intact
+        risk = np.ascontiguousarray(values[:, MAIN_HORIZON])
+        if (key := hashlib.sha256(risk.data).hexdigest()) not in kept:
+            kept[key] = kept["seen"].completed(risk, max(self.target.times))
+        return kept[key]
 
     @cached_property
-    def _censoring(self) -> list[Censoring]:
-        return []
+    def _kept(self) -> dict[str, Censoring]:
+        return {}
 
     def overview(self) -> dict[str, Any]:
         return super().overview() | {

@@ -1,6 +1,7 @@
 """Permutation importance (Breiman, 2001) among held-out patients, by view and by feature."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ def fold_importance(
 
     def score(values: Floats) -> Floats:
         prediction = Prediction.of_one_model(outcome, values, reference, weights)
+        prediction = replace(prediction, intact=unshuffled)
         return np.array([metric.error(prediction) for metric in metrics])
 
     def costs(sets: dict[str, list[int]], rows: int) -> dict[str, list[float | None]]:
@@ -61,7 +63,8 @@ def fold_importance(
             found[name] = [None if np.isnan(value) else value for value in change.tolist()]
         return found
 
-    intact = score(model.predict_encoded(X))
+    unshuffled = model.predict_encoded(X)
+    intact = score(unshuffled)
     position = {key: j for j, key in enumerate(keys)}
     views = {name: [position[key] for key in view] for name, view in cohort.views.items()}
     return {

@@ -1,11 +1,12 @@
 """The four standard plots of a risk model, on grids that reveal no patient's risk."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from prognofuse.measure.calibration import smooth_rate
-from prognofuse.measure.decisions import decision_curve
+from prognofuse.measure.decisions import decision_curve, net_benefits
 from prognofuse.measure.discrimination import roc_curve
 from prognofuse.measure.intervals import Sampling
 from prognofuse.measure.question import Question
@@ -18,20 +19,35 @@ _THRESHOLDS = np.arange(1, 100) / 100
 _SMOOTH_POINTS = 41
 _HISTOGRAM_BINS = 20
 _PATIENTS_PER_BIN, _MOST_BINS = 25, 10
+_UNKNOWN = schema.Curves(  # Where follow-up ends before the horizon.
+    roc=schema.Roc(false_positive_rate=[], sensitivity=[]),
+    calibration=schema.Calibration(
+        bins=[],
+        smooth_risk=[],
+        smooth_observed=[],
+        mean_risk=None,
+        observed_rate=None,
+        mean_error=None,
+    ),
+    decision=schema.Decision(thresholds=[], net_benefit=[], treat_all=[]),
+    distribution=schema.Distribution(edges=[], with_outcome=[], without_outcome=[]),
+)
 
 
 def curves(repeats: Sequence[Question], sampling: Sampling) -> schema.Curves:
     """The curves of one question. Repeats count equally."""
+    if not repeats[0].weights.any():
+        return _UNKNOWN
     event = np.concatenate([question.event for question in repeats])
     risk = np.concatenate([question.risk for question in repeats])
     weights = np.concatenate([question.weights for question in repeats])
-    bins = _bins(event, risk, weights, len(repeats), Sampling(sampling.groups))
+    benefits = np.mean([net_benefits(question, _THRESHOLDS) for question in repeats], axis=0)
     return schema.Curves(
         roc=roc(repeats),
-        calibration=_calibration(event, risk, weights, bins, len(repeats[0].event)),
+        calibration=_calibration(repeats, event, risk, weights, Sampling(sampling.groups)),
         decision=schema.Decision(
             thresholds=_THRESHOLDS.tolist(),
-            net_benefit=_rounded(decision_curve(event, risk, weights, _THRESHOLDS)),
+            net_benefit=_rounded(benefits),
             treat_all=_rounded(decision_curve(event, np.ones(len(risk)), weights, _THRESHOLDS)),
         ),
         distribution=_distribution(event, risk, weights),
@@ -49,40 +65,47 @@ def roc(questions: Iterable[Question]) -> schema.Roc:
 
 
 def _calibration(
-    event: Flags, risk: Floats, weights: Floats, bins: list[schema.CalibrationBin], n: int
+    repeats: Sequence[Question], event: Flags, risk: Floats, weights: Floats, sampling: Sampling
 ) -> schema.Calibration:
+    """The arrays are the repeats', end to end."""
     grid, smooth, error = np.empty(0), np.empty(0), None
-    low, high = np.quantile(risk, [0.01, 0.99])
-    if high - low > 0.01 and n >= 20:
+    low, high = np.quantile(risk[weights > 0], [0.01, 0.99])
+    if high - low > 0.01 and np.count_nonzero(weights) >= 20 * len(repeats):
         grid = np.linspace(low, high, _SMOOTH_POINTS)
         smooth = np.clip(smooth_rate(event, risk, weights, grid), 0, 1)
         error = np.average(np.abs(np.interp(risk, grid, smooth - grid)), weights=weights)
     return schema.Calibration(
-        bins=bins,
+        bins=_bins(repeats, event, risk, weights, sampling),
         smooth_risk=_rounded(grid),
         smooth_observed=_rounded(smooth),
-        mean_risk=np.average(risk, weights=weights),
+        mean_risk=np.mean([np.average(q.risk, weights=q.everyone) for q in repeats]),
         observed_rate=np.average(event, weights=weights),
         mean_error=error,
     )
 
 
 def _bins(
-    event: Flags, risk: Floats, weights: Floats, repeats: int, sampling: Sampling
+    repeats: Sequence[Question], event: Flags, risk: Floats, weights: Floats, sampling: Sampling
 ) -> list[schema.CalibrationBin]:
-    n = len(event) // repeats
-    count = int(np.clip(n // _PATIENTS_PER_BIN, min(3, n // 5 + 1), _MOST_BINS))
+    """Bins hold every patient, but there are only as many as the known outcomes can fill."""
+    known = np.count_nonzero(weights) // len(repeats)
+    count = int(np.clip(known // _PATIENTS_PER_BIN, min(3, known // 5 + 1), _MOST_BINS))
     positions = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     bins = []
     for position in np.unique(positions[weights > 0]):
-        inside = weights * (positions == position)
-        rate = weighted_mean(event, inside)
-        size = max(1, round(rate.size / repeats))
+        inside = positions == position
+        rate = weighted_mean(event, weights * inside)
         # A patient's repeats are one observation, not several.
-        rate = Statistic(rate.value, rate.influence.reshape(repeats, n).sum(axis=0), size)
-        observed = sampling.rate(rate)
-        mean_risk = np.average(risk, weights=inside)
-        bins.append(schema.CalibrationBin(n=size, mean_risk=mean_risk, observed=estimate(observed)))
+        parts = zip(repeats, np.split(rate.influence, len(repeats)), strict=True)
+        shares = [q.account(replace(rate, influence=part)).influence for q, part in parts]
+        rate = Statistic(rate.value, np.sum(shares, axis=0), max(1, rate.size / len(repeats)))
+        bins.append(
+            schema.CalibrationBin(
+                n=max(1, round(inside.sum() / len(repeats))),
+                mean_risk=np.average(risk, weights=weights * inside),
+                observed=estimate(sampling.rate(rate)),
+            )
+        )
     return bins
 
 

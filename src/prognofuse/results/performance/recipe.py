@@ -112,6 +112,8 @@ def comparison_tables(cohort: Cohort, run: RecipeRun) -> list[schema.ComparisonT
 
 
 def _cut_offs(repeats: Sequence[Question], sampling: Sampling) -> list[schema.CutOff]:
+    if not repeats[0].weights.any():
+        return []
     share = np.mean([question.cut_off for question in repeats])
     odds_ratio = _THRESHOLDS / (1 - _THRESHOLDS) * (1 - share) / max(share, 1e-9)
     fixed = _THRESHOLDS[(odds_ratio >= 1 / _ODDS_RANGE) & (odds_ratio <= _ODDS_RANGE)]
@@ -129,7 +131,7 @@ def _cut_off(repeats: Sequence[Question], sampling: Sampling, fixed: float | Non
     return schema.CutOff(
         threshold=round(float(np.mean([q.cut_off for q in repeats])), 10),
         from_training=fixed is None,
-        flagged=float(np.mean([np.average(q.called, weights=q.weights) for q in repeats])),
+        flagged=float(np.mean([np.average(q.called, weights=q.everyone) for q in repeats])),
         **{name: scoring.estimate(interval) for name, interval in found.items()},
     )
 

@@ -25,8 +25,8 @@ class Calibration(Part):
     bins: list[CalibrationBin]  # by quantile of risk
     smooth_risk: list[float]  # a local linear curve; empty if the risks hardly vary
     smooth_observed: list[float]
-    mean_risk: float
-    observed_rate: float
+    mean_risk: Number  # null, with empty curves, if follow-up ends before the horizon
+    observed_rate: Number
     mean_error: Number  # mean distance of the smooth curve from the diagonal
 
 
