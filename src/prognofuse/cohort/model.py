@@ -66,6 +66,8 @@ class Cohort:
         What reading found. `check_cohort` adds the statistical checks.
     kept : frozenset of str
         Keys that the user vouches for.
+    ids_vouched : bool
+        Whether the user vouches that different ids are different people.
     unseen : dict
         Where a model's rules were applied, the categories that it does not know.
     written : dict
@@ -85,6 +87,7 @@ class Cohort:
     findings: list[Finding] = field(default_factory=list)
     sources: tuple[Source, ...] = ()
     kept: frozenset[str] = frozenset()
+    ids_vouched: bool = False
     unseen: dict[str, list[str]] = field(default_factory=dict)
     written: dict[str, Texts] = field(default_factory=dict)
 

@@ -3,6 +3,7 @@
 Two equal rows prove little by themselves: a table of yes-or-no columns has many. So each match
 gets the probability that two different patients would agree in just those values, and the study
 stops only if there are more unlikely matches than a table of its size would have by chance.
+Rows that are nearly equal are left to `near_copies`.
 """
 
 import numpy as np
@@ -11,29 +12,72 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from prognofuse.cohort.checks.association import Floats
+from prognofuse.cohort.checks.near_copies import FALSE_STOP_CHANCE, n_equal_pairs, near_copies
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.messages import Fix
+from prognofuse.cohort.reading.repeats import ways_on
 from prognofuse.tables.values.infer import FEW_VALUES
 
-FALSE_STOP_CHANCE = 0.001
+_RANKING_ROWS, _COMPARED_COLUMNS = 300, 60
 _WEIGHED_COLUMNS, _SAMPLED_ROWS, _EXAMINED_MATCHES = 40, 3_000, 200
 
 Codes = NDArray[np.intp]
 
 
 def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
-    """Rows in different groups that agree in every predictor, too exactly for chance."""
-    patterns = pd.factorize(pd.util.hash_pandas_object(cohort.frame, index=False))[0]
-    units = cohort.ids if cohort.groups is None else cohort.groups
+    """Rows in different groups that agree in all or nearly all predictors, beyond chance."""
+    if any(found.code == "repeated_patients" for found in cohort.findings):
+        return []  # Those are the same rows, under a better cure.
+    units = pd.factorize(cohort.ids if cohort.groups is None else cohort.groups)[0]
+    agreement = _agreement(X[:: -(-len(X) // _RANKING_ROWS)])
+    n_rows, example = _exact_copies(cohort.frame, X, units, agreement)
+    code, details = "duplicated_patients", {"ids": cohort.ids[example]}
+    if not n_rows:
+        pairs = cohort.ids[near_copies(X[:, _from_each_view(cohort, agreement)], units)]
+        if not (n_rows := len(pairs)):
+            return []
+        code, details = "near_duplicates", {"ids": pairs[0], "pairs": pairs.tolist()}
+    if cohort.ids_vouched:
+        return [finding("similar_patients", n_rows=n_rows)]
+    fixes, vouch = ways_on(None, cohort.sources[0].id_column if cohort.sources else None)
+    return [finding(code, fixes, n_rows=n_rows, vouch=vouch, **details)]
+
+
+def _agreement(sample: Floats) -> Floats:
+    """For each column, the number of ordered pairs of rows that agree or hold an empty cell."""
+    ordered = np.sort(sample, axis=0)
+    position = np.arange(len(sample))[:, None]
+    is_new = np.diff(ordered, axis=0, prepend=np.nan) != 0
+    n_earlier_equals = position - np.maximum.accumulate(position * is_new, axis=0)
+    n_filled = np.isfinite(sample).sum(axis=0)
+    return 2.0 * n_earlier_equals.sum(axis=0) + len(sample) ** 2 - n_filled**2
+
+
+def _from_each_view(cohort: Cohort, agreement: Floats) -> Codes:
+    """The views' most telling columns in turn, so that a wide view does not speak for all."""
+    # Columns that stand side by side are often related, so ties are broken at random.
+    shuffled = np.random.default_rng(0).permutation(len(agreement))
+    ranked = shuffled[np.argsort(agreement[shuffled], kind="stable")]
+    views = pd.Series([column.view for column in cohort.columns.values()]).iloc[ranked]
+    turn = views.groupby(views).cumcount().to_numpy()
+    return ranked[np.argsort(turn, kind="stable")[:_COMPARED_COLUMNS]]
+
+
+def _exact_copies(
+    frame: pd.DataFrame, X: Floats, units: Codes, agreement: Floats
+) -> tuple[int, Codes]:
+    """The number of rows that repeat another too exactly for chance, and one patient's rows."""
+    none = 0, np.empty(0, dtype=np.intp)
+    patterns = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
     members = pd.DataFrame({"pattern": patterns, "unit": units}).drop_duplicates()
     copies = np.bincount(members["pattern"])
     if copies.max() == 1:
-        return []
+        return none
 
     first = np.unique(patterns, return_index=True)[1]
     matched = np.flatnonzero(copies > 1)
-    codes = _telling_columns(X, first)
+    telling = np.argsort(agreement, kind="stable")[:_WEIGHED_COLUMNS]
+    codes = np.column_stack([pd.factorize(X[first, j])[0] for j in telling])  # -1 where empty.
     chance = _match_chance(codes, matched, copies)
     examined = np.argsort(chance, kind="stable")[:_EXAMINED_MATCHES]
     examined = examined[[_stands_alone(codes, i, copies[i]) for i in matched[examined]]]
@@ -41,19 +85,10 @@ def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
     expected = len(members) ** 2 * chance[examined]
     surprise = pdtrc(np.arange(len(examined)), expected)
     if not len(examined) or surprise.min() > FALSE_STOP_CHANCE:
-        return []
+        return none
     example = members.index[members["pattern"] == matched[examined[0]]]
     unlikely = matched[chance <= max(chance[examined[np.argmin(surprise)]], 1 / len(members) ** 2)]
-    n_rows, ids = int((copies[unlikely] - 1).sum()), cohort.ids[example[:3]]
-    return [finding("duplicated_patients", Fix("group"), n_rows=n_rows, ids=ids)]
-
-
-def _telling_columns(X: Floats, rows: Codes) -> Codes:
-    """The columns in which patients agree least often, as codes that are -1 where empty."""
-    sample = X[rows[:300]]
-    agreement = [_pairs(column) for column in sample.T]
-    chosen = np.argsort(agreement, kind="stable")[:_WEIGHED_COLUMNS]
-    return np.column_stack([pd.factorize(X[rows, j])[0] for j in chosen])
+    return int((copies[unlikely] - 1).sum()), example[:3].to_numpy()
 
 
 def _match_chance(codes: Codes, rows: Codes, copies: Codes) -> Floats:
@@ -68,19 +103,14 @@ def _match_chance(codes: Codes, rows: Codes, copies: Codes) -> Floats:
         shares = np.bincount(column + 1, weights=copies) / copies.sum()
         given_earlier = max(
             (
-                _pairs(earlier * (len(codes) + 1) + sample[:, j]) / max(_pairs(earlier), 1)
+                n_equal_pairs(earlier * (len(codes) + 1) + sample[:, j])
+                / max(n_equal_pairs(earlier), 1)
                 for earlier in sample.T[:j]
             ),
             default=0,
         )
         chance *= np.where(column[rows] < 0, 1, np.maximum(shares[column[rows] + 1], given_earlier))
     return chance
-
-
-def _pairs(values: Codes | Floats) -> int:
-    """The ordered pairs of rows that agree, or are both empty."""
-    counts = np.bincount(pd.factorize(values)[0] + 1)
-    return int(counts @ (counts - 1))
 
 
 def _stands_alone(codes: Codes, row: int, copies: int) -> bool:

@@ -13,11 +13,17 @@ from prognofuse.messages import Fix, Message
 from prognofuse.tables import Table, read_ids
 from prognofuse.tables.table import UNNAMED
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.names import names_patient, names_record, names_row_number
+from prognofuse.tables.values.names import names_patient, names_record, names_row_number, words
 from prognofuse.tables.values.text import normalise
 
 _CODE = r"^\s*[A-Za-z][A-Za-z_-]*\d[\w-]*\s*$"
 _CONTACT = re.compile("phone|code|电话|手机|邮编|床号")
+_STAFF = re.compile(
+    r"doctor|physician|surgeon|clinician|oncologist|nurse|provider|operator|医生|医师|术者"
+)
+_PLACE = re.compile(
+    r"(?:hospital|clinic|site|cent(?:er|re)|practice|unit|ward|bed)\b|医院|中心|科室|病区|床号"
+)
 _FRACTION = r"\.\d*[1-9]"
 # The evidence that a column is the id, weakest first.
 _RUNNING_NUMBER, _SHARED_HEADER, _HOLDS_CODES, _NAMES_RECORD, _NAMES_PATIENT = range(5)
@@ -53,6 +59,21 @@ def other_id_column(
 def holds_measurements(cells: Cells) -> bool:
     """Whether a column has fractions, which ids have not."""
     return _share(cells, _FRACTION) > 0.05 and _share(cells, r"^[-\d.eE]+$") > 0.5
+
+
+def holds_codes(cells: Cells) -> bool:
+    """Whether a column is written like ids, as `P017` and `TCGA-A1-0042` are."""
+    return _share(cells, _CODE) > 0.9
+
+
+def names_staff(header: str) -> bool:
+    """Whether the column is about the doctor rather than the patient."""
+    return bool(_STAFF.search(words(header)))
+
+
+def may_name_hospital(header: str) -> bool:
+    """Whether the header is like `hospital_id`: the patient's number there, or the hospital's."""
+    return bool(_PLACE.match(words(header)))
 
 
 def _share(cells: Cells, pattern: str) -> float:
@@ -93,6 +114,8 @@ def _candidates(table: Table, reserved: Collection[TableColumn]) -> dict[str, in
         if (table.name, header) in reserved or not (j == 0 or record):
             continue
         cells = table.cells(header)
+        if names_staff(header) or (may_name_hospital(header) and 0 < _distinct_share(cells) <= 0.5):
+            continue
         # Rounding can make all ids equal, and they must still be found in order to be refused.
         rounded = record and _share(cells, r"[eE]\+1\d$|^\d{15}0+$") > 0.5
         # A yes-or-no column, such as PID for pelvic inflammatory disease, identifies nobody.
@@ -103,7 +126,7 @@ def _candidates(table: Table, reserved: Collection[TableColumn]) -> dict[str, in
             needed = 0.05 if j == 0 and len(cells.distinct.texts) > 20 else 0.5
             if _distinct_share(cells) > needed:
                 ranks[header] = _NAMES_RECORD
-        elif j == 0 and _share(cells, _CODE) > 0.9:
+        elif j == 0 and holds_codes(cells):
             many = len(cells.distinct.texts) > 20 and _distinct_share(cells) > 0.15
             if many or header.startswith(UNNAMED) or _distinct_share(cells) == 1:
                 ranks[header] = _HOLDS_CODES

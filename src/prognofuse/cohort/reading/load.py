@@ -110,6 +110,7 @@ def load_cohort(
         return values[role][included].astype(str) if role in values else None
 
     settled = choices.excluded | choices.kept | not_ids
+    ids_vouched = (lead.name, joined.id_columns[lead.name]) in choices.kept
     cohort = Cohort(
         ids=joined.ids[included].astype(str),
         frame=predictors.frame,
@@ -125,7 +126,7 @@ def load_cohort(
             *(LeftOut(t.name, header, "excluded") for t in dropped for header in t.columns),
         ),
         findings=[
-            *repeated_patients(joined, included, values.get("group"), settled),
+            *repeated_patients(joined, included, values.get("group"), settled, ids_vouched),
             *layout_findings(list(joined.tables.values())),
             *joined.findings,
             *_join_findings(joined, included, in_lead),
@@ -133,6 +134,7 @@ def load_cohort(
         ],
         sources=tuple(_sources(joined, included)),
         kept=predictors.kept,
+        ids_vouched=ids_vouched,
         unseen=predictors.unseen,
         written=predictors.written,
     )

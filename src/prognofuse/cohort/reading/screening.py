@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prognofuse.cohort.reading.id_columns import holds_measurements
+from prognofuse.cohort.reading.record_numbers import are_record_numbers
 from prognofuse.tables.table import UNNAMED
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import FEW_VALUES, Typed
@@ -87,10 +88,7 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
         return "date"
     if _RECENT_DAYS[0] <= low < high < _RECENT_DAYS[1] and not (values % 1).any():
         return "date"
-    # Patients who are left out of the study leave gaps in a running number.
-    running = high < low + 1.25 * len(values) * n_rows / len(typed.values)
-    long = low >= 1e6 and high / 10 < low and (values % 10).any()
-    if (running or long) and not (values % 1).any() and len(np.unique(values)) == len(values):
+    if are_record_numbers(header, values, len(typed.values) / n_rows):
         return "record_number"
     return None
 

@@ -1,0 +1,98 @@
+"""Telling numbers that were handed out to records from numbers that were measured.
+
+Patients share a measured value by chance, about as often as they have neighbouring values. A
+record number is handed out once, so it has neighbours but no ties, however many gaps it has.
+"""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, chdtr
+
+from prognofuse.tables.values.infer import FEW_VALUES
+from prognofuse.tables.values.names import names_row_number, words
+
+Numbers = NDArray[np.float64]
+
+_CHANCE = 1e-5  # Small, since a table of counts may have thousands of columns.
+_SERIAL = re.compile(
+    r"(?:serial|seq|sequence|running|row|s|sl|sr|lfd|laufende) ?(?:no|nr|num|number|nummer)"
+    r"|serial|seqn|.*(?:序号|序號|行号)"
+)
+_QUANTITY = re.compile(
+    r"\b(?:platelets?|plt|years?|months?|weeks?|days?|hours?|minutes?|dose|score)\b"
+    r"|血小板|年份|天数|周数|剂量|评分"
+)
+
+
+def are_record_numbers(header: str, values: Numbers, share_used: float) -> bool:
+    """Whether a column's filled cells, in the file's order, number the records.
+
+    They come from `share_used` of the table's rows, as patients who are left out leave gaps.
+    """
+    if (values % 1).any():
+        return False
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= FEW_VALUES:
+        return False
+    if _SERIAL.fullmatch(words(header)):
+        return True
+    low, high = distinct[0], distinct[-1]
+    all_differ = len(distinct) == len(values)
+    running = high < low + 1.25 * len(values) / share_used
+    long = low >= 1e6 and high / 10 < low and (values % 10).any()
+    if all_differ and (running or long):
+        return True
+    if _QUANTITY.search(words(header)) or 1900 <= low < high <= 2100:
+        return False
+    return (
+        _avoids_ties(np.diff(np.sort(values)))
+        or _counts_along(values, names_row_number(header))
+        or _restarts_in_any_order(distinct, counts)
+        or (all_differ and _drawn_from_a_register(values))
+    )
+
+
+def _avoids_ties(steps: Numbers) -> bool:
+    """Whether steps of 0 are far too rare beside steps of 1. Chance gives at least half as many."""
+    n_ties, n_neighbours = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
+    return bool(10 * n_ties < n_neighbours and bdtr(n_ties, n_ties + n_neighbours, 1 / 3) < _CHANCE)
+
+
+def _counts_along(values: Numbers, headed_so: bool) -> bool:
+    """Whether the numbers run up or down the file, and perhaps start again in each cohort or site.
+
+    The runs must be long: an age also rises by one from each of a patient's rows to the next.
+    """
+    steps, most_restarts = np.diff(values), 0.3 if headed_so else 0.1
+    return any(np.mean(s < 0) <= most_restarts and _avoids_ties(s) for s in (steps, -steps))
+
+
+def _restarts_in_any_order(distinct: Numbers, counts: NDArray[np.intp]) -> bool:
+    """Whether 1, 2, 3 and so on occur once in each cohort: more evenly than counts of chance do."""
+    if not 0 <= distinct[0] <= 3 or distinct[-1] > 2 * len(distinct):
+        return False
+    each = np.zeros(int(distinct[-1]) + 1)
+    each[distinct.astype(np.intp)] = counts
+    first, second = each[1:-1:2], each[2::2]
+    total = first + second
+    # The index of dispersion within pairs of neighbours: chi-squared if the counts are Poisson.
+    dispersion = np.sum((first - second)[total > 0] ** 2 / total[total > 0])
+    n_pairs = np.count_nonzero(total)
+    return bool(n_pairs >= 15 and dispersion < n_pairs / 2 and chdtr(n_pairs, dispersion) < _CHANCE)
+
+
+def _drawn_from_a_register(values: Numbers) -> bool:
+    """Whether sparse numbers spread evenly, and order the file or lie in a narrow band.
+
+    A measurement has tails, even if the file is sorted by it.
+    """
+    low, high, steps = values.min(), values.max(), np.diff(values)
+    in_order = (steps > 0).all() or (steps < 0).all()
+    if len(values) < 80 or not (in_order or low >= max(10_000, 2 * (high - low))):
+        return False
+    scaled = np.sort(values - low) / (high - low)
+    kuiper_distance = np.ptp(scaled - np.linspace(0, 1, len(values)))
+    # An even spread gives about 0 and 0.29; a bell curve about 0.3 and 0.2.
+    return bool(kuiper_distance < 0.2 and scaled.std() > 0.265)
