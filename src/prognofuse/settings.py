@@ -17,8 +17,19 @@ from prognofuse.messages import Fix, LanguageCode, Message, flag, message
 from prognofuse.messages.validation import Naming, explain_errors, quoted_name
 
 TIME_TO_EVENT_MODELS = ("auto", "cox")  # The default with `time`.
-FOLLOW_UP_SETTINGS = ("horizon", "competing", "censored", "unit")  # They need `time`.
+# They need `time`.
+FOLLOW_UP_SETTINGS = (
+    "horizon",
+    "competing",
+    "censored",
+    "unit",
+    "start",
+    "event_date",
+    "date_order",
+)
 MAX_HORIZONS = 6
+_UNIT_WORDS = {"day": "days", "month": "months", "year": "years"}
+_UNIT_WORDS |= {"天": "days", "日": "days", "月": "months", "年": "years"}
 DEFAULT_FOLDS = 5
 MAX_DEFAULT_REPEATS = 5
 MAX_FOLDS = MAX_REPEATS = 100
@@ -63,6 +74,9 @@ class CohortSpec:
     outcome: str = field(metadata={"option": Option("COL", "patients")})
     positive: str | None = setting(None, Option("VALUE", "patients"))
     time: str | None = setting(None, Option("COL", "patients"))
+    start: str | None = setting(None, Option("COL", "patients"))
+    event_date: str | None = setting(None, Option("COL", "patients"))
+    date_order: Literal["dmy", "mdy", "ymd"] | None = setting(None, Option("ORDER", "patients"))
     horizon: list[float] | None = setting(None, Option("T,T", "patients"))
     competing: list[str] = setting([], Option("VALUE", "patients"))
     censored: list[str] = setting([], Option("VALUE", "patients"))
@@ -96,6 +110,8 @@ class CohortSpec:
         adapter, tidy = TypeAdapter(cls), {}
         if values.get("time") is not None and "models" in declared:
             values = {"models": TIME_TO_EVENT_MODELS, **values}
+        if values.get("outcome") is None and values.get("event_date") is not None:
+            values = {**values, "outcome": values["event_date"]}  # Its dates say who had the event.
         for name, value in values.items():
             with noting(problems):
                 tidy[name] = _tidy(name, value, declared.get(name))
@@ -118,6 +134,9 @@ class CohortSpec:
             return [
                 message("settings.no_time", setting=name, fix=Fix("time")) for name in given[:1]
             ]
+        if self.start is None and (self.event_date or self.date_order):
+            name = "event_date" if self.event_date else "date_order"
+            return [message("timing.no_start", setting=name, fix=Fix("start"))]
         horizons = self.horizon or []
         if len(horizons) > MAX_HORIZONS:
             return [
@@ -200,12 +219,13 @@ def _tidy(name: str, value: Any, container: type | None) -> Any:
     if container is list:
         value = listed(value)
     match name, value:
-        case "horizon", str():
-            return split_list(unicodedata.normalize("NFKC", value)) or [value]
-        case "horizon", Real():
-            return [value]
+        case "horizon", str() | Real():
+            return _tidy(name, [value], None)
         case "horizon", Iterable():
-            return list(value) or None
+            texts = (unicodedata.normalize("NFKC", str(each)) for each in value)
+            return [item for text in texts for item in split_list(text) or [text]] or None
+        case "unit" | "date_order", str():
+            return _UNIT_WORDS.get(value.strip().lower(), value.strip().lower())
         case "positive", bool():
             return str(value)
         case "views", [str(), *_]:

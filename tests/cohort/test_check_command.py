@@ -7,7 +7,6 @@ import pytest
 from prognofuse.cohort.findings import FINDINGS
 from prognofuse.messages.catalogue import all_entries
 from tests.cohort.patients import patients, save
-from tests.cohort.test_outcome import TIMED
 from tests.support import ROOT, run_command, run_doc_examples
 
 CLEAN = patients()
@@ -32,16 +31,36 @@ def test_json_says_that_a_sound_study_may_run(check):
     assert (status, json.loads(printed)["sound"]) == (0, True)
 
 
-def test_json_describes_the_cohort(check):
-    options = "--outcome", "outcome", "--time", "months", "--horizon", "24", "--json"
-    status, printed, _ = check(TIMED, *options)
+# Each month from 1 to 60, one patient dies, moves away or gets a transplant, in turn.
+TIMED = CLEAN.assign(months=range(1, 61), outcome=["dead", "alive", "transplant"] * 20)
+FOLLOWED = "--outcome", "outcome", "--time", "months", "--competing", "transplant"
+
+
+def test_json_describes_follow_up(check):
+    status, printed, _ = check(TIMED, *FOLLOWED, "--horizon", 24, "--horizon", 48, "--json")
     summary = json.loads(printed)
-    assert (status, summary["sound"], summary["flow"]["included"]) == (2, False, 5)
-    assert [problem["code"] for problem in summary["problems"]] == ["split.too_few_patients"]
-    assert summary["outcome"]["counts"] == {"0": 3, "1": 2}
-    # Six are at risk at the event in month 5, and four at the event in month 24.
-    assert summary["outcome"]["kaplan_meier_rate"] == pytest.approx(1 - 5 / 6 * 3 / 4)
-    assert summary["views"]["t"][1]["counts"] == {"x": 4, "y": 1}
+    assert (status, summary["flow"]["included"]) == (0, 60)
+    outcome = summary["outcome"]
+    assert [outcome[key] for key in ("n_events", "n_competing", "n_censored")] == [20, 20, 20]
+    assert (outcome["horizons"], outcome["unit"]) == ([24, 48], "months")
+    free, followed, risk, median = 1.0, 1.0, 0.0, None
+    for month in range(1, 61):
+        hazard = 1 / (61 - month)
+        risk += free * hazard * (month % 3 == 1 and month <= 24)
+        free *= 1 - hazard * (month % 3 != 2)
+        followed *= 1 - hazard * (month % 3 == 2)
+        median = median or (month if followed < 0.5 else None)
+    assert outcome["by_horizon"]["24"] == {"events": 8, "at_risk": 36, "risk": pytest.approx(risk)}
+    assert outcome["median_follow_up"] == median
+    assert summary["views"]["t"][1]["counts"] == CLEAN["sex"].value_counts().to_dict()
+
+
+def test_text_tells_of_follow_up_and_that_the_horizons_were_chosen(check):
+    status, printed, _ = check(TIMED.assign(months=range(2, 122, 2)), *FOLLOWED)
+    assert status == 0
+    assert 'Events: 20 (33.3%)\n  Competing events, "transplant": 20 (33.3%)' in printed
+    assert "Horizon 60 months: risk " in printed
+    assert "[horizons_chosen] No horizon was named" in printed
 
 
 def test_a_stop_and_bad_input_exit_2_and_are_still_json(check):
@@ -66,6 +85,4 @@ def test_the_layout_example_runs(tmp_path):
     for block in page.split("```csv title=")[1:]:
         name, _, text = block.partition("```")[0].partition("\n")
         (tmp_path / name).write_text(text, encoding="utf-8")
-    assert 'The event is recurrence = "yes" by months = 24.' in run_doc_examples(
-        "docs/data.md", tmp_path
-    )
+    assert 'The event is recurrence = "yes".' in run_doc_examples("docs/data.md", tmp_path)

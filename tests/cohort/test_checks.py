@@ -55,8 +55,8 @@ def test_the_stop_names_cause_and_cure():
     assert str(caught.value) == (
         "[follow_up_column] By its name and its tie to the outcome (AUC up to 1.00), follow-up "
         'time or status is among the predictors: "ICU days". It is not known when the prediction '
-        'is made.\nAdd --exclude "ICU days". To predict the event by a set time, give the time as '
-        "--time COL --horizon T and the status as --outcome. If it is known at the start, add "
+        'is made.\nAdd --exclude "ICU days". If it is the follow-up time of this outcome, name it '
+        "with --time instead. If it is known at the start, add "
         '--keep "ICU days".'
     )
 
@@ -105,11 +105,6 @@ def test_a_significant_but_weak_tie_passes():
     frame = patients(5000)
     frame["TIME_B_S"] = np.random.default_rng(1).normal(size=5000) + 0.4 * frame["outcome"]
     assert stops(frame) == set()
-
-
-def test_a_copy_of_the_status_is_found_although_the_outcome_is_by_the_horizon():
-    frame = CLEAN.assign(t=np.where(np.arange(N) % 4, 40, 10), outcome=NOISE > -0.5, x=NOISE > -0.5)
-    assert stops(frame, time="t", horizon=24) == {"predicts_outcome"}
 
 
 def test_a_patient_under_two_ids():

@@ -36,7 +36,7 @@ def with_outcome(header, event, other):
 @pytest.mark.parametrize("options", [{}, TIMED], ids=["plain", "timed"])
 def test_the_header_or_the_labels_say_which_is_the_event(header, event, other, options):
     cohort = load(with_outcome(header, event, other), outcome=header, **options)
-    assert cohort.outcome.classes == (other, event)
+    assert cohort.outcome.target.classes == (other, event)
 
 
 def test_a_legend_of_other_words_leaves_it_to_the_labels():
@@ -65,7 +65,7 @@ def test_a_lost_patient_is_no_third_class():
     cohort = load(frame, outcome="结局")
     assert cohort.outcome.classes == ("存活", "死亡")
     assert [(each.code, each.count) for each in cohort.flow.exclusions] == [("no_outcome", 5)]
-    assert "two values" in refusal(frame, outcome="结局", **TIMED)
+    assert load(frame, outcome="结局", **TIMED).outcome.status[:5].tolist() == [0] * 5
 
 
 @pytest.mark.parametrize(
@@ -141,8 +141,10 @@ def test_only_dates_and_record_numbers_are_left_out_as_such(name, values, code):
     assert left_out.get(name) == code
 
 
-def test_a_running_number_is_known_although_censored_patients_leave_gaps():
-    cohort = load(CLEAN.assign(t=MONTHS, 编码=np.arange(N)), **TIMED)
+def test_a_running_number_is_known_although_patients_without_a_time_leave_gaps():
+    cohort = load(
+        CLEAN.assign(t=np.where(np.arange(N) % 4, MONTHS, np.nan), 编码=np.arange(N)), **TIMED
+    )
     assert [(each.name, each.code) for each in cohort.left_out] == [("编码", "record_number")]
 
 

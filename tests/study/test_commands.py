@@ -20,8 +20,9 @@ def test_the_demo_writes_a_whole_study(prognofuse, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, printed, _ = prognofuse("demo", "--models", "logistic", "--repeats", 1, "--jobs", 1)
     assert status == 0
-    assert "159 patients; left out: 39 (censored before the horizon)" in printed
-    assert 'the event is recurrence = "1" by months = 24, in 29' in printed
+    assert "Patients    198 patients\n" in printed
+    assert 'the event is recurrence = "1", in 47' in printed
+    assert "24 months (main), 12 months, 60 months" in printed
     assert "clinical (2), nuclei_mean (10), nuclei_spread (10), nuclei_worst (10)" in printed
     out = Path("prognofuse-demo")
     assert {path.name for path in out.glob("[!.]*")} == {
@@ -30,7 +31,7 @@ def test_the_demo_writes_a_whole_study(prognofuse, tmp_path, monkeypatch):
     }
     auc = json.loads((out / "results.json").read_bytes())["models"]["logistic"]["auc"]
     assert auc["low"] < auc["estimate"] < auc["high"]
-    assert load_model(out / "model.prognofuse").info["horizon"] == 24
+    assert load_model(out / "model.prognofuse").target.horizons == (24, 12, 60)
     assert '"data/clinical.csv"' in (out / "study.toml").read_text()
     assert "CC BY 4.0" in (out / "data/README.md").read_text()
 

@@ -17,6 +17,7 @@ def shorten(line):
     [
         ("studies", {"prognofuse-demo", "study", "study-zh", "plan-results"}),
         ("audit", {"audit"}),
+        ("survival", {"recurrence"}),
         ("tutorial", {"prognofuse-demo", "my-study", "my-audit"}),
     ],
 )

@@ -21,7 +21,8 @@ def make_recipe(name, parameters):
 
 
 def completed(values):
-    return review(Request(values | {"files": []}, {"data": patients()})).require_plan().settings
+    table = patients(t=range(1, 91)) if "time" in values else patients()
+    return review(Request(values | {"files": []}, {"data": table})).require_plan().settings
 
 
 def read_settings(path, changes=None):
@@ -33,8 +34,9 @@ def test_format_1_is_read_in_full():
     written = tomllib.loads(FORMAT_1.read_text(encoding="utf-8"))
     tables = Path(__file__).resolve().parent / "tables"
     assert read.files == [tables / "临床.xlsx", tables / "dose.csv"]
-    for key in written.keys() - {"format_version", "written_in", "files"}:
+    for key in written.keys() - {"format_version", "written_in", "files", "horizon"}:
         assert getattr(read, key) == written[key]
+    assert read.horizon == [written["horizon"]]
     assert make_recipe("logistic", read.parameters["logistic"]).penalty == 2.5
 
 
@@ -48,9 +50,8 @@ def test_any_names_survive_the_file(tmp_path_factory, name, patterns, seed):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipes_parameters_survive_the_file(name, tmp_path):
-    (tmp_path / "s.toml").write_text(
-        to_toml(completed({"outcome": "relapse", "models": name}), tmp_path)
-    )
+    values = {"outcome": "relapse", "models": name} | ({"time": "t"} if name == "cox" else {})
+    (tmp_path / "s.toml").write_text(to_toml(completed(values), tmp_path))
     stored = read_settings(tmp_path / "s.toml").parameters.get(name, {})
     defaults = make_model(name).get_params()
     assert stored.keys() >= {k for k, v in defaults.items() if v is not None} - {"n_jobs"}

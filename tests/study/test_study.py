@@ -49,10 +49,11 @@ def test_a_test_folds_follow_up_cannot_change_its_predictions():
 def test_early_censoring_does_not_inflate_risks():
     table, truth = followed(6000)
     study = quick(table.drop(columns="fold"), time="years", horizon=1)
-    assert 1 - study.results.cohort.n_patients / 6000 == pytest.approx(0.3, abs=0.03)
+    assert study.results.cohort.n_patients == len(study.predictions) == 6000
     assert study.model.predict_proba(table)[:, 1].mean() == pytest.approx(truth, abs=0.02)
     assert study.predictions["p_1"].mean() == pytest.approx(truth, abs=0.025)
-    assert (study.predictions["outcome"] == "1").mean() > truth + 0.04  # Control: just dropping.
+    known = study.predictions.query("outcome != ''")
+    assert (known["outcome"] == "1").mean() > truth + 0.04  # Control: dropping the censored.
 
 
 def test_the_reported_auc_is_that_of_the_predictions(monkeypatch):

@@ -26,7 +26,7 @@ def option(name: str, placeholder: str = "", panel: str | None = None, **more: A
 def flag_for(name: str) -> Any:
     """The annotation of a setting's flag. Its text is left for `Settings.parse` to check."""
     declared = next(each.type for each in fields(Settings) if each.name == name)
-    repeatable = get_origin(declared) in (list, dict) and name != "models"
+    repeatable = (get_origin(declared) in (list, dict) and name != "models") or name == "horizon"
     typed = bool if declared is bool else list[str] | None if repeatable else str | None
     return Annotated[typed, option(flag(name), *options()[name])]
 

@@ -10,7 +10,12 @@ from rich.table import Table
 
 from prognofuse.cohort.overview import overview
 from prognofuse.messages import Fix, Language, message, printable
-from prognofuse.study.display.summaries import describe_plan, event_phrase
+from prognofuse.study.display.summaries import (
+    describe_plan,
+    event_phrase,
+    horizon_phrases,
+    median_phrase,
+)
 from prognofuse.study.inspect import Inventory, Role
 from prognofuse.study.review import Review
 
@@ -144,7 +149,19 @@ class Overview:
             yield say("check.classes", column=outcome["column"], n=len(counts))
         else:
             yield say("told.the_event", event=event_phrase(outcome))
+        if "horizons" in outcome:
+            yield from self._follow_up(outcome)
+            return
         for label, n in counts.items():
             yield say("check.share", label=label, n=n, share=n / sum(counts.values()))
-        if "kaplan_meier_rate" in outcome:
-            yield say("check.kaplan_meier", rate=outcome["kaplan_meier_rate"])
+
+    def _follow_up(self, outcome: dict[str, Any]) -> Iterator[str]:
+        say, total = self.say, sum(outcome["counts"].values())
+        for name in ("n_events", "n_competing", "n_censored"):
+            if (n := outcome[name]) or name != "n_competing":
+                yield say(f"check.{name}", n=n, share=n / total, labels=outcome["competing"])
+        yield say("check.follow_up", median=median_phrase(outcome))
+        for when, each in zip(
+            horizon_phrases(outcome), outcome["by_horizon"].values(), strict=True
+        ):
+            yield say("check.horizon", when=when, **each)

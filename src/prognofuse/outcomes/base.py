@@ -26,9 +26,10 @@ class OutcomeColumns:
     caption: str  # the column's description, in a file that stores one
     labels: NDArray[np.object_]  # its cells; "" where empty
     place: Callable[[int], Place]  # of a patient's cell
-    roles: dict[str, NDArray]  # those of "time", "group", "site" and "split" that were named
+    roles: dict[str, NDArray]  # of "time", its dates, "group", "site" and "split", those named
     time_name: str | None
     usable: Flags  # the patients whom nothing else leaves out
+    unit: str | None = None  # of the times, if known
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,6 @@ class Outcome(ABC):
         """The yes-or-no questions that a prediction answers. Each gets curves and cut-offs."""
         return []
 
-    def giveaways(self) -> list[Codes]:
-        """The divisions of the rows that no single predictor should nearly reproduce."""
-        return [self.strata()]
-
     def sample_size(self, n_parameters: int) -> Riley | None:
         """How many patients so many candidate parameters need, where that is known."""
         return None
@@ -108,12 +105,15 @@ class Outcome(ABC):
             return np.bincount(strata, minlength=n_strata).tolist()
         return [len(set(groups[strata == code])) for code in range(n_strata)]
 
+    def needed_strata(self) -> list[int]:
+        """The strata without which a model can be neither trained nor scored."""
+        return list(range(len(self.stratum_labels)))
+
     def shortfall(self, least: int, groups: NDArray | None = None) -> Message | None:
         """A clause that names the scarcest stratum, if it has under `least` patients or groups."""
-        return self._lack_in(int(np.argmin(self.counts(groups))), least, groups)
-
-    def _lack_in(self, stratum: int, least: int, groups: NDArray | None) -> Message | None:
-        if (fewest := self.counts(groups)[stratum]) >= least:
+        counts = self.counts(groups)
+        stratum = min(self.needed_strata(), key=counts.__getitem__)
+        if (fewest := counts[stratum]) >= least:
             return None
         code = f"outcome.{'few' if fewest else 'no'}_{'patients' if groups is None else 'groups'}"
         return message(code, column=self.name, label=self.stratum_labels[stratum], n=fewest)

@@ -22,7 +22,7 @@ def define_classes(
     columns: OutcomeColumns, positive: str | None, known: Sequence[str] | None
 ) -> tuple[tuple[str, ...], Codes]:
     """The classes, and each label's index (-1 if empty). `known` are a fitted model's classes."""
-    labels, column, timed = columns.labels.tolist(), columns.name, "time" in columns.roles
+    labels, column = columns.labels.tolist(), columns.name
     counts = Counter(labels)
     del counts[""]
     same = _synonyms(counts)
@@ -34,7 +34,7 @@ def define_classes(
     if known and not positive and all(level_key(label) in keys for label in found):
         classes, index = tuple(known), {label: keys.index(level_key(label)) for label in found}
     elif len(found) == 2 and len(known or found) == 2:
-        evident = evident_event(found, f"{column} {columns.caption}", timed=timed)
+        evident = evident_event(found, f"{column} {columns.caption}")
         if known and evident_event(list(known)) != known[1]:
             evident = None  # The model's event was named by hand, so this one must be too.
         event = _event(found, same, column, positive, evident)
@@ -44,10 +44,9 @@ def define_classes(
         raise InputError("outcome.empty", column=column)
     elif known:
         raise InputError("outcome.other_classes", column=column, found=found, known=known)
-    elif timed or positive:
-        setting = "time" if timed else "positive"
+    elif positive:
         raise InputError(
-            "outcome.not_two_classes", setting=setting, column=column, n=len(found), found=found
+            "outcome.not_two_classes", setting="positive", column=column, n=len(found), found=found
         )
     else:
         classes, index = tuple(found), {label: i for i, label in enumerate(found)}

@@ -23,6 +23,10 @@ _VITAL_STATUS = re.compile(
 _DEAD = re.compile(r"dead|died|death|deceased|死亡|已死亡|去世|已故")
 _LOST = re.compile(r"lost(?:_?to_?(?:follow[-_]?up|f/?u))?|lt?fu|ltf|失访|失訪|失联|失随访")
 _MENTIONS_EVENT = re.compile(r"dead|died|death|decease|transplant|compet|死|移植|竞争")
+_DENIAL = re.compile(r"(?:no|[未无無])\D*|never|ned|nil")
+_NOT_KNOWN = re.compile(
+    r"^unk|known|missing|not(?:recorded|reported|documented)|\?|不[详詳明清]|未知|缺失|[未无]记录"
+)
 _NEGATION = re.compile(r"(?:no[nt]?|without)[-_]?|[未无非不没]")
 _NUMBERING = re.compile(r"^\d[:=](?=\D)")  # As in "1:DECEASED".
 # Under such a header, "yes" or 1 may well mean that the patient did not have the event.
@@ -70,6 +74,16 @@ def synonym_key(key: str) -> str:
 def says_lost(key: str) -> bool:
     """Whether a status says that the patient was lost to follow-up."""
     return bool(_LOST.fullmatch(key))
+
+
+def says_no_event(key: str) -> bool:
+    """Whether a cell, in place of an event's date, says that there was none."""
+    return bool(key in NO or _NO_EVENT.fullmatch(key) or says_lost(key) or _DENIAL.fullmatch(key))
+
+
+def says_not_known(key: str) -> bool:
+    """Whether a cell says that nobody knows, which a dash or "NA" in place of a date does not."""
+    return bool(_NOT_KNOWN.search(key))
 
 
 def mentions_event(key: str) -> bool:

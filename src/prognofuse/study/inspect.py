@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from prognofuse.cohort.checks.suspect_names import suspicion
+from prognofuse.cohort.checks.suspect_names import names_endpoint, suspicion
 from prognofuse.cohort.reading.join import join
 from prognofuse.cohort.reading.predictors import type_column
 from prognofuse.cohort.reading.sources import label
@@ -20,10 +20,16 @@ from prognofuse.tables.values.infer import FEW_VALUES
 from prognofuse.tables.values.names import names_patient, words
 from prognofuse.tables.values.rules import Kind
 
-Role = Literal["id", "outcome", "time", "group", "site", "split"]
+Role = Literal["id", "outcome", "time", "start", "event_date", "group", "site", "split"]
 
 _OUTCOME = re.compile(r"^(?:outcome|label|target|class|endpoint|y)$|toxicity|^标签$|毒性|疗效")
 _SITE = re.compile(r"^(?:(?:study|trial) )?(?:site|cent(?:er|re)|hospital)(?: id)?$|(?:中心|医院)$")
+_LAST_CONTACT = re.compile(r"\b(?:last|follow ?up|fu|censor\w*)\b|随访|隨訪|末次")
+_EVENT = re.compile(r"\b(?:event|metastas\w+)\b|事件|转移")
+_START = re.compile(
+    r"\b(?:start|surgery|operation|diagnosis|dx|enrol\w*|entry|randomi\w+|baseline|index)\b"
+    r"|手术|诊断|确诊|入组|开始|起始"
+)
 _MOST_CLASSES = 5
 
 
@@ -86,10 +92,21 @@ def _column(table: Table, header: str, is_id: bool, problems: list[Message]) -> 
             kind, empty = typed.rule.kind, np.isnan(typed.values)
             n_missing, n_distinct = int(empty.sum()), len(np.unique(typed.values[~empty]))
     role: Role | None = "id" if is_id else _likely_role(header, kind, n_distinct, filled)
+    if left_out == "date":
+        role = _likely_date_role(header)
     repeats = FEW_VALUES < n_distinct < len(table.rows) - n_missing
     if role is None and repeats and names_patient(header):
         role = "group"
     return ColumnInventory(header, kind, n_missing, n_distinct, role, left_out)
+
+
+def _likely_date_role(header: str) -> Role | None:
+    name = words(header)
+    if _LAST_CONTACT.search(name):
+        return "time"
+    if suspicion(header) == "plain" or names_endpoint(header) or _EVENT.search(name):
+        return "event_date"
+    return "start" if _START.search(name) else None
 
 
 def _likely_role(header: str, kind: Kind | None, n_distinct: int, texts: np.ndarray) -> Role | None:

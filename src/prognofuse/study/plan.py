@@ -12,6 +12,7 @@ from prognofuse.cohort import Cohort, Finding
 from prognofuse.learn.steps.base import ViewSteps
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.target import TIME_TO_EVENT
+from prognofuse.outcomes.time_to_event.units import DEFAULT_UNIT
 from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.settings import Settings
@@ -64,6 +65,8 @@ class Plan:
             settings = replace(settings, folds=len(self.main.folds))
         if horizons := self.cohort.outcome.target.horizons:
             settings = replace(settings, horizon=settings.horizon or list(horizons))
+        if settings.start and not settings.unit:
+            settings = replace(settings, unit=DEFAULT_UNIT)
         return replace(settings.for_cohort_of(len(self.cohort.ids)), parameters=parameters)
 
     @cached_property

@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from prognofuse.messages import Language
-from prognofuse.outcomes.target import CLASSES
+from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.predictor import Model
 from prognofuse.results.schema import Results
 from prognofuse.settings import Settings
-from prognofuse.study.display.summaries import describe_results
+from prognofuse.study.display.summaries import describe_outcome, describe_results
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,9 +50,10 @@ class Study:
         return table.rename_axis(["model", "measure"])
 
     def __repr__(self) -> str:
-        if self.results.cohort.target.kind != CLASSES:
+        if self.results.cohort.target.kind not in (CLASSES, TIME_TO_EVENT):
             return repr(self.measures)
-        return describe_results(Language(self.settings.language), self.results)
+        say = Language(self.settings.language)
+        return describe_outcome(say, self.results) + describe_results(say, self.results)
 
     def _repr_html_(self) -> str:
         from prognofuse.report import render_html

@@ -4,14 +4,17 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from prognofuse.cohort.reading.sources import match, open_tables
 from prognofuse.errors import InputError, system_reason
 from prognofuse.messages import Fix, Language, message
-from prognofuse.settings import DESIGNS, Settings, listed
+from prognofuse.outcomes.time_to_event.units import DEFAULT_UNIT, converted
+from prognofuse.settings import DESIGNS, CohortSpec, Settings, listed
 from prognofuse.study.running.folder import WORK
 from prognofuse.tables.values.text import normalise
 
@@ -20,7 +23,10 @@ from prognofuse.tables.values.text import normalise
 FORMAT_VERSION = 2
 FILE_NAME = "study.toml"
 
-_ROLES = ("outcome", "time", "id", "group", "site", "split")
+_ROLES = ("outcome", "time", "start", "event_date", "id", "group", "site", "split")
+
+# Settings that describe a role's column, and so go with it.
+_DESCRIBING = {"outcome": ("positive", "competing", "censored"), "time": ("unit",)}
 
 
 def to_toml(settings: Settings, folder: Path) -> str:
@@ -98,16 +104,40 @@ def _changed(stored: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         merged[key] += [each for each in entries(changes, key) if each not in merged[key]]
     if all(isinstance(each.get("types"), Mapping) for each in (stored, changes)):
         merged["types"] = {**stored["types"], **changes["types"]}
+    if stored.get("event_date") and stored.get("outcome") == stored["event_date"]:
+        merged["outcome"] = changes.get("outcome", merged["event_date"])  # Dates without a status.
     for role in _ROLES:
         old, new = stored.get(role), merged.get(role)
-        # With other tables, another name is most likely that of the same column.
-        same_column = new and ("files" in changes or normalise(str(new)) == normalise(str(old)))
-        if old and not same_column:
+        if not old or (new and normalise(str(new)) == normalise(str(old))):
+            continue
+        # With other tables that lack the old name, the new one is that of the same column.
+        if not new or "files" not in changes or _in_tables(str(old), merged):
             if old not in merged["exclude"] + merged["keep"]:
                 merged["exclude"].append(old)
-            if role == "outcome":
-                merged["positive"] = changes.get("positive")
+            for key in _DESCRIBING.get(role, ()):
+                if key not in changes and not (key == "unit" and merged.get("start")):
+                    merged.pop(key, None)
+    if stored.get("start") and "horizon" not in changes:
+        with suppress(InputError):  # The review tells what is wrong.
+            merged |= _same_horizons(stored, changes.get("unit"))
     return merged
+
+
+def _in_tables(header: str, values: Mapping[str, Any]) -> bool:
+    with suppress(InputError):  # The review tells what is wrong.
+        how = {key: values.get(key) for key in ("files", "encoding", "decimal")}
+        spec = CohortSpec.parse({"outcome": header, **how})
+        return bool(match(open_tables(spec.files, None, spec.encoding, spec.decimal), header))
+    return False
+
+
+def _same_horizons(stored: Mapping[str, Any], unit: Any) -> dict[str, list[float]]:
+    """The stored horizons as the same periods, if dates are now to be counted in another unit."""
+    times = {"outcome": "", "time": "", "horizon": stored.get("horizon")}
+    old, new = (CohortSpec.parse(times | {"unit": each}) for each in (stored.get("unit"), unit))
+    if not (old.horizon and new.unit):
+        return {}
+    return {"horizon": [converted(h, old.unit or DEFAULT_UNIT, new.unit) for h in old.horizon]}
 
 
 def _parse(path: Path) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def demo(
     from prognofuse.study.run import DATA
 
     files = [HOME / f"{name}.csv" for name in TABLES]
-    outcome = {"outcome": "recurrence", "time": "months", "horizon": 24}
+    outcome = {"outcome": "recurrence", "time": "months", "horizon": [24, 12, 60]}
     terminal.tell(message("told.demo"), "")
     run_and_tell(gather_request(files, outcome | given, jobs), out, [*files, HOME / "README.md"])
     terminal.tell(

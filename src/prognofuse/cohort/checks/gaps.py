@@ -5,10 +5,14 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import chdtrc
 
-from prognofuse.cohort.checks.association import Floats
+from prognofuse.cohort.checks.association import Floats, expected_events, log_rank_chi2
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.measure.statistic import Flags
+from prognofuse.measure.survival import EVENT
 from prognofuse.messages import Fix
+from prognofuse.outcomes.base import Outcome
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 
 LEAST_GAP = 0.10  # Between the shares of empty cells with and without an outcome: AUC 0.55.
 FALSE_ALARM_CHANCE = 0.01
@@ -22,18 +26,36 @@ def informative_missing(cohort: Cohort, X: Floats) -> list[Finding]:
     some = np.flatnonzero(empty.any(axis=0) & ~empty.all(axis=0))
     if not len(some):
         return []
-    n, strata, sizes = len(X), cohort.outcome.strata(), np.array(cohort.outcome.counts())[:, None]
-    counts = np.array([empty[strata == k][:, some].sum(axis=0) for k in range(len(sizes))])
-    share = counts.sum(axis=0) / n
-    gap = np.abs(counts / sizes - (share * n - counts) / (n - sizes)).max(axis=0)
-    statistic = ((counts - sizes * share) ** 2 / (sizes * share * (1 - share))).sum(axis=0)
-    sure = chdtrc(len(sizes) - 1, statistic) < FALSE_ALARM_CHANCE / len(some)
+    if isinstance(outcome := cohort.outcome, TimeToEvent):
+        gap, chance = _gaps_over_time(outcome, empty[:, some])
+    else:
+        gap, chance = _gaps_between_classes(outcome, empty[:, some])
+    sure = chance < FALSE_ALARM_CHANCE / len(some)
     flagged = [j for j in np.argsort(-gap, kind="stable") if sure[j] and gap[j] >= LEAST_GAP]
     if not flagged:
         return []
     keys = list(cohort.columns)
     auc = round(0.5 + float(gap[flagged[0]]) / 2, 3)
     return [finding("informative_missing", columns=[keys[some[j]] for j in flagged], auc=auc)]
+
+
+def _gaps_between_classes(outcome: Outcome, empty: Flags) -> tuple[Floats, Floats]:
+    """Each column's widest gap between a class and the rest in its share of empty cells, with p."""
+    n, strata, sizes = len(empty), outcome.strata(), np.array(outcome.counts())[:, None]
+    counts = np.array([empty[strata == k].sum(axis=0) for k in range(len(sizes))])
+    share = counts.sum(axis=0) / n
+    gap = np.abs(counts / sizes - (share * n - counts) / (n - sizes)).max(axis=0)
+    statistic = ((counts - sizes * share) ** 2 / (sizes * share * (1 - share))).sum(axis=0)
+    return gap, chdtrc(len(sizes) - 1, statistic)
+
+
+def _gaps_over_time(outcome: TimeToEvent, empty: Flags) -> tuple[Floats, Floats]:
+    """Likewise between patients with the event and those who were at risk at the same time."""
+    event = outcome.status == EVENT
+    each = expected_events(outcome.time, event)
+    observed, expected = empty[event].sum(axis=0), np.array([each @ column for column in empty.T])
+    total = max(int(event.sum()), 1)
+    return np.abs(observed - expected) / total, chdtrc(1, log_rank_chi2(observed, expected, total))
 
 
 def possible_missing_codes(cohort: Cohort, X: Floats) -> list[Finding]:

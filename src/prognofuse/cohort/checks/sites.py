@@ -3,9 +3,13 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from prognofuse.cohort.checks.association import Floats, tabulate
+from prognofuse.cohort.checks.association import Floats, expected_events, tabulate
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.measure.statistic import Codes
+from prognofuse.measure.survival import EVENT
+from prognofuse.outcomes.target import MAIN_HORIZON
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 
 LEAST_PATIENTS = 20  # In a site that is described or compared by itself.
 LEAST_CRAMER_V = 0.15
@@ -18,6 +22,8 @@ def site_predicts_outcome(cohort: Cohort) -> list[Finding]:
     if cohort.sites is None:
         return []
     codes = np.unique(cohort.sites, return_inverse=True)[1]
+    if isinstance(cohort.outcome, TimeToEvent):
+        return _site_predicts_event(cohort.outcome, codes)
     labels = cohort.outcome.stratum_labels
     table = tabulate(codes.astype(np.float64), cohort.outcome.strata(), len(labels))
     table = table[table.sum(axis=1) >= LEAST_PATIENTS // 2]
@@ -34,6 +40,36 @@ def site_predicts_outcome(cohort: Cohort) -> list[Finding]:
     k = 1 if len(labels) == 2 else int(np.argmax(np.ptp(shares, axis=0)))
     lowest, highest = round(float(shares[:, k].min()), 3), round(float(shares[:, k].max()), 3)
     return [finding("site_predicts_outcome", outcome=labels[k], lowest=lowest, highest=highest)]
+
+
+def _site_predicts_event(outcome: TimeToEvent, site: Codes) -> list[Finding]:
+    """By the log-rank test, to which shorter follow-up is no lower risk.
+
+    A site's share is its risk by the main horizon. If its follow-up ends sooner, that is the whole
+    cohort's risk, under the site's ratio of observed to expected events.
+    """
+    large = np.bincount(site)[site] >= LEAST_PATIENTS // 2
+    outcome, site = outcome.take(large), np.unique(site[large], return_inverse=True)[1]
+    event = outcome.status == EVENT
+    if not (event.any() and site.any()):
+        return []
+    observed = np.bincount(site, event)
+    expected = np.bincount(site, expected_events(outcome.time, event))
+    compared = np.flatnonzero(expected > 0)
+    statistic = ((observed - expected)[compared] ** 2 / expected[compared]).sum()
+    freedom = max(len(compared) - 1, 1)
+    if chdtrc(freedom, statistic) > 0.01 or statistic - freedom < LEAST_CRAMER_V**2 * len(site):
+        return []
+    overall, risks = outcome.reference()[MAIN_HORIZON], []
+    for code in compared:
+        own = outcome.take(site == code)
+        if own.time.max() >= outcome.horizon:
+            risks.append(own.reference()[MAIN_HORIZON])
+        else:
+            risks.append(1 - (1 - overall) ** (observed[code] / expected[code]))
+    lowest, highest = round(float(min(risks)), 3), round(float(max(risks)), 3)
+    label = outcome.target.classes[1]
+    return [finding("site_predicts_outcome", outcome=label, lowest=lowest, highest=highest)]
 
 
 def site_coding(cohort: Cohort, X: Floats) -> list[Finding]:

@@ -45,6 +45,15 @@ _BASELINE = re.compile(
     r"|凝血|手术(?!后)|麻醉|体外循环|阻断|达峰|发病|症状|体能|体力|功能|营养|吸烟|婚姻|月经|绝经|意识"
     r"|精神|淋巴结|切缘|突变|受体"
 )
+_ENDPOINT_EVENT = re.compile(rf"\b(?:{_RETURN}|mace|(?:local|distant) failure)\b|复发|復發|进展")
+_OF_THE_START = re.compile(
+    r"\b(?:recurrent|relapsed (?:or )?refractory|primary|score|risk|at (?:entry|diagnosis))\b"
+    r"|复发性|初发|原发|进展期|评分|风险"
+)
+_START = re.compile(
+    r"\b(?:birth|born|yob|diagnos\w+|dx|enrol\w*|entry|randomi\w+|treatment|transplant\w*|era)\b"
+    r"|出生|诊断|确诊|入组|入院|治疗|移植"
+)
 _NO_TOPIC = {"outcome", "class", "label", "target", "status", "result", "group", "grade", "y"}
 _PARTS = re.compile(r"\d+|[a-zß-ÿ]+|[^\da-zß-ÿ ]+")
 
@@ -57,6 +66,19 @@ def suspicion(header: str) -> Suspicion | None:
         return "vague" if past or baseline else "plain"
     vague = _LATER.search(name) or (_TIME_OR_STATUS.search(name) and not baseline)
     return "vague" if vague and not past else None
+
+
+def names_endpoint(header: str) -> bool:
+    """Whether a header names what may happen during follow-up, as `local_recurrence` does."""
+    name = " ".join(_parts(header))
+    at_start = _PAST.search(name) or _BASELINE.search(name) or _OF_THE_START.search(name)
+    return bool(_ENDPOINT_EVENT.search(name) and not at_start)
+
+
+def names_start(header: str) -> bool:
+    """Whether a header names a moment that is past when follow-up starts."""
+    name = " ".join(_parts(header))
+    return bool(_START.search(name) or _PAST.search(name) or _BASELINE.search(name))
 
 
 def shares_topic(header: str, outcome: str) -> bool:

@@ -16,17 +16,20 @@ from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
 from prognofuse.cohort.reading.repeats import repeated_patients
 from prognofuse.cohort.reading.roles import (
+    TIME_ROLES,
     as_groups,
     copies,
     find_roles,
     read_role,
 )
 from prognofuse.cohort.reading.sources import TableColumn, label, layout_findings, open_tables
+from prognofuse.cohort.reading.times import Times, read_times, require_no_event_date
 from prognofuse.errors import noting, refuse_any
 from prognofuse.messages import Message
 from prognofuse.outcomes.base import Outcome, OutcomeColumns
 from prognofuse.outcomes.classes import Classes
-from prognofuse.outcomes.target import Target
+from prognofuse.outcomes.target import Target, time_label
+from prognofuse.outcomes.time_to_event.horizons import horizons_fix
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Column
@@ -65,10 +68,15 @@ def load_cohort(
     places = locate_columns(tables, columns) if columns else {}
     not_ids = {place for role in roles if role != "group" for place in roles[role]}
     joined = join(tables, spec.id, not_ids | set(places.values()))
-    values = {
-        role: read_role(joined, where, role, choices.missing(where[0]) + kind.not_known)
-        for role, where in roles.items()
-    }
+
+    def missing(place: TableColumn) -> tuple[str, ...]:
+        return choices.missing(place) + kind.not_known
+
+    times = read_times(joined, roles, spec, missing, target) if "time" in roles else Times()
+    values = dict(times.roles)
+    for role, where in roles.items():
+        if role not in values and role not in TIME_ROLES:
+            values[role] = read_role(joined, where, role, missing(where[0]))
     if "group" in values:
         values["group"] = as_groups(values["group"], joined.ids)
 
@@ -88,6 +96,7 @@ def load_cohort(
         place=lambda patient: lead.cells(name).place(joined.rows[lead.name][patient]),
         roles=values,
         time_name=roles["time"][0][1] if "time" in roles else None,
+        unit=times.unit,
         usable=~np.logical_or.reduce(list(reasons.values())),
     )
     with noting(problems):
@@ -102,6 +111,9 @@ def load_cohort(
         else:
             predictors = learn_predictors(joined, included, choices, reserved)
     refuse_any(problems)
+    if isinstance(outcome, TimeToEvent) and "start" in roles and "event_date" not in values:
+        unused = [each.name for each in predictors.left_out if each.code == "date"]
+        require_no_event_date(joined, included, outcome, values["last_contact"], unused)
     views = defaultdict(list)
     for key, column in predictors.columns.items():
         views[column.view].append(key)
@@ -127,6 +139,8 @@ def load_cohort(
         ),
         findings=[
             *repeated_patients(joined, included, values.get("group"), settled, ids_vouched),
+            *times.findings,
+            *_chosen_horizons(outcome, spec, target),
             *layout_findings(list(joined.tables.values())),
             *joined.findings,
             *_join_findings(joined, included, in_lead),
@@ -139,6 +153,14 @@ def load_cohort(
         written=predictors.written,
     )
     return with_follow_up_strata(cohort)
+
+
+def _chosen_horizons(outcome: Outcome, spec: CohortSpec, known: Target | None) -> list[Finding]:
+    horizons = outcome.target.horizons
+    if not horizons or spec.horizon or (known and known.horizons):
+        return []
+    labels = [time_label(each) for each in horizons]
+    return [finding("horizons_chosen", horizons_fix(horizons), horizons=labels, main=labels[0])]
 
 
 def _without_predictors(joined: Joined, unused: set[TableColumn]) -> Mask:

@@ -1,4 +1,4 @@
-"""Columns with a role: the outcome, follow-up time, group, site and split."""
+"""Columns with a role: the outcome, follow-up time and dates, group, site and split."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,19 @@ from numpy.typing import NDArray
 from prognofuse.cohort.reading.join import Ids, Joined
 from prognofuse.cohort.reading.sources import TableColumn, match, select
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix, Message, message
+from prognofuse.messages import Fix, Message, flag, message
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import ColumnRule, Table, read_ids
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
+from prognofuse.tables.values.dates import are_dates
 from prognofuse.tables.values.infer import find_levels, holds_dates
 from prognofuse.tables.values.numbers import Reading, plain_numbers
 from prognofuse.tables.values.text import cell_text, normalise
 
-ROLES = ("outcome", "time", "group", "site", "split")
+TIME_ROLES = ("time", "start", "event_date")
+ROLES = ("outcome", *TIME_ROLES, "group", "site", "split")
+_LONGEST_DAYS = 15_000  # Where even the shortest time is longer, the numbers may be dates.
 Roles = dict[str, list[TableColumn]]
 
 
@@ -34,14 +37,18 @@ def find_roles(spec: CohortSpec, tables: Sequence[Table], problems: list[Message
             headers = [header for owner, header in roles[role] if owner == table.name]
             if len(headers) > 1 or set(headers) & set(table.repeated):
                 problems.append(message("cohort.ambiguous_role", source=table.source, **about))
-        if role != "outcome" and set(roles[role]) & set(roles["outcome"]):
+        if role not in ("outcome", "event_date") and set(roles[role]) & set(roles["outcome"]):
             problems.append(message("cohort.two_roles", **about))
+        elif role in TIME_ROLES:
+            earlier = TIME_ROLES[: TIME_ROLES.index(role)]
+            for other in (x for x in earlier if set(roles.get(x, ())) & set(roles[role])):
+                problems.append(message("timing.same_dates", first=flag(other), **about))
     return roles
 
 
 def copies(tables: Sequence[Table], roles: Roles) -> set[TableColumn]:
     """Columns with a role, and any other table's outcome or time that an option passed over."""
-    headers = {header for role in ("outcome", "time") for _, header in roles.get(role, ())}
+    headers = {header for role in ("outcome", *TIME_ROLES) for _, header in roles.get(role, ())}
     return set().union(*roles.values(), *(match(tables, header) for header in headers))
 
 
@@ -101,8 +108,11 @@ def _read_times(cells: Cells, missing: tuple[str, ...]) -> NDArray[np.float64]:
     if (times := plain_numbers(cells, missing)) is None:
         reading = Reading(cells, missing)
         if holds_dates(reading):
-            raise InputError("cohort.time_is_date", place=cells.place(), fix=Fix("time"))
-        times = reading.values(reading.learn(), "time")
+            raise InputError("cohort.time_is_date", place=cells.place(), fix=Fix("start"))
+        times = reading.values(reading.learn("time"), "time")
+    known = times[~np.isnan(times)]
+    if len(known) and known.min() > _LONGEST_DAYS and are_dates(cells, missing):
+        raise InputError("cohort.time_is_date", place=cells.place(), fix=Fix("start"))
     if (times < 0).any():
         first = int(np.argmax(times < 0))
         time, fix = times[first], Fix("missing", [f"{cells.name}={cell_text(times[first])}"])

@@ -14,10 +14,10 @@ from prognofuse.measure.question import Question
 from prognofuse.measure.statistic import Codes, Flags, Floats
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
 from prognofuse.measure.survival.censoring import Censoring
-from prognofuse.measure.survival.curves import LifeTable
-from prognofuse.messages import Message
+from prognofuse.measure.survival.curves import LifeTable, median_follow_up
+from prognofuse.measure.survival.horizons import Support
 from prognofuse.outcomes.base import Outcome, OutcomeColumns, Prediction
-from prognofuse.outcomes.target import MAIN_HORIZON, Target
+from prognofuse.outcomes.target import MAIN_HORIZON, Target, time_label
 from prognofuse.outcomes.time_to_event.metrics import METRICS
 from prognofuse.outcomes.time_to_event.reading import read_follow_up
 from prognofuse.settings import CohortSpec
@@ -67,9 +67,9 @@ class TimeToEvent(Outcome):
     def stratum_labels(self) -> tuple[str, ...]:
         return self.target.classes
 
-    def shortfall(self, least: int, groups: NDArray | None = None) -> Message | None:
+    def needed_strata(self) -> list[int]:
         """Only events can be too few: a cohort may have no censoring at all."""
-        return self._lack_in(EVENT, least, groups)
+        return [EVENT]
 
     def fit_arguments(self) -> dict[str, Any]:
         y = pd.DataFrame({"time": self.time, "status": self.status})
@@ -132,11 +132,23 @@ class TimeToEvent(Outcome):
         return {}
 
     def overview(self) -> dict[str, Any]:
+        median = median_follow_up(self.time, self.status).estimate
+        risks = self.reference()[MAIN_HORIZON:].tolist()
         return super().overview() | {
             "event": self.target.classes[1],
             "time": self.time_name,
             "horizon": self.horizon,
             "horizons": list(self.target.horizons),
+            "unit": self.target.unit,
+            "competing": list(self.target.competing),
+            "n_events": int(np.sum(self.status == EVENT)),
             "n_competing": int(np.sum(self.status == COMPETING)),
-            "kaplan_meier_rate": float(self.reference()[1]),
+            "n_censored": int(np.sum(self.status == CENSORED)),
+            "median_follow_up": None if np.isnan(median) else median,
+            "kaplan_meier_rate": risks[0],
+            "by_horizon": {
+                time_label(each): Support.at(each, self.time, self.status)._asdict()
+                | {"risk": risk}
+                for each, risk in zip(self.target.horizons, risks, strict=False)
+            },
         }

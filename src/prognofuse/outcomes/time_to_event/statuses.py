@@ -154,6 +154,8 @@ def _evident(labels: list[str], keys: dict[str, str], header: str, settled: Mean
         if named and CENSORED in settled.values():
             return distinct[0]
         distinct.append("0")  # Everyone had it, if the label would be the event beside a 0.
+    elif any(says_lost(keys[x]) for x in settled) and not any(map(str.isdigit, labels)):
+        distinct.append("0")  # The lost stand for those without it.
     events = {
         label
         for label in labels

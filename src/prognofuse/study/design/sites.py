@@ -1,6 +1,7 @@
 """Pooling sites into the few sets that leave-one-site-out validation holds out in turn."""
 
 import heapq
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,12 @@ MIN_PATIENTS = 20
 MIN_PER_CLASS = 3
 
 
-def pool_sites(sites: NDArray, y: NDArray[np.intp]) -> NDArray[np.intp]:
+def pool_sites(sites: NDArray, y: NDArray[np.intp], needed: Sequence[int] = ()) -> NDArray[np.intp]:
     """Each row's pool, numbered from the largest. A site is never divided.
 
-    A site stands alone if it is large enough to score. Smaller ones join each other, and then
-    the smallest pools are joined until at most `MAX_POOLS` remain.
+    A site stands alone if it is large enough to score, with patients in each of the `needed`
+    strata (by default, all). Smaller ones join each other, and then the smallest pools are joined
+    until at most `MAX_POOLS` remain.
     """
     names, site_of_row = np.unique(sites, return_inverse=True)
     counts = np.zeros((len(names), y.max() + 1), dtype=np.intp)
@@ -22,7 +24,8 @@ def pool_sites(sites: NDArray, y: NDArray[np.intp]) -> NDArray[np.intp]:
 
     def entry(site: int) -> tuple[bool, int, int]:
         size = int(counts[site].sum())
-        return bool(size >= MIN_PATIENTS and counts[site].min() >= MIN_PER_CLASS), size, site
+        fewest = counts[site, list(needed) or slice(None)].min()
+        return bool(size >= MIN_PATIENTS and fewest >= MIN_PER_CLASS), size, site
 
     # Pools too small to score sort first. Each is known by one of its sites.
     members = {site: [site] for site in range(len(names))}

@@ -14,8 +14,10 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Message, message
 from prognofuse.outcomes.base import Outcome
+from prognofuse.outcomes.target import time_label
 from prognofuse.results.schema import BY_SITE, CROSS_VALIDATION, HOLDOUT, Scheme
 from prognofuse.settings import MAX_REPEATS, Settings
+from prognofuse.study.design.follow_up import require_follow_up, uncovered_horizons
 from prognofuse.study.design.own_split import TRAINING, read_split
 from prognofuse.study.design.sites import MIN_PATIENTS, MIN_PER_CLASS, pool_sites
 
@@ -56,6 +58,7 @@ def plan_validations(cohort: Cohort, settings: Settings) -> tuple[dict[str, Spli
     else:
         [(name, _)] = Counter(cohort.split[folds[0].test].tolist()).most_common(1)
         planned = {name: Splits("user_split", folds)}
+    require_follow_up(outcome, [(f.train, f.test) for each in planned.values() for f in each.folds])
     if cohort.sites is None:
         return planned, []
     folds = site_folds(outcome, groups, cohort.sites)
@@ -63,6 +66,12 @@ def plan_validations(cohort: Cohort, settings: Settings) -> tuple[dict[str, Spli
         return planned, [finding("too_few_sites", n_patients=MIN_PATIENTS, n_each=MIN_PER_CLASS)]
     if any(_lack(outcome, groups, fold) for fold in folds):
         return planned, [finding("groups_across_sites")]
+    for fold in folds:
+        uncovered = uncovered_horizons(outcome, fold.train)
+        if uncovered and uncovered[0] == outcome.target.horizons[0]:  # Sites report no other.
+            [(site, _)] = Counter(cohort.sites[fold.test].tolist()).most_common(1)
+            horizon = time_label(uncovered[0])
+            return planned, [finding("short_site_follow_up", site=site, horizon=horizon)]
     return planned | {BY_SITE: Splits(BY_SITE, folds)}, []
 
 
@@ -95,7 +104,7 @@ def own_folds(outcome: Outcome, groups: Groups, labels: NDArray, settings: Setti
 
 def site_folds(outcome: Outcome, groups: Groups, sites: NDArray) -> list[Fold]:
     """Hold out each site, or pool of small sites, in turn."""
-    pools = pool_sites(sites, outcome.strata())
+    pools = pool_sites(sites, outcome.strata(), outcome.needed_strata())
     folds = []
     for pool in range(pools.max() + 1):
         held_out = pools == pool
@@ -108,9 +117,10 @@ def site_folds(outcome: Outcome, groups: Groups, sites: NDArray) -> list[Fold]:
 
 
 def _cross_validation(outcome: Outcome, groups: Groups, settings: Settings) -> Iterator[Fold]:
-    n_folds, strata = settings.folds or 0, outcome.strata()
+    n_folds = settings.folds or 0
+    strata = _strata(outcome, n_folds)
     if lack := outcome.shortfall(n_folds, groups):
-        fewest = min(outcome.counts(groups))
+        fewest = min(outcome.counts(groups)[stratum] for stratum in outcome.needed_strata())
         code = "split.use_fewer_folds" if fewest > MIN_TRAINING else "split.too_few_patients"
         fixes = [Fix("folds", fewest)] if fewest > MIN_TRAINING else []
         raise InputError(code, setting="folds", fix=fixes, n=n_folds, lack=lack)
@@ -126,7 +136,7 @@ def _cross_validation(outcome: Outcome, groups: Groups, settings: Settings) -> I
 
 
 def _holdout(outcome: Outcome, groups: Groups, share: float, seed: int) -> Fold:
-    strata = outcome.strata()
+    strata = _strata(outcome, MIN_TRAINING, groups)
     units = rows = np.arange(len(strata))
     if groups is not None:  # A group is stratified by the rarest outcome among its rows.
         units = np.unique(groups, return_inverse=True)[1]
@@ -145,6 +155,13 @@ def _holdout(outcome: Outcome, groups: Groups, share: float, seed: int) -> Fold:
         if not (lack := _lack(outcome, groups, fold, message("split.part.test"))):
             return fold
     raise InputError("split.no_holdout", setting="holdout", share=share, lack=lack)
+
+
+def _strata(outcome: Outcome, least: int, groups: Groups = None) -> Rows:
+    """The strata to split by. One that is not needed, and too small to share out, joins another."""
+    strata, needed = outcome.strata(), outcome.needed_strata()
+    small = [k for k, n in enumerate(outcome.counts(groups)) if n < least and k not in needed]
+    return np.where(np.isin(strata, small), needed[0], strata)
 
 
 def _lack(

@@ -6,10 +6,12 @@ from typing import Any
 from rich.cells import cell_len
 
 from prognofuse.messages import Language, Message, message
+from prognofuse.outcomes.target import time_label
 from prognofuse.results.schema import BY_SITE, Estimate, Failure, Results
 from prognofuse.study.plan import Plan
 
 _LABEL_WIDTH = 12
+_SIDE_BY_SIDE = 3  # More recipes than this get a row each.
 
 
 def describe_data(say: Language, plan: Plan) -> str:
@@ -29,6 +31,7 @@ def describe_data(say: Language, plan: Plan) -> str:
     lines = [
         labelled(say, "patients", patients),
         labelled(say, "outcome", _outcome(say, cohort.outcome.overview())),
+        *_follow_up(say, plan),
         labelled(say, "views", say("layout.comma").join(map(say.render, views))),
     ]
     if cohort.left_out:
@@ -58,32 +61,86 @@ def describe_plan(say: Language, plan: Plan) -> str:
 
 def describe_results(say: Language, results: Results) -> str:
     """The main measures of each recipe, and any that failed."""
-    auc = say("told.auc" if len(results.cohort.classes) == 2 else "told.macro_auc")
-    rows = [[say("told.model"), auc, *say.each("told", "brier", "slope")]]
-    rows[0].append(say("told.difference", primary=results.primary))
-    performance = results.performance
-    for name, measures in results.models.items():
-        difference = performance[name].difference.get("auc")
-        rows.append(
-            [
-                name,
-                interval(say, measures["auc"]),
-                number(measures["brier"].estimate),
-                number(measures["calibration_slope"].estimate, ".2f"),
-                interval(say, difference, "+.3f") if difference else say("told.primary"),
-            ]
-        )
-    lines = [align(rows if len(results.models) > 1 else [row[:-1] for row in rows])]
+    timed = bool(results.cohort.target.horizons)
+    lines = _survival_tables(say, results) if timed else [_class_table(say, results)]
     if by_site := [
-        f"{name} {interval(say, each.leave_site_out.overall['auc'])}"
-        for name, each in performance.items()
+        f"{name} {interval(say, each.leave_site_out.overall['c_index' if timed else 'auc'])}"
+        for name, each in results.performance.items()
         if each.leave_site_out
     ]:
-        lines.append(say("told.by_site", aucs=say("layout.semicolon").join(by_site)))
+        code = "told.c_by_site" if timed else "told.by_site"
+        lines.append(say(code, aucs=say("layout.semicolon").join(by_site)))
     lines += [" ".join(say.render(failure_note(each)).split()) for each in results.failures]
     if results.model_file and results.model_file.holds_patient_rows:
         lines.append(say("told.patient_rows", recipe=results.primary))
     return "\n".join(lines)
+
+
+def _class_table(say: Language, results: Results) -> str:
+    auc = say("told.auc" if len(results.cohort.classes) == 2 else "told.macro_auc")
+    headers = [auc, say("told.brier"), say("told.difference", primary=results.primary)]
+    return _table_of_recipes(say, results, "auc", "brier", headers)
+
+
+def _survival_tables(say: Language, results: Results) -> list[str]:
+    """C over all follow-up, and then the AUC at each horizon."""
+    target, difference = results.cohort.target, say("told.c_difference", primary=results.primary)
+    headers = [say("told.c_index"), say("told.integrated_brier"), difference]
+    rows = [[say("told.auc_by"), *results.models]]
+    for horizon in sorted(target.horizons):
+        measures = (results.performance[x].by_horizon[time_label(horizon)] for x in results.models)
+        when = say.render(_period(time_label(horizon), target.unit))
+        if horizon == target.horizons[0] and len(target.horizons) > 1:
+            when = say("told.main", horizon=when)
+        rows.append([when, *(interval(say, each["auc"]) for each in measures)])
+    if len(results.models) > _SIDE_BY_SIDE:
+        rows = [list(column) for column in zip(*rows, strict=True)]
+    return [
+        _table_of_recipes(say, results, "c_index", "integrated_brier", headers),
+        "",
+        align(rows),
+    ]
+
+
+def _table_of_recipes(
+    say: Language, results: Results, main: str, loss: str, headers: list[str]
+) -> str:
+    """`headers` are those of the `main` metric, of the `loss` and of the main one's difference."""
+    rows = [[say("told.model"), *headers[:2], say("told.slope"), headers[2]]]
+    for name, measures in results.models.items():
+        difference = results.performance[name].difference.get(main)
+        rows.append(
+            [
+                name,
+                interval(say, measures[main]),
+                number(measures[loss].estimate),
+                number(measures["calibration_slope"].estimate, ".2f"),
+                interval(say, difference, "+.3f") if difference else say("told.primary"),
+            ]
+        )
+    return align(rows if len(results.models) > 1 else [row[:-1] for row in rows])
+
+
+def describe_outcome(say: Language, results: Results) -> str:
+    """What `describe_data` told of time to event, from the results alone."""
+    cohort = results.cohort
+    if not (cohort.target.horizons and cohort.follow_up):
+        return ""
+    outcome = {
+        "column": cohort.outcome,
+        "event": cohort.classes[1],
+        "counts": dict(zip(cohort.classes, cohort.class_counts, strict=True)),
+        "competing": cohort.target.competing,
+        "n_competing": cohort.follow_up.n_competing,
+        "median_follow_up": cohort.follow_up.median.estimate,
+        "unit": cohort.target.unit,
+    }
+    lines = [
+        labelled(say, "patients", say("told.patients", n=cohort.n_patients)),
+        labelled(say, "outcome", _outcome(say, outcome)),
+        labelled(say, "follow_up", say.render(median_phrase(outcome))),
+    ]
+    return "\n".join([*lines, "", ""])
 
 
 def failure_note(failure: Failure) -> Message:
@@ -115,16 +172,48 @@ def align(rows: Sequence[Sequence[str]]) -> str:
 
 
 def event_phrase(outcome: dict[str, Any]) -> Message:
-    """What the event is, from `Outcome.overview`."""
-    names = ("column", "event", "time", "horizon")
-    values = {name: outcome[name] for name in names if name in outcome}
-    return message("told.event_by" if "horizon" in outcome else "told.event", **values)
+    """What the event is. Here and below, `outcome` is what `Outcome.overview` gives."""
+    return message("told.event", column=outcome["column"], event=outcome["event"])
+
+
+def median_phrase(outcome: dict[str, Any]) -> Message:
+    """The median follow-up, by reverse Kaplan-Meier."""
+    if (median := outcome["median_follow_up"]) is None:
+        return message("told.no_median")
+    text = time_label(float(f"{median:.3g}") if median < 100 else round(median))
+    return message("told.median", time=_period(text, outcome["unit"]))
+
+
+def horizon_phrases(outcome: dict[str, Any]) -> list[Message]:
+    """Each horizon with its unit, the main one first and marked so."""
+    main, *others = (_period(time_label(each), outcome["unit"]) for each in outcome["horizons"])
+    return [message("told.main", horizon=main) if others else main, *others]
+
+
+def _period(time: str, unit: str | None) -> Message:
+    if unit is None:
+        return message("layout.text", text=time)
+    return message(f"told.{'one' if time == '1' else 'some'}.{unit}", time=time)
+
+
+def _follow_up(say: Language, plan: Plan) -> list[str]:
+    outcome = plan.cohort.outcome.overview()
+    if "horizons" not in outcome:
+        return []
+    code = "told.horizons" if plan.asked.horizon else "told.horizons_chosen"
+    return [
+        labelled(say, "follow_up", say.render(median_phrase(outcome))),
+        labelled(say, "horizons", say(code, horizons=horizon_phrases(outcome))),
+    ]
 
 
 def _outcome(say: Language, outcome: dict[str, Any]) -> str:
     counts = outcome["counts"]
     if outcome["event"] is not None:
-        return say("told.events", event=event_phrase(outcome), n=counts[outcome["event"]])
+        events = say("told.events", event=event_phrase(outcome), n=counts[outcome["event"]])
+        if n := outcome.get("n_competing"):
+            return say("told.and_competing", events=events, labels=outcome["competing"], n=n)
+        return events
     classes = [message("told.count", label=label, n=n) for label, n in counts.items()]
     return say("told.classes", column=outcome["column"], classes=classes)
 
