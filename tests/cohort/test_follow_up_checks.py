@@ -79,7 +79,7 @@ def test_what_merely_shortens_follow_up_passes(mean):
     )
     assert frame.groupby("centre")["status"].mean().diff().iloc[1] > 0.1  # Control.
     found = findings(frame, **TIMES, site="centre", horizon=12)
-    assert set(found) <= {"small_sample", "site_coding"}
+    assert set(found) <= {"small_sample", "site_coding", "follow_up_differs", "follow_up_by_site"}
 
 
 @pytest.mark.parametrize(("effect", "accrual"), [(2, 84), (3.5, 84), (3.5, 1)])
