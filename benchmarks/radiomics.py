@@ -112,7 +112,7 @@ def measure_command(*arguments):
     """The peak memory in bytes and the CPU time of this process, having run the command."""
     import resource
 
-    from prognofuse.cli.main import app
+    from prognofuse.cli.application import app
 
     assert not app(list(arguments), standalone_mode=False)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

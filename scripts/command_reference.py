@@ -6,8 +6,8 @@ from typing import Any
 
 from typer.main import get_command
 
+from prognofuse.cli.application import app
 from prognofuse.cli.help import about, arguments, help_rows
-from prognofuse.cli.main import app
 from prognofuse.messages import Language
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"

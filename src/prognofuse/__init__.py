@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from prognofuse.kernel_cache import provide_kernel_cache
+
 __version__ = "0.1.0"
+
+provide_kernel_cache()
 
 # Imported on first use, so that `prognofuse --help` loads no scientific library.
 _HOMES = {

@@ -4,12 +4,16 @@ import logging
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 import traceback
 import warnings
+import weakref
+from array import array
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -29,6 +33,9 @@ Finished = Iterator[tuple[int, Any]]  # Each task's position, with its result.
 
 CONNECT_SECONDS = 10
 WORKER_DIED = message("workers.died")
+
+# On a cluster's worker: what each run shares, by the identity of its packed copy.
+_unpacked: dict[int, Any] = {}
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +107,8 @@ def _on_cores(
                     started.add(index)
                     yield delayed(_attempt)(function, shared, index, tasks[index])
 
-        with parallel_config("loky", inner_max_num_threads=1, initializer=_serve_parent):
+        start = {"initializer": _serve_parent, "initargs": (os.getpid(),)}
+        with parallel_config("loky", inner_max_num_threads=1, **start):
             # No memory mapping: it would put patient data in temporary files.
             pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         results = pool(calls())
@@ -127,17 +135,27 @@ def _on_cores(
                     yield index, Failure([WORKER_DIED])
 
 
-def _serve_parent() -> None:
+def _serve_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent process, and stop working when it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        _wait_for_end(parent)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _wait_for_end(parent: int) -> None:
+    if sys.platform == "win32":  # There, an orphan keeps its dead parent's id.
+        import _winapi
+
+        with suppress(OSError):  # It has gone already.
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.5)
 
 
 def _on_cluster(
@@ -157,14 +175,10 @@ def _on_cluster(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # A task, unlike scattered data, can be redone if every worker that holds it is lost.
-            copy = client.submit(_unpack, __version__, pickle.dumps(shared), pure=False)
+            copy = client.submit(array, "B", pickle.dumps(shared), pure=False)
         try:
-            if (problem := copy.exception()) is not None:
-                raise InputError("workers.unfit", version=__version__, detail=problem)
-            count = len(tasks)
-            futures = client.map(
-                _attempt, [function] * count, [copy] * count, range(count), tasks, pure=False
-            )
+            calls = [pickle.dumps((function, index, task)) for index, task in enumerate(tasks)]
+            futures = client.map(_gate(__version__), [copy] * len(calls), calls, pure=False)
             waiting = {future: index for index, future in enumerate(futures)}
             del futures  # The cluster forgets a result once nothing here refers to it.
             for future in as_completed(list(waiting), loop=client.loop):
@@ -174,6 +188,8 @@ def _on_cluster(
                     _, result = future.result()
                 except KilledWorker:
                     result = Failure([WORKER_DIED])
+                except ImportError as error:  # A task's own errors come back as a `Failure`.
+                    raise InputError("workers.unfit", version=__version__, detail=error) from None
                 yield index, result
                 if isinstance(result, Failure):
                     unwanted = [other for other, i in waiting.items() if not wanted(tasks[i])]
@@ -184,7 +200,32 @@ def _on_cluster(
             raise ConnectionError(message("workers.lost", address=address)) from None
 
 
-def _unpack(version: str, packed: bytes) -> Any:
-    if version != __version__:
-        raise RuntimeError(f"they have Prognofuse {__version__}.")
-    return pickle.loads(packed)
+def _gate(version: str) -> Callable[[Any, bytes], Any]:
+    """What a worker runs for each task. Any worker may have joined since the last one.
+
+    An inner function travels as code, and its arguments are plain bytes. So a worker that lacks
+    Prognofuse can still take the task and say so, where otherwise it would crash.
+    """
+
+    def attempt(packed: Any, call: bytes) -> Any:
+        import prognofuse
+
+        if (theirs := getattr(prognofuse, "__version__", None)) != version:
+            raise ImportError(f"one has Prognofuse {theirs}.")
+        from prognofuse.parallel import _attempt_packed
+
+        return _attempt_packed(packed, call)
+
+    return attempt
+
+
+def _attempt_packed(packed: Any, call: bytes) -> Any:
+    """Unpack what is shared once, and keep it for as long as the cluster keeps the packed copy."""
+    try:
+        if id(packed) not in _unpacked:
+            _unpacked[id(packed)] = pickle.loads(packed)
+            weakref.finalize(packed, _unpacked.pop, id(packed), None)
+        function, index, task = pickle.loads(call)
+    except AttributeError as error:  # Its code, or a library, is not the same as ours.
+        raise ImportError(error) from None
+    return _attempt(function, _unpacked[id(packed)], index, task)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from typer.main import get_command
 
 from prognofuse import InputError
-from prognofuse.cli.main import app
+from prognofuse.cli.application import app
 from prognofuse.messages import Fix, Language, Message, Place, label, message
 from tests.chinese import english_in
 from tests.support import run_command

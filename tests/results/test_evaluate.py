@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from prognofuse import load_model, report
-from prognofuse.cli.main import app
+from prognofuse.cli.application import app
 from prognofuse.cohort import load_cohort
 from prognofuse.errors import InputError
 from prognofuse.results.model_card import model_card

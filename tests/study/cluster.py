@@ -16,17 +16,20 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 @contextmanager
-def dask_cluster():
-    """Yield the scheduler's `address` and process, and the `workers`' processes."""
+def dask_cluster(n_workers=2):
+    """Yield the scheduler's `address` and process, the `workers`' processes, and `add_worker`.
+
+    That takes a folder whose modules the new worker finds before any others.
+    """
     from distributed import Client
 
     processes = []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
 
-        def start(*arguments):
+        def start(*arguments, first=ROOT):
             command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
             environment = os.environ | {
-                "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
+                "PYTHONPATH": os.pathsep.join([str(first), str(ROOT), *sys.path]),
                 "DASK_TEMPORARY_DIRECTORY": folder,
                 "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
             }
@@ -38,10 +41,16 @@ def dask_cluster():
             scheduler = start("scheduler", "--port", "0", "--scheduler-file", card)
             wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
             address = json.loads(card.read_text())["address"]
-            workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+
+            def add_worker(first=ROOT):
+                return start("worker", address, "--nthreads", "1", "--no-nanny", first=first)
+
+            workers = [add_worker() for _ in range(n_workers)]
             with Client(address, set_as_default=False) as client:
-                client.wait_for_workers(2, timeout=120)
-            yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers)
+                client.wait_for_workers(n_workers, timeout=120)
+            yield SimpleNamespace(
+                address=address, scheduler=scheduler, workers=workers, add_worker=add_worker
+            )
         finally:
             for process in processes:
                 process.kill()

@@ -44,6 +44,25 @@ def test_a_cluster_from_start_to_loss(tmp_path, undrawn, monkeypatch):
             list(results)
 
 
+def test_unfit_workers_are_refused_whenever_they_join(tmp_path):
+    packages = {"old": '__version__ = "0.0.1"', "bare": "raise ModuleNotFoundError('no module')"}
+    for name, source in packages.items():
+        (tmp_path / name / "prognofuse").mkdir(parents=True)
+        (tmp_path / name / "prognofuse" / "__init__.py").write_text(source)
+    with dask_cluster(n_workers=1) as cluster:
+        results = run_tasks(count_arrivals, None, range(2000), scheduler=cluster.address)
+        next(results)
+        late = cluster.add_worker(tmp_path / "old")
+        with pytest.raises(InputError, match=r"one has Prognofuse 0\.0\.1"):
+            list(results)
+
+        for worker in (late, *cluster.workers):
+            worker.kill()
+        cluster.add_worker(tmp_path / "bare")
+        with pytest.raises(InputError, match="cannot run this job: no module"):
+            list(run_tasks(multiply, 2, [4], scheduler=cluster.address))
+
+
 def test_an_absent_scheduler_is_named(monkeypatch):
     monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:

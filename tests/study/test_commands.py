@@ -154,7 +154,8 @@ def test_version(prognofuse):
 
 def test_help_loads_no_scientific_library():
     program = (
-        "import sys; from prognofuse.cli.main import app; app(['--help'], standalone_mode=False);"
+        "import sys; from prognofuse.cli.application import app;"
+        "app(['--help'], standalone_mode=False);"
         "sys.exit(str({'numpy', 'pandas', 'pydantic'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True)

@@ -10,6 +10,7 @@ from prognofuse.results.schema import Results
 from prognofuse.results.schema.audit import Audit
 from prognofuse.study.running.folder import REPORT, RESULTS, Job, claim_folder, lock_folder
 from prognofuse.study.running.keys import digest
+from prognofuse.tables.values.text import excerpt
 
 
 def redraw(source: Path, language: str | None = None, out: Path | None = None) -> Path:
@@ -25,7 +26,14 @@ def redraw(source: Path, language: str | None = None, out: Path | None = None) -
         job = Job("report", "", "", digest(results.model_dump_json()))
         guard = claim_folder(out, job)
     with guard as folder, folder.publishing(job) as scratch:
-        write_report(results, scratch, language)
+        try:
+            write_report(results, scratch, language)
+        except (InputError, OSError, MemoryError):
+            raise
+        except Exception as error:
+            # The schema checks each part alone. That they agree shows only in drawing them.
+            detail = f"{type(error).__name__}: {excerpt(str(error))}"
+            raise InputError("stored.results_inconsistent", path=path, detail=detail) from error
     return folder.path / REPORT
 
 

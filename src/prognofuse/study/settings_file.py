@@ -142,7 +142,8 @@ def _same_horizons(stored: Mapping[str, Any], unit: Any) -> dict[str, list[float
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        damaged = [key for key, value in content.items() if _holds_nul({key: value})]
     except OSError as error:
         raise InputError("settings.unreadable", path=path, reason=system_reason(error)) from None
     except UnicodeDecodeError:
@@ -152,6 +153,20 @@ def _parse(path: Path) -> dict[str, Any]:
         line = re.search(r"line (\d+), column \d+\)$", str(error))
         where = message("layout.row", row=int(line[1])) if line else message("settings.file_end")
         raise InputError("settings.not_toml", path=path, where=where, detail=error) from None
+    except (RecursionError, ValueError):  # Brackets or digits by the thousand.
+        raise InputError("settings.damaged", path=path) from None
+    if damaged:
+        raise InputError("settings.nul", path=path, name=damaged[0].replace("\0", ""))
+    return content
+
+
+def _holds_nul(value: Any) -> bool:
+    """TOML can escape a NUL, but no path, name or document can hold one."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return any(map(_holds_nul, value))
+    return isinstance(value, str) and "\0" in value
 
 
 def _relative(file: Path, folder: Path) -> str:
@@ -164,5 +179,5 @@ def _relative(file: Path, folder: Path) -> str:
 
 def _locate(file: str, homes: list[Path]) -> Path:
     """A table's path from the settings file or, if that was copied, from where it was written."""
-    places = [Path(os.path.normpath(home / Path(file).expanduser())) for home in homes]
-    return next((place for place in places if place.exists()), places[0])
+    places = [Path(os.path.normpath(home / os.path.expanduser(file))) for home in homes]
+    return next((place for place in places if os.path.exists(place)), places[0])

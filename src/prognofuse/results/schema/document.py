@@ -141,6 +141,6 @@ class Results(Part):
             raise InputError(
                 "stored.results_unreadable", path=path, reason=system_reason(error)
             ) from error
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InputError("stored.results_damaged", path=path) from error
         raise InputError("stored.too_new", path=path, version=version, newest=FORMAT_VERSION)

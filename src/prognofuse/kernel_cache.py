@@ -1,0 +1,41 @@
+"""A place for numba's compiled kernels, which it otherwise keeps beside the source."""
+
+import atexit
+import os
+import sys
+
+
+def provide_kernel_cache() -> None:
+    """Point numba elsewhere if the package is read-only. With no place at all, it would not load.
+
+    The last resort is a private temporary folder, which the process shares with its workers. A
+    lasting one could be prepared by another user, and numba runs what it finds there.
+    """
+    beside_source = os.path.join(os.path.dirname(__file__), "__pycache__")
+    if _can_write(os.environ.get("NUMBA_CACHE_DIR") or beside_source):
+        return
+    caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    folder = os.path.join(caches or os.path.expanduser("~/.cache"), "numba")
+    if not (os.path.isabs(folder) and _can_write(folder)):
+        import shutil
+        import tempfile
+
+        try:
+            folder = tempfile.mkdtemp(prefix="prognofuse-kernels-")
+        except OSError:
+            return  # What needs no kernel still works.
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ["NUMBA_CACHE_DIR"] = folder
+    if config := sys.modules.get("numba.core.config"):  # It has read its settings already.
+        config.reload_config()
+
+
+def _can_write(folder: str) -> bool:
+    """Found by trying, since `os.access` ignores permissions on Windows."""
+    probe = os.path.join(folder, f"probe-{os.urandom(8).hex()}")
+    try:
+        os.makedirs(probe)
+        os.rmdir(probe)
+    except OSError:
+        return False
+    return True
