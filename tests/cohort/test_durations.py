@@ -79,6 +79,24 @@ def test_new_patients_are_read_in_the_models_unit(tmp_path):
     assert read_new_patients([new], columns).frame["icu"].tolist() == [120, 2.5, 1.5, 7]
 
 
+@pytest.mark.parametrize(
+    ("header", "option", "unit", "in_days"),
+    [
+        ("followed", None, "days", 1),
+        ("followed", "months", "months", 365.25 / 12),
+        ("years_followed", None, "years", 365.25),
+        ("followed (h)", None, "hours", 1 / 24),
+    ],
+)
+def test_a_duration_is_the_follow_up_time(header, option, unit, in_days):
+    days = np.arange(1, 61) * 30.5
+    frame = CLEAN.assign(**{header: pd.to_timedelta(days, unit="D")})
+    cohort = load(frame, time=header, unit=option, horizon=900 / in_days)
+    np.testing.assert_allclose(cohort.outcome.time, days / in_days)
+    (note,) = (found for found in cohort.findings if found.code == "durations")
+    assert str(note.message).endswith(f"were read as {unit}.")
+
+
 @settings(max_examples=100, derandomize=True)
 @given(st.timedeltas(dt.timedelta(days=-400), dt.timedelta(days=40_000)))
 def test_any_stored_duration_keeps_its_length(duration):

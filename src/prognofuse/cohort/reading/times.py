@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.join import Joined, Rows
+from prognofuse.cohort.reading.predictors import durations_finding
 from prognofuse.cohort.reading.roles import Roles, read_role
 from prognofuse.cohort.reading.sources import TableColumn
 from prognofuse.errors import InputError, noting, refuse_any
@@ -25,6 +26,7 @@ from prognofuse.outcomes.time_to_event.units import DAYS, DEFAULT_UNIT, evident_
 from prognofuse.settings import CohortSpec
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.dates import Dates, are_dates, read_dates, refusal_of_cells
+from prognofuse.tables.values.durations import SECONDS
 from prognofuse.tables.values.numbers import Reading, plain_numbers
 from prognofuse.tables.values.text import excerpt
 
@@ -73,10 +75,15 @@ def read_times(
     name, header = next(place for place in roles["time"] if place[0] in joined.tables)
     table = joined.tables[name]
     cells = table.cells(header)
-    in_cells = (
-        Reading(cells, codes).learn("time").unit if plain_numbers(cells, codes) is None else ""
-    )
-    evident = evident_unit(in_cells) or evident_unit(f"{header} {table.captions.get(header, '')}")
+    reading = Reading(cells, codes) if plain_numbers(cells, codes) is None else None
+    in_cells = reading.learn("time").unit if reading else ""
+    in_header = evident_unit(f"{header} {table.captions.get(header, '')}")
+    if reading and reading.durations:  # Lengths of time can be counted in any unit.
+        wanted = spec.unit or in_header or in_cells
+        time = time * SECONDS[in_cells] / SECONDS[wanted]
+        note = durations_finding([header], wanted)
+        return Times({"time": time}, wanted if wanted in DAYS else None, [note])
+    evident = evident_unit(in_cells) or in_header
     if spec.unit and evident and spec.unit != evident:
         units = {"evident": message(f"timing.unit.{evident}"), "unit": spec.unit}
         raise InputError(

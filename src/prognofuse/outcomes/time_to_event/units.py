@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+from prognofuse.tables.values.durations import DAY, SECONDS
 from prognofuse.tables.values.names import words
 
-DAYS = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
+DAYS = {unit: SECONDS[unit] / DAY for unit in ("days", "months", "years")}
 DEFAULT_UNIT: Final = "months"  # Of follow-up that is counted from dates.
 
 _COUNTED = re.compile(
