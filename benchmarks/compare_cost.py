@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from prognofuse.recipes.published.h_mcf import ACCURACY_RULES, HMCF, selector_na
 
 TARGET = 1 / 3
 Key = tuple[str, str]  # row, column
+Published = partial(HMCF, recalibrate=False)
 
 
 def separate_fits(training: Training) -> Iterator[tuple[Key, Any]]:
@@ -47,13 +49,16 @@ def separate_fits(training: Training) -> Iterator[tuple[Key, Any]]:
         return Panel.join({view: Panel.fit(members, folds[view], training, seed) for view in folds})
 
     for kind, label in selector_names().items():
-        yield (label, ""), HMCF(selector=kind)._fit(training)
+        yield (label, ""), Published(selector=kind)._fit(training)
     for rule in ACCURACY_RULES:
-        yield (rule.upper(), ""), HMCF(weighting=rule)._fit(training)
+        yield (rule.upper(), ""), Published(weighting=rule)._fit(training)
     for view in layout.views:
         for name, estimator in members:
             yield (name, view), without_folds(view, [(name, estimator)])
-        yield ("Decision fusion", view), HMCF()._fit(replace(training, layout=layout.only(view)))
+        yield (
+            ("Decision fusion", view),
+            Published()._fit(replace(training, layout=layout.only(view))),
+        )
     for name, estimator in members[-2:]:
         yield (f"S1: {name}", ""), without_folds(None, [(name, estimator)])
     voters = Panel.join({view: without_folds(view, members).panel_ for view in layout.views})
@@ -66,8 +71,8 @@ def measure(data: Data) -> tuple[int, float, float]:
     """The number of variants, and the seconds that they take shared and separately."""
     train, test = data.folds(0)[0]
     frame, y, new = data.frame.iloc[train], data.y[train], data.frame.iloc[test]
-    recipe = HMCF(views=data.views, random_state=0)
-    training = recipe._learn(frame, y, None, None)  # This also loads the compiled code.
+    recipe = Published(views=data.views, random_state=0)
+    training = recipe._learn(frame, y, None)  # This also loads the compiled code.
 
     start = time.process_time()
     shared = {(c.row, c.column): c.risks for c in recipe.compare(new, frame, y)}

@@ -34,14 +34,14 @@ def test_the_default_swarm_proposes_7500_candidates_within_the_bounds():
     frame, y, views = simulate_patients(60)
     model = make_model("pso-rf", views, 0).fit(frame, y)
     assert model.n_trials_ == 7500
-    tried = pd.DataFrame([settings for settings, _ in model.model_.scored_])
+    tried = pd.DataFrame([settings for settings, _ in model.tuner_.scored_])
     assert not tried.duplicated().any()
     assert (tried.min() >= [10, 2, 1, 2]).all()
     assert (tried.max() <= [200, 20, 60, 60]).all()
     assert (tried.nunique() > [95, 9, 30, 30]).all()  # Over half of each range.
     diagnostics = model.diagnostics()
     assert len(diagnostics.searches["Particle swarm"]) == 150
-    assert diagnostics.settings["Trees"] == len(model.model_.best_estimator_[-1].trees_.root)
+    assert diagnostics.settings["Trees"] == len(model.tuner_.best_estimator_[-1].trees_.root)
     assert not diagnostics.notes
 
 

@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 
-from prognofuse.learn.core.data import Rows
+from prognofuse.learn.core.data import Rows, class_shares
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import CrossFitted, Panel
+from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.measure.recalibration import fit_log_pool
 from prognofuse.predictor.nodes import Linear, Node, chain
 
 _FLOOR = 0.01
+_SPREAD_OF_VOTES = 4.0  # A mean of votes can be several times too timid.
 _SHIFT_VARIANCE = 100  # This faint prior only keeps a shift finite when its class is absent.
 
 
@@ -26,12 +29,12 @@ def floored_log(floor: float, counts: NDArray) -> Linear:
     return Linear(weights=kept, intercept=floor * counts / counts.sum(), link="log")
 
 
-def recalibration(held_out: NDArray, y: NDArray) -> Node:
-    """Learn `softmax(slope * log(risks) + shift)`, with a normal prior of 1 ± 1 on the slope."""
+def recalibration(held_out: NDArray, y: NDArray, spread: float = 1.0) -> Node:
+    """Learn `softmax(slope * log(risks) + shift)`. The slope has a normal prior of 1 ± `spread`."""
     n_classes = held_out.shape[1]
     to_log = floored_log(_FLOOR, np.ones(n_classes))
     means = np.append(1, np.zeros(n_classes))
-    variances = np.append(1, np.full(n_classes, _SHIFT_VARIANCE))
+    variances = np.append(spread**2, np.full(n_classes, _SHIFT_VARIANCE))
 
     def normal_prior(parameters: NDArray) -> tuple[float, NDArray]:
         gradient = (parameters - means) / variances
@@ -54,6 +57,21 @@ class Recalibrated(NamedTuple):
     def member(cls, panel: Panel, name: str) -> "Recalibrated":
         """One member of a panel, recalibrated on its held-out risks."""
         return cls(panel.member(name), recalibration(panel.only(name).held_out[0], panel.y))
+
+    @classmethod
+    def votes(cls, model: Any, held_out: NDArray, y: NDArray) -> "Recalibrated":
+        """A fitted mean of trees, classifiers or views, recalibrated on its held-out risks."""
+        return cls(model, recalibration(held_out, y, _SPREAD_OF_VOTES))
+
+    @classmethod
+    def by_refitting(cls, model: Any, rows: Rows, n_splits: int, seed: int) -> "Recalibrated":
+        """As `votes`, for a fitted estimator, whose copies give the held-out risks."""
+        held_out = np.tile(class_shares(rows.y), (len(rows.y), 1))
+        folds = Folds.fit((), rows, n_splits, seed)
+        for train, test, _ in folds.inner:
+            copy = fit_with_groups(clone(model), rows.take(train))
+            held_out[test] = copy.predict_proba(rows.X[test])
+        return cls.votes(model, held_out[folds.scored], rows.y[folds.scored])
 
     def predict_proba(self, X: NDArray) -> NDArray:
         return self.recalibration(self.model.predict_proba(X))

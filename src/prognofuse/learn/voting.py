@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.learn.core.data import Rows
-from prognofuse.learn.core.folds import Folds, Steps
+from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Named, Panel, SteppedClassifier
 from prognofuse.predictor.nodes import Linear, Node, WeightedSum, chain
 
@@ -96,6 +96,6 @@ class Voter(SteppedClassifier):
     voting: Literal["soft", "hard"] = "soft"
 
     def _build(self, rows: Rows, seed: int) -> Average | Plurality:
-        no_folds = Folds(Steps.fit(self.steps, rows, seed), inner=(), scored=np.arange(0))
+        no_folds = Folds.none(self.steps, rows, seed)
         self.panel_ = Panel.fit(self.estimators, no_folds, rows, seed)
         return vote(self.panel_, self.voting, cutoffs=np.ones_like(self.panel_.shares))

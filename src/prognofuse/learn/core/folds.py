@@ -117,6 +117,11 @@ class Folds:
             held_out += np.bincount(rows.y[test], minlength=len(held_out))
         return cls(Steps.fit(steps, rows, seed), tuple(inner), np.flatnonzero(scored))
 
+    @classmethod
+    def none(cls, steps: Sequence[Any], rows: Rows, seed: int | None) -> Self:
+        """Only the steps on all rows, where no held-out risks are needed."""
+        return cls(Steps.fit(steps, rows, seed), inner=(), scored=np.arange(0))
+
     def resampled_by(self, *samplers: Any) -> Self:
         """The same folds and fitted transformers, with other samplers or none."""
         inner = tuple(f._replace(steps=replace(f.steps, samplers=samplers)) for f in self.inner)

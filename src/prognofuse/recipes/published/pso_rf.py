@@ -1,11 +1,12 @@
 """`pso-rf`: a random forest tuned by particle swarm."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import PositiveInt
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.core.data import Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.splits import fit_with_groups
@@ -37,6 +38,7 @@ class PsoRf(ClassRecipe):
 
     name = "pso-rf"
     max_rows = MAX_ROWS
+    described: ClassVar = {"recalibrate": [True]}
 
     n_particles: PositiveInt = 50
     n_rounds: PositiveInt = 150
@@ -47,13 +49,14 @@ class PsoRf(ClassRecipe):
     fitness: Scoring = "kappa"
     n_splits: TwoOrMore = 5  # Inner folds.
     max_search_rows: PositiveInt = 5000  # More are sampled. The final forest sees everyone.
+    recalibrate: bool = True  # Published: False, which gives the trees' mean vote.
 
-    def _fit(self, training: Training) -> Tuner:
+    def _fit(self, training: Training) -> Any:
         largest = Forest(
             self.trees[1], max_depth=self.depth[1], min_samples_split=self.split_size[0]
         )
         bounds = (self.trees, self.depth, self.leaf_size, self.split_size)
-        tuner = Tuner(
+        self.tuner_ = tuner = Tuner(
             Pipeline(
                 [("prepare", Preparation(training.layout, scaling="none")), ("forest", largest)]
             ),
@@ -66,7 +69,13 @@ class PsoRf(ClassRecipe):
         ).fit(training.X, training.y, training.groups)
         self.n_trials_ = tuner.n_trials_
         self.search_was_sampled_ = tuner.n_search_rows_ < len(training.y)
-        return tuner
+        return self._as_risk(tuner.best_estimator_, training)
+
+    def _as_risk(self, model: Any, training: Training) -> Any:
+        """The folds are new ones, since the search's own favour the settings that it chose."""
+        if not self.recalibrate:
+            return model
+        return Recalibrated.by_refitting(model, training, self.n_splits, training.seed + 1)
 
     def _fit_variants(self, training: Training) -> list[Variant]:
         seed, steps = training.seed, [Preparation(training.layout)]
@@ -80,11 +89,12 @@ class PsoRf(ClassRecipe):
         for name, model in models.items():
             start = time.process_time()
             fit_with_groups(model, training)
-            variants.append(Variant(table, name, model, seconds=time.process_time() - start))
+            risks = self._as_risk(getattr(model, "best_estimator_", model), training)
+            variants.append(Variant(table, name, risks, seconds=time.process_time() - start))
         return [*variants, Variant(table, "PSO-RF", self.model_, seconds=self.fit_seconds_)]
 
     def diagnostics(self) -> Diagnostics:
-        tuner = self.model_
+        tuner = self.tuner_
         return Diagnostics(
             searches={label("label.swarm"): tuner.progress_},
             settings={
