@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from prognofuse.learn.core.data import Floats, Layout
 from prognofuse.predictor.nodes import Node, Prepare
 
+_LEAST_SPREAD = 0.3  # The standard deviation of a 0/1 column that a tenth of rows have.
+
 
 class NodeTransformer(TransformerMixin, BaseEstimator):
     """A transformer of rows with empty cells, whose ``fit`` sets ``node_``."""
@@ -47,8 +49,12 @@ class Preparation(NodeTransformer):
     view : str, default=None
         The one view to use. By default, all.
     scaling : {"standard", "minmax", "none"}, default="standard"
-        Standard scaling only centres the 0/1 columns of categories, so that a rare level
-        gains no weight from its rarity.
+        Standard scaling treats every column of two values alike, be it a number or a level.
+        One that under a tenth of rows have is scaled as if a tenth did, so that it gains no
+        more weight from its rarity.
+    limit : float, default=None
+        Hold new rows' scaled values within plus or minus this, or within the training range
+        where that is wider.
 
     Attributes
     ----------
@@ -61,6 +67,7 @@ class Preparation(NodeTransformer):
     layout: Layout | None = None
     view: str | None = None
     scaling: Literal["standard", "minmax", "none"] = "standard"
+    limit: float | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn fills, levels and scales from the training rows."""
@@ -76,18 +83,19 @@ class Preparation(NodeTransformer):
         varies = high - low > 1e-12 * np.maximum(np.abs(low), np.abs(high)) + 1e-150
         centre, scale = zeros, ones
         if self.scaling == "standard":
-            centre, scale = values.mean(axis=0), np.where(level < 0, values.std(axis=0), 1)
+            two_valued = ((values == low) | (values == high)).all(axis=0)
+            least_scale = np.where(two_valued, _LEAST_SPREAD * (high - low), 0)
+            centre, scale = values.mean(axis=0), np.maximum(values.std(axis=0), least_scale)
         elif self.scaling == "minmax":
             centre, scale = low, high - low
         kept = np.flatnonzero(varies) if varies.any() else np.array([0])
         self.source_, self.level_ = source[kept], level[kept]
-        self.node_ = Prepare(
-            source=self.source_,
-            level=self.level_,
-            fill=fill[kept],
-            centre=centre[kept],
-            scale=np.where(varies, scale, 1)[kept],
-        )
+        scale = np.where(varies, scale, 1)
+        arrays = {"source": source, "level": level, "fill": fill, "centre": centre, "scale": scale}
+        if self.limit is not None:
+            arrays["least"] = np.minimum((low - centre) / scale, -self.limit)
+            arrays["most"] = np.maximum((high - centre) / scale, self.limit)
+        self.node_ = Prepare.model_validate({name: each[kept] for name, each in arrays.items()})
         return self
 
 
@@ -104,5 +112,10 @@ def _plan_columns(
         present, frequency = np.unique(ordered[: counts[j], j], return_counts=True)
         fills[j] = present[frequency.argmax()]
         levels[j] = (present[1:] if len(present) == 2 else present).astype(np.int64)
+    # Of two values that are as common as each other, the first seen fills, however they sort.
+    lowest, highest = ordered[0], np.fmax.reduce(ordered)
+    for j in np.flatnonzero((middle[0] == lowest) & (middle[1] == highest) & (lowest < highest)):
+        values = X[:, columns[j]]
+        fills[j] = values[~np.isnan(values)][0]
     widths = [len(column) for column in levels]
     return np.repeat(columns, widths), np.concatenate(levels), np.repeat(fills, widths)

@@ -110,7 +110,8 @@ class Prepare(Node):
     """Fill empty cells, code categories and scale.
 
     Output j reads input `source[j]`, with `fill[j]` for an empty cell. That is a number where
-    `level[j]` is -1, and otherwise 1 or 0 for being that level. Then `(x - centre) / scale`.
+    `level[j]` is -1, and otherwise 1 or 0 for being that level. Then `(x - centre) / scale`,
+    held between `least[j]` and `most[j]` unless those are empty.
     """
 
     kind: Literal["prepare"] = "prepare"
@@ -119,6 +120,8 @@ class Prepare(Node):
     fill: Vector
     centre: Vector
     scale: Vector
+    least: Vector = np.empty(0)
+    most: Vector = np.empty(0)
 
     def __call__(self, X: Floats) -> Floats:
         values = X.take(self.source, axis=1)
@@ -126,11 +129,13 @@ class Prepare(Node):
         np.copyto(values, values == self.level, where=self.level >= 0)
         values -= self.centre
         values /= self.scale
-        return values
+        return values.clip(self.least, self.most, out=values) if len(self.least) else values
 
     def output_width(self, width: int) -> int:
         lengths = {len(a) for a in (self.source, self.level, self.fill, self.centre, self.scale)}
         require(len(lengths) == 1, "preparation arrays differ in length")
+        require(len(self.least) == len(self.most) in {0, *lengths}, "limits differ in length")
+        require((self.least <= self.most).all(), "limits are crossed")
         require((self.scale > 0).all(), "a scale is not positive")
         require_within(self.source, width)
         return len(self.source)

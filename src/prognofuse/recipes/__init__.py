@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from prognofuse.errors import InputError
@@ -38,7 +37,7 @@ def recipe_class(name: str, kind: str | None = None) -> type[Recipe]:
     kind = next(iter(modules)) if kind is None else kind
     if kind not in KINDS:
         raise InputError("recipe.unknown_kind", kind=kind, hint=suggest_choice(str(kind), KINDS))
-    if kind in modules and find_spec(f"{__name__}.{modules[kind]}"):
+    if kind in modules:
         return import_module(f"{__name__}.{modules[kind]}").RECIPE
     if kind == CLASSES:
         raise InputError("recipe.learns_no_classes", recipe=name)

@@ -14,6 +14,10 @@ from prognofuse.messages import label
 from prognofuse.recipes.parameters import with_parameters
 from prognofuse.recipes.time_to_event import TimeToEventRecipe
 
+# Among hundreds of columns, a new patient often has one wild value, which would decide the risk.
+# A smaller model stays exactly its equation, which people work out by hand.
+_MOST_UNLIMITED, _LIMIT = 50, 5.0
+
 
 @with_parameters
 class Cox(TimeToEventRecipe):
@@ -25,14 +29,16 @@ class Cox(TimeToEventRecipe):
     penalty: PositiveFloat | None = None  # By default it is chosen by inner partial likelihood.
 
     def _fit(self, training: Training) -> Pipeline:
+        wide = len(training.layout.columns()) > _MOST_UNLIMITED
         model = make_pipeline(
-            Preparation(training.layout),
+            Preparation(training.layout, limit=_LIMIT if wide else None),
             RidgeCox(penalty=self.penalty, random_state=training.seed),
         )
         return fit_with_groups(model, training)
 
     def diagnostics(self) -> Diagnostics:
-        return Diagnostics(settings={label("label.ridge_penalty"): self.model_[-1].penalties_[0]})
+        names = label("label.ridge_penalty"), label("label.competing_ridge_penalty")
+        return Diagnostics(settings=dict(zip(names, self.model_[-1].penalties_, strict=False)))
 
 
 RECIPE = Cox

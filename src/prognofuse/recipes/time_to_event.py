@@ -6,12 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_consistent_length
 
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.survival.follow_up import as_follow_up
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
+from prognofuse.measure.survival.concordance import harrell_c
 from prognofuse.measure.survival.horizons import default_horizons
 from prognofuse.messages import message
 from prognofuse.outcomes.target import SCORE, TIME_TO_EVENT, Target
@@ -59,6 +61,13 @@ class TimeToEventRecipe(Recipe):
         """Return each row's risks of no event and of one, by the main horizon."""
         values = self.predict_target(X)
         return self.target_.class_risks(values)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return Harrell's C. A patient with a competing event counts as never having the event."""
+        y, scores = as_follow_up(y), self.predict(X)
+        check_consistent_length(scores, y)
+        weights, one_fold = np.ones(len(y)), np.zeros(len(y), dtype=np.intp)
+        return harrell_c(y["time"], y["status"], scores, weights, one_fold).value
 
     def to_node(self) -> Node:
         return reporting(super().to_node(), self.target_.times)

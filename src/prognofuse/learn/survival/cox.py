@@ -8,32 +8,61 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.base import BaseEstimator
 
-from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.learn.core.data import Floats, Integers, unit_codes
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.ridge import principal_axes
 from prognofuse.learn.survival.baseline import fit_incidence, n_causes
 from prognofuse.measure.survival.cox import CoxProblem, RiskSets
 from prognofuse.predictor.nodes import Linear, Node, chain
 
-PENALTIES = np.logspace(5, -1, 19)
+PENALTIES = np.logspace(6, -1, 22)
 _PATIENCE = 3
-_LAST_DECREMENT = 1e-3
+_LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
+_USUAL_VARIANCE = 4  # The prior mean of the variance of patients' log hazard ratios.
+_INTERCEPT_PENALTY = 1e-6  # Next to none.
 
 
 class _Fit(NamedTuple):
     penalty: float
     coefficients: Floats
     held_out: Floats
-    log_likelihood: float
+    merit: float
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RidgeCox(BaseEstimator):
+    """Cause-specific Cox regression of centred columns, with Efron's rule for ties.
+
+    Each cause's penalty maximises the partial likelihood of held-out log hazard ratios (Dai and
+    Breheny, arXiv:1905.10432), plus a weak prior that decides only where events are very few.
+    `y` is an array of `follow_up.FIELDS`.
+
+    Parameters
+    ----------
+    penalty : float, default=None
+        A fixed penalty: half of it times the squared log hazard ratios is taken from the log
+        partial likelihood.
+    n_splits : int, default=10
+        Inner folds. They keep groups together.
+    random_state : int, default=None
+
+    Attributes
+    ----------
+    penalties_ : list of float
+        For the event, then for any competing event.
+    coef_ : ndarray of shape (n_causes, n_features)
+    held_out_ : ndarray of shape (n_rows, n_causes)
+        Each training row's log hazard ratios, from a fit without its fold.
+    """
+
     penalty: float | None = None
     n_splits: int = 10
     random_state: int | None = None
 
     def fit(self, X: Floats, y: NDArray, groups: NDArray | None = None) -> Self:
+        """Learn from the training rows; inner splits keep each group together."""
+        if self.penalty is not None and not self.penalty > 0:
+            raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
         scores, axes = principal_axes(X)
         events = (y["status"] == cause + 1 for cause in range(n_causes(y)))
         fits = [self._fit_cause(scores, y["time"], event, groups) for event in events]
@@ -44,38 +73,57 @@ class RidgeCox(BaseEstimator):
         self.node_ = chain(ratios, fit_incidence(ratios(X), y))
         return self
 
+    def to_node(self) -> Node:
+        return self.node_
+
     def _fit_cause(self, X: Floats, time: Floats, event: NDArray, groups: NDArray | None) -> _Fit:
+        """Walk from strong penalties to weak ones until the merit keeps falling."""
+        penalties = PENALTIES if self.penalty is None else [self.penalty]
+        if X.shape[1] == 0:  # No column varies.
+            return _Fit(float(penalties[0]), np.zeros(0), np.zeros(len(X)), 0)
+        if len(np.unique(unit_codes(groups, len(X))[event])) < 2:
+            penalties = penalties[:1]  # A lone event cannot be held out to test a weaker one.
         sets = RiskSets(time, event)
-        problem = CoxProblem(X, [sets])
+        problem, total_variance = CoxProblem(X, [sets]), X.var(axis=0).sum()
+        design = np.column_stack([np.ones(len(X)), X])
         tests = [test for _, test in inner_splits(event, groups, self.n_splits, self.random_state)]
+
         fits: list[_Fit] = []
-        for penalty in PENALTIES if self.penalty is None else [self.penalty]:
+        for penalty in penalties:
             start = fits[-1].coefficients if fits else None
             coefficients = problem.solve(penalty, start, _LAST_DECREMENT).coefficients
-            held_out = _held_out(X, X @ coefficients, event, sets, penalty, tests)
-            ordered = (held_out - held_out.max())[sets.rows]
-            value = ordered[sets.events].sum() - np.log(sets.sums(np.exp(ordered))).sum()
-            fits.append(_Fit(float(penalty), coefficients, held_out, value))
-            best = int(np.argmax([fit.log_likelihood for fit in fits]))
+            held_out = held_out_ratios(design, coefficients, event, sets, penalty, tests)
+            # A penalty is the precision of a normal prior on each coefficient, and so implies a
+            # variance of the log hazard ratios. That variance has an exponential prior.
+            log_prior = -total_variance / penalty / _USUAL_VARIANCE
+            merit = sets.log_likelihood(held_out[sets.rows]) + log_prior
+            fits.append(_Fit(float(penalty), coefficients, held_out, merit))
+            best = int(np.argmax([fit.merit for fit in fits]))
             if len(fits) - best > _PATIENCE:
                 break
         return fits[best]
 
-    def to_node(self) -> Node:
-        return self.node_
 
-
-def _held_out(
-    X: Floats, fitted: Floats, event: NDArray, sets: RiskSets, penalty: float, tests: list[Integers]
+def held_out_ratios(
+    design: Floats,
+    coefficients: Floats,
+    event: NDArray,
+    sets: RiskSets,
+    penalty: float,
+    tests: list[Integers],
 ) -> Floats:
-    ratios, expected = np.exp(fitted - fitted.max())[sets.rows], np.empty(len(X))
-    expected[sets.rows] = ratios * np.maximum(sets.spread(1 / sets.sums(ratios)), 0)
-    design = np.column_stack([np.ones(len(X)), X])
+    """Each row's log hazard ratio, after one Newton step towards the fit without its fold.
+
+    With the baseline's shape fixed, the model is a Poisson regression, whose rows can be taken
+    out (Meijer and Goeman, Biom J 2013;55:141). The design's first column is its intercept.
+    """
+    log_ratios, expected = design[:, 1:] @ coefficients, np.empty(len(design))
+    expected[sets.rows] = sets.expected(log_ratios[sets.rows])
     scaled = design * np.sqrt(expected)[:, None]
-    information = scaled.T @ scaled + np.diag(np.append(1e-6, np.full(X.shape[1], penalty)))
-    held_out = fitted.copy()
+    penalties = np.append(_INTERCEPT_PENALTY, np.full(len(coefficients), penalty))
+    information, residuals = scaled.T @ scaled + np.diag(penalties), event - expected
     for test in tests:
-        without = information - scaled[test].T @ scaled[test]
-        step = cho_solve(cho_factor(without), (event - expected)[test] @ design[test])
-        held_out[test] -= X[test] @ step[1:]
-    return held_out
+        of_fold, rows = scaled[test], design[test]
+        without = cho_factor(information - of_fold.T @ of_fold, check_finite=False)
+        log_ratios[test] -= rows[:, 1:] @ cho_solve(without, residuals[test] @ rows)[1:]
+    return log_ratios

@@ -1,23 +1,28 @@
 """Cox regression (JRSS B 1972), with Efron's rule for ties (JASA 1977), by Newton's method."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from prognofuse.measure.logistic import solve_least_squares
 from prognofuse.measure.statistic import Codes, Flags, Floats
 
 _MOST_STEPS = 50
+Ties = Literal["efron", "breslow"]
 
 
 class RiskSets:
     """Who is at risk at each event, in one stratum. Arrays of rows are in the order of `rows`.
 
-    Of d tied events, the k-th sees a risk set from which k/d of each of them has left.
+    Of d tied events, the k-th sees a risk set from which k/d of each of them has left. By
+    Breslow's rule, none has.
     """
 
-    def __init__(self, time: Floats, event: Flags, rows: Codes | None = None) -> None:
+    def __init__(
+        self, time: Floats, event: Flags, rows: Codes | None = None, ties: Ties = "efron"
+    ) -> None:
         order = np.argsort(-time, kind="stable")  # Latest first, so a risk set is a running sum.
         self.rows = order if rows is None else rows[order]
         falling = -time[order]
@@ -27,6 +32,8 @@ class RiskSets:
         )
         self.times = -distinct
         self.share_gone = (np.arange(len(self.tie)) - self.tie_starts[self.tie]) / sizes[self.tie]
+        if ties == "breslow":
+            self.share_gone[:] = 0
         self.last_at_risk = np.searchsorted(falling, falling[self.events], side="right") - 1
         self.latest_seen = np.searchsorted(distinct, falling)  # Each row's, among `times`.
 
@@ -45,17 +52,33 @@ class RiskSets:
         totals[self.events] -= np.bincount(self.tie, terms * self.share_gone)[self.tie]
         return totals
 
+    def log_likelihood(self, log_ratios: Floats) -> float:
+        log_ratios = _below_zero(log_ratios)
+        return log_ratios[self.events].sum() - np.log(self.sums(np.exp(log_ratios))).sum()
+
+    def expected(self, log_ratios: Floats) -> Floats:
+        """Each row's cumulative hazard at the end of its follow-up."""
+        ratios = np.exp(_below_zero(log_ratios))
+        return ratios * np.maximum(self.spread(1 / self.sums(ratios)), 0)
+
     def baseline(self, log_ratios: Floats) -> tuple[Floats, Floats]:
         """The event times in rising order, and the hazard at each for a log ratio of 0."""
         hazards = np.bincount(self.tie, 1 / self.sums(np.exp(log_ratios[self.rows])))
         return self.times[::-1], hazards[::-1].astype(np.float64)
 
 
-def stratified(time: Floats, event: Flags, strata: Codes | None = None) -> list[RiskSets]:
+def _below_zero(log_ratios: Floats) -> Floats:
+    """Less their largest, so that nothing overflows."""
+    return np.maximum(log_ratios - log_ratios.max(), -300)
+
+
+def stratified(
+    time: Floats, event: Flags, strata: Codes | None = None, ties: Ties = "efron"
+) -> list[RiskSets]:
     """The risk sets of each stratum that has an event."""
     strata = np.zeros(len(time), dtype=np.intp) if strata is None else strata
     members = (np.flatnonzero(strata == each) for each in np.unique(strata[event]))
-    return [RiskSets(time[rows], event[rows], rows) for rows in members]
+    return [RiskSets(time[rows], event[rows], rows, ties) for rows in members]
 
 
 class CoxFit(NamedTuple):
@@ -91,7 +114,7 @@ class CoxProblem:
             score, information = self.derivatives(coefficients)
             score -= penalty * coefficients
             information[np.diag_indices(self.n_terms)] += penalty
-            step = solve_least_squares(information, score)
+            step = _newton_step(information, score, definite=np.min(penalty) > 0)
             if step @ score < stop_below:
                 return CoxFit(coefficients + step, information, value, converged=True)
             while not (trial := objective(coefficients + step)) >= value - 1e-12 * abs(value):
@@ -100,27 +123,47 @@ class CoxProblem:
         return CoxFit(coefficients, information, value, converged=False)
 
     def log_likelihood(self, coefficients: Floats) -> float:
-        total = 0.0
-        for sets, log_ratios in zip(self.strata, self.log_ratios(coefficients), strict=True):
-            total += log_ratios[sets.events].sum() - np.log(sets.sums(np.exp(log_ratios))).sum()
-        return total
+        return sum(map(RiskSets.log_likelihood, self.strata, self.log_ratios(coefficients)))
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """The score and the observed information."""
         score, information = np.zeros(self.n_terms), np.zeros((self.n_terms, self.n_terms))
         parts = zip(self.strata, self.designs, self.log_ratios(coefficients), strict=True)
         for sets, design, log_ratios in parts:
-            ratios = np.exp(log_ratios)
-            totals = sets.sums(ratios)
-            expected = ratios * np.maximum(sets.spread(1 / totals), 0)
-            means = sets.sums(design * ratios) / totals
+            ratios, expected = np.exp(log_ratios), sets.expected(log_ratios)
+            means = sets.sums(design * ratios) / sets.sums(ratios)
             scaled = design * np.sqrt(expected)
             score += design[:, sets.events].sum(axis=1) - design @ expected
             information += scaled @ scaled.T - means @ means.T
         return score, information
 
+    def robust_covariance(self, fit: CoxFit, clusters: Codes) -> Floats:
+        """The sandwich estimate (Lin and Wei, JASA 1989), where a cluster's rows may be alike."""
+        by_cluster = np.zeros((clusters.max() + 1, self.n_terms))
+        parts = zip(self.strata, self.designs, self.log_ratios(fit.coefficients), strict=True)
+        for sets, design, log_ratios in parts:
+            ratios = np.exp(log_ratios)
+            totals = sets.sums(ratios)
+            means = sets.sums(design * ratios) / totals
+            # Score residuals: a row's distance from the risk sets' means, observed less expected.
+            residuals = ratios * np.array([sets.spread(mean / totals) for mean in means])
+            residuals -= design * sets.expected(log_ratios)
+            tied_means = np.add.reduceat(means, sets.tie_starts, axis=1) / np.bincount(sets.tie)
+            residuals[:, sets.events] += design[:, sets.events] - tied_means[:, sets.tie]
+            np.add.at(by_cluster, clusters[sets.rows], residuals.T)
+        influence = by_cluster @ np.linalg.pinv(fit.information)
+        return influence.T @ influence
+
     def log_ratios(self, coefficients: Floats) -> list[Floats]:
         """Each stratum's log hazard ratios, less their largest, so that nothing overflows."""
         pairs = zip(self.designs, self.offsets, strict=True)
-        scores = (coefficients @ design + offset for design, offset in pairs)
-        return [np.maximum(score - score.max(), -300) for score in scores]
+        return [_below_zero(coefficients @ design + offset) for design, offset in pairs]
+
+
+def _newton_step(information: Floats, score: Floats, definite: bool) -> Floats:
+    """Cholesky's method is far quicker, but only a penalty makes sure that it applies."""
+    if definite:
+        _, step, failed = lapack.dposv(information, score)
+        if not failed:
+            return step
+    return solve_least_squares(information, score)
