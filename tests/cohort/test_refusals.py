@@ -160,8 +160,9 @@ def test_every_unreadable_column_has_its_place_and_fixes(tmp_path):
 
 def test_every_unreadable_column_of_new_patients_is_named():
     found = new_problems(load(CLEAN).columns, x=with_word(CLEAN, "age", "volume"))
-    # A saved model's rules cannot be changed, so no setting is offered.
-    assert [(each.places[0].column, each.fixes) for each in found] == [("age", ()), ("volume", ())]
+    assert [each.places[0].column for each in found] == ["age", "volume"]
+    # A saved model's rules cannot be changed, so only the cells can be read otherwise.
+    assert {fix.setting for each in found for fix in each.fixes} == {"recode", "missing"}
 
 
 def test_absent_and_ambiguous_columns_of_new_patients_are_told_together():

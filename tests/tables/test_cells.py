@@ -109,7 +109,7 @@ def test_encode_follows_the_rules_order_and_reports_the_unseen():
         "age": ColumnRule(kind="number", missing=("999",)),
     }
     encoded = encode(pd.DataFrame({"age": [999, 50], "stage ": [1.0, 3.0], "other": "?"}), rules)
-    np.testing.assert_equal(encoded.values, [[0, NAN], [NAN, 50]])
+    np.testing.assert_equal(encoded.values, [[0, NAN], [1, 50]])  # The nearest stage stands in.
     assert encoded.unseen == {"Stage": ["3"]}
     with pytest.raises(InputError, match='lacks: "Stage"'):
         encode(pd.DataFrame({"age": [50]}), rules)
