@@ -18,6 +18,8 @@ from prognofuse.recipes import RECIPES
 HORIZON = 60.0
 DEFAULTS = ("auto", "cox")
 MOST_MOVED, MOST_OFF = 0.04, 0.03
+# The two long searches are cut short. Everything else has its defaults.
+BUDGETS = {"pso-rf": {"n_rounds": 15}, "iabc-del": {"n_sources": 2, "n_rounds": 1, "depth": (1, 2)}}
 _EVENT_RATE = 0.0062  # A month, for an average patient.
 
 
@@ -83,7 +85,7 @@ def errors(recipe: str, setting: str, n: int, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     known, new = SETTINGS[setting](n, rng), SETTINGS[setting](6000, rng)
     model = make_model(recipe, kind="time-to-event", horizon=HORIZON, random_state=seed)
-    model.fit(known.frame, known.y)
+    model.set_params(**BUDGETS.get(recipe, {})).fit(known.frame, known.y)
     plain, unmarked, marked = (
         model.predict_risk(frame, [HORIZON])[:, 0]
         for frame in (new.frame, new.frame.assign(marker=0), new.frame.assign(marker=1))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from prognofuse.learn.core.classifier import NodeClassifier, read_training
+from prognofuse.learn.core.classifier import NodeClassifier
 from prognofuse.learn.core.data import Floats, Integers, Rows
 from prognofuse.learn.core.export import regression_node
 from prognofuse.learn.core.splits import inner_splits
@@ -44,28 +44,37 @@ class RidgeLogistic(NodeClassifier):
     random_state: int | None = None
 
     def fit_chances(self, rows: Rows, chances: Floats) -> Self:
-        """Learn from each row's chance of the second of two classes. `rows.y` only deals folds."""
-        self._fit(*read_training(self, rows.X, rows.y, rows.groups), chances[None])
+        """Learn from each row's chance of the second of two classes, by which `rows.y` was drawn.
+
+        The draws choose the penalty. Chances that a model gave are smooth in the columns, so they
+        would reward a fit for copying that model's noise.
+        """
+        self.fit(rows.X, rows.y, rows.groups)
+        self._fit_best(rows.X, chances[None], [self.penalty_], tests=[])
         return self
 
-    def _fit(
-        self, X: Floats, y: Integers, groups: np.ndarray | None, observed: np.ndarray | None = None
-    ) -> None:
-        """Walk from strong penalties to weak ones until the held-out loss keeps rising."""
+    def _fit(self, X: Floats, y: Integers, groups: np.ndarray | None) -> None:
         if self.penalty is not None and not self.penalty > 0:
             raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
+        tests = [test for _, test in inner_splits(y, groups, self.n_splits, self.random_state)]
+        observed = y == np.arange(1, len(self.classes_))[:, None]
+        self._fit_best(
+            X, observed, list(PENALTIES) if self.penalty is None else [self.penalty], tests
+        )
+
+    def _fit_best(
+        self, X: Floats, observed: np.ndarray, penalties: list[float], tests: list[Integers]
+    ) -> None:
+        """Walk from strong penalties to weak ones until the held-out loss keeps rising."""
         scores, axes = principal_axes(X)
         n_classes = len(self.classes_)
-        design = np.vstack([np.ones(len(y)), scores.T])
-        observed = y == np.arange(1, n_classes)[:, None] if observed is None else observed
-        problem = LogisticProblem(design, observed, np.ones(len(y)))
-        tests = [test for _, test in inner_splits(y, groups, self.n_splits, self.random_state)]
+        design = np.vstack([np.ones(len(X)), scores.T])
+        problem = LogisticProblem(design, observed, np.ones(len(X)))
         # The penalty falls on each class's distance from the mean, so it treats all classes alike.
         across_classes = 2 * (np.eye(n_classes - 1) - 1 / n_classes)
 
         losses: list[float] = []
         fits: list[Floats] = []
-        penalties = PENALTIES if self.penalty is None else [self.penalty]
         for penalty in penalties:
             by_term = np.diag(np.append(_INTERCEPT_PENALTY, np.full(axes.shape[1], penalty)))
             matrix: np.ndarray = np.kron(across_classes, by_term)
