@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from sklearn.utils import check_random_state
 
+from prognofuse.learn.bayes.blending import budget, columns_tried, row_worth, student_prior
 from prognofuse.learn.bayes.columns import Columns, forest_inputs, prepare_views
 from prognofuse.learn.bayes.regression import fit_regression
 from prognofuse.learn.calibrated import floored_log
@@ -17,10 +18,7 @@ from prognofuse.predictor.nodes import Concat, Linear, Link, chain
 PRIOR_WEIGHTS = np.array([0.6, 0.35])  # Regression, forest. A sum below 1 shrinks the risks.
 # The prior lets weight pass from one member to the other, and lets both grow or shrink together.
 _PRIOR_AXES = 0.1 * np.array([[1, -1], PRIOR_WEIGHTS])
-_PRIOR_PRECISION = np.linalg.inv(_PRIOR_AXES.T @ _PRIOR_AXES)
-_PRIOR_DEGREES = 4
 _FOREST_FLOOR = 0.02
-_MOST_TRIED = 20
 
 
 @dataclass(eq=False, repr=False)
@@ -57,15 +55,14 @@ class Blend(NodeClassifier):
         counts = _effective_counts(y, units)
         data = Columns.learn(X, against_the_rest(y), views, counts.sum())
 
-        # Sampling noise matters less, and costs more, as patients grow in number.
-        budget = self.effort * np.clip(np.sqrt(1000 / len(y)), 0.15, 1)
-        regression = fit_regression(data, y, units, counts, max(20, int(800 * budget)), seed)
+        share = budget(self.effort, len(y))
+        regression = fit_regression(data, y, units, counts, max(20, int(800 * share)), seed)
         reduce = forest_inputs(data)
         reduced = reduce(data.values)
         forest = Forest(
-            max(10, int(300 * budget)),
+            max(10, int(300 * share)),
             min_samples_leaf=max(3, int(0.3 * np.sqrt(len(y)))),
-            max_features=int(np.clip(round(0.4 * reduced.shape[1]), 1, _MOST_TRIED)),
+            max_features=columns_tried(0.4, reduced.shape[1]),
             oob_risks=True,
             random_state=seed,
         ).fit(reduced, y, groups=units)
@@ -73,7 +70,7 @@ class Blend(NodeClassifier):
         to_log = floored_log(_FOREST_FLOOR, np.bincount(y))
         held_out = np.stack([Link(link="log")(regression.held_out), to_log(forest.oob_risks_)])
         self.weights_, shifts = fit_log_pool(
-            held_out, y, counts, start=PRIOR_WEIGHTS, bounds=(0, np.inf), penalty=_student_prior
+            held_out, y, counts, start=PRIOR_WEIGHTS, bounds=(0, np.inf), penalty=_pool_prior
         )
         members = (
             chain(regression.node, Link(link="log")),
@@ -88,11 +85,7 @@ class Blend(NodeClassifier):
 
 
 def _effective_counts(y: Integers, units: Integers) -> Floats:
-    """How much of an independent patient each row is worth: 1 over its group's design effect.
-
-    That is `1 + (size - 1) * ICC` (Kish, Survey Sampling, 1965). The ICC is how much more often
-    than by chance two rows of one group have the same class.
-    """
+    """Rows' worth, where the ICC is how much more often than by chance a group's classes agree."""
     sizes = np.bincount(units)
     n_pairs = (sizes * (sizes - 1)).sum()
     if n_pairs == 0:
@@ -101,19 +94,10 @@ def _effective_counts(y: Integers, units: Integers) -> Floats:
     np.add.at(by_class, (units, y), 1)
     agreement = (by_class * (by_class - 1)).sum() / n_pairs
     by_chance = np.square(class_shares(y)).sum()
-    icc = np.clip((agreement - by_chance) / (1 - by_chance), 0, 1)
-    return 1 / (1 + icc * (sizes[units] - 1))
+    return row_worth((agreement - by_chance) / (1 - by_chance), units)
 
 
-def _student_prior(parameters: Floats) -> tuple[float, Floats]:
-    """The negative log density of a bivariate Student's t on the weights, and its gradient.
-
-    It holds the weights against weak evidence, and yields to strong. The shifts are free.
-    """
-    weights, shifts = parameters[:2], parameters[2:]
-    deviation = weights - PRIOR_WEIGHTS
-    squared_distance = deviation @ _PRIOR_PRECISION @ deviation
-    exponent = (_PRIOR_DEGREES + 2) / 2
-    cost = exponent * np.log(1 + squared_distance / _PRIOR_DEGREES)
-    gradient = 2 * exponent * _PRIOR_PRECISION @ deviation / (_PRIOR_DEGREES + squared_distance)
-    return cost, np.append(gradient, np.zeros_like(shifts))
+def _pool_prior(parameters: Floats) -> tuple[float, Floats]:
+    """The prior's cost and gradient. The shifts, which follow the two weights, are free."""
+    cost, gradient = student_prior(parameters[:2] - PRIOR_WEIGHTS, _PRIOR_AXES)
+    return cost, np.append(gradient, np.zeros_like(parameters[2:]))

@@ -1,130 +1,190 @@
 """A Bayesian Cox regression and a survival forest, weighted by their held-out hazard ratios."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognofuse.learn.bayes import gibbs, hazard_regression
+from prognofuse.learn.bayes import gibbs
+from prognofuse.learn.bayes.blending import budget, columns_tried, row_worth, student_prior
 from prognofuse.learn.bayes.columns import Columns, forest_inputs, prepare_views
-from prognofuse.learn.bayes.hazard_regression import Member, Patients, drift_terms, fit_score
-from prognofuse.learn.bayes.terms import all_terms
-from prognofuse.learn.core.data import Floats, Layout, unit_codes
-from prognofuse.learn.forest.survival import SurvivalForest
+from prognofuse.learn.bayes.hazard_regression import (
+    Member,
+    Patients,
+    drifting_terms,
+    fit_drift,
+    fit_steady,
+    steady_terms,
+)
+from prognofuse.learn.core.data import Floats, Integers, Layout, unit_codes
+from prognofuse.learn.forest import SurvivalForest
 from prognofuse.learn.survival.baseline import fit_incidence, n_causes
-from prognofuse.learn.survival.periods import Periods, choose_cuts
+from prognofuse.learn.survival.follow_up import as_follow_up
+from prognofuse.learn.survival.periods import LEAST_EVENTS, Periods, choose_cuts
 from prognofuse.measure.survival import EVENT
 from prognofuse.predictor.nodes import Concat, Linear, Node, chain
 
-PRIOR_WEIGHTS = np.array([0.6, 0.45, 0.7, 0.5])
-_PRIOR_AXES = np.array([[0.1, -0.1, 0, 0], [0.06, 0.045, 0, 0], [0, 0, 0.3, 0], [0, 0, 0, 0.3]])
-_PRIOR_PRECISION = np.linalg.inv(_PRIOR_AXES.T @ _PRIOR_AXES)
+# Of the regression's and the forest's steady parts, then of how each changes between periods.
+PRIOR_WEIGHTS = np.array([0.65, 0.4, 0.7, 0.5])
+_PRIOR_AXES = np.array(
+    [
+        [0.15, -0.15, 0, 0],  # Weight passes from one member to the other.
+        [0.08, 0.05, 0, 0],  # Both grow or shrink together.
+        [0, 0, 0.3, 0],
+        [0, 0, 0, 0.3],
+    ]
+)
+_MOST_LEAVES = 1000  # Of a tree, which bounds the model file.
 
 
 @dataclass(eq=False, repr=False)
 class HazardBlend(BaseEstimator):
+    """Add the log hazard ratios of a Bayesian Cox regression and a survival forest.
+
+    Each cause has its own pair, and a ratio for each period of follow-up. The weights and the
+    baseline hazards are fitted to held-out ratios, so they suit new patients. Empty cells are
+    allowed.
+
+    Parameters
+    ----------
+    layout : Layout, default=None
+        What the columns are. By default they are one view of numbers.
+    effort : float, default=1.0
+        Multiplies the sampler's sweeps and the forest's trees.
+    random_state : int, default=None
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (2,)
+        Of the regression and of the forest, in the event's hazard.
+    cuts_ : ndarray of shape (n_periods - 1,)
+        The times that divide the periods.
+    """
+
     layout: Layout | None = None
     _: KW_ONLY
     effort: float = 1.0
     random_state: int | None = None
 
-    def fit(self, X: Floats, y: NDArray, groups: NDArray | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: Any, groups: ArrayLike | None = None) -> Self:
+        """Learn from the training rows. Whatever is held out takes its whole group with it."""
+        rows = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        y = as_follow_up(y)
+        check_consistent_length(rows, y, groups)
         seed = check_random_state(self.random_state).randint(2**30)
-        prepare, views = prepare_views(X, self.layout)
-        units = unit_codes(groups, len(y))
-        cuts = choose_cuts(y["time"][y["status"] == EVENT])
-        causes = [Periods(y, cause + 1, cuts) for cause in range(n_causes(y))]
-        residuals = np.array([(c.observed - c.expected()).sum(axis=1) for c in causes])
-        patients = Patients(units, _effective_counts(residuals, units))
-        data = Columns.learn(prepare.transform(X), residuals, views, patients.counts.sum())
-        budget = self.effort * np.clip(np.sqrt(1000 / len(y)), 0.15, 1)
-        sweeps = max(20, int(400 * budget))
-        terms, drifting = all_terms(data), drift_terms(data)
-        reduce = forest_inputs(data)
-        reduced = reduce(data.values)
-        gibbs.set_seed(seed)
-        nodes, held_out, weights = [], [], []
-        for status, periods in enumerate(causes, 1):
-            steady = fit_score(
-                terms,
-                Periods(y, status),
-                patients,
-                sweeps,
-                loading=np.ones(1),
-                scale=hazard_regression.SCALE,
-            )
-            drift = fit_score(
-                drifting,
-                periods,
-                patients,
-                sweeps // 2,
-                offset=steady.held_out,
-                loading=periods.clock,
-            )
-            forest = SurvivalForest(
-                max(10, int(300 * budget)),
-                min_samples_leaf=max(5, int(0.4 * np.sqrt(len(y)))),
-                max_features=int(np.clip(round(0.3 * reduced.shape[1]), 1, 20)),
-                oob_risks=True,
-                random_state=seed,
-                status=status,
-                cuts=cuts,
-            ).fit(reduced, y, groups=units)
-            members = [
-                steady,
-                drift,
-                Member(chain(reduce, forest.to_node()), forest.oob_log_ratios_),
-            ]
-            scores = np.hstack([member.held_out for member in members])
-            own, pool = _fit_pool(scores, periods, patients.counts.mean())
-            nodes.append(chain(Concat(parts=tuple(member.node for member in members)), pool))
-            held_out.append(pool(scores))
+        self.cuts_ = choose_cuts(y["time"][y["status"] == EVENT])
+        causes = [Periods(y, cause + 1, self.cuts_) for cause in range(n_causes(y))]
+
+        residuals, units = _residuals(causes), unit_codes(groups, len(y))
+        patients = Patients(units, row_worth(_agreement(residuals, units), units))
+        prepare, views = prepare_views(rows, self.layout)
+        data = Columns.learn(prepare.transform(rows), residuals, views, patients.worth.sum())
+        regressions = self._fit_regressions(data, y, causes, patients, seed)
+        forests = self._fit_forests(data, y, units, seed)
+
+        pools, weights = [], []
+        for periods, regression, forest in zip(causes, regressions, forests, strict=True):
+            pool, own = _fit_pool(_side_by_side(regression, forest), periods, patients.worth.mean())
+            pools.append(pool)
             weights.append(own)
+        ratios = _side_by_side(*pools)
+        incidence = fit_incidence(ratios.held_out, y, self.cuts_)
         self.weights_ = weights[0][:2]
-        incidence = fit_incidence(np.hstack(held_out), y, cuts)
-        self.node_ = chain(prepare.to_node(), data.curves, Concat(parts=tuple(nodes)), incidence)
+        self.node_ = chain(prepare.to_node(), data.curves, ratios.node, incidence)
         return self
 
     def to_node(self) -> Node:
+        check_is_fitted(self)
         return self.node_
 
+    def _fit_regressions(
+        self, data: Columns, y: NDArray, causes: list[Periods], patients: Patients, seed: int
+    ) -> list[Member]:
+        """For each cause, the steady part and the drift."""
+        sweeps = max(20, int(300 * budget(self.effort, len(y))))
+        steady_design, drifting_design, members = steady_terms(data), drifting_terms(data), []
+        gibbs.set_seed(seed)
+        for status, periods in enumerate(causes, start=EVENT):
+            steady = fit_steady(steady_design, Periods(y, status), patients, sweeps)
+            drift = fit_drift(drifting_design, periods, steady, patients, max(20, sweeps // 2))
+            members.append(_side_by_side(steady, drift))
+        return members
 
-def _effective_counts(residuals: Floats, units: NDArray) -> Floats:
+    def _fit_forests(self, data: Columns, y: NDArray, units: Integers, seed: int) -> list[Member]:
+        """For each cause, the log hazard ratio in each period."""
+        reduce, members = forest_inputs(data), []
+        reduced = reduce(data.values)
+        for cause in range(n_causes(y)):
+            forest = SurvivalForest(
+                max(10, int(300 * budget(self.effort, len(y)))),
+                min_samples_leaf=max(5, int(0.4 * np.sqrt(len(y))), len(y) // _MOST_LEAVES),
+                max_features=columns_tried(0.3, reduced.shape[1]),
+                oob_risks=True,
+                random_state=seed,
+                status=cause + 1,
+                cuts=self.cuts_,
+            ).fit(reduced, y, groups=units)
+            members.append(Member(chain(reduce, forest.to_node()), forest.oob_log_ratios_))
+        return members
+
+
+def _side_by_side(*members: Member) -> Member:
+    node = Concat.model_validate({"parts": [member.node for member in members]})
+    return Member(node, np.hstack([member.held_out for member in members]))
+
+
+def _residuals(causes: list[Periods]) -> Floats:
+    """Rows of observed less expected events, whose ties to a column are its log-rank tests.
+
+    The event has a plain row and one weighted by time, for hazards that cross. A competing
+    cause has a row unless it is so rare that chance would pick its columns.
+    """
+    event, *others = (periods.observed - periods.expected() for periods in causes)
+    rows = [event.sum(axis=1), event @ causes[0].clock]
+    for periods, excess in zip(causes[1:], others, strict=True):
+        if periods.observed.sum() >= LEAST_EVENTS:
+            rows.append(excess.sum(axis=1))
+    return np.array(rows)
+
+
+def _agreement(residuals: Floats, units: Integers) -> float:
+    """The intraclass correlation: the mean product of two rows of a group, over the variance."""
     sizes = np.bincount(units)
-    n_pairs = (sizes * (sizes - 1)).sum()
-    if n_pairs == 0:
-        return np.ones(len(units))
-    products = sum(np.square(np.bincount(units, each)).sum() - each @ each for each in residuals)
-    icc = np.clip(products / n_pairs / max(residuals.var(axis=1).sum(), 1e-12), 0, 1)
-    return 1 / (1 + icc * (sizes[units] - 1))
+    n_pairs, variance = (sizes * (sizes - 1)).sum(), residuals.var(axis=1).sum()
+    if n_pairs == 0 or variance == 0:
+        return 0.0
+    products = sum(np.square(np.bincount(units, row)).sum() - row @ row for row in residuals)
+    return products / n_pairs / variance
 
 
-def _fit_pool(scores: Floats, periods: Periods, worth: float) -> tuple[Floats, Linear]:
-    n_periods = len(periods.clock)
-    events = periods.observed.sum(axis=0)
-    mean = np.outer(events / max(events.sum(), 1), np.ones(n_periods))
-    parts = np.zeros((4, 2 + n_periods, n_periods))
-    parts[0, 0], parts[1, 2:], parts[2, 1], parts[3, 2:] = (
-        1,
-        mean,
-        periods.clock,
-        np.eye(n_periods) - mean,
-    )
+def _fit_pool(members: Member, periods: Periods, worth: float) -> tuple[Member, Floats]:
+    """One cause's log hazard ratios, and the weights that maximise their held-out posterior."""
+    scores, parts = members.held_out, _pool_parts(periods)
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         log_likelihood, expected = periods.evaluate(scores @ np.tensordot(weights, parts, 1))
         slope = np.tensordot(parts, scores.T @ (periods.observed - expected), 2)
-        deviation = weights - PRIOR_WEIGHTS
-        distance = deviation @ _PRIOR_PRECISION @ deviation
-        return 4 * np.log1p(
-            distance / 4
-        ) - worth * log_likelihood, 8 * _PRIOR_PRECISION @ deviation / (
-            4 + distance
-        ) - worth * slope
+        penalty, gradient = student_prior(weights - PRIOR_WEIGHTS, _PRIOR_AXES)
+        return penalty - worth * log_likelihood, gradient - worth * slope
 
-    weights = minimize(cost, PRIOR_WEIGHTS, jac=True, method="L-BFGS-B", bounds=[(0, None)] * 4).x
-    return weights, Linear(weights=np.tensordot(weights, parts, 1), intercept=np.zeros(n_periods))
+    bounds = [(0, None)] * len(parts)
+    weights = minimize(cost, PRIOR_WEIGHTS, jac=True, method="L-BFGS-B", bounds=bounds).x
+    pool = Linear(weights=np.tensordot(weights, parts, 1), intercept=np.zeros(len(periods.clock)))
+    return Member(chain(members.node, pool), pool(scores)), weights
+
+
+def _pool_parts(periods: Periods) -> Floats:
+    """For each weight, a matrix from the scores (steady, drift, the forest's) to the periods."""
+    n_periods = len(periods.clock)
+    mean_over_periods = np.outer(periods.shares, np.ones(n_periods))
+    parts = np.zeros((len(PRIOR_WEIGHTS), 2 + n_periods, n_periods))
+    parts[0, 0] = 1
+    parts[1, 2:] = mean_over_periods
+    parts[2, 1] = periods.clock
+    parts[3, 2:] = np.eye(n_periods) - mean_over_periods
+    return parts

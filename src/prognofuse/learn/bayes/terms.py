@@ -9,7 +9,8 @@ from prognofuse.learn.bayes.columns import WIDE, Columns, View
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.predictor.nodes import Node, Products, chain
 
-_MOST_AXES, _MOST_BENT, _MOST_PAIRED = 1000, 100, 28
+MOST_PAIRED = 28
+_MOST_AXES, _MOST_BENT = 1000, 100
 _CELLS_AT_ONCE = 2**21
 
 
@@ -20,7 +21,7 @@ class Prior(NamedTuple):
     odds: tuple[float, float, float]
 
 
-def diffuse_prior(share: float) -> Prior:
+def _diffuse_prior(share: float) -> Prior:
     """For the standard deviation of a view's whole score: slight, moderate or strong."""
     return Prior((0.1 * share, 0.4 * share, share), (0.5, 1, 1))
 
@@ -79,7 +80,7 @@ class Terms(NamedTuple):
         return weights, posterior[:, 0] - posterior @ self.centre
 
 
-def all_terms(data: Columns, most_paired: int = _MOST_PAIRED) -> Terms:
+def all_terms(data: Columns, most_paired: int = MOST_PAIRED) -> Terms:
     """Main effects, bends, and the products of the strongest columns."""
     expand, extra = _bends_and_pairs(data, most_paired)
     return Terms.of(data.values, expand, [*_main_effects(data), *extra])
@@ -95,10 +96,10 @@ def _main_effects(data: Columns) -> Iterator[Block]:
     most_columns = max(WIDE, len(data.values))
     diffuse = [view for view in data.views if view.n_factors or len(view.columns) <= most_columns]
     for view in diffuse:
-        yield _ridge(view, diffuse_prior(len(diffuse) ** -0.75))
+        yield _ridge(view, _diffuse_prior(len(diffuse) ** -0.75))
     if len(diffuse) > 1:
         joined = np.unique(np.concatenate([view.columns for view in diffuse]))
-        yield _ridge(View.of(data.values, joined), diffuse_prior(1))
+        yield _ridge(View.of(data.values, joined), _diffuse_prior(1))
 
 
 def _ridge(view: View, prior: Prior) -> Block:

@@ -1,5 +1,6 @@
-"""A compiled forest whose smaller relatives can be cut from it instead of grown."""
+"""A compiled forest, for classes or hazards. Smaller classifiers can be cut from a larger."""
 
 from prognofuse.learn.forest.classifier import Forest
+from prognofuse.learn.forest.survival import SurvivalForest
 
-__all__ = ["Forest"]
+__all__ = ["Forest", "SurvivalForest"]

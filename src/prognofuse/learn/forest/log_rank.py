@@ -15,6 +15,7 @@ from numba import int64, uint64
 from prognofuse.learn.forest.kernels import Array, helper, lowest_bit
 
 ROWS, EXPECTED, EXCESS, TREND = range(4)  # The columns of `here` and of a histogram.
+_TREND_WEIGHT = 0.5  # Hazards differ in level more often than they cross.
 
 
 @helper
@@ -25,7 +26,7 @@ def open_node(
 
     Returns its weight, and whether it is to be split.
     """
-    expected, least_events, _ = hazards
+    expected, least_events = hazards
     here, total, scratch = sums[0], sums[1], sums[2]
     n_periods = expected.shape[1]
     observed, due = total[: n_periods + 1], total[n_periods + 1 :]
@@ -120,10 +121,10 @@ def _best_cut(
 ) -> tuple[float, int, int]:
     """The best gain and the bins on either side of it; clears `histogram` and `present`.
 
-    The gain is proportional to the sum of the two scores' chi-squares. It is -1 if no cut leaves
-    enough rows and expected events on each side, and -2 if all rows share a bin.
+    The gain is a weighted sum of the two scores' chi-squares, up to a factor. It is -1 if no cut
+    leaves enough rows and expected events on each side, and -2 if all rows share a bin.
     """
-    _, least_events, trend_weight = hazards
+    _, least_events = hazards
     best, below, above, previous = -1.0, 0, 0, 0
     passed = n_left = due = excess = trend = 0.0
     for block in range(len(present)):
@@ -133,7 +134,7 @@ def _best_cut(
             word &= word - uint64(1)
             n_left = passed
             if sizes[0] <= n_left <= sizes[1] and least_events <= due <= events - least_events:
-                gain = (excess * excess + trend_weight * trend * trend) / (due * (events - due))
+                gain = (excess * excess + _TREND_WEIGHT * trend * trend) / (due * (events - due))
                 if gain > best:
                     best, below, above = gain, previous, int64(code)
             passed += histogram[code, ROWS]

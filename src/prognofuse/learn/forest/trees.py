@@ -39,7 +39,6 @@ class Hazards(NamedTuple):
 
     expected: NDArray[np.float64]  # Events: rows x periods.
     least_events: float  # Expected on each side of a split. Above 0.
-    trend_weight: float
 
 
 class Trees(NamedTuple):

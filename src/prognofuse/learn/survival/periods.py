@@ -7,12 +7,14 @@ from prognofuse.learn.core.data import Floats
 from prognofuse.learn.survival.baseline import period_risk_sets
 from prognofuse.predictor.incidence import LARGEST_LOG_RATIO
 
-_MOST_PERIODS, _LEAST_EVENTS = 4, 15
+LEAST_EVENTS = 15  # Of a period.
+_MOST_PERIODS = 4
+_LEAST_VARIANCE = 0.25  # That of two even periods. A rare cause's events may all fall in one.
 
 
 def choose_cuts(event_times: Floats) -> Floats:
     """Divide follow-up into up to four periods, with equally many events and enough in each."""
-    n_periods = min(_MOST_PERIODS, len(event_times) // _LEAST_EVENTS)
+    n_periods = min(_MOST_PERIODS, len(event_times) // LEAST_EVENTS)
     if n_periods < 2:
         return np.empty(0)
     cuts = np.quantile(event_times, np.arange(1, n_periods) / n_periods, method="inverted_cdf")
@@ -29,6 +31,8 @@ class Periods:
     ----------
     observed : ndarray
         1 in the period of a patient's event.
+    shares : ndarray of shape (n_periods,)
+        Each period's share of the events.
     clock : ndarray of shape (n_periods,)
         The periods' ranks, with mean 0 and variance 1 over the events.
     """
@@ -39,9 +43,9 @@ class Periods:
         for period, sets in enumerate(self._risk_sets):
             self.observed[sets.rows[sets.events], period] = 1
         events = self.observed.sum(axis=0)
-        shares = events / max(events.sum(), 1)
-        ranks = np.arange(len(events)) - shares @ np.arange(len(events))
-        self.clock = ranks / np.sqrt(max(shares @ ranks**2, 0.25))
+        self.shares = events / max(events.sum(), 1)
+        ranks = np.arange(len(events)) - self.shares @ np.arange(len(events))
+        self.clock = ranks / np.sqrt(max(self.shares @ ranks**2, _LEAST_VARIANCE))
 
     def expected(self, log_ratios: Floats | float = 0.0) -> Floats:
         """The events that these log hazard ratios predict. Each period's sum to those observed."""
