@@ -23,7 +23,7 @@ def with_remarks(remarks):
 
 @pytest.fixture(scope="module")
 def remarked():
-    frames = with_remarks([REMARKS[0], *REMARKS, "T4b"])  # The first two rows are one family's.
+    frames = with_remarks([REMARKS[0], *REMARKS])  # The first two rows are one family's.
     return study(frames, models=["logistic"], holdout=0.3, group="家庭")
 
 
@@ -34,8 +34,8 @@ def test_a_study_withholds_them(remarked):
     stored, shown = remarked.results.model_dump_json(), compose(remarked.results, "zh")
     assert [remark for remark in REMARKS if remark in stored] == []
     assert "备注" in [curve.column for curve in remarked.results.explanation.risk_curves]
-    assert {"复查", "T4b", "•••1", "•••4"} <= reading.table(shown, "baseline-outcome").keys()
-    assert "••• 开头的类别" in reading.section_text(shown, "cautions")
+    assert {"复查", "•••"} <= reading.table(shown, "baseline-outcome").keys()
+    assert "已合并为“•••”" in reading.section_text(shown, "cautions")
 
 
 def test_an_evaluation_withholds_them_too(remarked, tmp_path):

@@ -41,6 +41,8 @@ FINDINGS: dict[str, Severity] = {
     "horizons_chosen": "note",
     "dates_without_day": "note",
     "missing_view": "note",
+    "pooled_categories": "note",
+    "few_values": "note",
     "ids_respelt": "note",
     "no_id_column": "note",
     "patients_in_columns": "note",

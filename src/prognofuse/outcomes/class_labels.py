@@ -10,9 +10,9 @@ from prognofuse.errors import InputError
 from prognofuse.measure.statistic import Codes
 from prognofuse.messages import Fix
 from prognofuse.outcomes.base import OutcomeColumns
-from prognofuse.outcomes.event_words import NO, YES, evident_event
+from prognofuse.outcomes.event_words import evident_event
 from prognofuse.tables.values.series import in_order
-from prognofuse.tables.values.text import level_key
+from prognofuse.tables.values.text import NO, YES, level_key
 
 MAX_CLASSES = 20
 _NINES = re.compile(r"-?9+")

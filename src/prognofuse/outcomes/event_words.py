@@ -3,10 +3,8 @@
 import re
 
 from prognofuse.tables.values.names import words
-from prognofuse.tables.values.text import clean, level_key
+from prognofuse.tables.values.text import NO, YES, clean, level_key
 
-YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui", "checked"}
-NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non", "unchecked"}
 _EVENT = re.compile(
     r"\+|positive|pos|present|event|case|dead|died|death|deceased|relapsed?|recurrence|recurred"
     r"|progressed|progression|recurred/progressed|malignant|tot|verstorben"

@@ -221,7 +221,7 @@ class Recipe(BaseEstimator):
         steps = self.view_steps or {}
         read = [name for of_view in steps.values() for step in of_view for name in step.reads]
         encoder = Encoder.learn(frame, self.views, read)
-        rows = encoder(frame)
+        rows = encoder.training_rows(frame)
         ranges = encoder.ranges(rows)
         unknown = [view for view in steps if view not in encoder.layout.views]
         problems = [message("recipe.step_view_absent", view=view) for view in unknown]

@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Literal
 
@@ -45,7 +44,6 @@ def summarise(
     The first of `runs` is the primary recipe, and the first of `schemes` the main validation.
     """
     require_shareable(cohort)
-    runs = [replace(run, model=run.model and cohort.marked(run.model)) for run in runs]
     main, tested = next(iter(schemes)), tested_rows(runs[0].folds)
     labels = {text: said for run in runs for f in run.folds for text, said in f.labels.items()}
     results = schema.Results(

@@ -1,74 +1,56 @@
-"""Keep one patient's own text out of the results and the model file.
+"""Keep the text of single patients out of the fits, the results and the model file."""
 
-A column of remarks that is mostly "none" is read as a category, and each remark becomes a level.
-"""
-
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from prognofuse.cohort import Cohort
-from prognofuse.predictor import Model
-from prognofuse.tables import Column
-
-MARK = "•••"
-_CODE = re.compile(r"[\x20-\x7e]{1,4}")  # Such as T4b, which names nobody.
-
-Marks = Mapping[str, Mapping[str, str]]  # column -> level -> its stand-in
-
-
-def stand_ins(levels: Sequence[str], counts: Sequence[int], fewest: int = 2) -> list[str]:
-    """The levels, with a numbered mark for each whose count is below `fewest`."""
-    pairs = zip(levels, counts, strict=True)
-    rare = [level for level, n in pairs if n < fewest and not _CODE.fullmatch(level)]
-    marks = {level: f"{MARK}{number}" for number, level in enumerate(rare, 1)}
-    return [marks.get(level, level) for level in levels]
+from prognofuse.cohort import Cohort, Finding
+from prognofuse.cohort.findings import finding
+from prognofuse.messages import Fix
+from prognofuse.tables.values.pooling import FEWEST_PATIENTS, pool
 
 
 @dataclass(frozen=True)
 class Shareable(Cohort):
-    """A cohort in which every level of a single patient has given way to its mark.
+    """A cohort in which the rare categories of each column are pooled.
 
-    Results and model cards are made from this type alone, so no part of them can hold such text.
+    Models are fitted to this type, and results and model cards are made from it alone, so no part
+    of them can hold such text.
     """
 
-    _marks: Marks = field(default_factory=dict, repr=False)
-
     @classmethod
-    def of(cls, cohort: Cohort) -> Self:
+    def of(cls, cohort: Cohort, elsewhere: Mapping[str, Mapping[str, int]] | None = None) -> Self:
+        """`elsewhere` counts further patients by column and level, such as a model's own."""
         owners = np.arange(len(cohort.ids)) if cohort.groups is None else cohort.groups
         owner = pd.factorize(owners)[0]
-        frame, marks = cohort.frame.copy(deep=False), {}
+        frame, columns = cohort.frame.copy(deep=False), dict(cohort.columns)
         for key, column in cohort.columns.items():
-            if levels := column.rule.levels:
-                codes = cohort.frame[key].array.codes
-                pairs = pd.unique((owner * len(levels) + codes)[codes >= 0])  # patient and level
-                patients = np.bincount(pairs % len(levels), minlength=len(levels))
-                if (shown := stand_ins(levels, patients.tolist())) != list(levels):
-                    frame[key] = frame[key].cat.rename_categories(shown)
-                    marks[key] = dict(zip(levels, shown, strict=True))
-        withheld = {"frame": frame, "columns": _renamed(cohort.columns, marks), "unseen": {}}
-        return cls(**vars(cohort) | withheld, _marks=marks)
+            if not (levels := column.rule.levels):
+                continue
+            codes, others = cohort.frame[key].array.codes, (elsewhere or {}).get(key, {})
+            pairs = pd.unique((owner * len(levels) + codes)[codes >= 0])  # patient and level
+            patients = np.bincount(pairs % len(levels), minlength=len(levels))
+            patients += [others.get(level, 0) for level in levels]
+            rule, recoded = pool(column.rule, patients, column.name)
+            if rule.levels != levels:
+                frame[key] = pd.Categorical.from_codes(np.append(recoded, -1)[codes], rule.levels)
+                columns[key] = column.model_copy(update={"rule": rule})
+        return cls(**vars(cohort) | {"frame": frame, "columns": columns, "unseen": {}})
 
-    def marked(self, model: Model) -> Model:
-        """A model with the same marks. A new patient with such a level then counts as empty."""
-        return model.model_copy(update={"columns": _renamed(model.columns, self._marks)})
+
+def pooling_findings(cohort: Cohort, shareable: Shareable) -> list[Finding]:
+    """A note of the columns in which categories were pooled."""
+    keys = [key for key, column in cohort.columns.items() if shareable.columns[key] is not column]
+    if not keys:
+        return []
+    fix = Fix("types", {keys[0]: "category"})
+    return [finding("pooled_categories", fix, columns=keys, least=FEWEST_PATIENTS)]
 
 
 def require_shareable(cohort: Cohort) -> None:
     """For callers that no type checker has seen."""
     if not isinstance(cohort, Shareable):
         raise TypeError("Results are made from a Shareable cohort.")
-
-
-def _renamed(columns: Mapping[str, Column], marks: Marks) -> dict[str, Column]:
-    renamed = dict(columns)
-    for key, shown in marks.items():
-        rule = columns[key].rule
-        rule = rule.model_copy(update={"levels": tuple(shown[level] for level in rule.levels)})
-        renamed[key] = columns[key].model_copy(update={"rule": rule})
-    return renamed

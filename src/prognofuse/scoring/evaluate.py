@@ -1,13 +1,14 @@
 """External validation: a saved model scored on new patients, without refitting."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prognofuse import report
-from prognofuse.cohort import Cohort, load_cohort
+from prognofuse.cohort import load_cohort
 from prognofuse.cohort.findings import stops
 from prognofuse.cohort.reading.sources import open_tables
 from prognofuse.errors import InputError, refuse_any
@@ -64,15 +65,18 @@ def evaluate(
         if recalibration:
             copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
         run = _as_run(model, card, risks)
+        shareable = Shareable.of(cohort, shift.development_counts(card))
         results = summarise(
-            Shareable.of(cohort),
+            shareable,
             [run],
             schemes={schema.EXTERNAL: "external"},
             settings=settings,
             seed=seed,
             subgroups=subgroups,
         )
-        results = _against_development(results, spec, cohort, card, model_path.name, gain)
+        results = _against_development(
+            results, spec, replace(shareable, unseen=cohort.unseen), card, model_path.name, gain
+        )
         with folder.publishing(job) as scratch:
             results.save(scratch / RESULTS)
             write_csv(predictions(cohort, [run]), scratch / PREDICTIONS)
@@ -110,7 +114,7 @@ def _as_run(model: Model, card: ModelCard | None, risks: Floats) -> RecipeRun:
 def _against_development(
     results: schema.Results,
     spec: Settings,
-    cohort: Cohort,
+    cohort: Shareable,
     card: ModelCard | None,
     model_file: str,
     gain: schema.Recalibration | None,

@@ -52,6 +52,7 @@ def describe_cautions(scores: Scores) -> list[Message]:
     lists = {
         "predict.impossible": list(_lines(scores, Doubt.IMPOSSIBLE)),
         "predict.unseen": list(_lines(scores, Doubt.UNSEEN)),
+        "predict.pooled": list(_lines(scores, Doubt.POOLED)),
         "predict.nearest": list(_lines(scores, Doubt.NEAREST)),
         "predict.outside": [_outside_line(scores, key, n) for key, n in outside.items()],
         "predict.zero": list(_lines(scores, Doubt.ZERO)),
@@ -71,7 +72,7 @@ def _lines(scores: Scores, doubt: Doubt) -> Iterator[Message]:
             yield message("predict.impossible_line", column=key, values=pd.unique(values), ids=ids)
             continue
         texts = dict(zip(scores.patients.written[key][rows].tolist(), values, strict=True))
-        if doubt == Doubt.ZERO:
+        if doubt in (Doubt.ZERO, Doubt.POOLED):
             yield message("predict.zero_line", column=key, texts=[*texts])
         elif doubt == Doubt.UNSEEN:
             yield message("predict.unseen_line", column=key, new=[*texts], known=column.rule.levels)

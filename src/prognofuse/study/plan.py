@@ -8,13 +8,14 @@ from itertools import product
 import joblib
 import numpy as np
 
-from prognofuse.cohort import Cohort, Finding
+from prognofuse.cohort import Finding
 from prognofuse.learn.steps.base import ViewSteps
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.target import TIME_TO_EVENT
 from prognofuse.outcomes.time_to_event.units import DEFAULT_UNIT
 from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
+from prognofuse.results.withheld import Shareable
 from prognofuse.settings import Settings
 from prognofuse.study.design.splits import Fold, Splits
 from prognofuse.study.running.fitting import Fit
@@ -43,7 +44,7 @@ class Plan:
 
     asked: Settings
     parts: Parts
-    cohort: Cohort
+    cohort: Shareable
     findings: list[Finding]
     recipes: dict[str, Recipe]
     validations: dict[str, Splits]
@@ -73,12 +74,15 @@ class Plan:
     def fits(self) -> list[Fit]:
         """The longest fits come first, and recipes take turns, so that a failure shows early."""
         settings, blanks, rows = self.asked, self.recipes.values(), np.arange(len(self.cohort.ids))
-        fits = [Fit(blank, None, Fold(0, 0, rows, rows[:0]), settings.seed) for blank in blanks]
+        everyone, first = Fold(0, 0, rows, rows[:0]), settings.models[0]
+        fits = [
+            Fit(each, None, everyone, settings.seed, primary=each.name == first) for each in blanks
+        ]
         for name, splits in self.validations.items():
             main = splits is self.main
             compare = main and settings.compare
             for fold, blank in product(splits.folds, blanks):
-                primary = main and blank.name == settings.models[0]
+                primary = main and blank.name == first
                 fits.append(Fit(blank, name, fold, settings.seed, compare, primary))
         return fits
 

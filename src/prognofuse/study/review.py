@@ -20,6 +20,7 @@ from prognofuse.parallel import check_workers
 from prognofuse.recipes import RECIPES, recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.performance.strata import subgroup_keys
+from prognofuse.results.withheld import Shareable, pooling_findings
 from prognofuse.settings import DESIGNS, CohortSpec, Settings
 from prognofuse.study.design.splits import Splits, plan_validations
 from prognofuse.study.plan import Parts, Plan
@@ -124,6 +125,8 @@ def _review_cohort(
 ) -> Review:
     findings = check_cohort(cohort)
     problems += stops(findings)
+    shareable = Shareable.of(cohort)
+    findings += pooling_findings(cohort, shareable)
     for name in settings.subgroups:
         with noting(problems):
             subgroup_keys(cohort, [name])
@@ -143,7 +146,7 @@ def _review_cohort(
             _check_recipe(recipe, cohort, sizes)
     problems[:] = {str(said): said for said in problems}.values()  # Recipes may say the same.
     complete = validations and recipes and len(recipes) == len(settings.models)
-    plan = Plan(settings, parts, cohort, findings, recipes, validations) if complete else None
+    plan = Plan(settings, parts, shareable, findings, recipes, validations) if complete else None
     return Review(problems, findings, cohort, plan)
 
 

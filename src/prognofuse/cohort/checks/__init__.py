@@ -1,6 +1,6 @@
 """Checks for studies that would mislead. They can stop a study or comment on it, never alter it."""
 
-from prognofuse.cohort.checks.gaps import informative_missing, possible_missing_codes
+from prognofuse.cohort.checks.gaps import few_values, informative_missing, possible_missing_codes
 from prognofuse.cohort.checks.leaks import leaks
 from prognofuse.cohort.checks.sites import site_coding, site_predicts_outcome
 from prognofuse.cohort.checks.twins import duplicated_patients
@@ -19,6 +19,7 @@ def check_cohort(cohort: Cohort) -> list[Finding]:
         informative_missing,
         possible_missing_codes,
         site_coding,
+        few_values,
     ):
         found += check(cohort, X)
     order = list(FINDINGS)

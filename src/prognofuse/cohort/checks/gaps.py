@@ -13,6 +13,7 @@ from prognofuse.measure.survival import EVENT
 from prognofuse.messages import Fix
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 LEAST_GAP = 0.10  # Between the shares of empty cells with and without an outcome: AUC 0.55.
 FALSE_ALARM_CHANCE = 0.01
@@ -77,3 +78,10 @@ def possible_missing_codes(cohort: Cohort, X: Floats) -> list[Finding]:
         finding("possible_missing_code", Fix("missing", [str(c)]), value=c, columns=suspects[c])
         for c in sorted(suspects)
     ]
+
+
+def few_values(cohort: Cohort, X: Floats) -> list[Finding]:
+    """Columns that no model will use, since what it learnt of them would tell their values."""
+    sparse = np.count_nonzero(~np.isnan(X), axis=0) < min(FEWEST_PATIENTS, len(X))
+    columns = [key for key, unused in zip(cohort.columns, sparse, strict=True) if unused]
+    return [finding("few_values", columns=columns, least=FEWEST_PATIENTS)] if columns else []

@@ -164,6 +164,8 @@ def type_column(
     typed = infer_column(cells, kind, missing)
     if vouched and typed.unusable == "free_text":
         typed = infer_column(cells, "category", missing)
+    if kind == "category":
+        typed = typed._replace(rule=typed.rule.model_copy(update={"declared": True}))
     if reason := screen_values(typed):
         return reason
     return typed if vouched else screen_numbers(cells.name, typed, n_rows) or typed

@@ -10,6 +10,7 @@ import pandas as pd
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Layout
 from prognofuse.tables import Column, encode, infer_rules
+from prognofuse.tables.values.pooling import FEWEST_PATIENTS, pool
 
 Views = Mapping[str, Sequence[str]]
 
@@ -25,7 +26,8 @@ class Encoder:
     def learn(cls, frame: pd.DataFrame, views: Views | None, others: Sequence[str] = ()) -> Self:
         """Learn the columns that `views` names; without views, all columns are one view.
 
-        `others` are read too. Those that no view lists have the view "".
+        `others` are read too. Those that no view lists have the view "". Rare categories are
+        pooled, except in a Categorical, whose levels the caller has chosen.
         """
         named = _checked_views(frame, views)
         view_of = {name: view for view, names in named.items() for name in names}
@@ -33,7 +35,15 @@ class Encoder:
             if name not in map(str, frame.columns):
                 raise InputError("recipe.step_column_absent", column=name)
             view_of.setdefault(name, "")
-        rules = infer_rules(frame.rename(columns=str)[list(view_of)])
+        read = frame.rename(columns=str)[list(view_of)]
+        rules = infer_rules(read)
+        for name, rule in rules.items():
+            if rule.levels and not isinstance(read[name].dtype, pd.CategoricalDtype):
+                codes = encode(read[[name]], {name: rule}).values[:, 0]
+                counts = np.bincount(
+                    codes[~np.isnan(codes)].astype(int), minlength=len(rule.levels)
+                )
+                rules[name] = pool(rule, counts, str(name))[0]
         columns = {
             name: Column(view=view, name=name, rule=rules[name]) for name, view in view_of.items()
         }
@@ -47,6 +57,13 @@ class Encoder:
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         return encode(frame, {name: column.rule for name, column in self.columns.items()}).values
+
+    def training_rows(self, frame: pd.DataFrame) -> Floats:
+        """The rows to learn from. A column of a few values is emptied: a fit would tell them."""
+        rows = self(frame)
+        n_values = np.count_nonzero(~np.isnan(rows), axis=0)
+        rows[:, n_values < min(FEWEST_PATIENTS, len(rows))] = np.nan
+        return rows
 
     def ranges(self, X: Floats) -> dict[str, tuple[float, float]]:
         """The least and greatest value of each numeric column that has any."""

@@ -7,7 +7,7 @@ from prognofuse.report.document import Block, Notice
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Evaluation, Results
-from prognofuse.results.withheld import MARK
+from prognofuse.tables.values.rules import POOLED
 
 SUSPICIOUS_AUC = 0.95
 ENOUGH_TO_VALIDATE = 100  # Patients in each class: the usual rule of thumb.
@@ -36,7 +36,7 @@ def _withholds(results: Results) -> bool:
     for model in (results.logistic, results.cox):
         terms = model.equations[0].terms if model else []
         levels += [level for term in terms for level in (term.level, term.reference) if level]
-    return any(level.startswith(MARK) for level in levels)
+    return any(level.startswith(POOLED) for level in levels)
 
 
 def blocks(context: Context) -> Iterator[Block]:
@@ -55,7 +55,7 @@ def blocks(context: Context) -> Iterator[Block]:
     for finding in sorted(results.cohort.findings, key=lambda finding: finding.severity == "note"):
         text = say.stored(finding.message, Message(f"finding.{finding.code}", finding.details))
         yield Notice(text, finding.severity != "note", finding.code)
-    if _withholds(results):
-        yield Notice(say("cautions.withheld", mark=MARK))
+    if _withholds(results) and all(f.code != "pooled_categories" for f in results.cohort.findings):
+        yield Notice(say("cautions.withheld", mark=POOLED))
     if results.model_file and results.model_file.holds_patient_rows:
         yield Notice(say("cautions.patient_rows"), serious=True)

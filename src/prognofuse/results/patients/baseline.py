@@ -100,7 +100,8 @@ def _row(cohort: Cohort, key: str, members: list[NDArray], tested: bool) -> Base
     if not tested:
         test, p = None, np.nan
     elif levels:
-        test, p = contrasts.compare_counts(np.array([group.counts for group in groups]))
+        counts = [[np.sum(values[rows] == level) for level in levels] for rows in members]
+        test, p = contrasts.compare_counts(np.array(counts))
     else:
         test, p = contrasts.compare_numbers([known(values[rows]) for rows in members], ranks=skewed)
     return BaselineRow(

@@ -5,9 +5,9 @@ import numpy as np
 from prognofuse.cohort import Cohort
 from prognofuse.measure.statistic import Floats
 from prognofuse.results.schema import Description
+from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 WIDE_VIEW = 50  # More columns than this are measured features, not characteristics.
-FEWEST_PATIENTS = 5  # A summary of fewer would nearly be their rows.
 _MOST_CODES = 5
 
 
@@ -23,11 +23,11 @@ def column_values(cohort: Cohort, key: str) -> Floats:
 def column_levels(cohort: Cohort, key: str) -> dict[float, str]:
     """A category's levels, or a number's values if they are a few whole codes; else nothing."""
     rule = cohort.columns[key].rule
-    if rule.kind == "category":
-        return dict(enumerate(rule.levels))
     values = known(column_values(cohort, key))
     if len(values) < FEWEST_PATIENTS or (values % 1).any():
         return {}
+    if rule.kind == "category":
+        return dict(enumerate(rule.levels))
     codes = np.unique(values)
     return {code: f"{code:.0f}" for code in codes.tolist()} if len(codes) <= _MOST_CODES else {}
 
@@ -46,11 +46,16 @@ def is_skewed(values: Floats) -> bool:
 
 
 def describe(values: Floats, levels: dict[float, str], *, numeric: bool) -> Description:
-    """Counts of the levels, if any; for a number, also its moments and quartiles."""
+    """Counts of the levels, if any; for a number, also its moments and quartiles.
+
+    Of a few values, only their number is told.
+    """
     present = known(values)
+    if 0 < len(present) < FEWEST_PATIENTS:
+        return Description(n=len(present), missing=len(values) - len(present))
     counts = [int(np.count_nonzero(present == level)) for level in levels]
     moments = {}
-    if numeric and len(present) >= FEWEST_PATIENTS:
+    if numeric and len(present):
         q1, median, q3 = np.quantile(present, [0.25, 0.5, 0.75])
         sd = present.std(ddof=1) if np.ptp(present) else 0.0
         moments = {"mean": present.mean(), "sd": sd, "median": median, "q1": q1, "q3": q3}

@@ -9,9 +9,9 @@ from prognofuse.messages import message
 from prognofuse.results import schema
 from prognofuse.results.model_card import ModelCard
 from prognofuse.results.patients.columns import FEWEST_PATIENTS, describe, known
-from prognofuse.results.withheld import stand_ins
 from prognofuse.tables import Table
 from prognofuse.tables.values.infer import infer_column
+from prognofuse.tables.values.pooling import pool
 
 _VARIED_SHARE = 0.2
 
@@ -45,6 +45,10 @@ def _varied(table: Table, header: str) -> tuple[list[str], schema.Description] |
     counts = np.unique(known(typed.values), return_counts=True)[1]
     if counts.sum() - counts.max(initial=0) < max(FEWEST_PATIENTS, _VARIED_SHARE * counts.sum()):
         return None
-    levels = typed.rule.levels
-    summary = describe(typed.values, dict(enumerate(levels)), numeric=not levels)
-    return stand_ins(levels, summary.counts, FEWEST_PATIENTS), summary
+    values, levels = typed.values, typed.rule.levels
+    if levels:
+        codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+        counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+        rule, recoded = pool(typed.rule, counts, header)
+        values, levels = np.append(recoded, np.nan)[codes], rule.levels
+    return list(levels), describe(values, dict(enumerate(levels)), numeric=not levels)

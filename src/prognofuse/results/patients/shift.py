@@ -18,9 +18,9 @@ from prognofuse.results.patients.baseline import (
     listed_columns,
     standardised_difference,
 )
-from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.schema.evaluation import ShiftCode
-from prognofuse.results.withheld import stand_ins
+from prognofuse.results.withheld import Shareable
+from prognofuse.tables.values.rules import POOLED
 
 LARGE_SMD, UNIT_RATIO, MISSING_GAP, STRANGE_SHARE = 0.5, 2.5, 0.2, 0.1
 _FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
@@ -49,15 +49,21 @@ class Pair:
         return same_mean and (old.n, old.missing, old.counts) == (new.n, new.missing, new.counts)
 
 
-def pair_columns(cohort: Cohort, card: ModelCard) -> dict[str, Pair]:
+def development_counts(card: ModelCard | None) -> dict[str, dict[str, int]]:
+    """The development patients by column and level, for `Shareable.of`."""
+    summaries = card.columns.items() if card else ()
+    return {key: dict(zip(s.levels, s.description.counts, strict=True)) for key, s in summaries}
+
+
+def pair_columns(cohort: Shareable, card: ModelCard) -> dict[str, Pair]:
     pairs = {}
-    for key in cohort.columns:
+    for key, column in cohort.columns.items():
         old, new = card.columns[key], summarise_column(cohort, key)
+        if shown := column.rule.levels:  # An earlier release's card may name rare categories.
+            labels = [level if level in shown else POOLED for level in old.levels]
+            old = old.model_copy(update={"levels": labels})
         levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
-        then, now = _over(levels, old), _over(levels, new)
-        # The card counts rows, of which one patient may have several.
-        shown = stand_ins(levels, np.add(then.counts, now.counts).tolist(), FEWEST_PATIENTS)
-        pairs[key] = Pair(key, old, new, shown, then, now)
+        pairs[key] = Pair(key, old, new, levels, _over(levels, old), _over(levels, new))
     return pairs
 
 
@@ -194,8 +200,8 @@ def _beyond_chance(smd: float, n_old: int, n_new: int) -> bool:
 def _over(levels: list[str], summary: ColumnSummary) -> schema.Description:
     """The description, with its counts laid out over these levels."""
     own = summary.description
-    known = dict(zip(summary.levels, own.counts, strict=True))
-    counts = [known.get(level, 0) for level in levels]
+    known = list(zip(summary.levels, own.counts, strict=True))
+    counts = [sum(n for label, n in known if label == level) for level in levels]
     shares = [count / own.n if own.n else None for count in counts]
     return own.model_copy(update={"counts": counts, "shares": shares})
 

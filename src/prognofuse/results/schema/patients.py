@@ -96,7 +96,7 @@ class Description(Part):
     median: Number = None
     q1: Number = None
     q3: Number = None
-    counts: list[int] = []  # in the order of the row's levels
+    counts: list[int] = []  # in the order of the row's levels; empty for 1 to 4 values
     shares: list[Number] = []  # of those with a value
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prognofuse.outcomes.event_words import NO, YES
 from prognofuse.predictor.arrays import Floats
 from prognofuse.scoring.checks.reference import Reference
 from prognofuse.scoring.checks.units import FEWEST_PATIENTS
 from prognofuse.tables.values.names import words
-from prognofuse.tables.values.text import cell_text, level_key
+from prognofuse.tables.values.rules import POOLED
+from prognofuse.tables.values.text import NO, YES, cell_text, level_key
 
 _BY_CHANCE = 0.01
 _SYNONYMS = (
@@ -58,9 +58,10 @@ def judge_labels(
     replaced = n_unknown >= n / 10 and any(
         (1 - share) ** n < _BY_CHANCE and level in reference.column.rule.levels
         for level, share in shares.items()
-        if not known[level]
+        if not known[level] and level != POOLED
     )
-    if translated >= n / 5 or (n >= FEWEST_PATIENTS and (n_unknown >= n / 2 or replaced)):
+    most = (1 + shares.get(POOLED, 0)) / 2  # The rare categories of development look unknown too.
+    if translated >= n / 5 or (n >= FEWEST_PATIENTS and (n_unknown >= most * n or replaced)):
         return Recoding([label for label, _ in unknown.most_common()], n_unknown, matches)
     return None
 

@@ -15,6 +15,7 @@ from prognofuse.scoring.checks.coding import Recoding, judge_codes, judge_labels
 from prognofuse.scoring.checks.reference import Reference
 from prognofuse.scoring.checks.units import Scale, is_far, judge_scale, likely_factor
 from prognofuse.tables.values.apply_rules import nearest_level
+from prognofuse.tables.values.rules import POOLED
 from prognofuse.tables.values.text import cell_text
 
 _SCANNER_SHARE = 0.5  # Another scanner can move fewer of a wide view's features than this.
@@ -68,6 +69,7 @@ def _judge_coding(reference: Reference, values: Floats, texts: Texts | None) -> 
     graded = [label for label in unseen if nearest_level(label, rule, reference.column.name)]
     unknown = Counter({label: n for label, n in unseen.items() if label not in graded})
     known = Counter(rule.levels[int(code)] for code in values[~np.isnan(values)].tolist())
+    del known[POOLED]  # Those are the unknown ones.
     return judge_labels(reference, unknown, known)
 
 

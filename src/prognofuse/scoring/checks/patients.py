@@ -20,6 +20,7 @@ from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.scoring.checks.columns import check_columns
 from prognofuse.scoring.checks.reference import Reference, references
 from prognofuse.scoring.checks.units import is_far
+from prognofuse.tables.values.rules import POOLED
 
 Mask = NDArray[np.bool_]
 _LISTED = 5
@@ -33,10 +34,11 @@ class Doubt(IntEnum):
     ZERO = 2  # `none` in a count.
     OUTSIDE = 3  # Outside the development range.
     NEAREST = 4  # An unseen grade, which took its nearest neighbour.
-    UNSEEN = 5  # Any other unseen category, which counts as empty.
-    CODE = 6  # Not one of the two codes of development.
-    FAR = 7
-    IMPOSSIBLE = 8
+    POOLED = 5  # An unseen category, which joined the rare ones of development.
+    UNSEEN = 6  # Any other unseen category, which counts as empty.
+    CODE = 7  # Not one of the two codes of development.
+    FAR = 8
+    IMPOSSIBLE = 9
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ class Doubts:
                 return key
             case Doubt.IMPOSSIBLE:
                 return message("caution.item.value", column=key, value=value)
-            case Doubt.ZERO | Doubt.UNSEEN:
+            case Doubt.ZERO | Doubt.POOLED | Doubt.UNSEEN:
                 return message("caution.item.text", column=key, text=self.written[key][row])
             case Doubt.NEAREST:
                 text, level = self.written[key][row], reference.column.rule.levels[int(value)]
@@ -143,7 +145,10 @@ def _mark(
     empty = np.isnan(values)
     if reference.column.rule.kind == "category":
         if texts is not None:
-            cells[texts != ""] = np.where(empty[texts != ""], Doubt.UNSEEN, Doubt.NEAREST)
+            levels = reference.column.rule.levels
+            pooled = values == (levels.index(POOLED) if POOLED in levels else np.nan)
+            doubts = np.select([empty, pooled], [Doubt.UNSEEN, Doubt.POOLED], Doubt.NEAREST)
+            cells[texts != ""] = doubts[texts != ""]
         return
     cells[(values < reference.low) | (values > reference.high)] = Doubt.OUTSIDE
     if len(reference.codes) == 2:

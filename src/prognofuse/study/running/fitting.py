@@ -29,7 +29,7 @@ class Fit:
     fold: Fold
     study_seed: int
     compare: bool = False
-    primary: bool = False  # the first named recipe, in the main validation
+    primary: bool = False  # the first named recipe, in the main validation or the final fit
 
     @property
     def recipe(self) -> str:
@@ -73,7 +73,10 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
         recipe.fit(known, **arguments)
     diagnostics = recipe.diagnostics()
     if fit.validation is None:
-        return FinalFit(recipe.to_model(cohort.columns, outcome.target), diagnostics.as_json())
+        model = recipe.to_model(cohort.columns, outcome.target)
+        # Only the model that the study saves may leave patients' rows in its folder.
+        kept = fit.primary or not model.holds_patient_rows
+        return FinalFit(model if kept else None, diagnostics.as_json())
 
     values = recipe.predict_target(new)
     if not all(np.isfinite(each).all() for each in (values, *(v.values for v in variants))):

@@ -25,7 +25,7 @@ _LABELS = TypeAdapter(dict[str, Message])
 class FinalFit:
     """A recipe fitted on everyone."""
 
-    model: Model
+    model: Model | None  # None if it holds patients' rows, and is not the one to be saved
     diagnostics: dict[str, Any]
 
 
@@ -41,8 +41,7 @@ class Store:
 
     def save(self, key: str, result: FoldResult | FinalFit) -> None:
         if isinstance(result, FinalFit):
-            info = {"diagnostics": json.dumps(result.diagnostics)}
-            result.model.model_copy(update={"info": info}).save(self.folder / f"{key}.prognofuse")
+            self._save_final(key, result)
             return
         arrays: dict[str, Any] = {name: getattr(result, name) for name in _ARRAYS}
         notes = {name: value for name, value in vars(result).items() if name not in arrays}
@@ -53,6 +52,15 @@ class Store:
         with atomic_path(self.folder / f"{key}.npz") as scratch:
             np.savez(scratch, allow_pickle=False, **arrays)
 
+    def _save_final(self, key: str, final: FinalFit) -> None:
+        diagnostics = json.dumps(final.diagnostics)
+        if final.model is None:
+            with atomic_path(self.folder / f"{key}.json") as scratch:
+                scratch.write_text(diagnostics, encoding="utf-8")
+        else:
+            model = final.model.model_copy(update={"info": {"diagnostics": diagnostics}})
+            model.save(self.folder / f"{key}.prognofuse")
+
     def load(self, key: str) -> FoldResult | FinalFit | None:
         self.used.add(key)
         try:
@@ -60,6 +68,8 @@ class Store:
                 model = load_model(path)
                 diagnostics = json.loads(str(model.info["diagnostics"]))
                 return FinalFit(model.model_copy(update={"info": {}}), diagnostics)
+            if (path := self.folder / f"{key}.json").exists():
+                return FinalFit(None, json.loads(path.read_bytes()))
             with (self.folder / f"{key}.npz").open("rb") as file:
                 arrays = dict(np.load(file, allow_pickle=False))
             notes = json.loads(arrays.pop("notes").tobytes())

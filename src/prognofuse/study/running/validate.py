@@ -11,7 +11,6 @@ from prognofuse.results import schema
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.model_card import model_card
 from prognofuse.results.summary import summarise
-from prognofuse.results.withheld import Shareable
 from prognofuse.study.events import Listener, Reached
 from prognofuse.study.plan import Plan
 from prognofuse.study.result import Study
@@ -40,9 +39,8 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
         for name in settings.models
         if (failure := failed.get(name))
     ]
-    shareable = Shareable.of(cohort)
     results = summarise(
-        shareable,
+        cohort,
         runs,
         schemes={name: splits.scheme for name, splits in plan.validations.items()},
         settings=settings.for_report(),
@@ -53,8 +51,8 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
     )
     model = None
     if runs[0].model is not None and runs[0].name == settings.models[0]:
-        model = shareable.marked(runs[0].model)
-        info = model_card(shareable, results, model).model_dump(mode="json")
+        model = runs[0].model
+        info = model_card(cohort, results, model).model_dump(mode="json")
         model = model.model_copy(update={"info": info})
     return Study(results, predictions(cohort, runs), model, settings)
 

@@ -12,7 +12,7 @@ from prognofuse.errors import InputError
 from prognofuse.tables.values.cells import Cells, to_array
 from prognofuse.tables.values.missing import is_missing, marks_that_answer
 from prognofuse.tables.values.numbers import Reading, origin_of, plain_numbers, without_codes
-from prognofuse.tables.values.rules import ColumnRule
+from prognofuse.tables.values.rules import POOLED, ColumnRule
 from prognofuse.tables.values.series import ordered_series
 from prognofuse.tables.values.text import level_key, level_label, normalise
 
@@ -21,7 +21,8 @@ from prognofuse.tables.values.text import level_key, level_label, normalise
 class Encoded:
     """One number a cell: its value, or its category's index; NaN if missing or unseen.
 
-    An unseen grade of an ordered series is listed in `unseen`, and takes its nearest neighbour.
+    An unseen grade of an ordered series is listed in `unseen`, and takes its nearest neighbour. Any
+    other unseen category joins the pooled ones, if the rule has any.
     """
 
     values: NDArray[np.float64]
@@ -71,7 +72,7 @@ def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], 
             is_empty = key in codes_for_empty or (is_missing(key) and key not in answers)
             if key not in known and not is_empty:
                 unseen.setdefault(key, label)
-                indices[i] = exact.get(nearest_level(label, rule, cells.name) or "", np.nan)
+                indices[i] = exact.get(nearest_level(label, rule, cells.name) or POOLED, np.nan)
     return indices[codes], list(unseen.values())
 
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 Kind = Literal["number", "category"]
 Mark = Literal[".", ","]
 
+POOLED = "•••"  # The level that stands for all of a column's rare ones, and for unseen ones.
+
 
 class ColumnRule(BaseModel):
     """How the cells of one column become numbers.
@@ -26,6 +28,8 @@ class ColumnRule(BaseModel):
         The column holds shares from 0 to 1, so ``12%`` is 0.12 and not 12.
     count : bool
         The column counts or measures from 0, so ``none`` is 0 and not an empty cell.
+    declared : bool
+        The user declared these categories, so rare ones are not pooled.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -37,6 +41,7 @@ class ColumnRule(BaseModel):
     unit: str = ""
     fraction: bool = False
     count: bool = False
+    declared: bool = False
 
     @model_validator(mode="after")
     def _levels_suit_kind(self) -> Self:

@@ -28,6 +28,8 @@ MISSING_MARKS = frozenset(
     | {"unknown", "missing", "notdone", "notavailable"}
     | {"未知", "不详", "未查", "未测", "未做", "未检", "未检测", "缺失", "不詳", "未測"}
 )
+YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui", "checked"}
+NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non", "unchecked"}
 NOTHING_WORDS = frozenset({"none", "无", "無"})  # An answer in a category, no value among numbers.
 
 

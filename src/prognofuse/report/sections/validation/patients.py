@@ -96,7 +96,7 @@ def decimals(values: Description) -> int:
 
 
 def _describe_level(values: Description, level: int) -> str:
-    if not values.n:
+    if not (values.n and values.counts):
         return ABSENT
     return f"{count(values.counts[level])} ({percent(values.shares[level])})"
 
