@@ -1,7 +1,7 @@
 """Keep the text of single patients out of the fits, the results and the model file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,7 +38,7 @@ class Shareable(Cohort):
             if rule.levels != levels:
                 frame[key] = pd.Categorical.from_codes(np.append(recoded, -1)[codes], rule.levels)
                 columns[key] = column.model_copy(update={"rule": rule})
-        return cls(**vars(cohort) | {"frame": frame, "columns": columns, "unseen": {}})
+        return replace(cls(**vars(cohort)), frame=frame, columns=columns, unseen={})
 
 
 def pooling_findings(cohort: Cohort, shareable: Shareable) -> list[Finding]:

@@ -36,8 +36,8 @@ def _on_cut_offs(say: Language, best: BestCutOff) -> Answer:
         proper_ratio=fixed(proper.hazard_ratio.estimate, 2),
     )
     answer = say("audit.cut_off.answer", share=percent(shortcut.false_findings, 0))
-    grade = "poor" if shortcut.false_findings >= OFTEN else "fair"
-    return Answer(say("audit.cut_off.question"), answer, reason, grade)
+    often = shortcut.false_findings >= OFTEN
+    return Answer(say("audit.cut_off.question"), answer, reason, "poor" if often else "fair")
 
 
 def _cut_offs(say: Language, best: BestCutOff) -> Table:

@@ -11,6 +11,8 @@ from prognofuse.results import schema
 from prognofuse.results.explanation.nomogram import Points, risk_marks, round_steps
 from prognofuse.results.explanation.regression import LinearPredictor, Regression
 
+Totals = dict[float | None, float | None]  # competing points -> their log hazard ratio
+
 _TOTALS = 2_001  # at which risks are computed, to be read backwards
 _TYPICAL = (0.1, 0.9)  # The quantiles of competing points that the risk axes span.
 
@@ -26,7 +28,9 @@ def cox(cohort: Cohort, model: Model) -> schema.Cox | None:
     regression = Regression(cohort, model, prepare)
     predictors = list(map(regression.predictor, linear.weights.T, linear.intercept))
     points = list(map(Points.of, predictors))
-    competing = _typical_totals(predictors[1], points[1]) if len(points) > 1 else {None: None}
+    competing: Totals = {None: None}
+    if len(points) > 1:
+        competing = _typical_totals(predictors[1], points[1])
     equations = []
     for cause, (predictor, own) in enumerate(zip(predictors, points, strict=True)):
         horizons = sorted(model.target.horizons) if cause == 0 else []
@@ -51,7 +55,7 @@ def _nomogram(
     curves: Incidence,
     points: Points,
     horizons: list[float],
-    competing: dict[float | None, float | None],
+    competing: Totals,
 ) -> schema.CoxNomogram:
     risk_axes = [
         schema.RiskAxis(
@@ -63,9 +67,7 @@ def _nomogram(
     return schema.CoxNomogram(**points._asdict(), risk_axes=risk_axes)
 
 
-def _typical_totals(
-    competing: LinearPredictor, points: Points | None
-) -> dict[float | None, float | None]:
+def _typical_totals(competing: LinearPredictor, points: Points | None) -> Totals:
     """A low, a middling and a high total of the competing event's points, with their log ratios.
 
     If that event's hazard hardly differs between patients, one log ratio serves them all.

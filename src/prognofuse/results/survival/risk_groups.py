@@ -163,7 +163,7 @@ def _group(
         name=name,
         n=len(time),
         n_events=np.sum(status == EVENT),
-        rates=rates(curve)[: np.sum(times <= known_until)],
+        rates=rates(curve)[: np.count_nonzero(times <= known_until)],
         at_risk=curve.at_risk.tolist(),
         observed={k: rate if t <= known_until else schema.Estimate() for k, t, rate in observed},
         predicted={k: prediction.values[rows, j].mean() for k, j in target.reported.items()},

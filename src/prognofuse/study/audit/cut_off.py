@@ -46,7 +46,7 @@ def best_cut_off(held: HeldOut, folds: Sequence[FoldResult], seed: int) -> BestC
     alone, event = replace(outcome, status=outcome.strata()), outcome.status == EVENT
     tried = log_rank_at_each_cut(outcome.time, event, np.searchsorted(candidates, risks))
     best = candidates[tried.argmax()]
-    median = np.mean([fold.group_cut_offs for fold in folds[: held.n_folds]])
+    median = float(np.mean([fold.group_cut_offs for fold in folds[: held.n_folds]]))
 
     rng, rows = np.random.default_rng(seed), np.arange(len(risks))
     if held.groups is not None:
