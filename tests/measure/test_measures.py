@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
+from scipy.stats import t as student
 from sklearn import metrics
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
@@ -15,7 +16,8 @@ from prognofuse.measure import auc, calibration, contrasts
 from prognofuse.measure.discrimination import roc_curve
 from prognofuse.measure.metric import QUESTION_METRICS as METRICS
 from prognofuse.measure.sample_size import riley
-from prognofuse.measure.survival import censoring_weights, kaplan_meier
+from prognofuse.measure.survival.censoring import censoring_weights
+from prognofuse.measure.survival.curves import cumulative_incidence
 from tests.measure.predictions import in_folds, one_test_set
 
 
@@ -26,6 +28,10 @@ def sample(n=300, n_classes=2, seed=0):
     return one_test_set(y, risks, np.full(n_classes, 1 / n_classes))
 
 
+def weighted(held, weights):
+    return replace(held, repeats=[replace(each, weights=weights) for each in held.repeats])
+
+
 def estimates(held):
     return {name: each.estimate for name, each in held.measure(METRICS).items()}
 
@@ -33,7 +39,7 @@ def estimates(held):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_weighted_measures_match_scikit_learn(n_classes):
     weights = np.random.default_rng(1).uniform(0.5, 3, 300)
-    held = sample(n_classes=n_classes).weighted(weights)
+    held = weighted(sample(n_classes=n_classes), weights)
     y, risks, given = held.outcome.codes, held.repeats[0].values, {"sample_weight": weights}
     called, how = risks.argmax(axis=1), "binary" if n_classes == 2 else "macro"
     want = {
@@ -53,10 +59,10 @@ def test_weighted_measures_match_scikit_learn(n_classes):
 
 @given(seed=st.integers(0, 1000), n_classes=st.integers(2, 3))
 def test_whole_weights_equal_repeated_rows(seed, n_classes):
-    held = sample(60, n_classes, seed)
-    times = np.random.default_rng(seed).integers(1, 4, 60)
-    repeated = estimates(held.take(np.repeat(np.arange(60), times)))
-    assert estimates(held.weighted(times * 1.0)) == pytest.approx(repeated, abs=1e-6)
+    held = sample(90, n_classes, seed)
+    times = np.random.default_rng(seed).integers(1, 4, 90)
+    repeated = estimates(held.take(np.repeat(np.arange(90), times)))
+    assert estimates(weighted(held, times * 1.0)) == pytest.approx(repeated, abs=1e-6)
 
 
 def test_intervals_match_statsmodels():
@@ -68,7 +74,8 @@ def test_intervals_match_statsmodels():
     assert got["kappa"][1:] == pytest.approx((kappa.kappa_low, kappa.kappa_upp))
     family = sm.families.Binomial()
     slope = sm.GLM(y, sm.add_constant(logit(risk)), family).fit(cov_type="HC0")
-    assert got["calibration_slope"][1:] == pytest.approx(slope.conf_int()[1], abs=1e-6)
+    limits = student.interval(0.95, np.bincount(y).min() - 1, slope.params[1], slope.bse[1])
+    assert got["calibration_slope"][1:] == pytest.approx(limits, abs=1e-6)
     shift = sm.GLM(y, np.ones(len(y)), family, offset=logit(risk)).fit(cov_type="HC0")
     assert got["calibration_intercept"][1:] == pytest.approx(shift.conf_int()[0], abs=1e-6)
 
@@ -164,6 +171,51 @@ def test_cross_validation_intervals_cover_where_the_standard_error_over_folds_do
     assert coverage[0].max() < 0.7
 
 
+def test_the_auc_of_one_test_set_has_delongs_error_on_the_logit_scale():
+    held = sample(30)
+    (area,), limits = held.statistics("auc"), held.measure(["auc"])["auc"][1:]
+    quantile = student.ppf(0.975, 2 * np.bincount(held.outcome.codes).min() - 2)
+    reach = quantile * np.linalg.norm(area.influence) / (area.value * (1 - area.value))
+    assert logit(limits) == pytest.approx(logit(area.value) + np.array([-reach, reach]))
+
+
+@pytest.mark.parametrize(("events", "known"), [(5, False), (9, False), (10, True), (91, False)])
+def test_a_slope_or_the_limits_of_a_difference_need_ten_of_each_outcome(events, known):
+    y, risk = np.arange(100) < events, np.random.default_rng(0).random((2, 100))
+    first, second = (one_test_set(y, np.c_[1 - each, each], [0.5, 0.5]) for each in risk)
+    assert np.isfinite(first.measure(METRICS)["calibration_slope"]).tolist() == [known] * 3
+    for name in ("auc", "brier"):
+        change = first.difference(name, first.statistics(name), second.statistics(name))
+        assert np.isfinite(change).tolist() == [True, known, known]
+
+
+def test_copies_of_three_events_are_still_three_events():
+    y, risk = np.arange(40) < 3, np.random.default_rng(0).random((2, 40))
+    rows = np.repeat(np.arange(40), 4)
+    first, second = (
+        replace(one_test_set(y, np.c_[1 - each, each], [0.5, 0.5]).take(rows), groups=rows)
+        for each in risk
+    )
+    areas = first.statistics("auc"), second.statistics("auc")
+    assert np.isnan(first.measure(METRICS)["calibration_slope"].estimate)
+    assert np.isnan(first.difference("auc", *areas, "1").low)
+    assert np.isnan(first.sampling.z_test(areas[0][0] - areas[1][0])).all()
+
+
+def test_the_slopes_limits_allow_for_a_fold_whose_model_was_shrunk():
+    rng, folds = np.random.default_rng(0), np.arange(2000) % 5
+    score = rng.normal(size=2000)
+    y = rng.random(2000) < expit(score)
+
+    def slope(shrinkage):
+        risk = expit(score * np.where(folds == 0, shrinkage, 1))
+        held = in_folds(one_test_set(y, np.c_[1 - risk, risk], [0.5, 0.5]), [folds], 5)
+        return held.measure(["calibration_slope"])["calibration_slope"]
+
+    assert slope(1).low < 1 < slope(1).high < 1.25
+    assert slope(0.2).low < 1 < 5 < slope(0.2).high  # That fold's model has a slope of 5.
+
+
 def test_riley_reproduces_the_published_example_and_scales_pairs_of_classes():
     assert riley(24, [0.826, 0.174], cox_snell=0.288).required == 662
     assert riley(10, [100, 100, 100]).required == pytest.approx(
@@ -172,17 +224,10 @@ def test_riley_reproduces_the_published_example_and_scales_pairs_of_classes():
 
 
 def test_kaplan_meier_by_hand():
-    got = kaplan_meier([1, 2, 2, 3, 4], [1, 1, 0, 1, 0], [0, 2, 3])
-    assert got.survival == pytest.approx([1, 0.6, 0.3])
+    got = cumulative_incidence([1, 2, 2, 3, 4], [1, 1, 0, 1, 0], [0, 2, 3])
+    assert got.incidence == pytest.approx([0, 0.4, 0.7])
     assert got.at_risk.tolist() == [5, 4, 2]
-    assert (got.low[0], got.high[0]) == (1, 1)
-
-
-@given(st.lists(st.tuples(st.integers(1, 8), st.booleans()), max_size=30), st.integers(1, 8))
-def test_censoring_weights_give_the_kaplan_meier_rate(patients, horizon):
-    time, status = np.array([*patients, (9, False)]).T
-    rate = np.average(status & (time <= horizon), weights=censoring_weights(time, status, horizon))
-    assert rate == pytest.approx(1 - kaplan_meier(time, status, horizon).survival[0])
+    assert (got.low[0], got.high[0]) == (0, 0)
 
 
 def test_weights_undo_the_bias_of_dropping_censored_patients():
@@ -194,7 +239,7 @@ def test_weights_undo_the_bias_of_dropping_censored_patients():
     held = one_test_set(onset <= 1, np.column_stack([1 - risk, risk]), [0.5, 0.5], weights)
     held = held.take(known)
     assert estimates(held)["calibration_intercept"] == pytest.approx(0, abs=0.05)
-    assert estimates(held.weighted(np.ones(known.sum())))["calibration_intercept"] > 0.2
+    assert estimates(weighted(held, np.ones(known.sum())))["calibration_intercept"] > 0.2
 
 
 def test_standardised_difference_of_counts_follows_yang_and_dalton():

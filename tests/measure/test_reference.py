@@ -5,12 +5,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtri
 
 from prognofuse.measure import auc, calibration, contrasts, decisions
 from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.measure.question import Question
 from prognofuse.measure.sample_size import riley
-from prognofuse.measure.survival import censoring_weights, kaplan_meier
+from prognofuse.measure.survival.censoring import censoring_weights
+from prognofuse.measure.survival.curves import cumulative_incidence
 from tests.measure.predictions import one_test_set
 
 
@@ -37,14 +39,16 @@ def test_delong_matches_proc(expected, table, name):
     data = table(name)
     for column, want in expected["delong"][name]["single"].items():
         assert auc(data.y, data[column]) == close(want["auc"])
-        assert scored(data, column).measure(["auc"])["auc"] == close((want["auc"], *want["ci"]))
+        held = scored(data, column)
+        value, error = held.sampling.standard_error(held.statistics("auc"))
+        assert np.clip(value + ndtri([0.025, 0.975]) * error, 0, 1) == close(want["ci"])
     for want in expected["delong"][name]["paired"]:
         first, second = (scored(data, want[key]).statistics("auc") for key in ("first", "second"))
         sampling = scored(data, want["first"]).sampling
         assert sampling.z_test(first[0] - second[0]) == close((want["z"], want["p"]))
-        assert sampling.difference(QUESTION_METRICS["auc"], first, second)[1:] == close(
-            want["difference_ci"]
-        )
+        limits = want["difference_ci"] if data.y.sum() >= 10 else [np.nan, np.nan]
+        got = sampling.difference(QUESTION_METRICS["auc"], first, second)[1:]
+        assert got == pytest.approx(limits, abs=1e-8, nan_ok=True)
 
 
 @pytest.mark.parametrize("column", ["p_good", "p_over", "p_coarse"])
@@ -94,10 +98,10 @@ def test_riley_matches_pmsampsize(expected, name):
 @pytest.mark.parametrize("column", ["time", "time_tied"])
 def test_kaplan_meier_and_censoring_weights_match_survival(expected, table, column):
     data, want = table("survival.csv"), expected["survival"][column]["kaplan_meier"]
-    got = kaplan_meier(data[column], data.event, want["horizon"])
-    assert got.survival == close(want["survival"])
-    assert got.low == close(want["loglog_lower"])
-    assert got.high == close(want["loglog_upper"])
+    got = cumulative_incidence(data[column], data.event, want["horizon"])
+    assert 1 - got.incidence == close(want["survival"])
+    assert 1 - got.high == close(want["loglog_lower"])
+    assert 1 - got.low == close(want["loglog_upper"])
     assert got.at_risk.tolist() == want["at_risk"]
     for horizon, survival in zip(want["horizon"], want["survival"], strict=True):
         event = (data.event == 1) & (data[column] <= horizon)

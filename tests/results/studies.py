@@ -25,7 +25,8 @@ def cohort_of(table, **spec):
 
 
 def fit(cohort, rows):
-    recipe = make_model("logistic", views=cohort.views, random_state=0, penalty=3.0)
+    kind = cohort.outcome.target.kind
+    recipe = make_model("logistic", kind=kind, views=cohort.views, random_state=0, penalty=3.0)
     recipe.fit(cohort.frame.iloc[rows], **cohort.outcome.take(rows).fit_arguments())
     return recipe.to_model(cohort.columns, cohort.outcome.target)
 
@@ -34,19 +35,18 @@ def fit_fold(cohort, train, test, repeat=0, fold=0, importance=False):
     model = fit(cohort, train)
     shares = cohort.outcome.take(train).reference()
     costs = fold_importance(model, cohort, train, test, 0) if importance else {}
-    risks = model.predict_proba(cohort.frame.iloc[test])
+    risks = model.predict_target(cohort.frame.iloc[test])
     return FoldResult(repeat, fold, test, risks, shares, len(train), 0.1, importance=costs)
 
 
 def cross_validate(cohort, repeats=2):
     splits = RepeatedStratifiedKFold(n_splits=3, n_repeats=repeats, random_state=0)
+    strata = cohort.outcome.strata()
     folds = [
         fit_fold(cohort, train, test, *divmod(index, 3), importance=index < 3)
-        for index, (train, test) in enumerate(
-            splits.split(cohort.outcome.codes, cohort.outcome.codes)
-        )
+        for index, (train, test) in enumerate(splits.split(strata, strata))
     ]
-    model = fit(cohort, np.arange(len(cohort.outcome.codes)))
+    model = fit(cohort, np.arange(len(strata)))
     return RecipeRun(
         "logistic",
         RecipeInfo(title="Logistic regression"),

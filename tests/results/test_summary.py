@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from prognofuse.errors import InputError
 from prognofuse.measure.metric import QUESTION_METRICS
+from prognofuse.outcomes.base import Prediction
 from prognofuse.results.folds import FoldResult, FoldVariant, RecipeRun
 from prognofuse.results.model_card import model_card
 from prognofuse.results.performance.strata import subgroup_keys
@@ -244,32 +245,50 @@ def test_grouped_rows_get_no_p_values(table):
 
 @pytest.fixture(scope="module")
 def followed():
-    """Half have the event by time 1, and only the south loses patients early."""
-    rng, table = np.random.default_rng(0), patient_table(3000)
-    table["site"] = np.repeat(["north", "south"], 1500)
-    onset = rng.exponential(1 / np.log(2), 3000)
-    lost = np.where(table.site == "south", rng.exponential(1, 3000), 9)
+    """Half have the event by time 1. The south loses patients early, and follows none that far."""
+    rng, table = np.random.default_rng(0), patient_table(1200)
+    table["site"] = np.repeat(["north", "south"], 600)
+    onset = rng.exponential(1 / np.log(2), 1200)
+    lost = np.where(table.site == "south", rng.uniform(0.1, 0.8, 1200), 9)
     table = table.assign(outcome=(onset <= lost) * 1, months=np.minimum(onset, lost))
-    return cohort_of(table, time="months", horizon=1, site="site")
+    return cohort_of(table, time="months", horizon=[1, 0.5], site="site")
 
 
-def test_censoring_weights_reach_the_measures(followed):
-    results = summary(followed, constant(cross_validate(followed, repeats=1)))
-    follow_up, calibration = results.cohort.follow_up, results.performance["constant"].curves["1"]
-    assert follow_up.rate.low < 0.5 < follow_up.rate.high < follow_up.crude_rate
-    assert calibration.calibration.observed_rate == pytest.approx(follow_up.rate.estimate)
-    assert calibration.calibration.mean_risk == pytest.approx(follow_up.rate.estimate, abs=0.005)
+def test_time_to_event_has_its_measures_by_horizon_and_by_site(followed):
+    run = cross_validate(followed, repeats=1)
+    variants = [
+        replace(f, comparisons=[FoldVariant("Table", "same", "A", f.values, 1)]) for f in run.folds
+    ]
+    results = summary(followed, with_folds(run, variants), constant(run))
+    measures, own = results.models["constant"], results.performance["constant"]
+    assert list(measures)[:4] == ["c_index", "uno_c", "integrated_brier", "auc"]
+    assert measures["brier"].estimate == pytest.approx(0.25, abs=0.005)
+    assert measures["observed_expected"].low < 1 < measures["observed_expected"].high
+    assert list(own.by_horizon) == list(own.difference_by_horizon) == ["1", "0.5"]
+    assert own.by_horizon["1"].items() <= measures.items()
+    assert own.difference_by_horizon["1"].items() <= own.difference.items()
+    briers = [results.performance[name].by_horizon["0.5"]["brier"] for name in results.models]
+    change = own.difference_by_horizon["0.5"]["brier"]
+    assert change.low < change.estimate == pytest.approx(briers[1].estimate - briers[0].estimate)
+    north, south = (site.measures for site in results.sites)
+    assert None not in [each.estimate for each in north.values()]
+    assert [name for name, each in south.items() if each.estimate is not None] == ["c_index"]
+    assert (
+        results.comparisons[0].variants[0].measures["c_index"]
+        == results.models["logistic"]["c_index"]
+    )
+    assert results.explanation.views[0].loss_rise.mean is not None
+    assert Results.model_validate_json(results.model_dump_json()) == results
 
 
 def test_censoring_is_estimated_without_the_other_rows(followed):
-    north = np.flatnonzero(followed.sites == "north")
-    assert followed.outcome.take(north).weights() == pytest.approx(1)
-    outcome = followed.outcome
-    train, time = np.arange(0, len(outcome.codes), 2), outcome.followed.time.copy()
-    time[train[:-1] + 1] = 0.01
-    changed = replace(outcome, followed=replace(outcome.followed, time=time))
-    assert changed.take(train).weights() == pytest.approx(outcome.take(train).weights())
-    assert changed.weights()[train] != pytest.approx(outcome.weights()[train])  # Control.
+    outcome, north = followed.outcome, followed.sites == "north"
+    reference = outcome.reference()
+    everyone = Prediction.of_one_model(
+        outcome, np.tile(reference, (1200, 1)), reference, np.ones(1200)
+    )
+    assert everyone.take(north).questions[0].weights == pytest.approx(1)
+    assert everyone.questions[0].weights.max() > 2  # Control.
 
 
 def test_format_1_opens_as_the_manual_says(tmp_path, capsys):

@@ -1,11 +1,20 @@
 """Whether predicted risks match observed rates."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logit
 
 from prognofuse.measure.logistic import LogisticProblem, solve_least_squares
 from prognofuse.measure.question import Question
-from prognofuse.measure.statistic import Flags, Floats, Statistic, weighted_mean
+from prognofuse.measure.statistic import (
+    FEWEST_EVENTS,
+    Codes,
+    Flags,
+    Floats,
+    Statistic,
+    weighted_mean,
+)
 
 RISK_FLOOR = 1e-8  # Keeps the logarithms of risks of exactly 0 or 1 finite.
 SPAN = 2 / 3
@@ -27,12 +36,13 @@ def calibration_slope(q: Question) -> Statistic:
     """The outcome's regression on the log odds. Ideally 1; below it, risks are too extreme."""
     score = log_odds(q.risk)
     cases, controls = score[q.event & (q.weights > 0)], score[~q.event & (q.weights > 0)]
-    if not (len(cases) and len(controls)):
+    if (fewest := min(len(cases), len(controls))) < FEWEST_EVENTS:
         return Statistic.unknown(len(q.event))
     if min(cases.max() - controls.min(), controls.max() - cases.min()) < 1e-9:
         return Statistic.unknown(len(q.event))  # Constant or separating risks have no finite slope.
     design = np.stack([np.ones(len(score)), score - score.mean()])
-    return _last_coefficient(design, np.zeros(len(score)), q)
+    slope = _last_coefficient(design, np.zeros(len(score)), q)
+    return replace(slope, size=fewest, spreads=_spread_by_fold(design[1], q.folds))
 
 
 def observed_expected(q: Question) -> Statistic:
@@ -67,6 +77,13 @@ def smooth_rate(event: Flags, risk: Floats, weights: Floats, at: Floats) -> Floa
         slope = local @ (offset * event[near]) / variance if variance > 1e-12 else 0.0
         rates[index] = local @ event[near] + slope * (centre - middle)
     return rates
+
+
+def _spread_by_fold(score: Floats, folds: Codes) -> Floats:
+    sizes = np.bincount(folds)
+    means = np.bincount(folds, score) / np.maximum(sizes, 1)
+    squares = np.bincount(folds, (score - means[folds]) ** 2)
+    return np.sqrt(squares[sizes > 2] / (sizes[sizes > 2] - 1))
 
 
 def _last_coefficient(design: Floats, offset: Floats, q: Question) -> Statistic:

@@ -1,14 +1,18 @@
 """From a statistic's influences to a 95% interval that stays within the measure's range."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
 
+from prognofuse.measure.discrimination import fold_shares
 from prognofuse.measure.metric import Metric, Scale
-from prognofuse.measure.statistic import Codes, Statistic
+from prognofuse.measure.statistic import FEWEST_EVENTS, Codes, Floats, Statistic
+
+_FEWEST_TO_TEST = 5
+_LEVELS = (np.arange(400) + 0.5) / 400
 
 
 class Interval(NamedTuple):
@@ -26,9 +30,12 @@ class Sampling:
     groups: Codes | None = None  # codes 0..G-1, all in use
     n_folds: int = 1  # 1 means a single test set
     likeness: float = 0.0  # of the repeats' folds: 0 if drawn independently, 1 if the same
+    n_events: float = np.inf  # patients or groups with the rarest outcome
 
     def interval(self, metric: Metric, repeats: Sequence[Statistic]) -> Interval:
         """The mean of a metric over repeats of the validation."""
+        if metric.scale == "slope":
+            return self._slope(repeats)
         return self._interval(repeats, metric.scale, *metric.limits)
 
     def rate(self, rate: Statistic) -> Interval:
@@ -38,10 +45,50 @@ class Sampling:
     def difference(
         self, metric: Metric, first: Sequence[Statistic], second: Sequence[Statistic]
     ) -> Interval:
-        """First minus second, paired on the same patients and folds."""
+        """First minus second, paired on the same patients and folds.
+
+        A few events may all favour one model by chance, showing no variance. They get no limits.
+        """
         changes = [a - b for a, b in zip(first, second, strict=True)]
         widest = metric.limits[1] - metric.limits[0]
-        return self._interval(changes, "plain", -widest, widest)
+        found = self._interval(changes, "plain", -widest, widest)
+        if self.n_events < FEWEST_EVENTS:
+            return Interval(found.estimate, np.nan, np.nan)
+        return found
+
+    def _slope(self, repeats: Sequence[Statistic]) -> Interval:
+        """A slope is the effect of one SD of the log odds, over that SD.
+
+        In small cohorts the folds' models are shrunk by very unlike amounts, and the final model
+        may be like any of them. So the limits are those of the effect over a fold's SD.
+        """
+        known = [each for each in repeats if not np.isnan(each.value)]
+        if not known or self.n_events < FEWEST_EVENTS:
+            return Interval(np.nan, np.nan, np.nan)
+        spreads = [np.empty(0) if each.spreads is None else each.spreads for each in known]
+        # A repeat of nearly constant risks has a huge slope that says nothing.
+        shares = fold_shares(np.array([each @ each + 1e-300 for each in spreads]))
+        influence = shares @ np.array([each.influence for each in known])
+        pooled = Statistic(shares @ [each.value for each in known], influence, known[0].size)
+        value, error = replace(self, n_folds=1).standard_error([pooled])
+        freedom = max(1, min(pooled.size, self.n_events, self._units(known)) - 1)
+        ratios = self._ratios_of_scale(np.concatenate(spreads), self._units(known))
+        if len(ratios) == 1 or not error > 0:
+            reach = stdtrit(freedom, 0.975) * error
+            return Interval(value, value - reach, value + reach)
+        slopes = np.outer(value + error * stdtrit(freedom, _LEVELS), ratios)
+        low, high = np.quantile(slopes, [0.025, 0.975], method="hazen")
+        return Interval(value, float(min(low, value)), float(max(high, value)))
+
+    def _ratios_of_scale(self, spreads: Floats, units: int) -> Floats:
+        """The SD behind the pooled slope over each fold's, less what sampling its rows explains."""
+        spreads = spreads[spreads > 1e-9]
+        if self.n_folds == 1 or len(spreads) < 2:
+            return np.ones(1)
+        logs = np.log(spreads @ spreads / spreads.sum() / spreads)
+        sampled = 1 / (2 * max(units / self.n_folds - 1, 1))
+        real = max(0, 1 - sampled / max(logs.var(ddof=1), 1e-12))
+        return np.exp(logs * np.sqrt(real))
 
     def _interval(
         self, repeats: Sequence[Statistic], scale: Scale, least: float, most: float
@@ -56,6 +103,10 @@ class Sampling:
             low, high = _wilson(value, quantile**2 / size)  # The sample shows no variation.
         elif scale == "share" or (scale == "area" and self.n_folds > 1):
             low, high = _wilson(value, (quantile * error) ** 2 / (value * (1 - value)))
+        elif scale == "area":
+            # Student's quantile, as for two samples of the smaller class's size.
+            reach = max(quantile, stdtrit(2 * size - 2, 0.975)) * error / (value * (1 - value))
+            low, high = expit(logit(value) + np.array([-reach, reach]))
         elif scale == "log" and value > 0:
             stretch = np.exp(quantile * error / value)
             low, high = value / stretch, value * stretch
@@ -66,6 +117,8 @@ class Sampling:
     def z_test(self, change: Statistic) -> tuple[float, float]:
         """z and its two-sided p. For two AUCs on a test set this is DeLong's test."""
         value, error = self.standard_error([change])
+        if min(self.n_events, change.size) < _FEWEST_TO_TEST:
+            return np.nan, np.nan
         if not error > 0:
             return (0.0, 1.0) if value == 0 else (np.nan, np.nan)
         z = value / error

@@ -22,8 +22,9 @@ from prognofuse.measure.statistic import Floats, Statistic, weighted_mean
 Subject = TypeVar("Subject")
 
 # Where limits are set: Wilson's for a share, on the log scale for a loss, or else plainly. An area
-# is a share over folds, and has DeLong's plain limits on one test set.
-Scale = Literal["plain", "share", "area", "log"]
+# is a share over folds, and has limits on the logit scale on one test set. A slope allows for the
+# folds' models being unlike in scale.
+Scale = Literal["plain", "share", "area", "log", "slope"]
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ QUESTION_METRICS: dict[str, Metric[Question]] = {
         Metric("brier", _brier, 0, (0, 1), "log", headline=True),
         Metric("log_loss", _log_loss, 0, (0, inf), "log"),
         Metric("calibration_intercept", calibration_intercept, 0, headline=True),
-        Metric("calibration_slope", calibration_slope, 1, headline=True),
+        Metric("calibration_slope", calibration_slope, 1, scale="slope", headline=True),
         Metric("net_benefit", net_benefit, 1, (-inf, 1), at_cut_off=True),
         *(
             Metric(name, partial(four_fold, name), 1, (0, 1), "share", at_cut_off=True)

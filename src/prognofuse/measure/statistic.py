@@ -15,6 +15,9 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+# With fewer events, or fewer patients without one, a slope or a difference cannot be judged.
+FEWEST_EVENTS = 10
+
 
 @dataclass(frozen=True)
 class Statistic:
@@ -23,6 +26,7 @@ class Statistic:
     value: float  # NaN if these rows cannot give it
     influence: Floats
     size: float  # rows behind it; sets the interval where a share is exactly 0 or 1
+    spreads: Floats | None = None  # for a slope: the SD of the log odds of each fold's model
 
     @classmethod
     def unknown(cls, n_rows: int) -> Self:
@@ -35,11 +39,12 @@ class Statistic:
 
 def average(statistics: Sequence[Statistic]) -> Statistic:
     """The plain mean of statistics of the same rows."""
-    count = len(statistics)
+    count, spreads = len(statistics), [each.spreads for each in statistics]
     return Statistic(
         sum(each.value for each in statistics) / count,
         np.sum([each.influence for each in statistics], axis=0) / count,
         min(each.size for each in statistics),
+        None if any(each is None for each in spreads) else np.mean(np.array(spreads), axis=0),
     )
 
 

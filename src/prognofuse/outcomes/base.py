@@ -109,6 +109,11 @@ class Outcome(ABC):
         """The strata without which a model can be neither trained nor scored."""
         return list(range(len(self.stratum_labels)))
 
+    def n_events(self, groups: NDArray | None = None) -> int:
+        """The patients or groups whose number limits what can be measured: the scarcest."""
+        counts = self.counts(groups)
+        return min(counts[stratum] for stratum in self.needed_strata())
+
     def shortfall(self, least: int, groups: NDArray | None = None) -> Message | None:
         """A clause that names the scarcest stratum, if it has under `least` patients or groups."""
         counts = self.counts(groups)

@@ -36,13 +36,14 @@ class HeldOut:
 
     @cached_property
     def sampling(self) -> Sampling:
+        n_events = self.outcome.n_events(self.groups)
         if self.groups is None:
-            return Sampling(None, self.n_folds)
+            return Sampling(None, self.n_folds, n_events=n_events)
         # Groups of unlike size leave few balanced ways to split, so repeats resemble each other.
         _, first, codes = np.unique(self.groups, return_index=True, return_inverse=True)
         splits = [repeat.folds[first] for repeat in self.repeats]
         likeness = [adjusted_rand_index(*pair) for pair in combinations(splits, 2)]
-        return Sampling(codes, self.n_folds, max(0.0, float(np.mean(likeness or 0))))
+        return Sampling(codes, self.n_folds, max(0.0, float(np.mean(likeness or 0))), n_events)
 
     def take(self, rows: NDArray) -> Self:
         """Some of the rows."""
@@ -65,3 +66,19 @@ class HeldOut:
             name: self.sampling.interval(metrics[name], self.statistics(name, question))
             for name in names
         }
+
+    def difference(
+        self,
+        name: str,
+        own: Sequence[Statistic],
+        other: Sequence[Statistic],
+        question: str | None = None,
+    ) -> Interval:
+        """Of a metric's `statistics`. One that judges a question is limited by its events alone."""
+        sampling = self.sampling
+        if name in self.outcome.question_metrics and (question or self.outcome.target.horizons):
+            q = self.questions[question][0] if question else self.repeats[0].questions[0]
+            cases, controls = (np.count_nonzero(q.weights[side]) for side in (q.event, ~q.event))
+            in_all = sampling.n_events if self.groups is not None else np.inf
+            sampling = replace(sampling, n_events=min(in_all, cases, controls))
+        return sampling.difference(self.metrics(question)[name], own, other)

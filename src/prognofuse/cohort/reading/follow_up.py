@@ -20,7 +20,7 @@ from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 _SEARCHED_ROWS, _SEARCHED_CELLS = 20_000, 10_000_000
 _FEWEST_WITH_VALUE, _MOST_LEVELS = 10, 20
 _FEWEST_NAMED = 10  # Patients in a site whose follow-up is quoted.
-_NOTABLE_SHARE = 0.05  # Of patients whose outcome is imputed.
+_NOTABLE_SHARE = 0.1  # Of patients whose outcome rests on imputation.
 
 
 def with_follow_up_strata(cohort: Cohort) -> Cohort:
@@ -48,7 +48,7 @@ def with_follow_up_strata(cohort: Cohort) -> Cohort:
     if not strata.any():
         return cohort
     outcome = replace(outcome, follow_up_strata=strata)
-    found += _imputation_finding(outcome)
+    found += _imputation_finding(outcome, strata)
     return replace(cohort, outcome=outcome, findings=[*cohort.findings, *found])
 
 
@@ -119,14 +119,16 @@ def _column_finding(outcome: TimeToEvent, keys: list[str], score: Floats) -> lis
     ]
 
 
-def _imputation_finding(outcome: TimeToEvent) -> list[Finding]:
+def _imputation_finding(outcome: TimeToEvent, strata: Codes) -> list[Finding]:
     """At the earliest horizon that needs much of it."""
-    censoring = Censoring.of(outcome.time, outcome.status, strata=outcome.follow_up_strata)
+    censoring = Censoring.of(outcome.time, outcome.status, strata=strata)
     stranded = censoring.stranded(max(outcome.target.times))
     for horizon in sorted(outcome.target.horizons):
-        imputed = stranded & (outcome.time < horizon)
-        if imputed.mean() >= _NOTABLE_SHARE:
-            return [finding("follow_up_runs_out", horizon=horizon, n_patients=int(imputed.sum()))]
+        run_out = np.isin(strata, strata[stranded & (outcome.time < horizon)])
+        # Those who were lost earlier passed their weight on to the stranded.
+        affected = run_out & outcome.censored_before(horizon)
+        if affected.mean() >= _NOTABLE_SHARE:
+            return [finding("follow_up_runs_out", horizon=horizon, n_patients=int(affected.sum()))]
     return []
 
 

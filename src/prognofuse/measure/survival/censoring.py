@@ -17,7 +17,7 @@ from prognofuse.measure.survival.completion import Completion
 
 FEWEST_FOLLOWED = 5  # So few cannot stand in for the others.
 _FEW_LOST = 0.501  # With this chance of being followed, it does not matter how few are left.
-_THIN = 0.2  # A stratum's follow-up runs out at this share of everyone's chance of being followed.
+_THIN = 1 / 3  # A stratum's follow-up runs out at this share of all strata's chance.
 _HEAP = 0.2  # If this share of those who reach a horizon end there, follow-up was cut at it.
 
 
@@ -209,10 +209,10 @@ class Followed:
         But where follow-up was cut at the horizon itself, those who reach it are the controls.
         """
         queue = self.censoring.queue
-        at, counted = queue.censored & (queue.time == self.horizon), self.censoring.weights > 0
+        at = queue.censored & (queue.time == self.horizon)
         if at.any():
-            sides = (counted[queue.rows] & side for side in (at, queue.time > self.horizon))
-            ended, beyond = (np.add.reduceat(side, queue.starts, dtype=np.intp) for side in sides)
+            weights, sides = self.censoring.weights[queue.rows], (at, queue.time > self.horizon)
+            ended, beyond = (np.add.reduceat(weights * side, queue.starts) for side in sides)
             at &= np.repeat(ended < _HEAP * (ended + beyond), queue.sizes)
         return at | (queue.censored & (queue.time < self.horizon))
 

@@ -59,8 +59,10 @@ class Completion:
         self.rows = rows = rows[np.lexsort((time[rows], strata[rows]))]
         self.time, self.status = time.astype(np.float64), status.copy()
         self.time[rows] = time.max()
+        # One start for all cohorts would make its slight unevenness a bias.
+        rng = np.random.default_rng([len(rows), np.count_nonzero(ended)])
         for cause in self.hazards:
-            drawn = self._draw(cause, exposure[rows])
+            drawn = self._draw(cause, exposure[rows], rng.random())
             first = drawn < self.time[rows]
             self.time[rows[first]], self.status[rows[first]] = drawn[first], cause
         added = self._exposure(self.time[rows]) - exposure[rows]
@@ -113,9 +115,9 @@ class Completion:
         residuals = weights[:, None] * (events - exposure * rates[self.cells])
         return _Hazards(rates, covariance, residuals)
 
-    def _draw(self, cause: int, seen: Floats) -> Floats:
+    def _draw(self, cause: int, seen: Floats, start: float) -> Floats:
         """When this cause would strike each stranded row; infinite if not within the periods."""
-        uniform = (0.5 + np.arange(1, len(seen) + 1) * _STEPS_OF_DRAWS[cause]) % 1
+        uniform = 1 - (start + np.arange(len(seen)) * _STEPS_OF_DRAWS[cause]) % 1
         rates, widths = self.hazards[cause].rates[self.cells[self.rows]], np.diff(self.edges)
         goal = np.sum(seen * rates, axis=1) - np.log(uniform)
         at_start = np.cumsum(widths * rates, axis=1) - widths * rates

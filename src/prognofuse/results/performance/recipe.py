@@ -54,9 +54,9 @@ def difference_by_horizon(held: HeldOut, primary: HeldOut) -> dict[str, schema.M
     found: dict[str, schema.Measures] = {}
     for label in held.questions if held.outcome.target.horizons else ():
         found[label] = {}
-        for name, metric in held.metrics(label).items():
+        for name in held.metrics(label):
             own, other = held.statistics(name, label), primary.statistics(name, label)
-            found[label][name] = scoring.estimate(held.sampling.difference(metric, own, other))
+            found[label][name] = scoring.estimate(held.difference(name, own, other, label))
     return found
 
 
@@ -68,7 +68,7 @@ def delong(held: HeldOut, primary: HeldOut) -> dict[str, schema.DeLong]:
     for label in held.questions:
         own, other = held.statistics("auc", label), primary.statistics("auc", label)
         z, p = held.sampling.z_test(own[0] - other[0])
-        difference = held.sampling.difference(QUESTION_METRICS["auc"], own, other)
+        difference = held.difference("auc", own, other, label)
         tests[label] = schema.DeLong(difference=scoring.estimate(difference), z=z, p=p)
     return tests
 

@@ -55,8 +55,7 @@ def estimates(held: HeldOut, own: Statistics) -> Measures:
 
 
 def differences(held: HeldOut, own: Statistics, reference: Statistics) -> Measures:
-    difference, metrics = held.sampling.difference, held.outcome.metrics
-    return {name: estimate(difference(metrics[name], own[name], reference[name])) for name in own}
+    return {name: estimate(held.difference(name, own[name], reference[name])) for name in own}
 
 
 def by_fold(held: HeldOut, metrics: Sequence[str]) -> dict[str, list[float]]:

@@ -86,7 +86,7 @@ class Stratum(Part):
     n: int
     class_counts: list[int]
     n_pooled_sites: int = 0  # if not 0, this many small sites pooled; word the label yourself
-    measures: Measures  # auc, brier, calibration_intercept, calibration_slope
+    measures: Measures  # the headline metrics
 
 
 class Subgroups(Part):
@@ -125,7 +125,7 @@ class Variant(Part):
 
     row: str
     column: str
-    measures: Measures  # auc, brier, accuracy, sensitivity, specificity, precision, f1, kappa
+    measures: Measures  # auc, brier and six measures of the calls; c_index for time to event
     difference: Measures  # the same keys: this variant minus the recipe itself
     over_folds: dict[str, Spread]  # the same keys
     roc: Roc  # with more than two classes, the mean of their curves
