@@ -5,8 +5,8 @@ import pytest
 from prognofuse.report.contents import compose
 from prognofuse.report.language import Language
 from prognofuse.report.sections import verdict
-from prognofuse.report.sections.calibration import calibration_state
 from prognofuse.report.sections.context import Context
+from prognofuse.results.performance.verdict import calibration_state
 from prognofuse.results.schema import Estimate, Evaluation, Failure
 from tests.report import reading
 

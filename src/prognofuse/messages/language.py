@@ -40,10 +40,8 @@ class Language:
 
     def render(self, said: Message) -> str:
         """The message as text."""
-        if (entry := find_entry(said.code)) is None:
-            raise KeyError(said.code)
         pieces = []
-        for literal, name, form, _ in Formatter().parse(entry[LANGUAGES.index(self.code)]):
+        for literal, name, form, _ in Formatter().parse(self._template(said.code)):
             pieces += [literal, printable(self._field(said, name, form or "")) if name else ""]
         return reduce(_join_chinese, pieces, "") if self.code == "zh" else "".join(pieces)
 
@@ -68,6 +66,11 @@ class Language:
     def sentences(self, *parts: str) -> str:
         """Sentences run together. Empty ones are left out."""
         return self("layout.space").join(part for part in parts if part)
+
+    def _template(self, key: str) -> str:
+        if (entry := find_entry(key)) is None:
+            raise KeyError(key)
+        return entry[LANGUAGES.index(self.code)]
 
     def _field(self, said: Message, name: str, form: str) -> str:
         values = said.values

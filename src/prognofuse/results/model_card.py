@@ -11,6 +11,7 @@ from prognofuse.errors import InputError
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.predictor import Model
 from prognofuse.results import schema
+from prognofuse.results.assessment import Assessment, CohortIncidence, assess, cohort_incidence
 from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
 from prognofuse.results.schema.migrations import departures_in_format_1
 from prognofuse.results.survival.risk_groups import group_cut_offs
@@ -50,6 +51,9 @@ class ModelCard(schema.Part):
     class_shares: list[float]  # `Outcome.reference`, from which cut-offs come
     scheme: schema.Scheme
     performance: schema.Measures
+    assessment: Assessment = Assessment()
+    incidence: CohortIncidence | None = None
+    warnings: tuple[str, ...] = ()  # the codes of the data checks' warnings
     columns: dict[str, ColumnSummary]
     constant_columns: list[schema.LeftOut]  # left out for having one value
     # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
@@ -93,6 +97,9 @@ def model_card(cohort: Shareable, results: schema.Results, model: Model) -> Mode
         class_shares=cohort.outcome.reference().tolist(),
         scheme=cast(schema.Scheme, results.design.scheme),
         performance=results.models[results.primary],
+        assessment=assess(results),
+        incidence=cohort_incidence(cohort.outcome),
+        warnings=tuple({f.code: None for f in results.cohort.findings if f.severity == "warning"}),
         columns={key: summarise_column(cohort, key) for key in cohort.columns},
         constant_columns=[each for each in results.cohort.left_out if each.code == "constant"],
     )

@@ -6,10 +6,10 @@ from prognofuse.messages import Message
 from prognofuse.report.document import Block, Notice
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
+from prognofuse.results.performance.verdict import SUSPICIOUS_AUC
 from prognofuse.results.schema import Evaluation, Results
 from prognofuse.tables.values.rules import POOLED
 
-SUSPICIOUS_AUC = 0.95
 ENOUGH_TO_VALIDATE = 100  # Patients in each class: the usual rule of thumb.
 
 

@@ -5,21 +5,22 @@ from bisect import bisect_right
 from prognofuse.report.document import Answer, Block, Notice, Paragraph, Tone, Verdict
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed, percent
-from prognofuse.report.sections.calibration import (
+from prognofuse.report.sections.context import Context, capitalised
+from prognofuse.report.sections.validation.subgroups import stratum_label
+from prognofuse.results.performance.verdict import (
     FAULTS,
+    WEAKEST_USEFUL,
     calibration_state,
+    falls,
+    ranking_fault,
     severity,
     side,
     worst_stratum,
 )
-from prognofuse.report.sections.context import Context, capitalised
-from prognofuse.report.sections.validation.subgroups import stratum_label
 from prognofuse.results.schema import Estimate, Evaluation, Stratum
 
 GRADES = ("very_weak", "weak", "moderate", "good", "very_good")
-GRADE_STARTS = (0.6, 0.7, 0.8, 0.9)  # The least AUC of each grade after the first.
-
-NOTABLE_FALL = 0.05  # In AUC or C. It is mentioned even when the intervals overlap.
+GRADE_STARTS = (WEAKEST_USEFUL, 0.7, 0.8, 0.9)  # The least AUC of each grade after the first.
 
 
 def _answer(say: Language, topic: str, state: str, tone: Tone, *evidence: str) -> Answer:
@@ -32,7 +33,7 @@ def separation(context: Context) -> Answer:
     say, found = context.say, context.results.models[context.results.primary][context.ranking]
     question = say("verdict.separation.question")
     at_horizons, shown_at_all = _at_horizons(context) if context.timed else ("", True)
-    if found.estimate is None or found.low is None or side(found, 0.5) < 1:
+    if found.estimate is None or found.low is None or ranking_fault(found) == "chance":
         reason = say("verdict.separation.chance", value=say.stated(found, 2))
         answer = say("verdict.separation.not_shown")
         return Answer(question, answer, say.sentences(reason, at_horizons), "poor")
@@ -48,7 +49,9 @@ def separation(context: Context) -> Answer:
         value=say.stated(found, 2),
         share=percent(found.estimate, 0),
     )
-    tone: Tone = "good" if low >= 0.7 and shown_at_all else "fair" if estimate >= 0.6 else "poor"
+    tone: Tone = (
+        "good" if low >= 0.7 and shown_at_all else "poor" if ranking_fault(found) else "fair"
+    )
     return Answer(question, capitalised(answer), say.sentences(reason, at_horizons), tone)
 
 
@@ -152,7 +155,7 @@ def against_development(context: Context, evaluation: Evaluation) -> Answer:
         state = "unknown"
     elif side(now, then.low) < 0:
         state, tone = "lower", "poor"
-    elif (then.estimate or 0) - (now.estimate or 0) >= NOTABLE_FALL:
+    elif falls(then, now):
         state, tone = "maybe_lower", "fair"
     else:
         state = "higher" if side(now, then.high) > 0 else "unclear"
@@ -164,14 +167,14 @@ def _at_unseen_sites(context: Context) -> list[Notice]:
     """Folds that mix the sites can flatter a model that would fail at a new one."""
     say, results = context.say, context.results
     unseen = results.performance[results.primary].leave_site_out
-    mixed = results.models[results.primary][context.ranking].estimate
-    if unseen is None or mixed is None:
+    mixed = results.models[results.primary][context.ranking]
+    if unseen is None or mixed.estimate is None:
         return []
     notices = []
     if (found := unseen.overall[context.ranking]).estimate is not None:
-        falls = mixed - found.estimate >= NOTABLE_FALL
+        lower = falls(mixed, found)
         text = say("verdict.unseen_sites", value=say.stated(found, 2))
-        notices.append(Notice(say.sentences(text, say("verdict.falls") if falls else ""), falls))
+        notices.append(Notice(say.sentences(text, say("verdict.falls") if lower else ""), lower))
     if worst := worst_stratum(unseen.sites):
         site = unseen.sites[worst[0]]
         fault = _local_fault(say, _at_site(context, site), site, worst[1])

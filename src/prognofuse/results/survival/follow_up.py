@@ -68,13 +68,13 @@ def time_axis(outcome: TimeToEvent) -> tuple[Floats, list[int]]:
     time, horizons = np.sort(outcome.time), outcome.target.horizons
     left = min(len(time), max(_FEWEST_AT_RISK, len(time) // 50))
     end = max(*horizons, time[-left])
-    step = _tick_step(end, horizons[0], outcome.target.unit)
+    step = tick_step(end, horizons[0], outcome.target.unit)
     n_points = int(np.ceil(end / step * _POINTS_BETWEEN_TICKS - 1e-9)) + 1
     times = np.arange(n_points) * step / _POINTS_BETWEEN_TICKS
     return times, list(range(0, n_points, _POINTS_BETWEEN_TICKS))
 
 
-def _tick_step(end: float, horizon: float, unit: str | None) -> float:
+def tick_step(end: float, horizon: float, unit: str | None) -> float:
     """The least round step that gives few enough ticks. Horizons such as 36 suggest months."""
     least = end / _MOST_TICKS
     if unit is None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from prognofuse.report.document import Block, Document, Paragraph
 from prognofuse.report.numbers import fixed
-from prognofuse.report.sections.calibration import side
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.survival import follow_up, hazards, risk_groups
 from prognofuse.report.sections.validation import patients
 from prognofuse.report.sections.validation.external import recalibration_sentence
+from prognofuse.results.performance.verdict import side
 
 LEADING = 3
 

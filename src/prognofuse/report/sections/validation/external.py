@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from prognofuse.report.document import Block, Paragraph, Row, Table
 from prognofuse.report.numbers import fixed, interval, percent, significant
-from prognofuse.report.sections.calibration import side
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.patients import decimals, describe_number
 from prognofuse.report.sections.validation.performance import measure_tables
+from prognofuse.results.performance.verdict import side
 from prognofuse.results.schema import Description, Evaluation, Recalibration, Shift
 
 NAMED_LEVELS = 3

@@ -1,4 +1,4 @@
-"""Whether a model's risks can be taken at face value, for each question and group of patients."""
+"""The rules by which the report and the calculator call a model's ranking or its risks poor."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,10 @@ INTERCEPT_LIMITS = (-0.25, 0.25)
 SLOPE_LIMITS = (0.8, 1.25)
 MOST_MEAN_ERROR = 0.05
 
+WEAKEST_USEFUL = 0.6  # An AUC or C below this is poor, even if it beats chance.
+NOTABLE_FALL = 0.05  # In AUC or C. It is mentioned even when the intervals overlap.
+SUSPICIOUS_AUC = 0.95
+
 FAULTS = ("too_low", "too_high", "too_timid", "too_extreme")
 _NO_FAULT = ("sound", "uneven", "uncertain")  # From the best.
 
@@ -20,6 +24,20 @@ def side(measure: Estimate, value: float) -> int:
     if measure.low is None or measure.high is None or measure.low <= value <= measure.high:
         return 0
     return 1 if measure.low > value else -1
+
+
+def ranking_fault(measure: Estimate) -> str | None:
+    """Why an AUC or C is poor, if it is. It is graded as it is printed, to two decimals."""
+    if measure.estimate is None or side(measure, 0.5) < 1:
+        return "chance"
+    return "weak" if round(measure.estimate, 2) < WEAKEST_USEFUL else None
+
+
+def falls(then: Estimate, now: Estimate) -> bool:
+    """Whether an AUC or C is notably lower than it was."""
+    if then.estimate is None or now.estimate is None:
+        return False
+    return then.estimate - now.estimate >= NOTABLE_FALL
 
 
 def calibration_state(measures: Measures, mean_error: float | None) -> str:
