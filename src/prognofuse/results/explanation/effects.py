@@ -8,13 +8,13 @@ from prognofuse.cohort import Cohort
 from prognofuse.measure.statistic import Floats
 from prognofuse.predictor import Model
 from prognofuse.results import schema
-from prognofuse.results.explanation.importance import importances
+from prognofuse.results.explanation.importance import derangement, importances
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.patients.columns import FEWEST_PATIENTS, column_levels, column_values, known
 
 _PATIENTS, _FEWEST_SAMPLED, _CELLS = 200, 30, 200_000
 _CURVES, _CURVE_POINTS, _MOST_LEVELS = 6, 15, 12
-_SHAP_FEATURES, _SHAP_REFERENCES, _BANDS = 10, 6, 5
+_SHAP_FEATURES, _SHAP_PARTNERS, _BANDS = 10, 6, 5
 
 
 def explain(
@@ -69,27 +69,45 @@ def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.Risk
 
 
 def shapley_values(
-    model: Model, X: Floats, players: Sequence[Sequence[int]], rng: np.random.Generator
+    model: Model,
+    X: Floats,
+    players: Sequence[Sequence[int]],
+    rng: np.random.Generator,
+    n_partners: int = _SHAP_PARTNERS,
 ) -> Floats:
     """Contributions to risk (rows x players x outputs) of sets of columns that cover `X`.
 
-    Each row is reached from a few reference rows by changing one player at a time, in a random
-    order and its reverse. True contributions average 0 over the rows, and centring them so
-    cancels the luck of the references: a row's then sum to its risk less the mean risk.
+    Every row is a reference. Each is walked to a few partners by changing one player at a time, in
+    a random order and its reverse. A walk estimates the difference between the two rows' values,
+    and least squares finds the values that fit all such differences (Jiang and others, Math
+    Program 2011;127:203). Were every pair walked, that would give the mean over all references.
+    A row's values sum to its risk less the mean risk, and are exact for an additive model.
     """
-    contributions = np.zeros((len(X), len(players), len(model.target.outputs)))
-    references = X[rng.permutation(len(X))[:_SHAP_REFERENCES]]
-    for reference, start in zip(references, model.predict_encoded(references), strict=True):
-        order = rng.permutation(len(players))
-        for path in (order, order[::-1]):
-            current, before = np.tile(reference, (len(X), 1)), start
-            for player in path:
-                current[:, players[player]] = X[:, players[player]]
-                after = model.predict_encoded(current)
-                contributions[:, player] += after - before
+    n_rows, risks = len(X), model.predict_encoded(X)
+    owner = np.empty(X.shape[1], dtype=np.intp)
+    for player, columns in enumerate(players):
+        owner[columns] = player
+    gains = np.zeros((n_rows, len(players), risks.shape[1]))
+    laplacian, rows = np.zeros((n_rows, n_rows)), np.arange(n_rows)
+    for _ in range(n_partners):
+        partners = derangement(n_rows, rng)  # One cycle, so that it links all the rows.
+        order = rng.permuted(np.tile(np.arange(len(players)), (n_rows, 1)), axis=1)
+        differences = np.zeros_like(gains)  # The partner's values less the row's.
+        for path in (order, order[:, ::-1]):
+            turns, before = np.argsort(path, axis=1)[:, owner], risks
+            for turn, player in enumerate(path.T):
+                after = risks[partners]
+                if turn < len(players) - 1:
+                    after = model.predict_encoded(np.where(turns <= turn, X[partners], X))
+                differences[rows, player] += (after - before) / 2
                 before = after
-    contributions /= 2 * len(references)
-    return contributions - contributions.mean(axis=0)
+        gains[partners] += differences
+        gains -= differences
+        links = np.eye(n_rows)[partners] - np.eye(n_rows)
+        laplacian += links.T @ links
+    # Adding a constant to the Laplacian picks, of the solutions, the one whose mean is 0.
+    values = np.linalg.solve(laplacian + 1 / n_rows, gains.reshape(n_rows, -1))
+    return values.reshape(gains.shape)
 
 
 def _shap(

@@ -52,7 +52,7 @@ def fold_importance(
 
     def costs(sets: dict[str, list[int]], rows: int) -> dict[str, list[float | None]]:
         shuffles = int(np.clip(rows // (len(sets) * len(X)), 1, _MOST_SHUFFLES))
-        donors = np.concatenate([_derangement(len(X), rng) for _ in range(shuffles)])
+        donors = np.concatenate([derangement(len(X), rng) for _ in range(shuffles)])
         shuffled, found = np.tile(X, (shuffles, 1)), {}
         for name, columns in sets.items():
             original = shuffled[:, columns]
@@ -121,7 +121,7 @@ def _sample_by_stratum(y: Codes, size: int, rng: np.random.Generator) -> tuple[C
     return rows, np.minimum(1, each / np.bincount(y)[y[rows]])
 
 
-def _derangement(size: int, rng: np.random.Generator) -> Codes:
+def derangement(size: int, rng: np.random.Generator) -> Codes:
     """A shuffle that leaves nobody their own values."""
     order, donors = rng.permutation(size), np.empty(size, dtype=np.intp)
     donors[order] = np.roll(order, 1)
