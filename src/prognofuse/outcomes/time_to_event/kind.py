@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from prognofuse.measure.metric import HORIZON_METRICS
 from prognofuse.measure.question import Question
+from prognofuse.measure.sample_size import Riley, riley_for_survival
 from prognofuse.measure.statistic import Codes, Flags, Floats
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
 from prognofuse.measure.survival.censoring import Censoring
@@ -130,6 +131,10 @@ class TimeToEvent(Outcome):
     @cached_property
     def _kept(self) -> dict[str, Censoring]:
         return {}
+
+    def sample_size(self, n_parameters: int) -> Riley:
+        rate = np.sum(self.status == EVENT) / self.time.sum()
+        return riley_for_survival(n_parameters, float(rate), float(self.time.mean()), self.horizon)
 
     def overview(self) -> dict[str, Any]:
         median = median_follow_up(self.time, self.status).estimate
