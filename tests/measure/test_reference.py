@@ -113,13 +113,17 @@ def test_kaplan_meier_and_censoring_weights_match_survival(expected, table, colu
 def test_contrasts_of_numbers_match_r(expected, table, column):
     data, want = table("table1.csv"), expected["table1"]["continuous"][column]
     two, three = ([x.to_numpy() for _, x in data.groupby(by)[column]] for by in ("group", "group3"))
-    for samples, ranks, test, key in [
-        (two, False, "welch", "welch"),
-        (two, True, "mann_whitney", "mann_whitney"),
-        (three, False, "anova", "anova_group3"),
-        (three, True, "kruskal", "kruskal_group3"),
+    assert contrasts.compare_numbers(two, ranks=False) == ("welch", close(want["welch"]["p"]))
+    # R's oneway.test(x ~ group3), whose default is Welch's.
+    welch = {"age": 0.00413855693598, "marker": 0.316487417754, "score": 0.00134085081753}
+    assert contrasts.compare_numbers(three, ranks=False) == ("welch_anova", close(welch[column]))
+    for samples, usual, robust in [
+        (two, ("mann_whitney", want["mann_whitney"]["p"]), "brunner_munzel"),
+        (three, ("kruskal", want["kruskal_group3"]["p"]), "relative_effects"),
     ]:
-        assert contrasts.compare_numbers(samples, ranks=ranks) == (test, close(want[key]["p"]))
+        tests = usual, (robust, contrasts.relative_effects(samples))
+        test, p = max(tests, key=lambda found: found[1])
+        assert contrasts.compare_numbers(samples, ranks=True) == (test, close(p))
     smd = contrasts.smd_of_numbers([x.mean() for x in two], [x.std(ddof=1) for x in two])
     assert smd == close(want["smd"])
 

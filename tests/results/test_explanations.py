@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,6 +117,25 @@ def test_shapley_values_of_an_additive_risk_are_its_centred_terms():
     values = shapley_values(model, X, [[0], [1], [2]], np.random.default_rng(0))
     assert values[:, :, 1] == pytest.approx((X - X.mean(axis=0)) * slopes)
     assert logistic(None, model) is None
+
+
+def test_shapley_values_of_an_interaction_keep_their_direction_whatever_the_seed():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    X -= X.mean(axis=0)
+    a, b = X.T
+
+    def predict(rows):
+        return (0.2 * rows[:, 0] + rows[:, 0] * rows[:, 1])[:, None]
+
+    # Shapley's formula for two players, with every row as a reference.
+    exact = 0.2 * a + (a * b - np.mean(a * b)) / 2
+    model = SimpleNamespace(predict_encoded=predict)
+    for seed in range(10):
+        values = shapley_values(model, X, [[0], [1]], np.random.default_rng(seed))[:, :, 0]
+        assert np.polyfit(a, values[:, 0], 1)[0] == pytest.approx(
+            np.polyfit(a, exact, 1)[0], abs=0.06
+        )
+        assert values.sum(axis=1) == pytest.approx(predict(X)[:, 0] - predict(X).mean())
 
 
 def test_a_small_cohort_gets_fewer_shap_bands_rather_than_none():

@@ -9,23 +9,91 @@ from scipy import stats
 
 from prognofuse.measure.statistic import Floats
 
-Test = Literal["welch", "mann_whitney", "anova", "kruskal", "chi_square", "fisher"]
+Test = Literal[
+    "welch",
+    "welch_anova",
+    "mann_whitney",
+    "kruskal",
+    "brunner_munzel",
+    "relative_effects",
+    "chi_square",
+    "fisher",
+]
 
 _FISHER_DRAWS = 9_999
 
 
 def compare_numbers(samples: Sequence[Floats], *, ranks: bool) -> tuple[Test | None, float]:
-    """The usual two-sided test and its p value. Sets without values are left out."""
+    """A two-sided test that allows for unequal spreads, and its p value.
+
+    Sets without values are left out.
+    """
     samples = [sample for sample in samples if len(sample)]
     if len(samples) < 2 or np.ptp(np.concatenate(samples)) == 0:
         return None, np.nan
     if ranks or any(np.ptp(sample) == 0 for sample in samples):
-        if len(samples) == 2:
-            return "mann_whitney", float(stats.mannwhitneyu(*samples, method="asymptotic").pvalue)
-        return "kruskal", float(stats.kruskal(*samples).pvalue)
+        return _compare_ranks(samples)
+    return "welch" if len(samples) == 2 else "welch_anova", welch(samples)
+
+
+def welch(samples: Sequence[Floats]) -> float:
+    """Welch's analysis of variance (Biometrika 1951;38:330). For two sets it is his t test."""
+    sizes = np.array([len(sample) for sample in samples])
+    means = np.array([sample.mean() for sample in samples])
+    precisions = sizes / np.array([sample.var(ddof=1) for sample in samples])
+    shares = precisions / precisions.sum()
+    between = precisions @ (means - shares @ means) ** 2
+    return _welch_p(between, len(samples), np.sum((1 - shares) ** 2 / (sizes - 1)))
+
+
+def _welch_p(wald: float, n_sets: int, doubt: float) -> float:
+    """Welch's F for a Wald statistic. `doubt` is what estimating the sets' variances adds."""
+    df, scale = n_sets - 1, doubt / (n_sets**2 - 1)
+    return float(stats.f.sf(wald / df / (1 + 2 * (n_sets - 2) * scale), df, 1 / (3 * scale)))
+
+
+def _compare_ranks(samples: Sequence[Floats]) -> tuple[Test, float]:
+    """Whichever of two rank tests gives the larger p.
+
+    The usual one finds too much where a small set has the wider spread. Brunner and Munzel's
+    allows for that, but finds too much where a small set's values are mostly tied.
+    """
+    robust = relative_effects(samples)
     if len(samples) == 2:
-        return "welch", float(stats.ttest_ind(*samples, equal_var=False).pvalue)
-    return "anova", float(stats.f_oneway(*samples).pvalue)
+        usual = float(stats.mannwhitneyu(*samples, method="asymptotic").pvalue)
+        return ("brunner_munzel", robust) if robust > usual else ("mann_whitney", usual)
+    usual = float(stats.kruskal(*samples).pvalue)
+    return ("relative_effects", robust) if robust > usual else ("kruskal", usual)
+
+
+def relative_effects(samples: Sequence[Floats]) -> float:
+    """A Wald test of equal mean ranks, whose variance is estimated within each set.
+
+    For two sets it is Brunner and Munzel's test (Biom J 2000;42:17). NaN where that variance is
+    unknown: a set has one value, or does not overlap the others.
+    """
+    sizes = np.array([len(sample) for sample in samples])
+    if sizes.min() < 2:
+        return np.nan
+    shares, ordered = sizes / sizes.sum(), [np.sort(sample) for sample in samples]
+    effects, covariances = [], []
+    for own, sample in enumerate(ordered):
+        # Sets x values: the share of each set that lies below each value, with ties as halves.
+        below = np.array(
+            [sum(each.searchsorted(sample, side) for side in ("left", "right")) for each in ordered]
+        ) / (2 * sizes[:, None])
+        effects.append(np.mean(shares @ below) - 0.5)
+        influence = -shares[own] * below
+        influence[own] += shares @ below
+        covariances.append(np.cov(influence) / sizes[own])
+    # The effects' weighted mean is 0, so their covariance lacks one dimension.
+    total = np.sum(covariances, axis=0)
+    if np.linalg.matrix_rank(total, tol=1e-15) < len(samples) - 1:
+        return np.nan
+    inverse = np.linalg.pinv(total, 1e-10)
+    parts = [inverse @ covariance for covariance in covariances]
+    doubts = [(np.trace(part @ part) + np.trace(part) ** 2) / 2 for part in parts]  # Johansen, 1980
+    return _welch_p(effects @ inverse @ effects, len(samples), np.sum(doubts / (sizes - 1)))
 
 
 def compare_counts(table: NDArray) -> tuple[Test | None, float]:

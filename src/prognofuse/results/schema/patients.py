@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from prognofuse.cohort.model import Flow
+from prognofuse.measure.contrasts import Test
 from prognofuse.messages import Fix
 from prognofuse.outcomes.target import Target
 from prognofuse.results.schema.base import Estimate, Number, Part
@@ -107,7 +108,7 @@ class BaselineRow(Part):
     levels: list[str]  # empty unless summary is "counts"
     overall: Description | None  # None when two cohorts are compared
     groups: list[Description]
-    test: Literal["welch", "mann_whitney", "anova", "kruskal", "chi_square", "fisher"] | None
+    test: Test | Literal["anova"] | None  # "anova", with equal variances, is no longer run
     p: Number
     smd: Number  # unsigned; with more than two groups, the largest between any two
 

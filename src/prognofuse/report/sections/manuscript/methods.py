@@ -143,6 +143,8 @@ def _statistics(context: Context) -> Iterator[str]:
     yield from _groups_and_hazards(context)
     if tests := dict.fromkeys(r.test for table in results.baseline for r in table.rows if r.test):
         yield say("methods.baseline", tests=say.listing(say(f"test.{test}") for test in tests))
+    if tests.keys() & {"brunner_munzel", "relative_effects"}:
+        yield say("methods.larger_p")
     if results.subgroups:
         yield say("methods.subgroups", columns=say.quoted(s.column for s in results.subgroups))
     if explanation := results.explanation:

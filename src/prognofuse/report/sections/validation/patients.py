@@ -134,7 +134,7 @@ def _baseline(context: Context, table: BaselineTable) -> Table:
         *say.each("baseline", "missing", "p", "smd"),
     ]
     tests = dict.fromkeys(row.test for row in table.rows if row.test)
-    marks: dict[str, str] = dict(zip(tests, "ᵃᵇᶜᵈᵉᶠ", strict=False))
+    marks: dict[str, str] = dict(zip(tests, "ᵃᵇᶜᵈᵉᶠᵍʰ", strict=False))
     rows: list[Row] = []
     for view in dict.fromkeys(row.view for row in table.rows):
         rows.append(Row([view], "band"))
