@@ -31,9 +31,10 @@ def test_a_read_only_install_and_home(tmp_path, first):
     (installed / "kernel.py").write_text(KERNEL)
     (blocked := installed / "__pycache__").touch()
     homes = dict.fromkeys(["HOME", "USERPROFILE", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
+    places = homes | {"PYTHONPATH": tmp_path, "TMPDIR": temporary}
     done = subprocess.run(
         [sys.executable, "-c", first + "from prognofuse.kernel import double; print(double(21))"],
-        env=os.environ | homes | {"PYTHONPATH": tmp_path, "TMPDIR": temporary},
+        env=os.environ | {name: str(path) for name, path in places.items()},
         capture_output=True,
         text=True,
     )

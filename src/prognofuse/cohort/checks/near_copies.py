@@ -21,12 +21,9 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from prognofuse.cohort.checks.association import Floats
-
-Rows = NDArray[np.intp]
+from prognofuse.cohort.checks.close_pairs import Ranks, Rows, close_pairs, rank_cells
 
 FALSE_STOP_CHANCE = 0.001
-_CLOSE = 0.1  # Values are close if their ranks differ by at most this share of the patients.
-_SORTINGS, _BINS, _BATCH = 24, 12, 10_000
 _MOST_COPIES, _NEIGHBOURS = 10, 20
 _MOST_EXAMINED, _FEWEST_EXAMINED, _EXAMINED_CELLS = 300, 30, 1e8
 _RARE = 0.05  # The largest share of patients who may have a value that counts as shared.
@@ -34,18 +31,6 @@ _MARGIN = 1.1  # The steps are only roughly exponential, so their scale is widen
 # One or two pairs may share no more than a rare condition that fills several columns.
 _FEWEST_PAIRS, _LONE_LEAD = 3, 15
 _SAMPLED_ROWS = 2_000
-
-
-class _Ranks(NamedTuple):
-    """For each cell, the shares of patients `below` its value and `up_to` it: 0 and 1 if empty."""
-
-    below: NDArray[np.float32]
-    up_to: NDArray[np.float32]
-
-    def closeness(self, first: Rows | slice | int, second: Rows | slice) -> NDArray[np.float32]:
-        between = np.maximum(self.up_to[first], self.up_to[second])
-        between -= np.minimum(self.below[first], self.below[second])
-        return -np.log(between, out=between).sum(axis=1)
 
 
 class _Lead(NamedTuple):
@@ -86,11 +71,8 @@ def near_copies(X: Floats, units: Rows) -> Rows:
 def _search(X: Floats, units: Rows) -> Rows:
     if len(X) < _NEIGHBOURS:
         return np.empty((0, 2), dtype=np.intp)
-    ranks = _rank(X)
-    pairs = _close_pairs(ranks, np.isnan(X), units)
-    batches = np.array_split(pairs, len(pairs) // _BATCH + 1)
-    closeness = np.concatenate([ranks.closeness(*batch.T) for batch in batches])
-    pairs = pairs[np.argsort(-closeness, kind="stable")]
+    ranks = rank_cells(X)
+    pairs = close_pairs(ranks, np.isnan(X), units)
     most = int(np.clip(_EXAMINED_CELLS / X.size, _FEWEST_EXAMINED, _MOST_EXAMINED))
     leads = _examine(X, ranks, units, pairs, most)
     if len(copies := leads.copies(len(X))) or len(leads.pairs) < most:
@@ -104,13 +86,13 @@ def _search(X: Floats, units: Rows) -> Rows:
     return leads.copies(int(place[leads.pairs].min(axis=1).max()) + 1)
 
 
-def _examine(X: Floats, ranks: _Ranks, units: Rows, pairs: Rows, most: int) -> _Leads:
+def _examine(X: Floats, ranks: Ranks, units: Rows, pairs: Rows, most: int) -> _Leads:
     """The leads of the first `most` pairs that have no patient in common."""
     means = pd.DataFrame(X).mean().to_numpy()
     mean_ranks = (means > X).sum(axis=0) / np.maximum(np.isfinite(X).sum(axis=0), 1)
     seen = np.zeros(len(X), dtype=bool)
     examined, by_closeness, by_values = [], [], []
-    for pair in pairs[: _SORTINGS * _MOST_COPIES * most]:
+    for pair in pairs:
         if len(examined) == most:
             break
         if seen[pair].any():
@@ -130,55 +112,6 @@ def _examine(X: Floats, ranks: _Ranks, units: Rows, pairs: Rows, most: int) -> _
     return _Leads(found, np.array(by_closeness), np.array(by_values))
 
 
-def _rank(X: Floats) -> _Ranks:
-    below, up_to = np.zeros(X.T.shape, np.float32), np.ones(X.T.shape, np.float32)
-    for j, column in enumerate(X.T):
-        filled = ~np.isnan(column)
-        _, codes, counts = np.unique(column[filled], return_inverse=True, return_counts=True)
-        running = np.cumsum(counts)
-        below[j, filled] = ((running - counts) / filled.sum())[codes]
-        up_to[j, filled] = (running / filled.sum())[codes]
-    return _Ranks(np.ascontiguousarray(below.T), np.ascontiguousarray(up_to.T))
-
-
-def _close_pairs(ranks: _Ranks, empty: NDArray[np.bool_], units: Rows) -> Rows:
-    """Pairs that are close in all but two, or a fifth, of the columns that both have filled.
-
-    Comparing all pairs would take quadratic time. The rows are sorted several times, by coarse
-    values of the columns in a random order, and each is compared with the next one (the sorted
-    neighbourhood method: Hernandez and Stolfo, SIGMOD 1995).
-    """
-    n_rows = len(empty)
-    percentiles = np.where(empty, -1, 50 * (ranks.below + ranks.up_to)).astype(np.int8)
-    by_column = np.ascontiguousarray(percentiles.T)
-    rng = np.random.default_rng(0)
-    found = []
-    for _ in range(_SORTINGS):
-        order = np.argsort(_sort_key(by_column, rng), kind="stable")
-        rows = percentiles[order]
-        filled = (rows[1:] >= 0) & (rows[:-1] >= 0)
-        apart = (np.abs(rows[1:] - rows[:-1]) > 100 * _CLOSE) & filled
-        n_filled = filled.sum(axis=1, dtype=np.int16)
-        allowed = np.minimum(np.maximum(2, n_filled // 5), n_filled // 3)
-        close = np.flatnonzero(apart.sum(axis=1, dtype=np.int16) <= allowed)
-        first, second = np.sort([order[close], order[close + 1]], axis=0)
-        found.append((first * n_rows + second)[units[first] != units[second]])
-    return np.column_stack(np.divmod(pd.unique(np.concatenate(found)), n_rows))
-
-
-def _sort_key(by_column: NDArray[np.int8], rng: np.random.Generator) -> NDArray[np.int64]:
-    """Each row's bins in as many columns as one integer holds. The bins' edges vary."""
-    key, room = np.zeros(by_column.shape[1], dtype=np.int64), 2**62
-    for j in rng.permutation(len(by_column)):
-        bins = np.append((np.arange(101) * _BINS + rng.integers(100)) // 100 + 1, 0)  # 0 if empty.
-        used = np.unique(bins[by_column[j, :1000]])
-        room //= len(used) + 1
-        if not room:
-            break
-        key = key * (len(used) + 1) + np.searchsorted(used, bins)[by_column[j]]
-    return key
-
-
 def _nearest(likeness: NDArray[np.float32], allowed: NDArray[np.bool_]) -> Rows:
     """The allowed rows of most likeness, in falling order."""
     rows = np.flatnonzero(allowed)
@@ -187,7 +120,7 @@ def _nearest(likeness: NDArray[np.float32], allowed: NDArray[np.bool_]) -> Rows:
     return rows[np.argsort(-likeness[rows], kind="stable")]
 
 
-def _own_values(ranks: _Ranks, row: int, mean_ranks: Floats) -> NDArray[np.bool_]:
+def _own_values(ranks: Ranks, row: int, mean_ranks: Floats) -> NDArray[np.bool_]:
     """Where a row's value is rare, and is not a mean or median that may have filled a gap."""
     below, up_to = ranks.below[row], ranks.up_to[row]
     central = [(below - 0.02 <= rank) & (rank <= up_to + 0.02) for rank in (mean_ranks, 0.5)]
