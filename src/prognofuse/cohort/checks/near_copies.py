@@ -91,7 +91,8 @@ def _examine(X: Floats, ranks: Ranks, units: Rows, pairs: Rows, most: int) -> _L
     means = pd.DataFrame(X).mean().to_numpy()
     mean_ranks = (means > X).sum(axis=0) / np.maximum(np.isfinite(X).sum(axis=0), 1)
     seen = np.zeros(len(X), dtype=bool)
-    examined, by_closeness, by_values = [], [], []
+    examined: list[Rows] = []
+    by_closeness, by_values = [], []
     for pair in pairs:
         if len(examined) == most:
             break
@@ -177,7 +178,7 @@ def _lead(falling: NDArray[np.floating], own: float) -> _Lead:
     steps = -np.diff(falling)
     scaled = steps * np.arange(1, len(falling))
     lead = _Lead(size=0.0, n_copies=0)
-    for k in range(np.sum(falling > own), min(_MOST_COPIES, len(falling) // 3)):
+    for k in range(int(np.sum(falling > own)), min(_MOST_COPIES, len(falling) // 3)):
         scale = max(1.0, float(scaled[k + 1 : k + 1 + _NEIGHBOURS].mean()))
         if falling[k + 1] < own and steps[k] / scale > lead.size:
             lead = _Lead(float(steps[k] / scale), k + 1)
