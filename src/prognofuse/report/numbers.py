@@ -6,6 +6,7 @@ from typing import Self
 from prognofuse.results.schema import Estimate, Spread
 
 ABSENT = "–"
+_FAR = 100  # The digits of a limit past this say nothing, as of a slope in a small cohort.
 
 
 class Number(str):
@@ -72,14 +73,18 @@ def p_value(value: float | None) -> str:
 
 
 def span(low: str, high: str) -> str:
-    """'0.61–0.80'; with a comma where a dash would be read as a minus sign."""
-    return f"{low}, {high}" if "−" in low + high else f"{low}–{high}"
+    """'0.61–0.80'; with a comma where a dash would run into a sign."""
+    return f"{low}, {high}" if set("−<>") & set(low + high) else f"{low}–{high}"
 
 
 def bounds(measure: Estimate, digits: int = 3) -> str:
     if measure.low is None or measure.high is None:
         return ABSENT
-    return span(fixed(measure.low, digits), fixed(measure.high, digits))
+    low, high = fixed(measure.low, digits), fixed(measure.high, digits)
+    if abs(measure.estimate or 0) < _FAR:
+        low = f"<−{_FAR}" if measure.low < -_FAR else low
+        high = f">{_FAR}" if measure.high > _FAR else high
+    return span(low, high)
 
 
 def interval(measure: Estimate | None, digits: int = 3) -> str:

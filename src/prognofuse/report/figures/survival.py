@@ -64,8 +64,7 @@ def over_time(
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10], min_n_ticks=3)
     ax.grid(axis="y")
     if len(lines) > 1:
-        corner = "lower left" if survival else "upper left"
-        ax.legend(legend.values(), legend, loc=corner, title=note, alignment="left")
+        ax.legend(legend.values(), legend, loc="best", title=note, alignment="left")
     table.set(xlim=ax.get_xlim(), ylim=(len(counted) + 0.5, -0.5))
     _numbers_at_risk(say, table, axis, counted)
     return figure

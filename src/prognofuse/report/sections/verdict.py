@@ -78,6 +78,8 @@ def trust(context: Context) -> Answer:
     errors = {label: curves[label].calibration.mean_error for label in measures}
     worst = max(errors, key=lambda label: severity(measures[label], errors[label]))
     state, curve = calibration_state(measures[worst], errors[worst]), curves[worst].calibration
+    if state not in FAULTS and (local := _in_some_patients(context)):
+        return local
     which = "verdict.trust.every_class" if state == "sound" else "verdict.trust.worst_class"
     numbers = say(
         "verdict.trust.numbers" if curve.bins else "verdict.trust.unfollowed",
@@ -87,14 +89,12 @@ def trust(context: Context) -> Answer:
         slope=say.stated(measures[worst]["calibration_slope"], 2),
         within=context.question(worst),
     )
-    if state not in FAULTS and (local := _in_some_patients(context, numbers)):
-        return local
     chosen = say(which, event=context.question(worst)) if len(errors) > 1 else ""
     tone: Tone = "poor" if state in FAULTS else "good" if state == "sound" else "fair"
     return _answer(say, "trust", state, tone, chosen, numbers)
 
 
-def _in_some_patients(context: Context, overall: str) -> Answer | None:
+def _in_some_patients(context: Context) -> Answer | None:
     """Risks that are too high at one site and too low at another look right when pooled."""
     say, results = context.say, context.results
     named = [("site", _at_site(context, site), site) for site in results.sites]
@@ -107,7 +107,7 @@ def _in_some_patients(context: Context, overall: str) -> Answer | None:
         return None
     kind, where, stratum = named[found[0]]
     fault = _local_fault(say, where, stratum, found[1])
-    return _answer(say, "trust", f"by_{kind}", "poor", overall, fault)
+    return _answer(say, "trust", f"by_{kind}", "poor", say("verdict.local.overall"), fault)
 
 
 def _at_site(context: Context, site: Stratum) -> str:

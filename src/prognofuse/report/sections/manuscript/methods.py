@@ -12,6 +12,10 @@ from prognofuse.report.sections.survival import risk_groups
 from prognofuse.report.sections.validation.performance import integration_sentence
 
 BREAK = "\n"  # Among sentences, starts a new paragraph.
+_UNEQUAL_FOLLOW_UP = {
+    *("follow_up_by_site", "follow_up_by_small_sites"),
+    *("follow_up_differs", "follow_up_runs_out"),
+}
 
 
 def _assignments(context: Context, parameters: Mapping[str, JsonValue]) -> str:
@@ -40,6 +44,9 @@ def _over_time(context: Context) -> Iterator[str]:
     yield say("methods.measures")
     yield integration_sentence(context)
     yield say("methods.weights")
+    codes = {finding.code for finding in context.results.cohort.findings}
+    if codes & _UNEQUAL_FOLLOW_UP:
+        yield from say.each("methods", "weights_by_strata", "imputed")
     yield say("methods.competing_measures") if context.competes else ""
 
 

@@ -86,11 +86,9 @@ def blocks(context: Context) -> Iterator[Block]:
     for equation in model.equations:
         of = context.event(context.results.cohort.classes[1])
         if equation.cause == "competing":
-            of = say("flow.competing", event=context.competing)
-        elif not alone:
-            of = say("flow.event", event=of)
+            of = context.competing
         if not alone:
-            yield Paragraph(of, "heading")
+            yield Paragraph(say(f"flow.{equation.cause}", event=of), "heading")
         yield from _nomogram(context, model, equation, of)
         if len(equation.terms) <= written.MOST_WRITTEN_TERMS:
             score = written.formula("z", equation.intercept, equation.terms)

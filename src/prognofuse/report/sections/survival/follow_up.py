@@ -6,7 +6,7 @@ from functools import partial
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
 from prognofuse.report.figures.canvas import COLOURS, GREY
 from prognofuse.report.figures.survival import Line, TimeAxis, over_time
-from prognofuse.report.numbers import count, percent, percent_interval, rounded, significant, span
+from prognofuse.report.numbers import count, percent, percent_interval, rounded, span
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Estimate, FollowUp
 
@@ -19,11 +19,15 @@ def time_axis(context: Context, times: Sequence[float], ticks: Sequence[int]) ->
     return TimeAxis(label, times, ticks or quarters)
 
 
+def median_text(context: Context, time: float | None) -> str:
+    if time is None:
+        return context.say("incidence.unreached")
+    return context.say.duration(rounded(time), None)
+
+
 def median_limits(context: Context, median: Estimate) -> str:
     """A limit is not reached if that edge of the curve's band never crosses one half."""
-    ends = (median.low, median.high)
-    low, high = (context.say("incidence.unreached") if x is None else significant(x) for x in ends)
-    return span(low, high)
+    return span(median_text(context, median.low), median_text(context, median.high))
 
 
 def _median(context: Context, key: str, median: Estimate, see: str = "") -> str:

@@ -13,10 +13,14 @@ from prognofuse.report.numbers import (
     p_statement,
     percent,
     percent_interval,
-    significant,
 )
 from prognofuse.report.sections.context import Context, capitalised
-from prognofuse.report.sections.survival.follow_up import median_limits, stated_rate, time_axis
+from prognofuse.report.sections.survival.follow_up import (
+    median_limits,
+    median_text,
+    stated_rate,
+    time_axis,
+)
 from prognofuse.results.schema import Estimate, RiskGroup, RiskGroups
 
 _COLOURS = {"low": COLOURS[0], "intermediate": COLOURS[2], "high": COLOURS[1]}
@@ -97,9 +101,8 @@ def _curves(context: Context, found: RiskGroups) -> Figure:
 
 
 def _median(context: Context, median: Estimate) -> str:
-    if median.estimate is None:
-        return context.say("incidence.unreached")
-    return f"{significant(median.estimate)} ({median_limits(context, median)})"
+    text = median_text(context, median.estimate)
+    return text if median.estimate is None else f"{text} ({median_limits(context, median)})"
 
 
 def _table(context: Context, found: RiskGroups) -> Table:
