@@ -6,10 +6,8 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from typer.testing import CliRunner
 
 from prognofuse import load_model, report
-from prognofuse.cli.application import app
 from prognofuse.cohort import load_cohort
 from prognofuse.errors import InputError
 from prognofuse.results.model_card import model_card
@@ -32,7 +30,9 @@ def save_model(cohort, path):
         seed=0,
     )
     run.model.model_copy(
-        update={"info": model_card(Shareable.of(cohort), results).model_dump(mode="json")}
+        update={
+            "info": model_card(Shareable.of(cohort), results, run.model).model_dump(mode="json")
+        }
     ).save(path)
     return path
 
@@ -56,10 +56,10 @@ def score(model_path, tmp_path, monkeypatch):
     """Evaluate on a table, without drawing the report."""
     monkeypatch.setattr(report, "write_report", lambda *_: None)
 
-    def run(table, model=model_path, data=(), recalibration=None, **options):
+    def run(table, model=model_path, recalibration=None, allow_overlap=False, **options):
         table.to_csv(tmp_path / "new.csv", index=False)
-        data = {"files": [tmp_path / "new.csv"], "outcome": "outcome", **dict(data), **options}
-        return evaluate(model, data, tmp_path / "out", recalibration)
+        data = {"files": [tmp_path / "new.csv"], "outcome": "outcome", **options}
+        return evaluate(model, data, tmp_path / "out", recalibration, allow_overlap=allow_overlap)
 
     return run
 
@@ -75,13 +75,11 @@ def test_the_command_scores_the_saved_model_and_writes_a_report(model_path, tmp_
         "--out",
         tmp_path / "out",
     ]
-    done = CliRunner().invoke(
-        app, ["evaluate", *map(str, arguments), "--recalibrate", "slope"], catch_exceptions=False
-    )
+    printed = run_command("evaluate", *arguments, "--recalibrate", "slope")[1]
     risks = load_model(model_path).predict_proba(table)[:, 1]
     auc, results = roc_auc_score(table.outcome, risks), Results.load(tmp_path / "out/results.json")
     assert results.models["logistic"]["auc"].estimate == pytest.approx(auc)
-    assert f"AUC (95% interval): {auc:.3f} (" in done.output
+    assert f"AUC (95% interval): {auc:.3f} (" in printed
     assert pd.read_csv(tmp_path / "out/predictions.csv").p_1.to_numpy() == pytest.approx(risks)
     assert "case-" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert results.evaluation.shifts == []
@@ -101,7 +99,11 @@ def test_each_kind_of_shift_is_named(score):
     table["dose_2"] = 3.0
     table.loc[:199, "dose_3"] = np.nan
     table.loc[:9, "stage"] = "IV"
-    shifts = {shift.column: shift for shift in score(table).evaluation.shifts}
+    with pytest.raises(InputError) as refusal:
+        score(table, recalibration="intercept")
+    miscoded = [each.values["column"] for each in refusal.value.messages]
+    assert sorted(miscoded) == ["creatinine", "cycles", "smoker"]
+    shifts = {shift.column: shift for shift in score(table, keep=miscoded).evaluation.shifts}
     assert {column: shift.code for column, shift in shifts.items()} == {
         "cycles": "coding",
         "smoker": "coding",
@@ -118,7 +120,34 @@ def test_each_kind_of_shift_is_named(score):
 
 
 def test_the_training_patients_are_recognised(score):
-    assert score(hospital(0).iloc[::-1]).evaluation.same_patients
+    with pytest.raises(InputError, match="add --allow-overlap"):
+        score(hospital(0).iloc[:0:-1])
+    evaluation = score(hospital(0).iloc[::-1], allow_overlap=True).evaluation
+    assert (evaluation.same_patients, evaluation.overlap) == (True, True)
+
+
+def test_converted_and_recoded_columns_score_as_the_clean_ones(score, tmp_path):
+    table = hospital(1)
+    clean = score(table).models["logistic"]["brier"].estimate
+    shutil.rmtree(tmp_path / "out")
+    other = table.assign(creatinine=88.4 * table.creatinine, smoker=table.smoker + 1)
+    results = score(other, convert=["creatinine=1/88.4"], recode=["smoker:1=0", "smoker:2=1"])
+    assert results.models["logistic"]["brier"].estimate == pytest.approx(clean)
+    assert (results.evaluation.shifts, results.settings["convert"]) == ([], ["creatinine=1/88.4"])
+
+
+def test_patients_without_a_risk_are_counted_as_left_out(score, model_path, tmp_path):
+    table = hospital(1).astype({"smoker": float})
+    table.loc[:1, list(load_model(model_path).columns)] = np.nan
+    table.loc[2, "age"], table.loc[3, "creatinine"] = -4, 2.1
+    flow = score(table).cohort.flow
+    assert {each.code: each.count for each in flow.exclusions} == {
+        "no_values": 2,
+        "impossible_value": 1,
+    }
+    written = pd.read_csv(tmp_path / "out/predictions.csv")
+    assert (flow.included, written.patient_id.tolist()) == (297, table.patient_id[3:].tolist())
+    assert written.caution[0].startswith("Outside the training range: creatinine")
 
 
 @pytest.mark.parametrize("method", ["intercept", "slope"])
@@ -169,22 +198,6 @@ def test_a_reversed_outcome_is_not_recalibrated_away(score):
         score(table.assign(outcome=1 - table.outcome), recalibration="slope")
 
 
-def test_a_model_with_a_horizon_needs_times_and_brings_its_horizon(score, tmp_path):
-    months = np.random.default_rng(0).uniform(1, 60, 300)
-    cohort = cohort_of(hospital(0).assign(months=months), time="months", horizon=24)
-    path, table = (
-        save_model(cohort, tmp_path / "timed.prognofuse"),
-        hospital(1).assign(Months=months),
-    )
-    with pytest.raises(InputError, match=r"by months = 24, but .* does not say when"):
-        score(table, path)
-    with pytest.raises(InputError, match='"days" may be in other units'):
-        score(table.assign(days=30 * months), path, {"time": "days"})
-    results = score(table, path, {"time": "Months"})
-    assert results.cohort.follow_up.horizon == 24
-    assert results.design.weighted
-
-
 def test_models_without_a_card_are_scored_and_damaged_cards_refused(score, model_path, tmp_path):
     model, path = load_model(model_path), tmp_path / "other.prognofuse"
     model.model_copy(update={"info": {}}).save(path)
@@ -211,7 +224,12 @@ def test_the_chemotherapy_columns_are_flagged_at_the_other_site(
     table = pd.concat([pd.read_csv(file, index_col="patient_id") for file in files], axis=1).copy()
     sites = {name: rows.drop(columns="site").reset_index() for name, rows in table.groupby("site")}
     cohort = load_cohort(CohortSpec(outcome="outcome"), {"all": sites[home]})
-    shifts = score(sites[away], save_model(cohort, tmp_path / "m.prognofuse")).evaluation.shifts
+    path = save_model(cohort, tmp_path / "m.prognofuse")
+    with pytest.raises(InputError) as refusal:
+        score(sites[away], path)
+    refused = {each.values["column"] for each in refusal.value.messages}
+    assert refused == {"Concurrent" if home == "NCKUH" else "Induction"}
+    shifts = score(sites[away], path, keep=sorted(refused)).evaluation.shifts
     codes = {shift.column: shift.code for shift in shifts[:10]}
     assert codes.pop("Induction") == "coding"
     # Everyone at CGMH has Concurrent = 1, so a model trained there ignores it.
@@ -230,7 +248,7 @@ def test_a_column_that_the_model_ignores_shows_no_patients_remark(score, tmp_pat
     path = save_model(cohort_of(hospital(0).assign(ward="general")), tmp_path / "m.prognofuse")
     wards = ["Mrs Okafor's twin", *["general"] * 150, *["oncology"] * 149]
     (shift,) = score(hospital(1).assign(ward=wards), path).evaluation.shifts
-    assert sorted(shift.levels) == ["general", "oncology", "•••1"]
+    assert sorted(shift.levels) == ["general", "oncology", "•••"]
 
 
 def test_the_manual_runs(model_path, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from prognofuse import load_model, run_study
+from prognofuse.errors import InputError
 from prognofuse.report.contents import compose
 from prognofuse.results.model_card import read_card
 from prognofuse.results.schema import Results
@@ -72,13 +73,15 @@ def test_every_report_is_worded_in_chinese():
 
 
 def test_the_models_predict_and_evaluate_as_they_did(monkeypatch):
-    assert run_command("predict", "study/model.prognofuse", "new.csv", "--out", "now.csv")[0] == 0
-    pd.testing.assert_frame_equal(
-        pd.read_csv("now.csv").drop(columns="caution"), pd.read_csv("risks.csv")
-    )
+    words = ("predict", "study/model.prognofuse", "new.csv", "--out", "now.csv")
+    status, _, error = run_command(*words)  # The ages are in months.
+    assert (status, "--convert" in error, "age=1/12" in error) == (2, True, True)
+    assert run_command(*words, "--keep", "age")[0] == 0
+    risks = pd.read_csv("now.csv").drop(columns="caution")
+    pd.testing.assert_frame_equal(risks, pd.read_csv("risks.csv"))
 
     monkeypatch.setattr("prognofuse.report.write_report", lambda *_: None)
-    data = {"files": [Path("new.csv")], "outcome": "复发"}
+    data = {"files": [Path("new.csv")], "outcome": "复发", "keep": ["age"]}
     now = evaluate(Path("study/model.prognofuse"), data, Path("now"))
     then = Results.load(Path("external/results.json"))
     assert now.models["logistic"]["auc"].low == pytest.approx(then.models["logistic"]["auc"].low)
@@ -87,3 +90,10 @@ def test_the_models_predict_and_evaluate_as_they_did(monkeypatch):
 
     copy = Path("external/recalibrated.prognofuse")
     assert read_card(load_model(copy), copy).recalibrated.method == "slope"
+
+
+def test_the_development_patients_are_recognised_by_their_summaries():
+    pd.read_csv("patients.csv")[1:].to_csv("again.csv", index=False)
+    data = {"files": [Path("again.csv")], "outcome": "复发"}
+    with pytest.raises(InputError, match="--allow-overlap"):
+        evaluate(Path("study/model.prognofuse"), data, Path("now"))

@@ -54,6 +54,7 @@ FINDINGS: dict[str, Severity] = {
     "merged_spellings": "note",
     "bounded_values": "note",
     "none_among_numbers": "note",
+    "none_as_zero": "note",
     "numbers_as_categories": "note",
 }
 

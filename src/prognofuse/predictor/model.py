@@ -16,7 +16,7 @@ from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_ar
 from prognofuse.predictor.arrays import Floats, require
 from prognofuse.predictor.nodes import AnyNode, Node, reporting, split_incidence
 from prognofuse.tables import Column, Encoded, encode
-from prognofuse.tables.values.numbers import spans_a_count
+from prognofuse.tables.values.rules import with_counts
 
 _CELLS_AT_ONCE = 2**20
 
@@ -73,8 +73,7 @@ class Model(BaseModel):
     @property
     def inputs(self) -> dict[str, Column]:
         """`columns`, with what the ranges add to their rules: in a count, `none` is 0."""
-        counts = [key for key, ends in self.ranges.items() if spans_a_count(*ends)]
-        return self.columns | {key: _as_count(self.columns[key]) for key in counts}
+        return with_counts(self.columns, self.ranges)
 
     def encode(self, frame: pd.DataFrame) -> Encoded:
         """Read the model's columns from a raw table, by name and by the stored rules."""
@@ -92,12 +91,16 @@ class Model(BaseModel):
         """Return the event's cumulative incidence, rows x times; with `cause=2`, its rival's."""
         if self.target.kind != TIME_TO_EVENT:
             raise InputError("recipe.curves.of_classes")
-        ratios, incidence = split_incidence(self.root)
+        incidence = split_incidence(self.root)[1]
         request = incidence.check_request(times, cause)
-        log_ratios = _in_steps(ratios, self.encode(frame).values)
+        return incidence.risks(self.log_ratios(self.encode(frame).values), *request)
+
+    def log_ratios(self, X: Floats) -> Floats:
+        """Of a model of time to event, what its last node reads for rows that `encode` has read."""
+        log_ratios = _in_steps(split_incidence(self.root)[0], X)
         if not (valid := np.isfinite(log_ratios).all(axis=1)).all():
             raise InputError("stored.no_prediction", n=np.argmin(valid) + 1)
-        return incidence.risks(log_ratios, *request)
+        return log_ratios
 
     def for_target(self, target: Target) -> Self:
         """A model of time to event, giving its risks at another target's times."""
@@ -123,10 +126,6 @@ class Model(BaseModel):
         content = self.model_dump(mode="json", exclude={"root"})
         content["holds_patient_rows"] = self.holds_patient_rows
         write_archive(content, self.root.model_dump(), Path(path))
-
-
-def _as_count(column: Column) -> Column:
-    return column.model_copy(update={"rule": column.rule.model_copy(update={"count": True})})
 
 
 def _in_steps(node: Node, X: Floats) -> Floats:

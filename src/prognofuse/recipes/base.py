@@ -28,6 +28,7 @@ from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Node
 from prognofuse.recipes.parameters import check_parameters, own_fields, with_parameters
 from prognofuse.tables import Column
+from prognofuse.tables.values.rules import with_counts
 
 _LARGEST_VALUE = 1e150  # Sums of squares of larger ones overflow.
 
@@ -229,7 +230,7 @@ class Recipe(BaseEstimator):
             if abs(largest := max(ends, key=abs)) > _LARGEST_VALUE:
                 problems.append(message("recipe.too_large", column=name, value=largest))
         refuse_any(problems)
-        return encoder, rows, ranges
+        return Encoder(with_counts(encoder.columns, ranges), encoder.layout), rows, ranges
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -13,9 +13,11 @@ from prognofuse.predictor import Model
 from prognofuse.results import schema
 from prognofuse.results.assessment import Assessment, CohortIncidence, assess, cohort_incidence
 from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
+from prognofuse.results.patients.sketch import Sketch, patient_rows, sketch_of, sketched_columns
 from prognofuse.results.schema.migrations import departures_in_format_1
 from prognofuse.results.survival.risk_groups import group_cut_offs
 from prognofuse.results.withheld import Shareable, require_shareable
+from prognofuse.tables import encode
 
 
 class ColumnSummary(schema.Part):
@@ -58,6 +60,8 @@ class ModelCard(schema.Part):
     constant_columns: list[schema.LeftOut]  # left out for having one value
     # If set, `class_shares` and `performance` come from the cohort used for recalibrating.
     recalibrated: Recalibrated | None = None
+    sketch: Sketch | None = None
+    dropped_censored: bool = False  # It was fitted without those censored before `horizon`.
 
 
 def read_card(model: Model, path: Path) -> ModelCard | None:
@@ -71,8 +75,11 @@ def read_card(model: Model, path: Path) -> ModelCard | None:
     shares = np.array([card.class_shares])
     same_shape = card.columns.keys() == model.columns.keys()
     same_shape &= shares.size == len(model.target.outputs)
+    same_shape &= card.sketch is None or set(card.sketch.columns) <= card.columns.keys()
     if not (same_shape and model.target.admits(shares).all()):
         raise InputError("stored.card_damaged", path=path)
+    if card.horizon is not None and not model.target.horizons:
+        card = card.model_copy(update={"dropped_censored": True})
     if "departures" in card.recipe.model_fields_set:
         return card
     departures = departures_in_format_1(model.recipe, card.recipe.parameters)
@@ -84,6 +91,7 @@ def model_card(cohort: Shareable, results: schema.Results, model: Model) -> Mode
     """The primary model's card."""
     require_shareable(cohort)
     timed = cohort.outcome if isinstance(cohort.outcome, TimeToEvent) else None
+    columns = {key: summarise_column(cohort, key) for key in cohort.columns}
     return ModelCard(
         outcome=cohort.outcome.name,
         time=timed.time_name if timed else None,
@@ -100,9 +108,17 @@ def model_card(cohort: Shareable, results: schema.Results, model: Model) -> Mode
         assessment=assess(results),
         incidence=cohort_incidence(cohort.outcome),
         warnings=tuple({f.code: None for f in results.cohort.findings if f.severity == "warning"}),
-        columns={key: summarise_column(cohort, key) for key in cohort.columns},
+        columns=columns,
+        sketch=sketch_cohort(cohort, model, columns),
         constant_columns=[each for each in results.cohort.left_out if each.code == "constant"],
     )
+
+
+def sketch_cohort(cohort: Cohort, model: Model, summaries: dict[str, ColumnSummary]) -> Sketch:
+    keys = sketched_columns({key: not summaries[key].levels for key in model.columns})
+    values = encode(cohort.frame, {key: model.columns[key].rule for key in keys}).values
+    secret = values.tobytes() + "\n".join(cohort.ids).encode(errors="replace")
+    return sketch_of(keys, patient_rows(values, cohort.groups), secret)
 
 
 def summarise_column(cohort: Cohort, key: str) -> ColumnSummary:

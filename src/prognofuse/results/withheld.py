@@ -38,7 +38,7 @@ class Shareable(Cohort):
             if rule.levels != levels:
                 frame[key] = pd.Categorical.from_codes(np.append(recoded, -1)[codes], rule.levels)
                 columns[key] = column.model_copy(update={"rule": rule})
-        return replace(cls(**vars(cohort)), frame=frame, columns=columns, unseen={})
+        return replace(cls(**vars(cohort)), frame=frame, columns=columns, unseen={}, written={})
 
 
 def pooling_findings(cohort: Cohort, shareable: Shareable) -> list[Finding]:

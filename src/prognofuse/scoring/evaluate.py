@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from prognofuse import report
-from prognofuse.cohort import load_cohort
-from prognofuse.cohort.findings import stops
+from prognofuse.cohort import Cohort
 from prognofuse.cohort.reading.sources import open_tables
-from prognofuse.errors import InputError, refuse_any
+from prognofuse.errors import InputError
 from prognofuse.measure.statistic import Floats
-from prognofuse.messages import Fix, flag
+from prognofuse.messages import Fix, Language
+from prognofuse.outcomes.target import MAIN_HORIZON
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.predictor import Model, load_model
 from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult, RecipeRun
@@ -22,103 +23,134 @@ from prognofuse.results.patients import shift
 from prognofuse.results.patients.ignored import ignored_shifts
 from prognofuse.results.performance.strata import subgroup_keys
 from prognofuse.results.summary import summarise
+from prognofuse.results.survival.risk_groups import group_codes, group_names
 from prognofuse.results.withheld import Shareable
-from prognofuse.scoring.recalibrate import FILE, Method, recalibrate
-from prognofuse.settings import Settings
+from prognofuse.scoring.external_cohort import External, read_external
+from prognofuse.scoring.follow_up import as_two_classes, at_one_horizon
+from prognofuse.scoring.overlap import overlaps
+from prognofuse.scoring.predict import CAUTION, GROUP
+from prognofuse.scoring.recalibrate import FILE, Method, learnt_one_horizon, recalibrate
 from prognofuse.study.running.folder import PREDICTIONS, RESULTS, Job, claim_folder
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
 from prognofuse.study.running.validate import predictions
 from prognofuse.tables import write_csv
-from prognofuse.tables.values.text import normalise
 
 _MOST_SHIFTS = 100
 
 
 def evaluate(
-    model_path: Path, data: Mapping[str, Any], out: Path, recalibration: Method | None = None
+    model_path: Path,
+    data: Mapping[str, Any],
+    out: Path,
+    recalibration: Method | None = None,
+    *,
+    allow_overlap: bool = False,
+    say: Language | None = None,
 ) -> schema.Results:
     """Write a report on the model's performance in a new cohort.
 
-    `data` holds the fields of `Settings`. If the time column has the name that it had in
-    development, the horizon defaults to the model's.
+    `data` holds the fields of `Settings`, and any `convert` and `recode`. `say` words the cautions
+    of predictions.csv, by default in the report's language.
     """
-    model = load_model(model_path)
-    card = read_card(model, model_path)
-    spec = Settings.parse(_with_horizon(data, card), flag)
-    language, seed = spec.language, spec.seed
-    cohort = load_cohort(spec, columns=model.columns, target=model.target)
-    refuse_any(stops(cohort.findings))
-    subgroups = subgroup_keys(cohort, spec.subgroups)
-    risks = model.predict_proba(cohort.frame)
+    saved = load_model(model_path)
+    card = read_card(saved, model_path)
+    external = read_external(saved, card, data)
+    spec, cohort, values = external.spec, external.cohort, external.values
+    if saved.target.horizons and spec.time is None:
+        saved, card = as_two_classes(saved, card)
+    overlap = overlaps(saved, card, values, cohort.groups)
+    if overlap and not allow_overlap:
+        raise InputError("evaluate.overlap", fix=Fix("allow_overlap", True))
 
-    settings = {name: value for name, value in spec.for_report().items() if name in data}
-    settings |= {"subgroups": subgroups} | ({"horizon": spec.horizon} if spec.horizon else {})
+    outcome, model = cohort.outcome, saved
+    if isinstance(outcome, TimeToEvent):
+        fitting = Model.for_target if saved.target.horizons else at_one_horizon
+        model = fitting(saved, outcome.target)
+    risks = model.predict_encoded(values)
+    subgroups = subgroup_keys(cohort, spec.subgroups)
+    settings = external.settings | {"subgroups": subgroups}
+
     # Recalibrating adds to a plain evaluation, but never replaces another recalibrated copy.
     plain = Job(
         "evaluate", software_digest(), digest(subgroups), digest(cohort_digest(cohort), risks)
     )
-    job = (
-        plain._replace(settings=digest(subgroups, recalibration, seed)) if recalibration else plain
-    )
+    job = plain
+    if recalibration:
+        job = plain._replace(settings=digest(subgroups, recalibration, spec.seed))
     with claim_folder(out, job, extends=plain) as folder:
         copy, gain = None, None
         if recalibration:
-            copy, gain = recalibrate(model, card, cohort, risks, recalibration, seed)
-        run = _as_run(model, card, risks)
+            by_horizon = isinstance(outcome, TimeToEvent) and learnt_one_horizon(saved, outcome)
+            copy, gain = recalibrate(
+                model, card, cohort, risks, recalibration, spec.seed, by_horizon=by_horizon
+            )
+        run = _as_run(saved, card, cohort, values, risks)
         shareable = Shareable.of(cohort, shift.development_counts(card))
         results = summarise(
             shareable,
             [run],
             schemes={schema.EXTERNAL: "external"},
             settings=settings,
-            seed=seed,
+            seed=spec.seed,
             subgroups=subgroups,
         )
-        results = _against_development(
-            results, spec, replace(shareable, unseen=cohort.unseen), card, model_path.name, gain
-        )
+        found = {"model_file": model_path.name, "recalibration": gain, "overlap": overlap}
+        results = _against_development(results, external, shareable, card, found)
+        table = predictions(cohort, [run])
+        if cut_offs := run.folds[0].group_cut_offs:
+            codes = group_codes(risks[:, MAIN_HORIZON], cut_offs)
+            table[GROUP] = np.array(group_names(cut_offs))[codes]
+        table[CAUTION] = external.cautions(say or Language(spec.language))
         with folder.publishing(job) as scratch:
             results.save(scratch / RESULTS)
-            write_csv(predictions(cohort, [run]), scratch / PREDICTIONS)
-            report.write_report(results, scratch, language)
+            write_csv(table, scratch / PREDICTIONS)
+            report.write_report(results, scratch, spec.language)
             if copy is not None:
                 copy.save(scratch / FILE)
     return results
 
 
-def _with_horizon(data: Mapping[str, Any], card: ModelCard | None) -> Mapping[str, Any]:
-    """Hold the new outcome to the period that the model predicts."""
-    if card is None or card.horizon is None:
-        return data
-    period = {"known": card.time, "horizon": card.horizon}
-    if (time := data.get("time")) is not None:
-        if data.get("horizon") is None and normalise(time) != normalise(card.time or ""):
-            fix = Fix("horizon", card.horizon)
-            raise InputError("evaluate.other_units", fix=fix, column=time, **period)
-        return {**data, "horizon": data.get("horizon", card.horizon)}
-    if normalise(data.get("outcome") or "") == normalise(card.outcome):
-        raise InputError(
-            "evaluate.no_time", fix=Fix("time", card.time), column=card.outcome, **period
-        )
-    return data
-
-
-def _as_run(model: Model, card: ModelCard | None, risks: Floats) -> RecipeRun:
+def _as_run(
+    saved: Model, card: ModelCard | None, cohort: Cohort, values: Floats, risks: Floats
+) -> RecipeRun:
     """Without a card, the mean risks stand in for the cut-offs; they need no outcome either."""
-    shares = np.array(card.class_shares) if card else risks.mean(axis=0)
-    test = FoldResult(0, 0, np.arange(len(risks)), risks, shares, card.n_patients if card else 0)
-    info = card.recipe if card else schema.RecipeInfo(title=model.recipe)
-    return RecipeRun(model.recipe, info, {schema.EXTERNAL: [test]})
+    everyone = np.arange(len(risks))
+    test = FoldResult(0, 0, everyone, risks, risks.mean(axis=0), card.n_patients if card else 0)
+    if card and isinstance(cohort.outcome, TimeToEvent):
+        test = _with_cut_offs_in_time(test, saved, card, cohort.outcome, values)
+    elif card:
+        test = replace(test, reference=np.array(card.class_shares))
+    info = card.recipe if card else schema.RecipeInfo(title=saved.recipe)
+    return RecipeRun(saved.recipe, info, {schema.EXTERNAL: [test]})
+
+
+def _with_cut_offs_in_time(
+    test: FoldResult, saved: Model, card: ModelCard, outcome: TimeToEvent, values: Floats
+) -> FoldResult:
+    """The card's cut-offs, carried over to times that it does not give by the model's curves."""
+    own, times, rates = saved.target, outcome.target.times, card.class_shares[1:]
+    if not own.horizons:
+        return replace(test, reference=np.array([0, rates[0]]))
+    at_main = test.values[:, MAIN_HORIZON]
+    moved = outcome.horizon != own.horizons[0]
+    own_risks = saved.predict_encoded(values)[:, MAIN_HORIZON] if moved else at_main
+    scaled = np.minimum(rates[0] * test.reference[1:] / max(own_risks.mean(), 1e-12), 1)
+    known = dict(zip(own.times, rates, strict=True))
+    reference = [0, *(known.get(time, rate) for time, rate in zip(times, scaled, strict=True))]
+    cut_offs = np.array(card.group_cut_offs)
+    if moved:  # As many patients stay in each group.
+        cut_offs = np.interp(cut_offs, np.sort(own_risks), np.sort(at_main))
+    return replace(test, reference=np.array(reference), group_cut_offs=cut_offs.tolist())
 
 
 def _against_development(
     results: schema.Results,
-    spec: Settings,
-    cohort: Shareable,
+    external: External,
+    shareable: Shareable,
     card: ModelCard | None,
-    model_file: str,
-    gain: schema.Recalibration | None,
+    found: Mapping[str, Any],
 ) -> schema.Results:
+    spec, cohort = external.spec, replace(shareable, unseen=external.cohort.unseen)
     pairs = shift.pair_columns(cohort, card) if card else {}
     ignored: list[schema.Shift] = []
     if card and card.constant_columns:
@@ -126,15 +158,18 @@ def _against_development(
     shifts = shift.shifts(cohort, pairs, ignored)
     tables = [shift.cohort_table(cohort, card, pairs)] if card else []
     evaluation = schema.Evaluation(
-        model_file=model_file,
         development_patients=card.n_patients if card else None,
         development_class_counts=card.class_counts if card else [],
         development_measures=card.performance if card else {},
         development_horizon=card.horizon if card else None,
         shifts=shifts[:_MOST_SHIFTS],
         n_shifted=len(shifts),
-        recalibration=gain,
         same_patients=bool(pairs) and all(pair.is_identical for pair in pairs.values()),
+        vouched=sorted(cohort.kept),
+        time_factor=external.time_factor,
+        one_horizon=external.one_horizon,
+        dropped_censored=bool(card and card.dropped_censored),
+        **found,
     )
     baseline = tables + results.baseline
     return results.model_copy(update={"evaluation": evaluation, "baseline": baseline})

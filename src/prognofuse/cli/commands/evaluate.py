@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from prognofuse.cli.options import Files, ModelFile, Out, option, with_settings
+from prognofuse.cli.options import Convert, Files, ModelFile, Out, Recode, option, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Language, Message
+from prognofuse.settings import FOLLOW_UP_SETTINGS
 
 if TYPE_CHECKING:
     from prognofuse.results.schema import Results
@@ -16,8 +17,18 @@ _LISTED_SHIFTS = 10
 
 
 _SETTINGS = (
-    *("outcome", "positive", "time", "horizon", "id", "group", "site", "encoding", "decimal"),
-    *("subgroups", "seed"),
+    *(
+        "outcome",
+        "positive",
+        "time",
+        *FOLLOW_UP_SETTINGS,
+        "id",
+        "group",
+        "site",
+        "encoding",
+        "decimal",
+    ),
+    *("missing", "keep", "subgroups", "seed"),
 )
 
 
@@ -26,6 +37,9 @@ def evaluate(
     model: ModelFile,
     files: Files,
     given: dict[str, Any],
+    convert: Convert = None,
+    recode: Recode = None,
+    allow_overlap: Annotated[bool, option("--allow-overlap", "", "validation")] = False,
     recalibrate: Annotated[
         Literal["intercept", "slope"] | None,
         option("--recalibrate", "intercept|slope", "validation"),
@@ -38,7 +52,10 @@ def evaluate(
     from prognofuse.scoring.evaluate import evaluate as evaluate_model
 
     values = {"files": files, "language": terminal.asked or "en", **given}
-    results = evaluate_model(model, values, out, recalibrate)
+    values |= {"convert": convert, "recode": recode}
+    results = evaluate_model(
+        model, values, out, recalibrate, allow_overlap=allow_overlap, say=terminal.say
+    )
     terminal.tell(*_summary(terminal.say, results, out))
 
 
@@ -49,6 +66,10 @@ def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
     cohort, evaluation, follow_up = results.cohort, results.evaluation, results.cohort.follow_up
     assert evaluation is not None
     yield say("evaluate.scored", n=cohort.n_patients, total=cohort.flow.read)
+    for left_out in cohort.flow.exclusions:
+        yield say("evaluate.left_out", n=left_out.count, reason=say(f"excluded.{left_out.code}"))
+    if evaluation.time_factor != 1:
+        yield say("evaluate.converted", factor=evaluation.time_factor)
     if len(cohort.classes) == 2:
         code, horizon = ("event_by", follow_up.horizon) if follow_up else ("event", None)
         yield say(
@@ -58,15 +79,29 @@ def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
         yield say("evaluate.warning", text=Message(f"finding.{each.code}", each.details))
     if evaluation.same_patients:
         yield say("evaluate.same_patients")
-    if follow_up and evaluation.development_horizon not in (None, follow_up.horizon):
+    elif evaluation.overlap:
+        yield say("evaluate.overlap_allowed")
+    if evaluation.dropped_censored:
+        yield say("evaluate.warning", text=Message("caution.dropped_censored"))
+    moved = follow_up and evaluation.development_horizon not in (None, follow_up.horizon)
+    if moved and evaluation.one_horizon:
         yield say("evaluate.other_horizon", horizon=evaluation.development_horizon)
 
-    yield "\n" + say("evaluate.auc", auc=interval(say, results.models[results.primary]["auc"]))
-    if developed := evaluation.development_measures.get("auc"):
-        yield say("evaluate.auc_then", auc=interval(say, developed))
+    yield ""
+    measures = results.models[results.primary]
+    for name in (name for name in ("c_index", "auc") if name in measures):
+        yield say(f"evaluate.{name}", value=interval(say, measures[name]))
+        if developed := evaluation.development_measures.get(name):
+            yield say(f"evaluate.{name}_then", value=interval(say, developed))
     for label, curves in results.performance[results.primary].curves.items():
         risk, rate = curves.calibration.mean_risk, curves.calibration.observed_rate
-        yield say("evaluate.risk", label=label, risk=risk, rate=rate)
+        if risk is not None and rate is not None:
+            yield say(
+                "evaluate.risk_by" if follow_up else "evaluate.risk",
+                label=label,
+                risk=risk,
+                rate=rate,
+            )
     if evaluation.shifts:
         yield "\n" + say("evaluate.shifted", n=evaluation.n_shifted)
         yield from (

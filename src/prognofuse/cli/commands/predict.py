@@ -32,8 +32,8 @@ def predict(
     from prognofuse.scoring.risks_file import require_replaceable, write_risks
     from prognofuse.scoring.summary import describe_cautions, describe_target
 
-    fitted = with_horizons(load_model(model), spec.horizon or ())
-    card = read_card(fitted, model)
+    saved = load_model(model)
+    card, fitted = read_card(saved, model), with_horizons(saved, spec.horizon or ())
     adjustments = Adjustments.parse(
         fitted.columns,
         convert=convert or (),

@@ -80,7 +80,7 @@ class Adjustments:
                 conversions |= dict.fromkeys(numbers, _conversion(formula, entry))
         for name in keep:
             with noting(problems):
-                kept.update(_named(columns, name) or _refuse_name(columns, name, "keep"))
+                kept.update(inputs_named(columns, name) or _refuse_name(columns, name, "keep"))
         refuse_any(problems)
         return cls(conversions, recodes, frozenset(kept))
 
@@ -98,7 +98,7 @@ class Adjustments:
 UNADJUSTED = Adjustments()
 
 
-def _named(columns: Mapping[str, Column], name: str) -> list[str]:
+def inputs_named(columns: Mapping[str, Column], name: str) -> list[str]:
     """The columns that a key, a header, a `view:header` or a pattern with `*` means."""
     if name in columns:
         return [name]
@@ -120,7 +120,7 @@ def _split(
     if not cuts:
         raise _malformed(setting, entry)
     for cut in sorted(cuts, key=lambda cut: ("*" in entry[:cut], -cut)):
-        if keys := _named(columns, entry[:cut].strip()):
+        if keys := inputs_named(columns, entry[:cut].strip()):
             return keys, entry[cut + 1 :].strip()
     return _refuse_name(columns, entry[: cuts[0]], setting), ""
 

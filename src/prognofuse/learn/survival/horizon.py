@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prognofuse.learn.core.data import Floats, Integers, Training
 from prognofuse.learn.preparation import Preparation
@@ -36,10 +37,10 @@ class AtHorizon:
         y, X = training.y, Preparation(training.layout).fit_transform(training.X)
         log_ratios = RidgeCox(random_state=training.seed).fit(X, y, training.groups).held_out_
         incidence = fit_incidence(log_ratios, y)
-        chances = ((y["status"] == EVENT) & (y["time"] <= horizon)).astype(np.float64)
-        unknown = (y["status"] == CENSORED) & (y["time"] < horizon)
-        chances[unknown] = incidence.risks_since(log_ratios[unknown], y["time"][unknown], horizon)
-        return cls(chances, chain(Link(link="cloglog"), _shape(incidence, log_ratios, horizon)))
+        chances = chances_by(horizon, incidence, log_ratios, y)
+        return cls(
+            chances, chain(Link(link="cloglog"), marginal_shape(incidence, log_ratios, horizon))
+        )
 
     def draw(self, seed: int) -> Integers:
         """An outcome for each row, by its chance. Both outcomes occur if any row can have them.
@@ -57,7 +58,15 @@ class AtHorizon:
         return drawn
 
 
-def _shape(incidence: Incidence, log_ratios: Floats, horizon: float) -> Incidence:
+def chances_by(horizon: float, incidence: Incidence, log_ratios: Floats, y: NDArray) -> Floats:
+    """Each row's chance of the event by the horizon, given its follow-up."""
+    chances = ((y["status"] == EVENT) & (y["time"] <= horizon)).astype(np.float64)
+    unknown = (y["status"] == CENSORED) & (y["time"] < horizon)
+    chances[unknown] = incidence.risks_since(log_ratios[unknown], y["time"][unknown], horizon)
+    return chances
+
+
+def marginal_shape(incidence: Incidence, log_ratios: Floats, horizon: float) -> Incidence:
     """One baseline, whose cumulative hazard is 1 at the horizon.
 
     Given the Cox model's risks by the horizon, it has that model's mean risk at every time.

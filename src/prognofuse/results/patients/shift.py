@@ -139,10 +139,11 @@ def _judge(pair: Pair, unseen: list[str]) -> tuple[ShiftCode, Message, dict[str,
     gap = contrasts.smd_of_counts([old.n, old.missing], [new.n, new.missing])
     if abs(empty["external"] - empty["development"]) >= MISSING_GAP and _beyond_chance(gap, *sizes):
         return "missing", said("missing", **empty), empty
-    if not _beyond_chance(pair.smd, old.n, new.n) or pair.smd < LARGE_SMD:
-        return None
-    if ratio := _unit_ratio(old, new):
+    differs = _beyond_chance(pair.smd, old.n, new.n) and pair.smd >= LARGE_SMD
+    if ratio := (differs and _unit_ratio(old, new)) or _skewed_unit_ratio(pair):
         return "scale", said("scale", ratio=ratio), {"ratio": ratio}
+    if not differs:
+        return None
     if _is_constant(old) != _is_constant(new):
         where = "external" if _is_constant(new) else "development"
         return "constant", said(f"constant_in_{where}"), {"cohort": where}
@@ -187,6 +188,19 @@ def _unit_ratio(old: schema.Description, new: schema.Description) -> float | Non
     if ratio > 0 and max(ratio, 1 / ratio) >= UNIT_RATIO and 0.5 <= new.sd / old.sd / ratio <= 2:
         return ratio
     return None
+
+
+def _skewed_unit_ratio(pair: Pair) -> float | None:
+    """The ratio of the medians, if it is large on the log scale, where no outlier can hide it."""
+    old, new = pair.development, pair.external
+    if not (pair.old.skewed and old.q1 and old.q3 and old.median and new.median) or old.counts:
+        return None
+    if min(old.q1, new.median) <= 0 or old.q3 == old.q1:
+        return None
+    ratio = new.median / old.median
+    distance = abs(math.log(ratio)) / math.log(old.q3 / old.q1)  # In interquartile ranges.
+    large = max(ratio, 1 / ratio) >= UNIT_RATIO and distance >= 1
+    return ratio if large and _beyond_chance(distance, old.n, new.n) else None
 
 
 def _is_constant(description: schema.Description) -> bool:

@@ -10,7 +10,6 @@ from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.sources import refuse_first
 from prognofuse.messages import Fix, Message, message
 from prognofuse.predictor.arrays import Floats
-from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.scoring.checks.coding import Recoding, judge_codes, judge_labels
 from prognofuse.scoring.checks.reference import Reference
 from prognofuse.scoring.checks.units import Scale, is_far, judge_scale, likely_factor
@@ -18,7 +17,7 @@ from prognofuse.tables.values.apply_rules import nearest_level
 from prognofuse.tables.values.rules import POOLED
 from prognofuse.tables.values.text import cell_text
 
-_SCANNER_SHARE = 0.5  # Another scanner can move fewer of a wide view's features than this.
+_SCANNER_SHARE = 0.5  # Another scanner moves fewer of a view's features than this.
 _MOST_FIXES = 20
 
 
@@ -45,18 +44,22 @@ def check_columns(
         elif not reference.codes and (scale := judge_scale(reference, column, len(references))):
             scales[j] = scale
 
-    sizes = Counter(each.column.view for each in references)
-    moved = Counter(references[j].column.view for j in scales if scales[j].verdict != "doubtful")
-    doubtful = []
-    for j, scale in scales.items():
-        reference, view = references[j], references[j].column.view
-        by_scanner = sizes[view] > WIDE_VIEW and moved[view] < _SCANNER_SHARE * sizes[view]
-        if scale.verdict == "doubtful" or (by_scanner and not reference.quantity):
-            doubtful.append(reference.key)
-        else:
-            problems.append(_other_unit(reference, values[:, j], scale))
+    evident = _evident(references, scales)
+    problems += [_other_unit(references[j], values[:, j], scales[j]) for j in evident]
     refuse_first(problems, "doubt.more_columns")
-    return doubtful
+    return [references[j].key for j in scales]
+
+
+def _evident(references: Sequence[Reference], scales: Mapping[int, Scale]) -> list[int]:
+    """The columns in another unit. Another scanner can move some computed features just as far."""
+    far = [j for j, scale in scales.items() if scale.verdict != "doubtful"]
+    computed = [each.column.view if each.is_feature else None for each in references]
+    sizes, moved = Counter(computed), Counter(computed[j] for j in far)
+    return [
+        j
+        for j in far
+        if computed[j] is None or moved[computed[j]] >= _SCANNER_SHARE * sizes[computed[j]]
+    ]
 
 
 def _judge_coding(reference: Reference, values: Floats, texts: Texts | None) -> Recoding | None:
@@ -115,7 +118,7 @@ def _other_unit(reference: Reference, values: Floats, scale: Scale) -> Message:
     if scale.verdict == "mixed":
         return message("doubt.mixed_units", fix=keep, n=scale.n_far, **about)
     about["least"], about["most"] = np.nanquantile(values, [0.1, 0.9], method="nearest")
-    if formula := _likely_formula(reference, scale.ratio):
+    if formula := _likely_formula(reference, scale):
         return message(
             "doubt.unit_likely", fix=[Fix("convert", [f"{key}={formula}"]), keep], **about
         )
@@ -123,9 +126,10 @@ def _other_unit(reference: Reference, values: Floats, scale: Scale) -> Message:
     return message("doubt.unit_open", fix=[Fix("convert"), keep], example=example, **about)
 
 
-def _likely_formula(reference: Reference, ratio: float | None) -> str | None:
+def _likely_formula(reference: Reference, scale: Scale) -> str | None:
+    ratio = scale.ratio
     if ratio and reference.quantity and reference.quantity.formulas:
         return reference.quantity.formulas[ratio > 1]
-    if not (ratio and (factor := likely_factor(reference, ratio))):
+    if not (ratio and (factor := likely_factor(reference, ratio, scale.error))):
         return None
     return f"{factor:.10g}" if factor > 1 else f"1/{1 / factor:.10g}"

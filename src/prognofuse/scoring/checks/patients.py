@@ -1,6 +1,5 @@
 """What calls for care in each new patient's values, and who can have no risk."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -16,7 +15,6 @@ from prognofuse.messages import Language, Message, message
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 from prognofuse.results.model_card import ModelCard
-from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.scoring.checks.columns import check_columns
 from prognofuse.scoring.checks.reference import Reference, references
 from prognofuse.scoring.checks.units import is_far
@@ -65,14 +63,12 @@ class Doubts:
         general = []
         if doubtful := check_columns(known, values, written, kept):
             general.append(message("caution.shifted", columns=doubtful))
-        if card and card.horizon is not None and not model.target.horizons:
+        if card and card.dropped_censored:
             general.append(message("caution.dropped_censored"))
         cells = np.isnan(values).astype(np.int8)
-        sizes = Counter(each.column.view for each in known)
         for j, each in enumerate(known):
-            # Features that a program computed can have either sign, and are never mistyped.
-            trusted = each.key in kept or sizes[each.column.view] > WIDE_VIEW
-            _mark(cells[:, j], each, values[:, j], written.get(each.key), trusted)
+            _mark(cells[:, j], each, values[:, j], written.get(each.key))
+            cells[_impossible(each, values[:, j], each.key in kept), j] = Doubt.IMPOSSIBLE
         return cls(known, values, written, cells, general)
 
     @cached_property
@@ -135,11 +131,7 @@ class Doubts:
 
 
 def _mark(
-    cells: NDArray[np.int8],
-    reference: Reference,
-    values: Floats,
-    texts: Texts | None,
-    trusted: bool,
+    cells: NDArray[np.int8], reference: Reference, values: Floats, texts: Texts | None
 ) -> None:
     """Write one column's doubts into `cells`, in which the empty ones are marked already."""
     empty = np.isnan(values)
@@ -155,10 +147,15 @@ def _mark(
         cells[~empty & ~np.isin(values, reference.codes)] = Doubt.CODE
     elif reference.has_range and reference.low < reference.high:
         cells[is_far(reference, values)] = Doubt.FAR
-    if reference.possible:
-        least, most = reference.possible
-        cells[(values < least) | (values > max(most, reference.high))] = Doubt.IMPOSSIBLE
-    elif reference.seems_unsigned and not trusted:
-        cells[values < 0] = Doubt.IMPOSSIBLE
     if texts is not None:
         cells[(texts != "") & ~empty] = Doubt.ZERO
+
+
+def _impossible(reference: Reference, values: Floats, kept: bool) -> Mask:
+    """Vouching for a column lifts every limit but the sign of a quantity that its header names."""
+    least, most = -np.inf, np.inf
+    if reference.possible:
+        least, most = (0, np.inf) if kept else reference.possible
+    elif reference.seems_unsigned and not kept:
+        least = 0
+    return (values < least) | (values > max(most, reference.high))

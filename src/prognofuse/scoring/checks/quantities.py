@@ -68,6 +68,7 @@ _QUANTITIES = (
         r"|alt|ast|ggt|ldh|ck|il ?6|amylase|lipase|afp|cea|psa|ca ?(?:125|19 ?9|15 ?3)|hcg"
         r"|反应蛋白|降钙素原|肌钙蛋白|铁蛋白|二聚体|转氨酶|脱氢酶|甲胎蛋白|癌胚抗原",
         rise=70,
+        factors=(10, 1000),
     ),
     Quantity(
         r"volume|diameter|size|length|thickness|体积|直径|[长短大]径|大小|厚度", is_amount=True

@@ -1,23 +1,28 @@
 """What a model file tells of one input in development. Any of it may be absent."""
 
 import math
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from scipy.special import ndtri
 
 from prognofuse.predictor import Model
+from prognofuse.predictor.nodes import Chain, Concat, Prepare, WeightedSum
 from prognofuse.results.model_card import ModelCard
+from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.scoring.checks.quantities import Quantity, is_derived, quantity_named
 from prognofuse.tables import Column
 
 IQR_IN_SDS = 1.349
+_PLAIN_NAME = re.compile(r"[A-Z]?[a-z]+(?:[ _][a-z]+)? ?(?:\(.*\))?|[\u4e00-\u9fff]+.*")
 _USUAL_COHORT = 200  # Stands in where no card gives the size.
 
 
 @dataclass(frozen=True)
 class Reference:
-    """A model saved from Python has only `low` and `high`; a study's card adds the rest."""
+    """A model saved from Python has its range and perhaps its median; a card adds the rest."""
 
     key: str
     column: Column
@@ -26,16 +31,27 @@ class Reference:
     n: int = _USUAL_COHORT
     quartiles: tuple[float, float, float] | None = None
     mean: float | None = None
+    median: float | None = None  # Without a card, what the model puts in an empty cell.
     shares: dict[str, float] = field(default_factory=dict)  # of each category, or of a few codes
+    in_bulk: bool = False  # One of many columns that a program computed, as for an image or genes.
 
     @property
     def has_range(self) -> bool:
         return math.isfinite(self.high - self.low)
 
+    @property
+    def has_median(self) -> bool:
+        return self.quartiles is not None or self.median is not None
+
     @cached_property
     def quantity(self) -> Quantity | None:
         """What the header names, unless the development values show that it is something else."""
         return quantity_named(self.column.name) if self.low >= 0 else None
+
+    @property
+    def is_feature(self) -> bool:
+        """Whether it is a computed feature with no unit that its header tells."""
+        return self.in_bulk and not (self.quantity and self.quantity.names)
 
     @cached_property
     def codes(self) -> list[float]:
@@ -50,10 +66,12 @@ class Reference:
 
     @cached_property
     def typical(self) -> float:
-        """The median or, failing that, the middle of the range on the log scale."""
+        """The median or, failing that, the middle of the range on the log scale, which may be 0."""
         if self.quartiles:
             return self.quartiles[1]
-        return math.sqrt(self.low * self.high) if self.low > 0 else (self.low + self.high) / 2
+        if self.median is not None:
+            return self.median
+        return math.sqrt(self.low * self.high) if self.low > 0 else 0
 
     @cached_property
     def log_spreads(self) -> tuple[float, float]:
@@ -61,12 +79,15 @@ class Reference:
 
         The second is the larger where values form clusters, or have long tails.
         """
+        if self.typical <= 0:  # Amounts that are mostly 0 are as skewed as any.
+            return 1.0, 1.0
         # Blom's approximation to the largest of n normal values.
         largest = ndtri((self.n - 0.375) / (self.n + 0.25)) if self.n > 2 else 0.5
         if self.low > 0:
             by_range = math.log(self.high / self.low) / (2 * largest)
         else:  # Only the upper half has logarithms.
-            by_range = math.log(self.high / self.typical) / largest if self.quartiles else 1.0
+            by_range = math.log(self.high / self.typical) / largest
+        by_range = by_range or 0.1  # Most values lay at the top of the range.
         if not self.quartiles:
             return by_range, by_range
         q1, median, q3 = self.quartiles
@@ -79,7 +100,7 @@ class Reference:
         if not self.quantity:
             return None
         # By the median, since development may have held a mistyped value.
-        centre = self.typical if self.quartiles else self.high
+        centre = self.typical if self.has_median else self.high
         for least, most in self.quantity.limits:
             if least <= centre <= most:
                 return (least if self.low >= least else 0), most
@@ -88,19 +109,42 @@ class Reference:
     @property
     def seems_unsigned(self) -> bool:
         """Whether the values stopped at 0, crowded against it, or kept far above it."""
-        if not self.has_range or self.low < 0 or is_derived(self.column.name):
+        if not self.has_range or self.low < 0 or self.in_bulk or is_derived(self.column.name):
             return False
-        crowded = self.quartiles and 3 * self.typical < self.high - self.typical
+        crowded = self.has_median and 3 * self.typical < self.high - self.typical
         return bool(self.low == 0 or crowded or 5 * self.low >= self.high)
+
+
+def _fill_values(model: Model) -> dict[int, float]:
+    """By the inputs' positions. Recipes begin by filling empty numbers with their median."""
+    node = model.root
+    while isinstance(node, Chain | Concat | WeightedSum):
+        node = node.parts[0]
+    if not isinstance(node, Prepare):
+        return {}
+    numbers = node.level < 0
+    return dict(zip(node.source[numbers].tolist(), node.fill[numbers].tolist(), strict=True))
+
+
+def _in_bulk(model: Model) -> set[str]:
+    """The columns of wide views. One with a plain name is clinical data in the same table."""
+    sizes = Counter(column.view for column in model.columns.values())
+    return {
+        key
+        for key, column in model.columns.items()
+        if sizes[column.view] > WIDE_VIEW and not _PLAIN_NAME.fullmatch(column.name)
+    }
 
 
 def references(model: Model, card: ModelCard | None) -> list[Reference]:
     """One for each of the model's inputs, in their order."""
-    found = []
-    for key, column in model.columns.items():
+    found, medians, bulk = [], _fill_values(model), _in_bulk(model)
+    for j, (key, column) in enumerate(model.columns.items()):
         low, high = model.ranges.get(key, (-math.inf, math.inf))
         if card is None:
-            found.append(Reference(key, column, low, high))
+            found.append(
+                Reference(key, column, low, high, median=medians.get(j), in_bulk=key in bulk)
+            )
             continue
         summary = card.columns[key]
         own = summary.description
@@ -111,5 +155,7 @@ def references(model: Model, card: ModelCard | None) -> list[Reference]:
             low, high = min(low, own.q1), max(high, own.q3)
         counts = zip(summary.levels, own.counts, strict=True)
         shares = {level: count / max(own.n, 1) for level, count in counts}
-        found.append(Reference(key, column, low, high, own.n, quartiles, own.mean, shares))
+        found.append(
+            Reference(key, column, low, high, own.n, quartiles, own.mean, None, shares, key in bulk)
+        )
     return found

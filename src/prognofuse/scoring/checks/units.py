@@ -33,6 +33,7 @@ class Scale(NamedTuple):
     verdict: Literal["other", "mixed", "doubtful"]
     ratio: float | None = None
     n_far: int = 0
+    error: float = 0  # The standard error of the ratio's logarithm.
 
 
 def judge_scale(reference: Reference, values: Floats, n_columns: int = 1) -> Scale | None:
@@ -63,11 +64,13 @@ def is_far(reference: Reference, values: Floats) -> np.ndarray:
     return (values > _LEAST_FOLD * high) | ((values > 0) & (values < low / _LEAST_FOLD))
 
 
-def likely_factor(reference: Reference, ratio: float) -> float | None:
+def likely_factor(reference: Reference, ratio: float, error: float) -> float | None:
     """The usual conversion that would best undo this ratio, if any comes near."""
     own = reference.quantity.factors if reference.quantity else ()
     distance = abs(math.log(ratio))
-    for factors in (own, _POWERS_OF_TEN):
+    # With a rough ratio, the next power of ten would be as likely.
+    powers = _POWERS_OF_TEN if 2.5 * error < math.log(10) / 2 else ()
+    for factors in (own, powers):
         best = min(factors, key=lambda factor: abs(math.log(factor) - distance), default=None)
         if best and abs(math.log(best) - distance) < distance / 4:
             return best if ratio < 1 else 1 / best
@@ -80,18 +83,29 @@ def _judge_logarithms(
     distance, rises = abs(math.log(ratio)), ratio > 1
     spread, widest = reference.log_spreads
     error = _MEDIAN_ERROR * spread * math.sqrt(1 / len(values) + 1 / max(reference.n, 1))
-    if not reference.quartiles:  # The middle of a range is a poor guess at the median.
+    if not reference.has_median:  # The middle of a range is a poor guess at the median.
         error = math.hypot(error, spread / 3)
     outside = np.mean(values > reference.high if rises else values < reference.low)
-    if outside < _NEARLY_ALL and distance < -ndtri(_FALSE_ALARMS / n_columns / 2) * error:
+    by_chance = distance < -ndtri(_FALSE_ALARMS / n_columns / 2) * error
+    if ratio == 1 or (by_chance and outside < _NEARLY_ALL):
         return None
-    if distance >= math.log(_reach(reference, rises)) and (
-        outside >= _NEARLY_ALL
-        or distance >= _FAR * widest
-        or (distance >= math.log(_HUGE_FOLD) and distance >= _NOTABLE * spread)
-        or (distance >= _NOTABLE * spread and _fits_a_factor(reference, values, ratio, error))
+    # A unit moves the high values too. The median alone can lie anywhere among amounts near 0.
+    if reference.quartiles:
+        upper = np.quantile(values, 0.75) / reference.quartiles[2]
+    else:
+        upper = ratio if rises else values.max() / reference.high
+    in_step = math.log(upper) / math.log(ratio) > 0.5
+    if (
+        in_step
+        and distance >= math.log(_reach(reference, rises))
+        and (
+            outside >= _NEARLY_ALL
+            or distance >= _FAR * widest
+            or (distance >= math.log(_HUGE_FOLD) and distance >= _NOTABLE * spread)
+            or (distance >= _NOTABLE * spread and _fits_a_factor(reference, values, ratio, error))
+        )
     ):
-        return Scale("other", ratio)
+        return Scale("other", ratio, error=error)
     notable = distance >= math.log(2) and distance >= _NOTABLE * spread
     return Scale("doubtful", ratio) if notable else None
 
@@ -106,7 +120,7 @@ def _reach(reference: Reference, rises: bool) -> float:
 
 def _fits_a_factor(reference: Reference, values: Floats, ratio: float, error: float) -> bool:
     """Whether a usual conversion restores both the median and the spread, and not by chance."""
-    factor = likely_factor(reference, ratio)
+    factor = likely_factor(reference, ratio, error)
     q1, q3 = np.quantile(values, [0.25, 0.75])
     if factor is None or q1 <= 0 or error > 0.25:
         return False

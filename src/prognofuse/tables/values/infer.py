@@ -21,7 +21,6 @@ from prognofuse.tables.values.percentages import are_shares
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
 from prognofuse.tables.values.series import in_order
 from prognofuse.tables.values.text import (
-    NOTHING_WORDS,
     clean,
     level_key,
     level_label,
@@ -87,8 +86,8 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
         remarks = ["durations"] if reading.durations else []
         if any(written.bound for written in reading.numbers.values()):
             remarks.append("bounded_values")
-        if not NOTHING_WORDS.isdisjoint(reading.keys.values()):
-            remarks.append("none_among_numbers")
+        if reading.nothings:
+            remarks.append("none_as_zero" if rule.count else "none_among_numbers")
         return Typed(rule, reading.values(rule, "predictor"), None, tuple(remarks))
     if _holds_free_text(reading):
         return Typed(UNREAD, np.full(len(cells.array), np.nan), "free_text")

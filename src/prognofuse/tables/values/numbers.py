@@ -27,7 +27,7 @@ from prognofuse.tables.values.durations import (
 )
 from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.percentages import are_shares, formatted_afterwards, may_be_ratios
-from prognofuse.tables.values.rules import ColumnRule, Mark
+from prognofuse.tables.values.rules import ColumnRule, Mark, spans_a_count
 from prognofuse.tables.values.text import (
     NOTHING_WORDS,
     clean,
@@ -148,11 +148,6 @@ def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArra
     return np.where(blank, np.nan, values) if blank.any() else values
 
 
-def spans_a_count(low: float, high: float) -> bool:
-    """Whether values of this range start from 0, or from the 1 of a count that omits its zeros."""
-    return low == 0 or (low == 1 and high % 1 == 0)
-
-
 @dataclass(frozen=True)
 class Reading:
     """The distinct cells of a column, each a number, a word or empty.
@@ -230,9 +225,22 @@ class Reading:
             decimal=mark if has_comma else None,
             unit=unit,
             fraction=fraction,
+            count=use == "predictor" and self._none_is_zero(mark),
         )
         self.require_one_scale(rule)
         return rule
+
+    def _none_is_zero(self, mark: Mark) -> bool:
+        """It is in a count. But programs write None for an empty cell, and 0 for zero."""
+        amounts = [each.comma if mark == "," else each.point for each in self.numbers.values()]
+        if not (self.nothings and amounts and spans_a_count(min(amounts), max(amounts))):
+            return False
+        unclear = [i for i in self.nothings if self.keys[i] == "none"]
+        if unclear and min(amounts) == 0:
+            about = self._about(unclear[0])
+            fix = Fix("missing", [f"{self.cells.name}={about['text']}"])
+            raise InputError("adjust.none_beside_zero", fix=fix, **about)
+        return True
 
     def _amounts(self, unit: str, mark: Mark) -> NDArray[np.float64]:
         """The different numbers that are written with this unit."""

@@ -1,5 +1,6 @@
 """What is learnt about a column, and stored in a model to read new files the same way."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -60,6 +61,22 @@ class Column(BaseModel):
     view: str
     name: str
     rule: ColumnRule
+
+
+def spans_a_count(low: float, high: float) -> bool:
+    """Whether values of this range start from 0, or from the 1 of a count that omits its zeros."""
+    return low == 0 or (low == 1 and high % 1 == 0)
+
+
+def with_counts(
+    columns: Mapping[str, Column], ranges: Mapping[str, tuple[float, float]]
+) -> dict[str, Column]:
+    """The columns, with `count` set in the rule of each whose range is a count's."""
+    marked = dict(columns)
+    for key in (key for key, ends in ranges.items() if spans_a_count(*ends)):
+        rule = columns[key].rule.model_copy(update={"count": True})
+        marked[key] = columns[key].model_copy(update={"rule": rule})
+    return marked
 
 
 NUMBER = ColumnRule(kind="number")

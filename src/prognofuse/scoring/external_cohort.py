@@ -1,0 +1,100 @@
+"""The cohort of an external validation: read for a model, and without those it cannot score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prognofuse.cohort import Cohort, load_cohort
+from prognofuse.cohort.findings import stops
+from prognofuse.cohort.model import Exclusion, Flow
+from prognofuse.cohort.reading.adjustments import Adjustments, inputs_named
+from prognofuse.errors import InputError, refuse_any
+from prognofuse.messages import Language, flag
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.predictor import Model
+from prognofuse.predictor.arrays import Floats
+from prognofuse.results.model_card import ModelCard
+from prognofuse.scoring.checks.patients import Doubts
+from prognofuse.scoring.follow_up import Timing
+from prognofuse.settings import Settings, listed
+
+_OWN_SETTINGS = ("convert", "recode")
+
+
+@dataclass(frozen=True)
+class External:
+    """`doubts` are of everyone who was read, and `cohort` holds those who get a risk."""
+
+    spec: Settings
+    settings: dict[str, Any]  # as results.json records them
+    cohort: Cohort
+    doubts: Doubts
+    time_factor: float = 1
+    one_horizon: bool = False  # The model is of two classes, and the outcome has times.
+
+    @property
+    def values(self) -> Floats:
+        """The cohort's encoded inputs."""
+        scored = self.doubts.scored
+        return self.doubts.values if scored.all() else self.doubts.values[scored]
+
+    def cautions(self, say: Language) -> NDArray[np.object_]:
+        return self.doubts.texts(say)[self.doubts.scored]
+
+
+def read_external(model: Model, card: ModelCard | None, data: Mapping[str, Any]) -> External:
+    """Refuses a column, or follow-up, that is evidently in another unit or coding."""
+    timing = Timing.of(model, card)
+    own = {name: listed(data[name]) for name in _OWN_SETTINGS if data.get(name)}
+    spec = Settings.parse({k: v for k, v in data.items() if k not in _OWN_SETTINGS}, flag)
+    settings = {name: value for name, value in spec.for_report().items() if name in data} | own
+    spec, adjustments = _divide(spec, model, own)
+    target = timing.target_to_read(spec, card.outcome if card else None)
+    cohort = load_cohort(spec, columns=model.inputs, target=target, adjustments=adjustments)
+    refuse_any(stops(cohort.findings))
+
+    factor, outcome = 1.0, cohort.outcome
+    if isinstance(outcome, TimeToEvent):
+        served, factor = timing.served(outcome, spec)
+        cohort = replace(cohort, outcome=served)
+        settings.setdefault("horizon", [each / factor for each in served.target.horizons])
+    values = model.encode(cohort.frame).values
+    doubts = Doubts.of(model, card, values, cohort.written, cohort.kept)
+    one_horizon = bool(spec.time) and timing.last_time is None
+    return External(spec, settings, _scored(cohort, doubts), doubts, factor, one_horizon)
+
+
+def _divide(spec: Settings, model: Model, own: Mapping[str, Any]) -> tuple[Settings, Adjustments]:
+    """`keep` and `missing` may name the model's inputs, or other columns such as the time."""
+    keep = [name for name in spec.keep if inputs_named(model.columns, name)]
+    of_inputs = [e for e in spec.missing if inputs_named(model.columns, e.rpartition("=")[0])]
+    general = [entry for entry in spec.missing if "=" not in entry]
+    adjustments = Adjustments.parse(model.columns, keep=keep, missing=of_inputs + general, **own)
+    others = [name for name in spec.keep if name not in keep]
+    missing = [entry for entry in spec.missing if entry not in of_inputs]
+    return replace(spec, keep=others, missing=missing), adjustments
+
+
+def _scored(cohort: Cohort, doubts: Doubts) -> Cohort:
+    """The cohort without the patients who get no risk, whom its flow counts."""
+    rows = np.flatnonzero(doubts.scored)
+    if len(rows) == len(cohort.ids):
+        return cohort
+    reasons = {"no_values": doubts.without_values, "impossible_value": doubts.impossible}
+    left_out = [Exclusion(code, int(each.sum())) for code, each in reasons.items() if each.any()]
+    outcome = cohort.outcome.take(rows)
+    if lack := outcome.shortfall(1):
+        raise InputError("evaluate.none_left", n=len(cohort.ids) - len(rows), lack=lack)
+    labels = {name: getattr(cohort, name) for name in ("ids", "groups", "sites", "split")}
+    return replace(
+        cohort,
+        **{name: each[rows] for name, each in labels.items() if each is not None},
+        frame=cohort.frame.iloc[rows].reset_index(drop=True),
+        outcome=outcome,
+        flow=Flow(cohort.flow.read, (*cohort.flow.exclusions, *left_out), len(rows)),
+        sources=tuple(replace(s, n_matched=min(s.n_matched, len(rows))) for s in cohort.sources),
+        written={key: texts[rows] for key, texts in cohort.written.items()},
+    )

@@ -1,0 +1,161 @@
+"""A saved model and a new cohort's follow-up, brought to the same unit and the same times."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from prognofuse.errors import InputError
+from prognofuse.messages import Fix, message
+from prognofuse.outcomes.target import MAIN_HORIZON, Target
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.outcomes.time_to_event.units import DAYS, evident_unit
+from prognofuse.predictor import Model
+from prognofuse.predictor.arrays import Floats
+from prognofuse.predictor.incidence import Incidence
+from prognofuse.predictor.nodes import Linear, Link, chain, split_incidence
+from prognofuse.results.model_card import ModelCard
+from prognofuse.scoring.predict import require_followed
+from prognofuse.settings import Settings
+from prognofuse.tables.values.text import normalise
+
+_RATIOS = [a / b for a in DAYS.values() for b in DAYS.values()]
+_SAME_PERIOD = 0.02  # 360 days, 365 days and 12 months are one horizon.
+_MOST_LONGER = 5  # Times the model's follow-up. The nearest units are 12-fold apart.
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What a model knows of time. A model of classes may know nothing, or one horizon.
+
+    Reading a cohort converts its times wherever both units are evident. This settles the rest.
+    """
+
+    model: Model
+    column: str | None
+    unit: str | None
+    horizons: tuple[float, ...]
+
+    @classmethod
+    def of(cls, model: Model, card: ModelCard | None) -> Self:
+        column = card.time if card else None
+        horizons = model.target.horizons or ((card.horizon,) if card and card.horizon else ())
+        return cls(model, column, model.target.unit or evident_unit(column or ""), horizons)
+
+    @property
+    def last_time(self) -> float | None:
+        """Where the model's curves end, if it has any."""
+        if not self.model.target.horizons:
+            return None
+        return split_incidence(self.model.root)[1].last_time
+
+    def target_to_read(self, spec: Settings, outcome: str | None) -> Target:
+        """The model's statuses, horizons and unit. `outcome` is its column in development."""
+        own, named = self.model.target, spec.horizon or []
+        period: dict[str, Any] = {"known": self.column, "horizon": next(iter(self.horizons), None)}
+        if spec.time is None:
+            if self.horizons and outcome and normalise(spec.outcome) == normalise(outcome):
+                fix = Fix("time", self.column)
+                raise InputError("evaluate.no_time", fix=fix, column=outcome, **period)
+            return Target.of_classes(own.classes)
+        if len(own.classes) > 2:
+            raise InputError("evaluate.timed_classes", setting="time", classes=own.classes)
+        if self.last_time is None and (len(named) > 1 or not (named or self.horizons)):
+            raise InputError("evaluate.one_horizon", fix=Fix("horizon"))
+        factor = self.evident_factor(spec)
+        if factor is None and not named:
+            code = "evaluate.which_unit" if self.unit else "evaluate.other_units"
+            fix = Fix("unit", self.unit) if self.unit else Fix("horizon", self.horizons[0])
+            raise InputError(code, fix=fix, column=spec.time, **period)
+        if factor and self.last_time:
+            require_followed(self.model, [self._snapped(factor * each) for each in named])
+        return Target.of_time_to_event(
+            self.horizons or named, classes=own.classes, competing=own.competing, unit=self.unit
+        )
+
+    def evident_factor(self, spec: Settings) -> float | None:
+        """What brings the new times to the model's unit, if the settings and the headers tell."""
+        unit = spec.unit or (self.unit if spec.start else evident_unit(spec.time or ""))
+        if unit and self.unit:
+            return DAYS[unit] / DAYS[self.unit]
+        same_name = normalise(spec.time or "") == normalise(self.column or "")
+        return 1 if same_name or spec.start or self.column is None else None
+
+    def served(self, outcome: TimeToEvent, spec: Settings) -> tuple[TimeToEvent, float]:
+        """The outcome at times that the model can serve, and what its times were multiplied by."""
+        read, last, done = outcome.target, self.last_time, self.evident_factor(spec)
+        factor = 1 if done else self._factor_by_horizon(outcome)
+        time, horizons = factor * outcome.time, list(read.horizons)
+        if (done or factor) != 1:
+            horizons = [self._snapped(factor * each) for each in horizons]
+            for old, new in zip(read.horizons, horizons, strict=True):
+                time[outcome.time == old] = new  # An event on the day of the horizon stays in it.
+        if last:
+            self._require_like_follow_up(time, last, spec)
+            require_followed(self.model, horizons)
+        elif self.horizons and not spec.horizon:  # Such a model records only its horizon.
+            self._require_like_follow_up(time, 2 * self.horizons[0], spec)
+        target = Target.of_time_to_event(
+            dict.fromkeys(horizons),
+            [factor * each for each in read.grid if last and factor * each <= last],
+            classes=read.classes,
+            competing=read.competing,
+            unit=read.unit if factor == 1 else self.unit,
+        )
+        name = self.column if self.column and (done or factor) != 1 else outcome.time_name
+        return replace(outcome, time=time, time_name=name, predicted=target), done or factor
+
+    def _factor_by_horizon(self, outcome: TimeToEvent) -> float:
+        """A named horizon that is the model's own in another unit shows that unit."""
+        ratio = self.horizons[0] / outcome.horizon
+        if not any(math.isclose(ratio, each, rel_tol=_SAME_PERIOD) for each in _RATIOS):
+            return 1
+        if not self.last_time:
+            return ratio
+        length = outcome.time.max() / self.last_time
+        return min((1, ratio), key=lambda factor: abs(math.log(factor * length)))
+
+    def _snapped(self, horizon: float) -> float:
+        same = (each for each in self.horizons if math.isclose(each, horizon, rel_tol=_SAME_PERIOD))
+        return next(same, float(f"{horizon:.4g}"))
+
+    def _require_like_follow_up(self, time: Floats, last: float, spec: Settings) -> None:
+        name, longest = str(spec.time), float(np.quantile(time, 0.95))
+        stated = spec.start or (spec.unit and self.unit)
+        if stated or normalise(name) in map(normalise, spec.keep) or longest < _MOST_LONGER * last:
+            return
+        fixes, cure = [Fix("keep", [name])], message("evaluate.cure.convert")
+        if self.unit in ("months", "years") and not evident_unit(name):
+            likely = "months" if self.unit == "years" and longest < 60 * last else "days"
+            fixes.insert(0, Fix("unit", likely))
+            cure = message("evaluate.cure.unit", fix=fixes[0])
+        about: dict[str, Any] = {"column": name, "longest": longest, "horizon": self.horizons[0]}
+        raise InputError("evaluate.long_times", fix=fixes, cure=cure, **about)
+
+
+def at_one_horizon(model: Model, target: Target) -> Model:
+    """A model of two classes as one of time to event, with its risk by the target's horizon."""
+    horizon = np.array(target.horizons)
+    step = Incidence(
+        times=horizon,
+        hazards=np.ones((1, 1)),
+        cuts=np.empty(0),
+        score_at=horizon,
+        last_time=target.horizons[0],
+        at=horizon,
+    )
+    root = chain(model.root, Link(link="cloglog"), step)
+    return model.model_copy(update={"root": root, "target": target})
+
+
+def as_two_classes(model: Model, card: ModelCard | None) -> tuple[Model, ModelCard | None]:
+    """A model of time to event, for an outcome that says only whether it came by the horizon."""
+    weights = np.zeros((len(model.target.outputs), 2))
+    weights[MAIN_HORIZON] = -1, 1
+    root = chain(model.root, Linear(weights=weights, intercept=np.array([1.0, 0.0])))
+    if card:
+        shares = model.target.class_risks(np.array([card.class_shares]))[0].tolist()
+        untimed = {"time": None, "horizon": None, "group_cut_offs": (), "class_shares": shares}
+        card = card.model_copy(update=untimed)
+    return model.model_copy(update={"root": root, "target": Target.of_classes(model.classes)}), card
