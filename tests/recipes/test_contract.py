@@ -10,58 +10,61 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse import InputError, load_model, make_model, run_study
+from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.predictor.nodes import Linear
 from prognofuse.recipes import RECIPES
 from prognofuse.recipes.base import Recipe
-from tests.recipes.quick import QUICK, quick
+from tests.recipes.quick import CLASSIFIERS, HORIZON, NAMES_AND_KINDS, QUICK, as_kind, quick
 from tests.support import simulate_patients
 
-every_recipe = pytest.mark.parametrize("name", RECIPES)
+every_classifier = pytest.mark.parametrize("name", CLASSIFIERS)
+every_recipe = pytest.mark.parametrize(("name", "kind"), NAMES_AND_KINDS)
 
 
-def held_out_auc(name, X, y, splitter, groups=None):
-    scores = []
+def held_out_auc(name, kind, X, y, splitter, groups=None, patients=None):
+    scores, outcome = [], as_kind(y, kind, patients)
     for train, test in splitter.split(X, y, groups):
-        model = quick(name).fit(X[train], y[train], None if groups is None else groups[train])
+        model = quick(name, kind=kind)
+        model.fit(X[train], outcome.take(train, axis=0), None if groups is None else groups[train])
         scores.append(roc_auc_score(y[test], model.predict_proba(X[test])[:, 1]))
     return np.mean(scores)
 
 
 @every_recipe
-def test_noise_scores_chance_unless_features_are_chosen_on_everyone(name):
+def test_noise_scores_chance_unless_features_are_chosen_on_everyone(name, kind):
     y, folds = np.tile([0, 0, 1], 50), StratifiedKFold(2)
     honest, leaked = [], []
     for X in np.random.default_rng(0).normal(size=(3, 150, 3000)):
-        honest.append(held_out_auc(name, X[:, :16], y, folds))
+        honest.append(held_out_auc(name, kind, X[:, :16], y, folds))
         best = np.argsort(np.abs(X.T @ (y - y.mean())))[-16:]
-        leaked.append(held_out_auc(name, X[:, best], y, folds))
+        leaked.append(held_out_auc(name, kind, X[:, best], y, folds))
 
     assert np.mean(honest) == pytest.approx(0.5, abs=0.09)  # About 2.5 standard errors.
     assert np.mean(leaked) > 0.65
 
 
 @every_recipe
-def test_noise_with_several_rows_a_patient_scores_chance_unless_groups_are_ignored(name):
+def test_noise_with_several_rows_a_patient_scores_chance_unless_groups_are_ignored(name, kind):
     rng = np.random.default_rng(1)
     groups = np.repeat(np.arange(60), 6)
     y = groups % 2
     honest, leaked = [], []
     for patients in rng.normal(size=(3, 60, 16)):
         X = patients[groups] + 0.01 * rng.normal(size=(360, 16))
-        honest.append(held_out_auc(name, X, y, StratifiedGroupKFold(2), groups))
-        leaked.append(held_out_auc(name, X, y, StratifiedKFold(2, shuffle=True, random_state=0)))
+        honest.append(held_out_auc(name, kind, X, y, StratifiedGroupKFold(2), groups, groups))
+        by_row = StratifiedKFold(2, shuffle=True, random_state=0)
+        leaked.append(held_out_auc(name, kind, X, y, by_row, patients=groups))
 
     assert np.mean(honest) == pytest.approx(0.5, abs=0.13)  # About 2.5 standard errors.
     assert np.mean(leaked) > 0.65
 
 
-@every_recipe
+@every_classifier
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_the_saved_model_agrees_with_the_fitted_one(name, n_classes, tmp_path):
     frame, y, views = simulate_patients(400, n_classes=n_classes, strength=2)
     labels = np.array(["alive", "dead", "依赖"])[y]
-    weights = 1.0 + (y[:200] == 0)
-    model = quick(name, views).fit(frame[:200], labels[:200], censoring_weight=weights)
+    model = quick(name, views).fit(frame[:200], labels[:200])
     model.save(tmp_path / "model.prognofuse")
     saved = load_model(tmp_path / "model.prognofuse")
 
@@ -74,7 +77,30 @@ def test_the_saved_model_agrees_with_the_fitted_one(name, n_classes, tmp_path):
     assert saved.holds_patient_rows == (name in ("h-mcf", "mvmkl"))
 
 
-@every_recipe
+@pytest.mark.parametrize("name", RECIPES)
+def test_the_saved_curves_agree_with_the_fitted_ones(name, tmp_path):
+    frame, y, views = simulate_patients(400, n_classes=3, strength=2)
+    y = np.array([0, 2, 1])[y]  # The worst class is the event, and the middle one competes.
+    follow_up = as_kind(y, TIME_TO_EVENT)
+    model = quick(name, views, TIME_TO_EVENT).fit(frame[:200], follow_up[:200])
+    model.save(tmp_path / "model.prognofuse")
+    saved = load_model(tmp_path / "model.prognofuse")
+
+    new, times = frame[200:].iloc[:, ::-1].assign(note="ignored"), [0, 3, HORIZON, 25]
+    new.loc[200, "stage"], new.loc[201, "age"], new.loc[202] = "IV", 500, None
+    risks = model.predict_risk(new, times)
+    np.testing.assert_allclose(saved.predict_risk(new, times), risks, atol=1e-6)
+    np.testing.assert_allclose(saved.predict_proba(new)[:, 1], risks[:, 2], atol=1e-6)
+    np.testing.assert_allclose(saved.predict(new), model.predict(new), atol=1e-6)
+    assert (risks[:, 0] == 0).all()
+    assert (np.diff(risks) >= 0).all()
+    assert (risks <= 1).all()
+    assert roc_auc_score(y[200:] == 1, risks[:, 2]) > 0.65
+    assert model.score(new, follow_up[200:]) > 0.6
+    assert saved.holds_patient_rows == (name in ("h-mcf", "mvmkl"))
+
+
+@every_classifier
 def test_a_fold_never_sees_its_own_outcomes_and_jobs_change_nothing(name, tmp_path):
     frame, y, _ = simulate_patients(120)
     table = frame.assign(patient_id=[f"P{i}" for i in range(120)], fold=np.arange(120) % 2)
@@ -98,20 +124,51 @@ def test_a_fold_never_sees_its_own_outcomes_and_jobs_change_nothing(name, tmp_pa
     pd.testing.assert_series_equal(risks(y, jobs=2), plain, check_exact=True)
 
 
-@every_recipe
+def test_a_fold_never_sees_its_own_follow_up_and_jobs_change_nothing():
+    frame, y, _ = simulate_patients(120)
+    table = frame.assign(patient_id=[f"P{i}" for i in range(120)], fold=np.arange(120) % 2)
+
+    def risks(outcome, jobs):
+        study = run_study(
+            {"patients": table.join(as_kind(outcome, TIME_TO_EVENT))},
+            outcome="status",
+            time="time",
+            horizon=HORIZON,
+            split="fold",
+            models=RECIPES,
+            parameters=QUICK,
+            jobs=jobs,
+        )
+        by_model = study.predictions.set_index(["fold", "patient_id", "model"])[f"risk_{HORIZON}"]
+        return by_model.unstack()
+
+    plain = risks(y, jobs=1)
+    flipped = risks(np.where(table["fold"] == 0, 1 - y, y), jobs=1)
+
+    assert set(plain) == set(RECIPES)
+    pd.testing.assert_frame_equal(flipped.loc[0], plain.loc[0], check_exact=True)
+    assert ((flipped.loc[1] - plain.loc[1]).abs().max() > 0.01).all()  # It did train on them.
+    pd.testing.assert_frame_equal(risks(y, jobs=2), plain, check_exact=True)
+
+
+@every_classifier
 def test_recipes_pass_the_checks_of_scikit_learn(name):
     check_estimator(quick(name), on_skip=None)
 
 
 @every_recipe
-def test_recipes_fit_awkward_training_rows(name):
+def test_recipes_fit_awkward_training_rows(name, kind):
     """Two events, an empty column, a constant view and a patient with nothing recorded."""
     frame, _, views = simulate_patients(24)
     frame = frame.assign(empty=np.nan, same=1.0)
     frame.loc[3] = None
     views |= {"blank": ["empty", "same"]}
 
-    risks = quick(name, views).fit(frame, np.arange(24) < 2).predict_proba(frame)
+    y = np.arange(24) < 2
+    if kind != CLASSES:
+        y = pd.DataFrame({"time": np.arange(24), "status": np.where(np.arange(24) == 5, 2, y)})
+
+    risks = quick(name, views, kind).fit(frame, y).predict_proba(frame)
 
     assert risks.shape == (24, 2)
     np.testing.assert_allclose(risks.sum(axis=1), 1)
@@ -135,17 +192,6 @@ def test_mistakes_are_named(make, message):
         make().fit(frame, y)
 
 
-def test_censoring_weights_move_the_mean_risk_to_the_weighted_rate():
-    frame, y, views = simulate_patients(2000)
-    weights = np.where(y == 1, 1.0, 2.0)
-
-    risks = quick("logistic", views).fit(frame, y, censoring_weight=weights).predict_proba(frame)
-
-    rate = np.average(y, weights=weights)
-    assert np.average(risks[:, 1], weights=weights) == pytest.approx(rate, abs=0.005)
-    assert y.mean() - rate > 0.1
-
-
 def test_a_value_too_large_to_square_is_named():
     frame, y, _ = simulate_patients(30)
     frame.loc[0, "age"] = 1e160
@@ -163,7 +209,6 @@ def test_a_value_too_large_to_square_is_named():
         ({"y": [1] * 4}, "only one class"),
         ({"y": [0, 1, 1, np.nan]}, "outcome y is empty"),
         ({"groups": ["a", "b", None, "c"]}, "group is empty"),
-        ({"censoring_weight": [1, 1, 0, 1]}, "must be a number above 0"),
         ({"X": pd.DataFrame(np.eye(4)[:, :2], columns=["a", "a"])}, 'several columns named "a"'),
     ],
 )

@@ -11,7 +11,7 @@ import pytest
 from prognofuse.messages import Label, Language
 from prognofuse.messages.catalogue import all_entries
 from prognofuse.recipes import RECIPES, recipe_class
-from tests.recipes.quick import quick
+from tests.recipes.quick import CLASSIFIERS, as_kind, quick
 from tests.support import simulate_patients
 
 PROPER_NAME = re.compile(
@@ -27,11 +27,18 @@ UNUSUAL = {
 }
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_every_text_is_a_label_a_proper_name_or_a_users_name(name):
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "classes") for name in CLASSIFIERS),
+        ("cox", "time-to-event"),
+        ("logistic", "time-to-event"),
+    ],
+)
+def test_every_text_is_a_label_a_proper_name_or_a_users_name(name, kind):
     frame, y, views = simulate_patients(60)
-    recipe = quick(name, views, **UNUSUAL.get(name, {}))
-    compared = recipe.compare(frame, frame, y)
+    recipe = quick(name, views, kind, **UNUSUAL.get(name, {}))
+    compared = recipe.compare(frame, frame, as_kind(y, kind))
     found = pickle.loads(pickle.dumps(recipe.diagnostics()))  # As it comes back from a worker.
 
     own = [*found.weights, *found.selected, *found.searches, *found.settings, *found.seconds]
@@ -61,6 +68,14 @@ def test_a_labels_english_tells_which_it_is():
 
 
 @pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_of_follow_up_is_described_as_one(name):
+    summary = recipe_class(name, "time-to-event").summary
+    assert re.search("Cox|hazard|survival", summary)
+    assert re.search("Cox|风险|生存", Language("zh").render(summary.message))
+    assert ("main horizon" in summary) == (name not in ("auto", "cox"))
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_every_recipe_is_described_in_the_catalogue(name):
     recipe = recipe_class(name)
     assert recipe.title.message.code == f"recipe.{name}.title"

@@ -8,8 +8,7 @@ from sklearn.base import clone
 from prognofuse import InputError, load_model
 from prognofuse.learn.steps.base import ViewStep
 from prognofuse.predictor.nodes import Linear, Link, Prepare, Select, chain
-from prognofuse.recipes import RECIPES
-from tests.recipes.quick import quick
+from tests.recipes.quick import CLASSIFIERS, as_kind, quick
 from tests.support import simulate_patients
 
 
@@ -54,13 +53,20 @@ def scanned_patients():
     return frame.rename(index="P{}".format), y, views
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_steps_act_as_if_the_table_had_been_changed_beforehand(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "classes") for name in CLASSIFIERS),
+        ("cox", "time-to-event"),
+        ("etdtb-s", "time-to-event"),
+    ],
+)
+def test_steps_act_as_if_the_table_had_been_changed_beforehand(name, kind, tmp_path):
     frame, y, views = scanned_patients()
     train, new = frame[:80], frame[80:]
-    outcome = {"y": y[:80], "censoring_weight": 1.0 + y[:80]}
+    outcome = {"y": as_kind(y[:80], kind)}
     steps = {"clinical": [Drop("stage")], "dose": [Drop("dose_2"), RemoveOffset(), Squash()]}
-    recipe = quick(name, views, view_steps=steps)
+    recipe = quick(name, views, kind, view_steps=steps)
     variants = recipe.compare(new, train, **outcome)
 
     kept = {view: [c for c in views[view] if c not in ("stage", "dose_2")] for view in views}
@@ -68,7 +74,7 @@ def test_steps_act_as_if_the_table_had_been_changed_beforehand(name, tmp_path):
     changed = frame.copy()
     offsets = np.outer(frame["scanner"] == "B", offset)
     changed[kept["dose"]] = np.tanh(frame[kept["dose"]].fillna(0) - offsets)
-    plain = quick(name, kept)
+    plain = quick(name, kept, kind)
     expected = plain.compare(changed[80:], changed[:80], **outcome)
 
     risks = recipe.predict_proba(new)
@@ -76,7 +82,7 @@ def test_steps_act_as_if_the_table_had_been_changed_beforehand(name, tmp_path):
     for variant, same in zip(variants, expected, strict=True):
         np.testing.assert_allclose(variant.risks, same.risks, atol=1e-6, err_msg=variant.row)
     assert recipe.diagnostics().selected == plain.diagnostics().selected
-    without = quick(name, views).fit(train, **outcome).predict_proba(new)
+    without = quick(name, views, kind).fit(train, **outcome).predict_proba(new)
     assert not np.allclose(without, risks, atol=0.01)  # Control: the steps do matter.
 
     recipe.save(tmp_path / "model.prognofuse")

@@ -1,7 +1,6 @@
 """The last node of a model of time to event: from hazard ratios to curves of risk."""
 
 import warnings
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from prognofuse.predictor.arrays import Floats, Matrix, Vector, require
 from prognofuse.predictor.base import Node, in_chunks
 
 LARGEST_LOG_RATIO = 50
-MOST_STEPS = 10_000
+MOST_STEPS, MOST_PERIODS = 10_000, 100
 
 
 class Incidence(Node):
@@ -90,16 +89,19 @@ class Incidence(Node):
     def output_width(self, width: int) -> int:
         require(len(self.times) == len(self.hazards) <= MOST_STEPS, "a baseline is uneven")
         require(self.n_causes in (1, 2) and (self.hazards >= 0).all(), "a hazard is impossible")
-        require(all((np.diff(each) >= 0).all() for each in (self.times, self.cuts)), "bad times")
+        for times in (self.times, self.cuts):
+            require((np.diff(times, prepend=0) >= 0).all(), "times are negative or out of order")
+        require(0 <= self.last_time < np.inf, "the longest follow-up is impossible")
+        require(self.n_periods <= MOST_PERIODS and len(self.at) <= MOST_STEPS, "too many times")
         require(1 <= len(self.score_at) <= MOST_STEPS, "the score has no times")
         require(width == self.n_causes * self.n_periods, "hazard ratios have the wrong shape")
         return 1 + len(self.at)
 
-    @cached_property
+    @property
     def _periods(self) -> np.ndarray:
         return np.searchsorted(self.cuts, self.times)
 
-    @cached_property
+    @property
     def _score_at_zero(self) -> float:
         zeros = np.zeros((1, self.n_causes * self.n_periods))
         return float(np.log(self._cumulative_hazards(zeros, self.score_at, 0).mean() + 1e-300))

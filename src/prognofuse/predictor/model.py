@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from prognofuse import __version__
 from prognofuse.errors import InputError
-from prognofuse.outcomes.target import TIME_TO_EVENT, Target
+from prognofuse.outcomes.target import SCORE, TIME_TO_EVENT, Target
 from prognofuse.predictor.archive import DAMAGE, damaged, read_archive, write_archive
 from prognofuse.predictor.arrays import Floats, require
 from prognofuse.predictor.nodes import AnyNode, Node, reporting, split_incidence
@@ -86,6 +86,13 @@ class Model(BaseModel):
     def predict_target(self, frame: pd.DataFrame) -> Floats:
         """Return each row's prediction, whose columns `target` describes."""
         return self.predict_encoded(self.encode(frame).values)
+
+    def predict(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return each row's likeliest class; for time to event, a score: higher is sooner."""
+        values = self.predict_target(frame)
+        if self.target.kind == TIME_TO_EVENT:
+            return values[:, SCORE]
+        return self.classes_[values.argmax(axis=1)]
 
     def predict_risk(self, frame: pd.DataFrame, times: ArrayLike, cause: int = 1) -> Floats:
         """Return the event's cumulative incidence, rows x times; with `cause=2`, its rival's."""

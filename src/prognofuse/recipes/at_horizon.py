@@ -9,13 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from prognofuse.errors import InputError
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.survival.horizon import AtHorizon
 from prognofuse.measure.survival import CENSORED, EVENT
 from prognofuse.messages import label
-from prognofuse.predictor.nodes import Node, chain
+from prognofuse.predictor.nodes import Node, chain, reporting
 from prognofuse.recipes.base import Variant
 from prognofuse.recipes.classifier import ClassRecipe
 from prognofuse.recipes.parameters import own_fields, with_parameters
@@ -71,6 +71,11 @@ class HorizonRecipe(TimeToEventRecipe):
     def _fit_variants(self, training: Training) -> list[Variant]:
         variants = self.classifier_._fit_variants(replace(training, y=self._drawn))
         return [v._replace(model=_WithCurves(v.model, self.model_.curves)) for v in variants]
+
+    def _predict(self, model: _WithCurves, rows: Floats) -> Floats:
+        """Some comparisons have no node, so the classifier itself gives the risks."""
+        risks = self.classifier_._predict(model.classifier, rows)
+        return reporting(model.curves, self.target_.times)(risks)
 
     def _blank(self) -> ClassRecipe:
         return self.classifier.checked(self._given()).set_params(views=self.views)

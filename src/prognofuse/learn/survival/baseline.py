@@ -58,12 +58,16 @@ def fit_incidence(log_ratios: Floats, y: NDArray, cuts: ArrayLike = ()) -> Incid
 
 
 def _step_times(y: NDArray, causes: int, cuts: Floats) -> Floats:
-    """The times of events or, if they are very many, evenly many events between steps."""
+    """The times of events or, if they are very many, a few hundred of them.
+
+    Those lie closest at the start, where risks are small, and at the end, where steps are large.
+    """
     ended = y["time"][(y["status"] > 0) & (y["status"] <= causes)]
     if len(times := np.unique(ended)) <= _MOST_STEPS:
         return times
-    shares = np.arange(1, _MOST_STEPS + 1) / _MOST_STEPS
-    return np.union1d(np.quantile(ended, shares, method="inverted_cdf"), cuts)
+    shares = np.sin(np.linspace(0, np.pi / 2, _MOST_STEPS)) ** 2
+    first_event = y["time"][y["status"] == EVENT].min()
+    return np.union1d(np.quantile(ended, shares, method="inverted_cdf"), [first_event, *cuts])
 
 
 def _small_steps(times: Floats, hazards: Floats, typical: Floats) -> tuple[Floats, Floats]:

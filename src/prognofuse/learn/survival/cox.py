@@ -17,7 +17,7 @@ from prognofuse.predictor.nodes import Linear, Node, chain
 
 PENALTIES = np.logspace(6, -1, 22)
 _PATIENCE = 3
-_LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
+_LAST_DECREMENT, _FINAL_DECREMENT = 1e-3, 1e-7  # A Newton step leaves about their square.
 _USUAL_VARIANCE = 4  # The prior mean of the variance of patients' log hazard ratios.
 _INTERCEPT_PENALTY = 1e-6  # Next to none.
 
@@ -101,7 +101,8 @@ class RidgeCox(BaseEstimator):
             best = int(np.argmax([fit.merit for fit in fits]))
             if len(fits) - best > _PATIENCE:
                 break
-        return fits[best]
+        exact = problem.solve(fits[best].penalty, fits[best].coefficients, _FINAL_DECREMENT)
+        return fits[best]._replace(coefficients=exact.coefficients)
 
 
 def held_out_ratios(
