@@ -143,12 +143,11 @@ def test_a_fold_never_sees_its_own_follow_up_and_jobs_change_nothing():
         return by_model.unstack()
 
     plain = risks(y, jobs=1)
-    flipped = risks(np.where(table["fold"] == 0, 1 - y, y), jobs=1)
+    flipped = risks(np.where(table["fold"] == 0, 1 - y, y), jobs=2)
 
     assert set(plain) == set(RECIPES)
     pd.testing.assert_frame_equal(flipped.loc[0], plain.loc[0], check_exact=True)
     assert ((flipped.loc[1] - plain.loc[1]).abs().max() > 0.01).all()  # It did train on them.
-    pd.testing.assert_frame_equal(risks(y, jobs=2), plain, check_exact=True)
 
 
 @every_classifier

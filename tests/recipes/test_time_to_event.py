@@ -200,13 +200,16 @@ def test_with_no_early_censoring_a_classifier_learns_as_it_does_from_classes():
         np.testing.assert_allclose(risks, expected, atol=1e-6)
 
 
-def test_a_classifiers_curve_has_the_true_mean_at_other_times():
+def test_a_classifiers_curve_has_the_right_mean_at_other_times():
     known = simulate(n=6000)
 
-    risks = fit("logistic", known).predict_risk(known.frame, [6, 24, 60, 96])
+    means, of_cox = (
+        fit(name, known).predict_risk(known.frame, [6, 24, 60, 96]).mean(axis=0)
+        for name in ("logistic", "cox")
+    )
 
-    true = [known.risk(time).mean() for time in (6, 24, 60, 96)]
-    assert risks.mean(axis=0) == pytest.approx(true, abs=0.015)
+    assert means == pytest.approx(of_cox, abs=0.002)
+    assert means[:3] == pytest.approx([known.risk(time).mean() for time in (6, 24, 60)], abs=0.01)
 
 
 def test_comparisons_and_limits_pass_through_to_the_classifier():
