@@ -19,7 +19,10 @@ HORIZON = 60.0
 DEFAULTS = ("auto", "cox")
 MOST_MOVED, MOST_OFF = 0.04, 0.03
 # The two long searches are cut short. Everything else has its defaults.
-BUDGETS = {"pso-rf": {"n_rounds": 15}, "iabc-del": {"n_sources": 2, "n_rounds": 1, "depth": (1, 2)}}
+BUDGETS = {
+    "pso-rf": {"n_particles": 10, "n_rounds": 5, "trees": (10, 60)},
+    "iabc-del": {"colony": "none", "n_splits": 3},
+}
 _EVENT_RATE = 0.0062  # A month, for an average patient.
 
 
