@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognofuse import run_study
+from prognofuse import make_model, run_study
 from prognofuse.errors import InputError
+from prognofuse.scoring.checks.patients import Doubts
 from prognofuse.scoring.checks.quantities import quantity_named
 from prognofuse.scoring.checks.reference import Reference
 from prognofuse.scoring.checks.units import judge_scale
@@ -129,10 +130,26 @@ def test_mistyped_settings_are_named(setting, text, code):
 
 
 @pytest.mark.parametrize(
-    "header", ["age_change", "log creatinine", "stage", "percentage", "Z年龄差值"]
+    "header", ["age_change", "log creatinine", "stage", "percentage", "SH3TC2", "Z年龄差值"]
 )
 def test_headers_that_only_look_like_a_quantity(header):
     assert quantity_named(header) is None
+
+
+def test_another_scanner_may_move_some_features_of_a_wide_view_but_not_all():
+    rng = np.random.default_rng(0)
+    old, new = (pd.DataFrame(rng.lognormal(size=(n, 60))).add_prefix("glcm_") for n in (80, 20))
+    old["Serum marker"], new["Serum marker"] = old.glcm_0, new.glcm_0
+    model = make_model("logistic", penalty=1.0).fit(old, np.arange(80) % 2).to_model()
+
+    def judged(columns):
+        values = model.encode(new.assign(**new[columns] * 1e4)).values
+        return Doubts.of(model, None, values, {})
+
+    assert judged(["glcm_1", "glcm_2"]).general[0].values["columns"] == ["glcm_1", "glcm_2"]
+    for columns in (["Serum marker"], new.columns[:40]):
+        with pytest.raises(InputError, match="seems to be in another unit"):
+            judged(columns)
 
 
 AMOUNTS = st.sampled_from([0.0, 1.0]) | st.floats(-1e9, 1e9, width=32)

@@ -19,6 +19,7 @@ from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Chain, Link, chain, reporting, shift_odds, split_incidence
 from prognofuse.results import schema
+from prognofuse.results.assessment import Assessment, cohort_incidence
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.model_card import ModelCard, Recalibrated
 from prognofuse.results.performance import scoring
@@ -82,7 +83,8 @@ def recalibrate(
             "performance": measures,
             "scheme": "cross_validation",
             "recalibrated": Recalibrated(method=method, n_patients=len(risks)),
-            "dropped_censored": card.dropped_censored,
+            "assessment": Assessment(),
+            "incidence": cohort_incidence(outcome),
         }
         if isinstance(outcome, TimeToEvent):
             cut_offs = tuple(group_cut_offs(cohort, copy.predict_target, everyone))

@@ -75,7 +75,9 @@ _QUANTITIES = (
     ),
     Quantity(r"dose|duration|count|number|pack years|剂量|病程|[个数]数|数目|数量", is_amount=True),
 )
-_PATTERNS = [re.compile(rf"(?<![a-z])(?:{each.names})(?![a-z])") for each in _QUANTITIES]
+_PATTERNS = [
+    re.compile(rf"(?<![a-z])(?<![a-z]\d)(?:{each.names})(?![a-z])") for each in _QUANTITIES
+]
 _DERIVED = re.compile(
     r"(?<![a-z])(?:change|delta|diff(?:erence)?|gain|loss|slope|log\d*|ln|z|zscore|sds|std"
     r"|standardi[sz]ed|cent(?:re|er)ed|scaled|norm(?:ali[sz]ed)?|residual|excess|balance|gap"

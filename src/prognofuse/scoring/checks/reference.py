@@ -14,9 +14,11 @@ from prognofuse.results.model_card import ModelCard
 from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.scoring.checks.quantities import Quantity, is_derived, quantity_named
 from prognofuse.tables import Column
+from prognofuse.tables.values.names import words
 
 IQR_IN_SDS = 1.349
 _PLAIN_NAME = re.compile(r"[A-Z]?[a-z]+(?:[ _][a-z]+)? ?(?:\(.*\))?|[\u4e00-\u9fff]+.*")
+_FAMILY = 5  # Columns that share a prefix.
 _USUAL_COHORT = 200  # Stands in where no card gives the size.
 
 
@@ -46,7 +48,11 @@ class Reference:
     @cached_property
     def quantity(self) -> Quantity | None:
         """What the header names, unless the development values show that it is something else."""
-        return quantity_named(self.column.name) if self.low >= 0 else None
+        found = quantity_named(self.column.name) if self.low >= 0 else None
+        if found and self.in_bulk and not found.is_amount:  # TG_rnaseq is a gene, and can be 0.
+            is_whole = re.fullmatch(found.names, words(self.column.name))
+            return found._replace(limits=((0, math.inf),)) if is_whole else None
+        return found
 
     @property
     def is_feature(self) -> bool:
@@ -127,12 +133,14 @@ def _fill_values(model: Model) -> dict[int, float]:
 
 
 def _in_bulk(model: Model) -> set[str]:
-    """The columns of wide views. One with a plain name is clinical data in the same table."""
+    """The columns of wide views. A plain name of no family is clinical data in the same table."""
     sizes = Counter(column.view for column in model.columns.values())
+    wide = {key: each.name for key, each in model.columns.items() if sizes[each.view] > WIDE_VIEW}
+    families = Counter(name.partition("_")[0] for name in wide.values())
     return {
         key
-        for key, column in model.columns.items()
-        if sizes[column.view] > WIDE_VIEW and not _PLAIN_NAME.fullmatch(column.name)
+        for key, name in wide.items()
+        if not _PLAIN_NAME.fullmatch(name) or families[name.partition("_")[0]] >= _FAMILY
     }
 
 

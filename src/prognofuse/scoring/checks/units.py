@@ -16,8 +16,7 @@ from prognofuse.scoring.checks.reference import IQR_IN_SDS, Reference
 FEWEST_PATIENTS = 5
 _NEARLY_ALL = 0.8
 _LEAST_FOLD, _LEAST_SKEWED_FOLD, _HUGE_FOLD = 2.5, 6, 70
-_SKEWED = 0.35  # An SD of the logarithms, above which the skewness exceeds 1.
-_FAR, _NOTABLE = 3, 1.5  # In such SDs.
+_REACH, _FAR, _NOTABLE = 5, 3, 1.5  # In SDs of the logarithms.
 _MEDIAN_ERROR = math.sqrt(math.pi / 2)  # A median's standard error, as a multiple of the mean's.
 _FALSE_ALARMS = 0.001  # The chance that any column of a table differs by luck alone.
 _POWERS_OF_TEN = (10, 100, 1e3, 1e4, 1e6, 1e9)
@@ -115,7 +114,9 @@ def _reach(reference: Reference, rises: bool) -> float:
     quantity = reference.quantity
     if quantity and (own := quantity.rise if rises else quantity.fall):
         return own
-    return _LEAST_SKEWED_FOLD if reference.log_spreads[0] > _SKEWED else _LEAST_FOLD
+    # What varies more between patients also varies more between cohorts.
+    limits = math.log(_LEAST_FOLD), math.log(_LEAST_SKEWED_FOLD)
+    return math.exp(np.clip(_REACH * reference.log_spreads[0], *limits))
 
 
 def _fits_a_factor(reference: Reference, values: Floats, ratio: float, error: float) -> bool:
