@@ -107,12 +107,13 @@ def test_patterns_mean_columns_in_options_and_files_in_arguments(table):
     [
         (r'files = ["patients\u0000.csv"]', '"files" holds a NUL character'),
         (r'written_in = "C:\u0000"', '"written_in" holds a NUL character'),
-        (r'views = { "a\u0000" = ["dose"] }', '"views" holds a NUL character'),
+        (r'files = "patients.csv"' + "\n" + r'site = "a\u0000"', "There is no column"),
+        (r'encoding = "gbk\u0000"', '"encoding" holds a NUL character'),
         ("seed = 1\0", "Cannot read study.toml, at row 2"),
         ("keep = " + "[" * 2000 + "]" * 2000, "study.toml is damaged"),
         ('files = ["~nobody-at-all/t.csv"]', "t.csv"),
     ],
-    ids=["file", "folder", "key", "raw", "nested", "no such home"],
+    ids=["file", "folder", "column", "encoding", "raw", "nested", "no such home"],
 )
 def test_a_damaged_study_file(table, line, expected):
     Path("study.toml").write_text(f'outcome = "relapse"\n{line}\n')

@@ -27,6 +27,8 @@ _ROLES = ("outcome", "time", "start", "event_date", "id", "group", "site", "spli
 
 # Settings that describe a role's column, and so go with it.
 _DESCRIBING = {"outcome": ("positive", "competing", "censored"), "time": ("unit",)}
+# Control characters are dropped from the names of columns, so a NUL does no harm in these.
+_NAME_COLUMNS = (*_ROLES, "exclude", "keep", "views", "types", "missing", "subgroups")
 
 
 def to_toml(settings: Settings, folder: Path) -> str:
@@ -48,6 +50,9 @@ def read_values(path: Path, changes: Mapping[str, Any] | None = None) -> dict[st
     version = content.pop("format_version", 1)
     if str(version) not in map(str, range(1, FORMAT_VERSION + 1)):
         raise InputError("stored.too_new", path=path, version=str(version), newest=FORMAT_VERSION)
+    for key, value in content.items():
+        if key not in _NAME_COLUMNS and _holds_nul(value):
+            raise InputError("settings.nul", path=path, name=key)
     homes = [path.resolve().parent, Path(str(content.pop("written_in", path.resolve().parent)))]
     if isinstance(files := listed(content.get("files")), list):
         content["files"] = [_locate(str(file), homes) for file in files]
@@ -142,8 +147,7 @@ def _same_horizons(stored: Mapping[str, Any], unit: Any) -> dict[str, list[float
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        damaged = [key for key, value in content.items() if _holds_nul({key: value})]
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError("settings.unreadable", path=path, reason=system_reason(error)) from None
     except UnicodeDecodeError:
@@ -155,13 +159,10 @@ def _parse(path: Path) -> dict[str, Any]:
         raise InputError("settings.not_toml", path=path, where=where, detail=error) from None
     except (RecursionError, ValueError):  # Brackets or digits by the thousand.
         raise InputError("settings.damaged", path=path) from None
-    if damaged:
-        raise InputError("settings.nul", path=path, name=damaged[0].replace("\0", ""))
-    return content
 
 
 def _holds_nul(value: Any) -> bool:
-    """TOML can escape a NUL, but no path, name or document can hold one."""
+    """TOML can escape a NUL, but no path or name of the system's can hold one."""
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list):
