@@ -171,6 +171,8 @@ class Settings(CohortSpec):
     compare: bool = setting(False, Option("", "validation"))
     folds: int | None = setting(None, Option("N", "validation"), ge=2, le=MAX_FOLDS)
     repeats: int | None = setting(None, Option("N", "validation"), ge=1, le=MAX_REPEATS)
+    train: str | None = setting(None, Option("VALUE", "validation"))
+    numbers_are_folds: bool | None = setting(None)  # What version 1 of study.toml meant by a split.
     holdout: float | None = setting(None, Option("SHARE", "validation"))
     subgroups: list[str] = setting([], Option("COL", "validation"))
     seed: int = setting(0, Option("N", "validation"), ge=0, lt=2**31)
@@ -179,6 +181,8 @@ class Settings(CohortSpec):
 
     def contradictions(self) -> list[Message]:
         problems = super().contradictions()
+        if self.train is not None and self.split is None:
+            problems.append(message("settings.no_split", setting="train", fix=Fix("split")))
         if self.holdout is not None and not 0 < self.holdout < 1:
             problems.append(message("settings.no_share", setting="holdout", share=self.holdout))
         given = [name for name in ("folds", "repeats", "holdout", "split") if vars(self)[name]]
@@ -226,7 +230,7 @@ def _tidy(name: str, value: Any, container: type | None) -> Any:
             return [item for text in texts for item in split_list(text) or [text]] or None
         case "unit" | "date_order", str():
             return _UNIT_WORDS.get(value.strip().lower(), value.strip().lower())
-        case "positive", bool():
+        case "positive" | "train", bool():
             return str(value)
         case "views", [str(), *_]:
             views: dict[str, list[str]] = {}

@@ -8,7 +8,7 @@ from prognofuse import InputError
 from prognofuse.outcomes.classes import Classes
 from prognofuse.study.design.own_split import read_split
 from prognofuse.study.design.sites import pool_sites
-from prognofuse.study.design.splits import own_folds, random_folds, site_folds
+from prognofuse.study.design.splits import own_splits, random_folds, site_folds
 from prognofuse.study.review import Request, review
 from tests.study.studies import QUICK, settings
 from tests.study.studies import patients as table_of
@@ -109,34 +109,46 @@ def test_one_site_is_skipped_with_a_reason():
         (["train", "Test", " TRAIN"], [-1, 0, -1]),
         (["训练集", "验证集"], [-1, 0]),
         (["Training set", "external validation"], [-1, 0]),
+        (["train", "test 2", "val", "Test 1"], [-1, 0, 1, 2]),
+        (["外部验证集A", "训练队列", "内部验证集"], [0, -1, 1]),
+        (["fold 1", "fold 2"], [1, 2]),
         (["1", "2.0", "10"], [1, 2, 10]),
         (["fold 1", "Fold_2", "第３折"], [1, 2, 3]),
     ],
 )
 def test_splits_are_read_as_people_write_them(labels, numbers):
-    assert read_split(np.array(labels), settings(split="set")).tolist() == numbers
+    assert read_split(np.array(labels), settings(split="set")).numbers.tolist() == numbers
 
 
 @pytest.mark.parametrize(
     ("labels", "first_line"),
     [
         (["train", "", "test"], 'The split column "set" is empty for 1 of the patients.'),
-        (["A", "B"], 'Cannot read the split column "set", which holds "A", "B".'),
-        (["train", "train"], 'Cannot read the split column "set", which holds "train".'),
         (
-            ["train", "val", "test"],
-            'The split column "set" names more than one set to test on: "test", "train", "val".',
+            ["A", "B"],
+            'The split column "set" holds "A", "B", which does not show who trains the model.',
+        ),
+        (
+            ["train", "train"],
+            'The split column "set" leaves 0 cohorts to test on, and there must be 1 to 20.',
+        ),
+        (
+            ["train", "trian", "test"],
+            'The split column "set" holds "train", "trian", "test", which does not show who '
+            "trains the model.",
         ),
     ],
 )
 def test_an_unclear_split_is_refused(labels, first_line):
-    assert refusal(read_split, np.array(labels), "set").splitlines()[0] == first_line
+    assert (
+        refusal(read_split, np.array(labels), settings(split="set")).splitlines()[0] == first_line
+    )
 
 
 def test_the_users_split_may_not_divide_a_group():
     patients = outcomes([0, 1] * 4, np.array(list("abcdefga")))
     assert refusal(
-        own_folds, *patients, np.repeat(["train", "test"], 4), settings(split="set")
+        own_splits, *patients, np.repeat(["train", "test"], 4), settings(split="set")
     ) == (
         'The split in "set" divides 1 of the groups: "a".\n'
         "A model would be tested on patients that it has already seen.\n"
@@ -156,5 +168,7 @@ def test_too_few_events_are_refused_with_the_cure():
         'Cannot hold out 5% of the patients: in the test set, no patient has relapse = "yes".'
     )
     assert refusal(
-        own_folds, *outcomes(y), np.repeat(["test", "train"], [9, 34]), settings(split="set")
-    ).startswith('Cannot use the split in "set": in the test set, no patient has relapse = "yes".')
+        own_splits, *outcomes(y), np.repeat(["test", "train"], [9, 34]), settings(split="set")
+    ).startswith(
+        'Cannot use the split in "set": in the test cohort "test", no patient has relapse = "yes".'
+    )

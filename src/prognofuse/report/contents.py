@@ -11,6 +11,7 @@ from prognofuse.report.sections.manuscript import checklist, methods, narrative
 from prognofuse.report.sections.model import cox, drivers, fitting, logistic
 from prognofuse.report.sections.survival import follow_up, hazards, risk_groups
 from prognofuse.report.sections.validation import (
+    cohorts,
     comparisons,
     external,
     patients,
@@ -82,7 +83,7 @@ def _study(results: Results, language: str) -> Document:
     document.add("verdict", verdict.blocks(context), leads_manuscript=True)
     document.add("cautions", cautions.blocks(context), leads_manuscript=True)
     document.add("flow", [patients.flow_chart(context), *follow_up.blocks(context)])
-    document.add("performance", performance.blocks(context))
+    document.add("performance", [*cohorts.blocks(context), *performance.blocks(context)])
     document.add("risk_groups", risk_groups.blocks(context))
     document.add("external", external.blocks(context))
     document.add("patients", patients.blocks(context))

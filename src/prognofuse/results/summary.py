@@ -44,7 +44,8 @@ def summarise(
     The first of `runs` is the primary recipe, and the first of `schemes` the main validation.
     """
     require_shareable(cohort)
-    main, tested = next(iter(schemes)), tested_rows(runs[0].folds)
+    main, folds = next(iter(schemes)), runs[0].validations
+    tested = {name: tested_rows(folds[name]) for name in schemes if name != schema.BY_SITE}
     labels = {text: said for run in runs for f in run.folds for text, said in f.labels.items()}
     results = schema.Results(
         settings=dict(settings),
@@ -59,7 +60,7 @@ def summarise(
             for name, scheme in schemes.items()
         },
         failures=list(failures),
-        baseline=baseline_tables(cohort, tested if len(tested) < len(cohort.ids) else None),
+        baseline=baseline_tables(cohort, tested),
         comparisons=[table for run in runs for table in comparison_tables(cohort, run)],
         labels={text: said for text, said in labels.items() if text not in cohort.views},
     )

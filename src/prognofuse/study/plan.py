@@ -15,6 +15,7 @@ from prognofuse.outcomes.target import TIME_TO_EVENT
 from prognofuse.outcomes.time_to_event.units import DEFAULT_UNIT
 from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
+from prognofuse.results.schema import BY_SITE
 from prognofuse.results.withheld import Shareable
 from prognofuse.settings import Settings
 from prognofuse.study.design.splits import Fold, Splits
@@ -64,6 +65,7 @@ class Plan:
         parameters = {each.name: table for each in recipes if (table := each.own_parameters())}
         if settings.split and self.main.scheme == "user_folds":
             settings = replace(settings, folds=len(self.main.folds))
+        settings = replace(settings, numbers_are_folds=None)
         if horizons := self.cohort.outcome.target.horizons:
             settings = replace(settings, horizon=settings.horizon or list(horizons))
         if settings.start and not settings.unit:
@@ -82,8 +84,9 @@ class Plan:
             main = splits is self.main
             compare = main and settings.compare
             for fold, blank in product(splits.folds, blanks):
-                primary = main and blank.name == first
-                fits.append(Fit(blank, name, fold, settings.seed, compare, primary))
+                primary = name != BY_SITE and blank.name == first
+                explain = primary and main and fold.repeat == 0
+                fits.append(Fit(blank, name, fold, settings.seed, compare, primary, explain))
         return fits
 
     @cached_property

@@ -18,11 +18,12 @@ from prognofuse.settings import DESIGNS, CohortSpec, Settings, listed
 from prognofuse.study.running.folder import WORK
 from prognofuse.tables.values.text import normalise
 
-# In version 2, a `split` column of fold numbers has its number of `folds` written beside it. Every
-# file of version 1 is also one of version 2.
+# In version 2, a `split` column of fold numbers has its number of `folds` written beside it. In
+# version 1, numbers always meant folds.
 FORMAT_VERSION = 2
 FILE_NAME = "study.toml"
 
+_OF_THE_SPLIT = ("train", "numbers_are_folds")
 _ROLES = ("outcome", "time", "start", "event_date", "id", "group", "site", "split")
 
 # Settings that describe a role's column, and so go with it.
@@ -53,6 +54,8 @@ def read_values(path: Path, changes: Mapping[str, Any] | None = None) -> dict[st
     for key, value in content.items():
         if key not in _NAME_COLUMNS and _holds_nul(value):
             raise InputError("settings.nul", path=path, name=key)
+    if str(version) == "1" and "split" in content:
+        content.setdefault("numbers_are_folds", True)
     homes = [path.resolve().parent, Path(str(content.pop("written_in", path.resolve().parent)))]
     if isinstance(files := listed(content.get("files")), list):
         content["files"] = [_locate(str(file), homes) for file in files]
@@ -96,8 +99,15 @@ def _changed(stored: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             merged.pop(key, None)
         if "split" in stored and "folds" not in changes:  # They counted that column's folds.
             merged.pop("folds", None)
+        if "split" not in merged or (
+            "split" in changes and changes["split"] != stored.get("split")
+        ):
+            merged = {k: v for k, v in merged.items() if k in changes or k not in _OF_THE_SPLIT}
         if "split" in changes and "repeats" not in changes:
             merged.pop("repeats", None)
+
+    if "split" in stored and "train" in changes and "folds" not in changes:
+        merged.pop("folds", None)
 
     def entries(settings: Mapping[str, Any], key: str) -> list[Any]:
         value = listed(settings.get(key) or [])

@@ -6,6 +6,7 @@ from prognofuse.messages import Message
 from prognofuse.report.document import Block, Notice
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.validation import cohorts
 from prognofuse.results.performance.verdict import SUSPICIOUS_AUC
 from prognofuse.results.schema import Evaluation, Results
 from prognofuse.tables.values.rules import POOLED
@@ -43,6 +44,8 @@ def blocks(context: Context) -> Iterator[Block]:
     say, results = context.say, context.results
     if not context.timed and (follow_up := results.cohort.follow_up) and follow_up.n_censored_early:
         yield Notice(say("cautions.dropped_censored", n=follow_up.n_censored_early), serious=True)
+    if in_each := cohorts.summary(context):
+        yield Notice(say.sentences(say("cohorts.verdict", name=results.main), in_each))
     for failure in results.failures:
         cause = say.stored(failure.cause.strip(), *failure.wording)
         text = say("cautions.failed", recipe=failure.recipe, cause=cause)

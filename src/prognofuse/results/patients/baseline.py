@@ -1,6 +1,6 @@
 """Baseline tables: the patients' characteristics by outcome, split and site."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Literal
 
@@ -24,12 +24,17 @@ _MOST_ROWS, _ROWS_IF_ALL_WIDE, _MOST_LEVELS = 100, 10, 20
 _MOST_SITES, _SMALLEST_SITE = 5, 10
 
 
-def baseline_tables(cohort: Cohort, test_rows: Codes | None = None) -> list[BaselineTable]:
-    """By outcome; by training and test set, if there is one test set; and by site."""
+def baseline_tables(
+    cohort: Cohort, tested: Mapping[str, Codes] | None = None
+) -> list[BaselineTable]:
+    """By outcome; by training and test set, if some rows are never `tested`; and by site."""
     tables = [_table(cohort, "outcome", cohort.outcome.stratum_labels, cohort.outcome.strata())]
-    if test_rows is not None:
-        tested = np.isin(np.arange(len(cohort.ids)), test_rows)
-        tables.append(_table(cohort, "split", ["training", "test"], tested.astype(np.intp)))
+    parts = np.zeros(len(cohort.ids), dtype=np.intp)
+    for code, rows in enumerate((tested or {}).values(), 1):
+        parts[rows] = code
+    if tested and not parts.all():
+        cohorts = [*tested] if len(tested) > 1 else ["test"]
+        tables.append(_table(cohort, "split", ["training", *cohorts], parts))
     if cohort.sites is not None:
         sites = sites_by_size(cohort.sites)
         sizes = np.array([len(rows) for rows in sites.values()])

@@ -110,6 +110,11 @@ class Results(Part):
     def sites(self) -> list[Stratum]:
         return self.validations[self.main].sites.get(self.primary, [])
 
+    @property
+    def test_cohorts(self) -> dict[str, Validation]:
+        """Those that the user's own split names. The first is the main validation."""
+        return {k: v for k, v in self.validations.items() if v.design.scheme == "user_split"}
+
     @model_validator(mode="before")
     @classmethod
     def _as_stored_today(cls, content: Any) -> Any:

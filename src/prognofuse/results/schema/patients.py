@@ -114,7 +114,10 @@ class BaselineRow(Part):
 
 
 class BaselineTable(Part):
-    """Groups are classes, ["training", "test"], sites, or ["development", "external"]."""
+    """Groups are classes, ["training", "test"], sites, or ["development", "external"].
+
+    Several test cohorts follow "training" under their own names.
+    """
 
     by: Literal["outcome", "split", "site", "cohort"]
     groups: list[str]

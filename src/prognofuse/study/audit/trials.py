@@ -172,7 +172,7 @@ def _random_design(plan: Plan) -> Settings:
     shape: dict[str, Any] = (
         {"holdout": share} if len(folds) == 1 else {"folds": len(folds), "repeats": 1}
     )
-    return replace(settings, split=None, **shape)
+    return replace(settings, split=None, train=None, **shape)
 
 
 def _table(real: Table, shuffle: int, way: str, study_seed: int) -> Table:

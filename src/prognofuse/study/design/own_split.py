@@ -1,42 +1,87 @@
-"""Reading the user's own split: training and test sets, or fold numbers."""
+"""Reading the user's own split: fold numbers, or a training cohort and test cohorts."""
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.settings import MAX_FOLDS
+from prognofuse.messages import Fix
+from prognofuse.settings import MAX_FOLDS, Settings
+from prognofuse.tables.values.text import normalise
 
-TRAINING = -1  # In place of a fold number: a row that is never tested.
+TRAINING = -1  # In place of a number: a row that is never tested.
+MAX_TEST_COHORTS = 20
+_MOST_CHOICES = 4
 
 _TRAIN = re.compile(r"train|training|development|derivation|discovery|训练|建模|开发")
 _TEST = re.compile(
-    r"test|testing|hold-?out|external|(external |internal )?(val|valid|validation|test)"
-    r"|(外部|内部)?(测试|验证)"
+    r"(?:(?:ex|in)ternal[ _-]?)?(?:test|testing|val|valid|validation)|hold-?out|external"
+    r"|(?:外部|内部)?(?:测试|验证)"
 )
-_SET = re.compile(r"[ _-]*(set|cohort|group|data|集|组|队列)$")
-_FOLD = re.compile(r"(?:fold|cv|第)?[ _]?(\d{1,9})(?:\.0*)?折?")
+_SET = re.compile(
+    r"[ _-]*(?:set|cohort|group|data|集|组|队列)?(?:[ _-]*\d+|[ _-]+[a-z]|(?<=[集组列])[a-z])?$"
+)
+_FOLD = re.compile(r"(fold|cv|第)?[ _]?(\d{1,9})(?:\.0*)?(折)?")
 
 
-def read_split(labels: NDArray, column: str) -> NDArray[np.intp]:
-    """Each row's fold number. With two sets, test rows are fold 0 and the others `TRAINING`."""
-    distinct, label_of_row = np.unique(labels, return_inverse=True)
-    words = [unicodedata.normalize("NFKC", label).strip().casefold() for label in distinct]
+class OwnSplit(NamedTuple):
+    """Each row's fold number or, if there are `cohorts`, its position in them or `TRAINING`."""
+
+    numbers: NDArray[np.intp]
+    cohorts: list[str]  # The test cohorts' names, in the order of their first rows.
+
+
+def read_split(labels: NDArray, settings: Settings) -> OwnSplit:
+    column = str(settings.split)
+    label_of_row, distinct = pd.factorize(labels)
+    names, words = distinct.tolist(), [_plain(label) for label in distinct]
     if "" in words:
         empty = np.count_nonzero(label_of_row == words.index(""))
         raise InputError("split.empty", column=column, n=empty)
+    if settings.train is None and (numbers := _fold_numbers(words, names, settings)):
+        return OwnSplit(np.array(numbers, dtype=np.intp)[label_of_row], [])
 
-    numbers = [int(match[1]) for word in words if (match := _FOLD.fullmatch(word))]
-    if len(numbers) == len(words) and 2 <= len(set(numbers)) <= MAX_FOLDS:
-        return np.array(numbers, dtype=np.intp)[label_of_row]
+    trains = _training_labels(words, names, settings)
+    cohorts = [name for name, train in zip(names, trains, strict=True) if not train]
+    if not 1 <= len(cohorts) <= MAX_TEST_COHORTS:
+        about = {"column": column, "n": len(cohorts), "most": MAX_TEST_COHORTS}
+        raise InputError("split.cohort_count", setting="split", **about)
+    return OwnSplit(np.where(trains, TRAINING, np.cumsum(~trains) - 1)[label_of_row], cohorts)
 
-    sets = [_SET.sub("", word) for word in words]
+
+def _plain(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).strip().casefold()
+
+
+def _fold_numbers(words: list[str], names: list[str], settings: Settings) -> list[int]:
+    """Each label's number, if all are folds. Two bare numbers may as well be two cohorts."""
+    matches = [match for word in words if (match := _FOLD.fullmatch(word))]
+    numbers = [int(match[2]) for match in matches]
+    if len(numbers) < len(words) or not 2 <= len(set(numbers)) <= MAX_FOLDS:
+        return []
+    evident = settings.folds or settings.numbers_are_folds or any(m[1] or m[3] for m in matches)
+    if len(set(numbers)) == 2 and not evident:
+        fixes = [*(Fix("train", name) for name in sorted(names)), Fix("folds", 2)]
+        about = {"column": settings.split, "labels": sorted(names)}
+        raise InputError("split.cohorts_or_folds", setting="split", fix=fixes, **about)
+    return numbers
+
+
+def _training_labels(words: list[str], names: list[str], settings: Settings) -> NDArray[np.bool_]:
+    about = {"column": settings.split, "labels": names, "setting": "train"}
+    choices = [Fix("train", name) for name in names[:_MOST_CHOICES]]
+    if settings.train is not None:
+        trains = np.array([normalise(name) == normalise(settings.train) for name in names])
+        if not trains.any():
+            raise InputError("split.no_such_cohort", fix=choices, name=settings.train, **about)
+        return trains
+    sets = [_SET.sub("", word, count=1) for word in words]
     trains = np.array([bool(_TRAIN.fullmatch(word)) for word in sets])
-    tests = {word for word in sets if _TEST.fullmatch(word)}
-    if len(tests) > 1:
-        raise InputError("split.several_test_sets", column=column, labels=distinct)
-    if not (tests and trains.any() and all(trains | np.isin(sets, list(tests)))):
-        raise InputError("split.unreadable", column=column, labels=distinct, most=MAX_FOLDS)
-    return np.where(trains, TRAINING, 0)[label_of_row]
+    tests = np.array([bool(_TEST.fullmatch(word)) for word in sets])
+    if not (trains.any() and (trains | tests).all()):
+        raise InputError("split.unreadable", fix=choices, most=MAX_FOLDS, **about)
+    return trains

@@ -53,11 +53,8 @@ def plan_validations(cohort: Cohort, settings: Settings) -> tuple[dict[str, Spli
     elif cohort.split is None:
         folds = random_folds(outcome, groups, settings)
         planned = {CROSS_VALIDATION: Splits("cross_validation", folds)}
-    elif len(folds := own_folds(outcome, groups, cohort.split, settings)) > 1:
-        planned = {CROSS_VALIDATION: Splits("user_folds", folds)}
     else:
-        [(name, _)] = Counter(cohort.split[folds[0].test].tolist()).most_common(1)
-        planned = {name: Splits("user_split", folds)}
+        planned = own_splits(outcome, groups, cohort.split, settings)
     require_follow_up(outcome, [(f.train, f.test) for each in planned.values() for f in each.folds])
     if cohort.sites is None:
         return planned, []
@@ -82,24 +79,33 @@ def random_folds(outcome: Outcome, groups: Groups, settings: Settings) -> list[F
     return list(_cross_validation(outcome, groups, settings.for_cohort_of(len(outcome.strata()))))
 
 
-def own_folds(outcome: Outcome, groups: Groups, labels: NDArray, settings: Settings) -> list[Fold]:
-    """The folds that a column of the user's defines, under the user's numbers."""
+def own_splits(
+    outcome: Outcome, groups: Groups, labels: NDArray, settings: Settings
+) -> dict[str, Splits]:
+    """What a column of the user's defines: numbered folds, or a validation for each test cohort."""
     column = str(settings.split)
-    numbers = read_split(labels, column)
+    numbers, cohorts = read_split(labels, settings)
     if groups is not None:
         _require_whole_groups(groups, numbers, column)
-    folds = [
-        Fold(0, int(number), np.flatnonzero(numbers != number), np.flatnonzero(numbers == number))
-        for number in np.unique(numbers[numbers != TRAINING])
-    ]
-    if settings.folds not in (None, len(folds)):
-        code = "split.other_count" if len(folds) > 1 else "split.not_folds"
-        raise InputError(code, setting="folds", column=column, asked=settings.folds, n=len(folds))
-    for fold in folds:
-        part = message("split.part.fold" if len(folds) > 1 else "split.part.test", n=fold.number)
+    folds = []
+    for number in np.unique(numbers[numbers != TRAINING]).tolist():
+        test = np.flatnonzero(numbers == number)
+        if cohorts:
+            fold = Fold(0, 0, np.flatnonzero(numbers == TRAINING), test)
+            part = message("split.part.cohort", name=cohorts[number])
+        else:
+            fold = Fold(0, number, np.flatnonzero(numbers != number), test)
+            part = message("split.part.fold", n=number)
         if lack := _lack(outcome, groups, fold, part):
             raise InputError("split.unusable", setting="split", column=column, lack=lack)
-    return folds
+        folds.append(fold)
+    if settings.folds is not None and (cohorts or settings.folds != len(folds)):
+        code = "split.not_folds" if cohorts else "split.other_count"
+        raise InputError(code, setting="folds", column=column, asked=settings.folds, n=len(folds))
+    if not cohorts:
+        return {CROSS_VALIDATION: Splits("user_folds", folds)}
+    names = (f"{column}: {name}" if name == BY_SITE else name for name in cohorts)
+    return {name: Splits("user_split", [fold]) for name, fold in zip(names, folds, strict=True)}
 
 
 def site_folds(outcome: Outcome, groups: Groups, sites: NDArray) -> list[Fold]:

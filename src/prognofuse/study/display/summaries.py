@@ -54,6 +54,15 @@ def describe_plan(say: Language, plan: Plan) -> str:
         train=len(first.train),
         test=len(first.test),
     )
+    cohorts = {name: each for name, each in plan.validations.items() if each.scheme == "user_split"}
+    if len(cohorts) > 1:
+        sizes = [
+            message("layout.aside", text=name, aside=len(each.folds[0].test))
+            for name, each in cohorts.items()
+        ]
+        text = say(
+            "told.scheme.cohorts", column=settings.split, train=len(first.train), tests=sizes
+        )
     if by_site := plan.validations.get(BY_SITE):
         text = say("told.then_sites", scheme=text, n=len(by_site.folds))
     return labelled(say, "validation", text)
@@ -63,6 +72,9 @@ def describe_results(say: Language, results: Results) -> str:
     """The main measures of each recipe, and any that failed."""
     timed = bool(results.cohort.target.horizons)
     lines = _survival_tables(say, results) if timed else [_class_table(say, results)]
+    if len(results.test_cohorts) > 1:
+        first = say("told.first_cohort", name=results.main)
+        lines = [first, *lines, "", _table_of_cohorts(say, results, "c_index" if timed else "auc")]
     if by_site := [
         f"{name} {interval(say, each.leave_site_out.overall['c_index' if timed else 'auc'])}"
         for name, each in results.performance.items()
@@ -74,6 +86,14 @@ def describe_results(say: Language, results: Results) -> str:
     if results.model_file and results.model_file.holds_patient_rows:
         lines.append(say("told.patient_rows", recipe=results.primary))
     return "\n".join(lines)
+
+
+def _table_of_cohorts(say: Language, results: Results, metric: str) -> str:
+    rows = [[say("told.by_cohort", metric=message(f"metric.{metric}")), *results.test_cohorts]]
+    for recipe in results.models:
+        measures = (tested.models[recipe] for tested in results.test_cohorts.values())
+        rows.append([recipe, *(interval(say, each[metric]) for each in measures)])
+    return align(rows)
 
 
 def _class_table(say: Language, results: Results) -> str:

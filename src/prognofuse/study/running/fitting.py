@@ -29,7 +29,8 @@ class Fit:
     fold: Fold
     study_seed: int
     compare: bool = False
-    primary: bool = False  # the first named recipe, in the main validation or the final fit
+    primary: bool = False  # the first named recipe, unless sites are being left out
+    explain: bool = False
 
     @property
     def recipe(self) -> str:
@@ -49,7 +50,7 @@ class Fit:
 
     def key(self, data_key: str) -> str:
         parameters = [self.blank.own_parameters(), joblib.hash(self.blank.view_steps)]
-        what = [self.recipe, parameters, self.validation, self.compare, self.primary]
+        what = [self.recipe, parameters, self.validation, self.compare, self.primary, self.explain]
         return digest(data_key, what, self.seed, vars(self.fold))
 
 
@@ -84,7 +85,7 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     importance, cut_offs = dict[str, Any](), list[float]()
     if fit.primary and outcome.target.horizons:
         cut_offs = group_cut_offs(cohort, recipe.predict_target, train)
-    if fit.primary and fit.fold.repeat == 0:
+    if fit.explain:
         model = recipe.to_model(cohort.columns, outcome.target)
         importance = fold_importance(model, cohort, train, test, fit.seed)
     texts = [*diagnostics.labels(), *(t for v in variants for t in (v.table, v.row, v.column))]

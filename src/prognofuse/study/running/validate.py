@@ -1,5 +1,6 @@
 """Validating every recipe on the same folds, and gathering what came of it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -54,7 +55,8 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
         model = runs[0].model
         info = model_card(cohort, results, model).model_dump(mode="json")
         model = model.model_copy(update={"info": info})
-    return Study(results, predictions(cohort, runs), model, settings)
+    cohorts = list(results.test_cohorts)
+    return Study(results, predictions(cohort, runs, cohorts), model, settings)
 
 
 def describe_recipe(recipe: Recipe) -> schema.RecipeInfo:
@@ -68,8 +70,8 @@ def describe_recipe(recipe: Recipe) -> schema.RecipeInfo:
     )
 
 
-def predictions(cohort: Cohort, runs: list[RecipeRun]) -> pd.DataFrame:
-    """The table of predictions.csv."""
+def predictions(cohort: Cohort, runs: list[RecipeRun], cohorts: Sequence[str] = ()) -> pd.DataFrame:
+    """The table of predictions.csv: of the test `cohorts`, or else of the main validation."""
     tables = [
         pd.DataFrame(
             {
@@ -79,10 +81,12 @@ def predictions(cohort: Cohort, runs: list[RecipeRun]) -> pd.DataFrame:
                 "fold": fold.fold,
                 **cohort.outcome.take(fold.test).table(),
                 **cohort.outcome.target.table(fold.values),
+                **({"cohort": name} if cohorts else {}),
             }
         )
         for run in runs
-        for fold in run.folds
+        for name in cohorts or [next(iter(run.validations))]
+        for fold in run.validations[name]
     ]
     return pd.concat(tables, ignore_index=True)
 

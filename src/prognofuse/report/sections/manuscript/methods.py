@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from prognofuse.report.document import Block, Paragraph
 from prognofuse.report.sections.context import Context, software_sentence
 from prognofuse.report.sections.survival import risk_groups
+from prognofuse.report.sections.validation import cohorts
 from prognofuse.report.sections.validation.performance import integration_sentence
 
 BREAK = "\n"  # Among sentences, starts a new paragraph.
@@ -116,7 +117,7 @@ def _models(context: Context) -> Iterator[str]:
 
 def _validation(context: Context) -> Iterator[str]:
     say, results, design = context.say, context.results, context.results.design
-    yield say(
+    yield cohorts.method(context) or say(
         f"methods.scheme.{design.scheme}",
         scheme=context.scheme,
         column=context.setting("split"),

@@ -6,7 +6,7 @@ from prognofuse.report.document import Block, Document, Paragraph
 from prognofuse.report.numbers import fixed
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.survival import follow_up, hazards, risk_groups
-from prognofuse.report.sections.validation import patients
+from prognofuse.report.sections.validation import cohorts, patients
 from prognofuse.report.sections.validation.external import recalibration_sentence
 from prognofuse.results.performance.verdict import side
 
@@ -46,7 +46,7 @@ class _Narrator:
         if cohort.follow_up:
             see = self.see("horizons", "kaplan-meier", "incidence")
             yield from follow_up.sentences(self.context, cohort.follow_up, see)
-        if self.context.one_split:
+        if self.context.one_split and len(self.results.test_cohorts) < 2:
             tested = self.counts(self.results.design.tested_class_counts)
             yield say("results.test_set", counts=tested)
         if self.results.sample_size:
@@ -95,6 +95,7 @@ class _Narrator:
             yield say("results.compare", see=self.see("comparison"))
 
     def elsewhere(self) -> Iterator[str]:
+        yield cohorts.summary(self.context)
         say, results = self.say, self.results
         if results.subgroups or results.sites:
             yield say("results.subgroups", see=self.see("subgroups", "sites"))

@@ -47,6 +47,13 @@ def flow_chart(context: Context) -> Figure:
     included += [say("flow.count", label=label, n=n) for label, n in _outcomes(context)]
     if design.scheme == "external":
         uses = [[say("flow.scored")]]
+    elif len(cohorts := context.results.test_cohorts) > 1:
+        sizes = {name: tested.cohort.n_patients for name, tested in cohorts.items()}
+        tests = [say("flow.count", label=name, n=n) for name, n in sizes.items()]
+        uses = [
+            [say("flow.training", n=design.n_train)],
+            [say("flow.test", n=sum(sizes.values())), *tests],
+        ]
     elif design.folds == 1:
         uses = [[say("flow.training", n=design.n_train)], [say("flow.test", n=design.n_tested)]]
     else:
@@ -121,6 +128,8 @@ def _baseline(context: Context, table: BaselineTable) -> Table:
         names = [context.stratum(name) for name in table.groups]
     elif table.by == "site":
         names = [name or say("sites.unnamed") for name in table.groups]
+    elif table.by == "split" and len(table.groups) > 2:
+        names = [say("baseline.group.training"), *table.groups[1:]]
     else:
         names = [say(f"baseline.group.{name}") for name in table.groups]
     if table.n_pooled_sites:

@@ -23,12 +23,15 @@ def stratum_label(context: Context, stratum: Stratum) -> str:
     return stratum.label or context.say("sites.unnamed")
 
 
-def _metrics(context: Context) -> list[str]:
+def headline_metrics(context: Context) -> list[str]:
     return list(dict.fromkeys([context.ranking, *_METRICS]))
 
 
-def _cells(context: Context, measures: Measures) -> list[str]:
-    return [interval(measures.get(name), 3 if name == "brier" else 2) for name in _metrics(context)]
+def headline_cells(context: Context, measures: Measures) -> list[str]:
+    return [
+        interval(measures.get(name), 3 if name == "brier" else 2)
+        for name in headline_metrics(context)
+    ]
 
 
 def _table(context: Context, key: str, groups: Groups) -> Table:
@@ -40,13 +43,13 @@ def _table(context: Context, key: str, groups: Groups) -> Table:
             counts = [count(n) for n in stratum.class_counts]
             events = counts[1] if context.binary else " / ".join(counts)
             patients = [stratum_label(context, stratum), count(stratum.n), events]
-            rows.append(Row([*patients, *_cells(context, stratum.measures)]))
+            rows.append(Row([*patients, *headline_cells(context, stratum.measures)]))
     events = say("strata.events") if context.binary else say("strata.classes")
     header = [
         say(f"{key}.group"),
         say("strata.patients"),
         events,
-        *map(context.metric, _metrics(context)),
+        *map(context.metric, headline_metrics(context)),
     ]
     title = say(f"{key}.title", model=context.title(context.results.primary))
     note = say.sentences(
@@ -83,9 +86,10 @@ def _unseen_sites(context: Context) -> Iterator[Block]:
     runs = {n: v for n in context.recipes if (v := results.performance[n].leave_site_out)}
     if runs:
         rows = [
-            Row([context.title(name), *_cells(context, run.overall)]) for name, run in runs.items()
+            Row([context.title(name), *headline_cells(context, run.overall)])
+            for name, run in runs.items()
         ]
-        header = [say("delong.model"), *map(context.metric, _metrics(context))]
+        header = [say("delong.model"), *map(context.metric, headline_metrics(context))]
         title, note = say.each("unseen_sites", "overall", "overall_note")
         yield Table("unseen_models", title, header, rows, note)
     if run := runs.get(results.primary):

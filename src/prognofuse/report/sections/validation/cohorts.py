@@ -1,0 +1,57 @@
+"""Several test cohorts side by side."""
+
+from collections.abc import Iterator
+
+from prognofuse.report.document import Block, Paragraph, Row, Table
+from prognofuse.report.numbers import count
+from prognofuse.report.sections.context import Context
+from prognofuse.report.sections.validation.subgroups import headline_cells, headline_metrics
+
+
+def method(context: Context) -> str:
+    """How the patients were divided, if into several test cohorts."""
+    say, cohorts = context.say, context.results.test_cohorts
+    if len(cohorts) < 2:
+        return ""
+    listed = say.listing([_sized(context, name) for name in cohorts])
+    split = {"column": context.setting("split"), "train": context.results.design.n_train}
+    return say("cohorts.methods", **split, n=len(cohorts), cohorts=listed)
+
+
+def _sized(context: Context, name: str) -> str:
+    n_patients = context.results.validations[name].cohort.n_patients
+    return context.say.aside(name, f"n = {count(n_patients)}")
+
+
+def summary(context: Context) -> str:
+    """The primary model's discrimination and calibration in each, if there are several."""
+    say, results = context.say, context.results
+    if len(results.test_cohorts) < 2:
+        return ""
+    items = [
+        say(
+            "cohorts.item",
+            name=name,
+            value=say.stated(tested.models[results.primary][context.ranking], 2),
+            slope=say.stated(tested.models[results.primary]["calibration_slope"], 2),
+        )
+        for name, tested in results.test_cohorts.items()
+    ]
+    listed = say("layout.semicolon").join(items)
+    return say("cohorts.summary", metric=context.metric(context.ranking), items=listed)
+
+
+def blocks(context: Context) -> Iterator[Block]:
+    say, results = context.say, context.results
+    if len(results.test_cohorts) < 2:
+        return
+    rows = []
+    for name, tested in results.test_cohorts.items():
+        rows.append(Row([_sized(context, name)], "band"))
+        for recipe in context.recipes:
+            rows.append(
+                Row([context.title(recipe), *headline_cells(context, tested.models[recipe])])
+            )
+    header = [say("delong.model"), *map(context.metric, headline_metrics(context))]
+    yield Table("test_cohorts", say("cohorts.title"), header, rows, say("cohorts.note"))
+    yield Paragraph(say("cohorts.first", name=results.main))
