@@ -32,6 +32,7 @@ END = FULL["relapsed"].fillna(FULL["last_seen"])
         ("x", pd.cut(TIME, [-1, 12, 36, 200], labels=["short", "medium", "long"]).astype(str)),
         ("x", np.where(STATUS, TIME, 0)),
         ("x", END.dt.year),
+        ("x", (END - pd.Timestamp("1899-12-30")).dt.days),
         ("x", FULL["relapsed"].dt.year),
         ("x", np.where(STATUS & (NOISE > 0), np.where(NOISE > 1, "lung", "liver"), None)),
         ("x", np.minimum(0.8 * TIME + 0.2 * DEATH, POTENTIAL) * MONTH),

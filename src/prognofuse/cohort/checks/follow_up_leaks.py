@@ -113,7 +113,7 @@ class FollowUpJudge:
         if happened.all() or filled[~happened].sum() > 0.01 * filled.sum():
             return False
         events, others = (np.bincount(filled[rows], minlength=2) for rows in (happened, ~happened))
-        beyond_chance = log_chance(events * 1.0, others * 1.0) < self.allowed
+        beyond_chance = log_chance(events.astype(float), others.astype(float)) < self.allowed
         # A test of the early years alone is filled in for patients who had the time to die.
         return beyond_chance and division.log_chance(filled) < _NAMED_CHANCE
 
@@ -156,10 +156,8 @@ class FollowUpJudge:
         return None
 
     def _ends_follow_up(self, header: str, values: Floats) -> float | None:
-        """Another endpoint's time or the year of the last contact, under any name."""
-        known = values[~np.isnan(values)]
-        in_years = known.min() >= 1950 and np.median(known) >= 1990 and np.ptp(known) <= 40
-        if in_years and known.max() <= dt.date.today().year + 1 and not names_start(header):
+        """Another endpoint's time or the date of the last contact, under any name."""
+        if _may_be_dates(values[~np.isnan(values)]) and not names_start(header):
             least = TIED_IF_NAMED["vague"]
         elif self._often_equals_time(values):
             least = 0.55  # The time that a patient could be followed for has a C of one half.
@@ -216,6 +214,13 @@ class FollowUpJudge:
         # By chance, an event's rank among those at risk is uniform, with a variance of 1/12. Early
         # events have more pairs, which adds up to a third.
         return value, _log_chance_of((value - 0.5) * math.sqrt(9 * n_events))
+
+
+def _may_be_dates(values: Floats) -> bool:
+    """Whether numbers could be the years, or Excel's day numbers, of a recent study."""
+    years = values if values.max() < 3000 else 1900 + values / 365.25
+    recent = np.median(years) >= 1990 and years.max() <= dt.date.today().year + 1
+    return bool(recent and np.ptp(years) <= 40)
 
 
 def _first(values: Floats, free: Flags) -> Flags:

@@ -219,8 +219,8 @@ def _before_start(start: _Dated, end: _Dated) -> Iterator[Message]:
             message("timing.earlier", cell=end.cell(i), start=start.cell(i).values["text"])
             for i in listed
         ]
-        about = {"n": len(wrong), "start": start.cells.name, "lines": lines}
-        yield message("timing.before_start", end.place(*listed), **about)
+        place, n = end.place(*listed), len(wrong)
+        yield message("timing.before_start", place, n=n, start=start.cells.name, lines=lines)
 
 
 def _statuses(event: _Dated, dated: Flags, started: Flags) -> NDArray[np.object_]:

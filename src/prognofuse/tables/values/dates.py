@@ -126,7 +126,7 @@ def _without_clock(text: str) -> str:
 
 def _respell_months(texts: set[str]) -> dict[str, str]:
     """Months that were typed as numbers, which only the whole column explains."""
-    respelt = {}
+    respelt: dict[str, str] = {}
     six_digits = [text for text in texts if re.fullmatch(r"\d{6}", text)]
     if all(re.fullmatch(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])", text) for text in six_digits):
         respelt |= {text: f"{text[:4]}-{text[4:]}" for text in six_digits}
