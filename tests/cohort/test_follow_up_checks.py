@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.cohort.followed import MONTH, TIMES, as_times, history
-from tests.cohort.patients import findings, stops
+from tests.cohort.patients import findings, load, stops
 
 N = 400
 FULL = history(N)
@@ -32,7 +32,6 @@ END = FULL["relapsed"].fillna(FULL["last_seen"])
         ("x", pd.cut(TIME, [-1, 12, 36, 200], labels=["short", "medium", "long"]).astype(str)),
         ("x", np.where(STATUS, TIME, 0)),
         ("x", END.dt.year),
-        ("x", (END - pd.Timestamp("1899-12-30")).dt.days),
         ("x", FULL["relapsed"].dt.year),
         ("x", np.where(STATUS & (NOISE > 0), np.where(NOISE > 1, "lung", "liver"), None)),
         ("x", np.minimum(0.8 * TIME + 0.2 * DEATH, POTENTIAL) * MONTH),
@@ -49,6 +48,12 @@ def test_what_is_known_only_later_is_stopped(name, values):
     kept = findings(frame, **TIMES, keep=[name])
     assert "kept_suspect" in kept
     assert all(each.severity != "stop" for each in kept.values())
+
+
+def test_the_last_contacts_day_number_is_left_out_or_stopped():
+    frame = TABLE.assign(x=(END - pd.Timestamp("1899-12-30")).dt.days)
+    assert list(load(frame, **TIMES).frame) == ["marker"]
+    assert stops(frame, **TIMES, types={"x": "number"}) == {"predicts_outcome"}
 
 
 def test_a_copy_of_either_cause_or_of_both():
@@ -90,6 +95,12 @@ def test_a_truly_strong_predictor_passes(effect, accrual):
     frame["TTR"] = 0.3 * frame["marker"] + NOISE  # A blood test, named like a time to relapse.
     frame["high"] = frame["marker"] > 1
     assert stops(frame, **TIMES) == set()
+
+
+@pytest.mark.parametrize(("name", "effect"), [("OSM", 0.55), ("OSM_rnaseq", 1.5)])
+def test_a_prognostic_gene_that_is_named_like_an_endpoint_passes(name, effect):
+    frame = as_times(history(2000, effect=effect))
+    assert stops(frame.rename(columns={"marker": name}), **TIMES) == set()
 
 
 def test_risks_that_do_differ_are_found():

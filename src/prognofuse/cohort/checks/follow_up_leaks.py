@@ -25,7 +25,6 @@ from prognofuse.cohort.checks.association import (
     tie_to_classes,
 )
 from prognofuse.cohort.checks.suspect_names import (
-    Suspicion,
     names_endpoint,
     names_start,
     shares_topic,
@@ -77,6 +76,10 @@ class FollowUpJudge:
         is_number, named = column.rule.kind == "number", suspicion(column.name)
         stop = "follow_up_column" if named else "predicts_outcome"
         related = shares_topic(column.name, self.name)
+        # A measurement that is named like a time, as the gene OSM is, may be a good predictor.
+        measured = is_number and len(np.unique(values)) > FEW_VALUES
+        like_status = named == "plain" and not measured
+        tied = TIED_IF_NAMED["plain" if like_status else "vague"]
         auc = sure_auc = 0.5
         for division in self.divisions:
             tie = tie_to_classes(values, division.happened.astype(np.intp), is_number, self.allowed)
@@ -84,8 +87,8 @@ class FollowUpJudge:
                 return stop, max(tie.auc, tie.sure_auc)
             if (related or named == "plain") and tie.one_way:
                 return "follow_up_column", tie.auc
-            suspect = tie.sure_auc >= UNUSUAL or (named and tie.auc >= TIED_IF_NAMED[named])
-            if suspect and (named == "plain" or self._spares(values, is_number, division)):
+            suspect = tie.sure_auc >= UNUSUAL or (named and tie.auc >= tied)
+            if suspect and (like_status or self._spares(values, is_number, division)):
                 auc, sure_auc = max(auc, tie.auc), max(sure_auc, tie.sure_auc)
 
         order = self._order_of_events(values)
@@ -99,9 +102,9 @@ class FollowUpJudge:
             return stop, concordance
         if is_number and (concordance := self._ends_follow_up(column.name, values)):
             return stop, concordance
-        if named and (concordance := self._tied_as_named(column, values, named)):
+        if named and (concordance := self._tied_as_named(column, values, tied)):
             return "follow_up_column", max(auc, concordance)
-        if named and auc >= TIED_IF_NAMED[named]:
+        if named and auc >= tied:
             return "follow_up_column", auc
         if sure_auc >= UNUSUAL:
             return "strong_predictor", sure_auc
@@ -181,13 +184,13 @@ class FollowUpJudge:
         first, last = np.quantile(shared, [0.1, 0.9])
         return len(shared) >= FEW_VALUES and last >= 1.5 * first
 
-    def _tied_as_named(self, column: Column, values: Floats, named: Suspicion) -> float | None:
+    def _tied_as_named(self, column: Column, values: Floats, least: float) -> float | None:
         """Whether a column behaves as its name suggests. `TTR` may well be a mere blood test."""
         concordance, chance = self._concordance(values)
         concordance = max(concordance, 1 - concordance)
-        if concordance >= TIED_IF_NAMED[named] and chance < _NAMED_CHANCE:
+        if concordance >= least and chance < _NAMED_CHANCE:
             return concordance
-        known = ~np.isnan(values)
+        known, named = ~np.isnan(values), suspicion(column.name)
         levels = np.unique(values[known])
         if column.rule.kind == "number" and len(levels) > FEW_VALUES:  # Another endpoint's time?
             rows = known & (self.status == CENSORED)

@@ -27,6 +27,7 @@ _TERMS_OF_ART = re.compile(
     r"|(?:生存|存活)(?:素|蛋白|因子)|存活(?:心肌|肿瘤|细胞)|(?:心肌|细胞)存活"
     r"|\bsurvivin\b|\b(?:programmed|cell) (?:cell )?death\b"
     r"|\bdeath (?:receptor|ligand|domain|associated protein)|\bsurvival (?:of )?motor neuron"
+    r"|.*\b(?:rnaseq|rna seq|mrna|cnv|cna|expr)\b.*"
     r"|\b5 fu\b|\bexpired (?:air|gas|co 2|volume|tidal|minute)|\b(?:cervical|internal) os\b"
 )
 _LATER = re.compile(rf"\b(?:{_RETURN}|event|outcome|mace)\b|事件|复发|復發|进展|预后$")
