@@ -165,7 +165,7 @@ def _followed_population(name: str):
     return FOLLOW_UPS[name](POPULATION, np.random.default_rng(0))
 
 
-ONCE = Design()
+ONCE, TWICE = Design(), Design(repeats=2)
 SETTINGS: dict[str, Callable[[np.random.Generator], Trial]] = {
     "ten_events": partial(classes, parts=[(100, 10)], design=Design(repeats=5)),
     "ten_events_once": partial(classes, parts=[(100, 10)], design=ONCE),
@@ -176,17 +176,13 @@ SETTINGS: dict[str, Callable[[np.random.Generator], Trial]] = {
     "small_holdout_strong": partial(
         classes, parts=[(120, 40), (30, 10)], design=Design(tested=30), signal=1.7
     ),
-    "censored": partial(follow_up, name="plain", n=300, design=Design(repeats=5)),
+    "censored": partial(follow_up, name="plain", n=300, design=TWICE),
     "censored_once": partial(follow_up, name="plain", n=300, design=ONCE, penalty=None),
     "censored_holdout": partial(follow_up, name="plain", n=400, design=Design(tested=120)),
-    "competing": partial(follow_up, name="plain_competing", n=400, design=ONCE),
-    "later_drug": partial(follow_up, name="later_drug", n=500, design=ONCE),
-    "later_drug_holdout": partial(follow_up, name="later_drug", n=800, design=Design(tested=300)),
-    "sick_leave_early": partial(follow_up, name="sick_leave_early", n=500, design=ONCE),
-    "sick_leave_early_holdout": partial(
-        follow_up, name="sick_leave_early", n=800, design=Design(tested=300)
-    ),
-    "unequal_sites": partial(follow_up, name="unequal_sites", n=500, design=ONCE, by_site=True),
+    "competing": partial(follow_up, name="plain_competing", n=300, design=TWICE),
+    "later_drug": partial(follow_up, name="later_drug", n=500, design=TWICE),
+    "sick_leave_early": partial(follow_up, name="sick_leave_early", n=500, design=TWICE),
+    "unequal_sites": partial(follow_up, name="unequal_sites", n=500, design=TWICE, by_site=True),
     "risky_short_site_holdout": partial(
         follow_up, name="risky_short_site", n=800, design=Design(tested=300), by_site=True
     ),

@@ -125,6 +125,14 @@ def test_the_finding_names_the_sites_and_says_when_outcomes_are_imputed():
     assert float(said["shorter"]) < 30 < 70 < float(said["longer"])
 
 
+def test_a_test_cohort_that_ends_early_is_measured_alone_so_nothing_is_imputed():
+    known = simulate("short_site", 600)
+    parts = known.frame["marker"].map({0: "train", 1: "test"})
+    assert not findings(
+        cohort(known._replace(frame=known.frame.assign(marker=parts)), split="marker")
+    )
+
+
 def test_many_small_sites_are_sorted_by_their_follow_up():
     known = simulate("unequal_sites", 900)
     marked = known.frame.pop("marker").to_numpy()

@@ -92,7 +92,7 @@ def test_confusion_and_cut_offs_use_the_training_share(cohort, run, results):
     assert sum(curves.distribution.with_outcome) == pytest.approx(1, abs=1e-4)
 
 
-def test_the_file_round_trips_and_holds_no_id_or_nan(cohort, results, tmp_path):
+def test_the_file_round_trips_and_holds_no_id_or_nan(cohort, run, results, tmp_path):
     path = tmp_path / "results.json"
     results.save(path)
     text = path.read_text(encoding="utf-8")
@@ -100,7 +100,8 @@ def test_the_file_round_trips_and_holds_no_id_or_nan(cohort, results, tmp_path):
     assert content["models"]["logistic"]["brier"].keys() == {"estimate", "low", "high"}
     assert Results.load(path) == results
     text += json.dumps(
-        model_card(Shareable.of(cohort), results).model_dump(mode="json"), allow_nan=False
+        model_card(Shareable.of(cohort), results, run.model).model_dump(mode="json"),
+        allow_nan=False,
     )
     assert "case-" not in text
     extremes = cohort.frame["dose_0"].agg(["min", "max"])

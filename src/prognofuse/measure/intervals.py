@@ -68,10 +68,13 @@ class Sampling:
         spreads = [np.empty(0) if each.spreads is None else each.spreads for each in known]
         # A repeat of nearly constant risks has a huge slope that says nothing.
         shares = fold_shares(np.array([each @ each + 1e-300 for each in spreads]))
-        influence = shares @ np.array([each.influence for each in known])
-        pooled = Statistic(shares @ [each.value for each in known], influence, known[0].size)
-        value, error = replace(self, n_folds=1).standard_error([pooled])
-        freedom = max(1, min(pooled.size, self.n_events, self._units(known)) - 1)
+        value, error = self.standard_error(
+            [
+                Statistic(weight * each.value, weight * each.influence, each.size)
+                for weight, each in zip(shares * len(known), known, strict=True)
+            ]
+        )
+        freedom = max(1, min(known[0].size, self.n_events, self._units(known)) - 1)
         ratios = self._ratios_of_scale(np.concatenate(spreads), self._units(known))
         if len(ratios) == 1 or not error > 0:
             reach = stdtrit(freedom, 0.975) * error

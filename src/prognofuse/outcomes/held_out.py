@@ -78,7 +78,9 @@ class HeldOut:
         sampling = self.sampling
         if name in self.outcome.question_metrics and (question or self.outcome.target.horizons):
             q = self.questions[question][0] if question else self.repeats[0].questions[0]
-            cases, controls = (np.count_nonzero(q.weights[side]) for side in (q.event, ~q.event))
+            cases, controls = (
+                float(np.sum(side & (q.weights > 0))) for side in (q.event, ~q.event)
+            )
             in_all = sampling.n_events if self.groups is not None else np.inf
             sampling = replace(sampling, n_events=min(in_all, cases, controls))
         return sampling.difference(self.metrics(question)[name], own, other)

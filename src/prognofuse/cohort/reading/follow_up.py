@@ -48,7 +48,7 @@ def with_follow_up_strata(cohort: Cohort) -> Cohort:
     if not strata.any():
         return cohort
     outcome = replace(outcome, follow_up_strata=strata)
-    found += _imputation_finding(outcome, strata)
+    found += _imputation_finding(outcome, strata, _measured_apart(cohort))
     return replace(cohort, outcome=outcome, findings=[*cohort.findings, *found])
 
 
@@ -100,8 +100,15 @@ def _site_finding(outcome: TimeToEvent, sites: np.ndarray) -> list[Finding]:
     if len(medians) < 2:
         return [finding("follow_up_by_small_sites")]
     ((_, shorter), short_site), ((_, longer), long_site) = medians[0], medians[-1]
-    sides = {"short_site": short_site, "shorter": shorter, "long_site": long_site, "longer": longer}
-    return [finding("follow_up_by_site", **sides)]
+    return [
+        finding(
+            "follow_up_by_site",
+            short_site=short_site,
+            shorter=shorter,
+            long_site=long_site,
+            longer=longer,
+        )
+    ]
 
 
 def _column_finding(outcome: TimeToEvent, keys: list[str], score: Floats) -> list[Finding]:
@@ -119,12 +126,23 @@ def _column_finding(outcome: TimeToEvent, keys: list[str], score: Floats) -> lis
     ]
 
 
-def _imputation_finding(outcome: TimeToEvent, strata: Codes) -> list[Finding]:
+def _measured_apart(cohort: Cohort) -> list[Flags]:
+    """The rows of each cohort of a split. Numbered folds are measured together."""
+    labels: list[str] = [] if cohort.split is None else np.unique(cohort.split).tolist()
+    if len(labels) < 2 or (len(labels) > 2 and all(label.isdecimal() for label in labels)):
+        return [np.ones(len(cohort.ids), dtype=bool)]
+    return [cohort.split == label for label in labels]
+
+
+def _imputation_finding(outcome: TimeToEvent, strata: Codes, parts: list[Flags]) -> list[Finding]:
     """At the earliest horizon that needs much of it."""
-    censoring = Censoring.of(outcome.time, outcome.status, strata=strata)
-    stranded = censoring.stranded(max(outcome.target.times))
+    stranded, cells = np.zeros(len(strata), dtype=bool), strata.copy()
+    for number, rows in enumerate(parts):
+        censoring = Censoring.of(outcome.time[rows], outcome.status[rows], strata=strata[rows])
+        stranded[rows] = censoring.stranded(max(outcome.target.times))
+        cells[rows] += number * len(strata)
     for horizon in sorted(outcome.target.horizons):
-        run_out = np.isin(strata, strata[stranded & (outcome.time < horizon)])
+        run_out = np.isin(cells, cells[stranded & (outcome.time < horizon)])
         # Those who were lost earlier passed their weight on to the stranded.
         affected = run_out & outcome.censored_before(horizon)
         if affected.mean() >= _NOTABLE_SHARE:

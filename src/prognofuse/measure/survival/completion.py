@@ -60,7 +60,7 @@ class Completion:
         self.time, self.status = time.astype(np.float64), status.copy()
         self.time[rows] = time.max()
         # One start for all cohorts would make its slight unevenness a bias.
-        rng = np.random.default_rng([len(rows), np.count_nonzero(ended)])
+        rng = np.random.default_rng([len(rows), int(np.count_nonzero(ended))])
         for cause in self.hazards:
             drawn = self._draw(cause, exposure[rows], rng.random())
             first = drawn < self.time[rows]
@@ -127,7 +127,7 @@ class Completion:
 
 def _period_edges(event_times: Floats, until: float) -> Floats:
     count = int(np.clip(len(event_times) // _EVENTS_PER_PERIOD, 1, _MOST_PERIODS))
-    inner = np.quantile(event_times, np.arange(1, count) / count) if count > 1 else []
+    inner = np.quantile(event_times, np.arange(1, count) / count) if count > 1 else np.empty(0)
     return np.unique([0, *inner, until])
 
 

@@ -71,7 +71,7 @@ def site_classes(losses: Losses, sites: Codes) -> Codes:
     observed, expected = (
         np.bincount(sites, each)[sites] - each for each in (losses.lost, losses.expected())
     )
-    score = small * np.log((observed + 1) / (expected + 1))
+    score = np.where(small, np.log((observed + 1) / (expected + 1)), 0.0)
     classes = np.unique(np.where(small, -1, sites), return_inverse=True)[1]
     return divide(classes, score, classes.max() + 4)
 

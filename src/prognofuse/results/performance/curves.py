@@ -78,7 +78,7 @@ def _calibration(
         bins=_bins(repeats, event, risk, weights, sampling),
         smooth_risk=_rounded(grid),
         smooth_observed=_rounded(smooth),
-        mean_risk=np.mean([np.average(q.risk, weights=q.everyone) for q in repeats]),
+        mean_risk=float(np.mean([np.average(q.risk, weights=q.everyone) for q in repeats])),
         observed_rate=np.average(event, weights=weights),
         mean_error=error,
     )
@@ -88,7 +88,7 @@ def _bins(
     repeats: Sequence[Question], event: Flags, risk: Floats, weights: Floats, sampling: Sampling
 ) -> list[schema.CalibrationBin]:
     """Bins hold every patient, but there are only as many as the known outcomes can fill."""
-    known = np.count_nonzero(weights) // len(repeats)
+    known = int(np.count_nonzero(weights)) // len(repeats)
     count = int(np.clip(known // _PATIENTS_PER_BIN, min(3, known // 5 + 1), _MOST_BINS))
     positions = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     bins = []
