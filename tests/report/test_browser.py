@@ -6,6 +6,18 @@ from playwright.sync_api import sync_playwright
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
+# In pixels, text of 6.5 points in each figure. Its width attribute counts 120 to the inch.
+SMALLEST_LABELS = """[...document.images].map(
+    image => 6.5 / 72 * 120 * image.clientWidth / image.getAttribute("width"))"""
+# Rows' names and bands that leave their table's frame when it is scrolled to its end.
+NAMES_OUT_OF_SIGHT = """[...document.querySelectorAll(".table .scroll")].flatMap(box => {
+    box.scrollLeft = box.scrollWidth;
+    const frame = box.getBoundingClientRect();
+    return [...box.querySelectorAll("th[scope=row], .band span")].filter(name => {
+        const {left, right} = name.getBoundingClientRect();
+        return left < frame.left - 1 || right > frame.right + 1;
+    }).map(name => name.textContent);
+})"""
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="no Chromium on the PATH")
@@ -31,6 +43,17 @@ def test_the_page_opens_offline_without_errors_and_fits_a_phone(written):
 
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+        for width in (1000, 700, 390):
+            page.set_viewport_size({"width": width, "height": 740})
+            assert min(page.evaluate(SMALLEST_LABELS)) >= 9
+        assert page.evaluate(NAMES_OUT_OF_SIGHT) == []
+        assert page.locator(".baseline-outcome .scroll").evaluate("box => box.scrollLeft") > 100
+        checklist = page.locator(".checklist .scroll")
+        assert checklist.evaluate("box => box.scrollWidth - box.clientWidth") == 0
+        figure = page.locator("figure.full").first
+        figure.get_by_role("checkbox").check()
+        assert figure.locator("img").bounding_box()["width"] < 390
 
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [address]

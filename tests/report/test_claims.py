@@ -64,6 +64,19 @@ def test_averages_over_classes_are_called_so(graded):
     assert "averaged over the classes, sensitivity" in text(graded.results, "results")
 
 
+def test_two_rules_for_calling_a_class_are_both_named(graded, held_out):
+    tables = {table.key: table for table in compose(graded.results, "en").tables}
+    for key in ("measures", "classes", "confusion"):
+        assert "Each patient is assigned to one class" in tables[key].note
+    assert "each class is judged alone against the rest" in tables["cut-offs"].note
+    assert "training cut-off" not in reading.all_text(compose(graded.results, "en"))
+    assert "assigned to one class" not in reading.all_text(compose(held_out.results, "en"))
+
+
+def test_a_stored_analysis_of_variance_keeps_its_name(stored):
+    assert "one-way analysis of variance" in text(stored, "methods")
+
+
 def test_a_cut_table_of_coefficients_is_not_called_the_full_model(stored):
     raw = stored.model_dump()
     raw["logistic"]["equations"][0]["terms"] *= 10

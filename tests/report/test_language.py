@@ -69,6 +69,7 @@ def test_intervals_never_run_a_dash_into_a_minus_sign():
     assert numbers.interval(Estimate(estimate=0.7, low=0.6, high=0.8), 2) == "0.70 (0.60–0.80)"
     assert numbers.interval(Estimate(estimate=-1e-4, low=-0.2, high=0.1), 2) == "0.00 (−0.20, 0.10)"
     assert numbers.interval(Estimate(estimate=0.5)) == "0.500"
+    assert numbers.interval(Estimate(estimate=2, low=0.5, high=431), 1) == "2.0 (0.5, >100)"
     assert numbers.interval(Estimate()) == "–"
     assert numbers.p_value(0.0004) == "<0.001"
 

@@ -10,13 +10,13 @@ from prognofuse.report.figures.canvas import styled
 from tests.report.studies import tables
 
 
-def drawn_scales(results):
-    """For each line of the first nomogram: its name, and the place of each label."""
+def drawn_scales(results, key="nomogram", which=0):
+    """For each line of a nomogram: its name, and the place of each label."""
     with styled():
-        block = next(f for f in compose(results, "en").figures if f.key == "nomogram")
+        block = [f for f in compose(results, "en").figures if f.key == key][which]
         (ax,) = block.draw().axes
     names = [text for text in ax.texts if isinstance(text, Annotation)]
-    lines = [lines.get_segments()[0] for lines in ax.collections[1::2]]
+    lines = [each.get_segments()[0] for each in ax.collections[-2 * len(names) :: 2]]
     scales = []
     for name, ((left, y), (right, _)) in zip(names, lines, strict=True):
         labels = [t for t in ax.texts if t not in names and abs(t.get_position()[1] - y) < 0.15]

@@ -1,13 +1,16 @@
 """The verdict claims only what the intervals support."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from prognofuse import run_study
 from prognofuse.report.contents import compose
 from prognofuse.report.language import Language
 from prognofuse.report.sections import verdict
 from prognofuse.report.sections.context import Context
-from prognofuse.results.performance.verdict import calibration_state
-from prognofuse.results.schema import Estimate, Evaluation, Failure
+from prognofuse.results.performance.verdict import calibration_state, worst_stratum
+from prognofuse.results.schema import Estimate, Evaluation, Failure, Stratum
 from tests.report import reading
 
 
@@ -82,6 +85,54 @@ def test_one_miscalibrated_class_decides(graded):
     found = verdict.trust(Context(results, Language("en")))
     assert found.answer == "No, they run too low"
     assert "复发 = 重" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("intercepts", "answer"),
+    [
+        ([(0.3, 0.1, 0.5), (0.4, 0.2, 0.6), (-1.2, -1.5, -0.9)], "No, they run too high"),
+        ([(0, -0.3, 0.3), (0, -0.3, 0.3), (0, -0.9, 0.9)], "Too early to say"),
+    ],
+)
+def test_of_classes_with_the_same_grade_the_worst_is_named(graded, intercepts, answer):
+    per_class = {
+        name: {"calibration_intercept": within(*level), "calibration_slope": within(1, 0.9, 1.1)}
+        for name, level in zip(graded.results.cohort.classes, intercepts, strict=True)
+    }
+    own = graded.results.validations[graded.results.main].performance["logistic"]
+    performance = {"logistic": own.model_copy(update={"per_class": per_class})}
+    context = Context(with_main(graded.results, performance=performance), Language("en"))
+    assert verdict.trust(context).answer == answer
+    assert f"复发 = {graded.results.cohort.classes[2]}" in verdict.trust(context).reason
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "shift", "faulty"), [(2, 1.1, True), (3, 1.1, True), (2, 0, False)]
+)
+def test_opposite_errors_at_two_sites_do_not_pool_to_yes(n_classes, shift, faulty):
+    rng, n = np.random.default_rng(0), 3000
+    x, site = rng.normal(size=n), rng.choice([-1, 1], n)
+    logits = np.outer(x + shift * site, {2: [0, 1], 3: [-1, 0, 1]}[n_classes])
+    y = np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
+    frame = pd.DataFrame({"x": x, "y": y, "site": np.where(site > 0, "North", "South")})
+    settings = {"outcome": "y", "site": "site", "models": ["logistic"], "folds": 3, "repeats": 1}
+    results = run_study({"all": frame}, jobs=1, progress=False, **settings).results
+    assert abs(results.models["logistic"]["calibration_intercept"].estimate) < 0.05
+    found = verdict.trust(Context(results, Language("en")))
+    assert found.answer == ("No, not at every site" if faulty else "Yes, in patients like these")
+    text = reading.section_text(compose(results, "en"), "verdict")
+    assert ("At a new hospital its risks may need recalibrating" in text) == faulty
+
+
+def test_one_stray_interval_among_many_sites_is_no_fault():
+    def site(*intercept):
+        measures = {"calibration_intercept": within(*intercept), "calibration_slope": Estimate()}
+        return Stratum(label="", n=50, class_counts=[25, 25], measures=measures)
+
+    stray, usual = site(0.7, 0.1, 1.3), site(0, -0.6, 0.6)
+    assert worst_stratum([stray]).state == "too_low"
+    assert worst_stratum([stray, *[usual] * 20]) is None
+    assert worst_stratum([site(0.1, 0.05, 0.3)]) is None  # Certain, but small.
 
 
 @pytest.mark.parametrize(

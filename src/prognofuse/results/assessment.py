@@ -34,7 +34,7 @@ def assess(results: schema.Results) -> Assessment:
     subgroups = [stratum for each in results.subgroups for stratum in each.strata]
     faults: list[Where] = []
     if worst := worst_stratum([*results.sites, *subgroups]):
-        faults.append("site" if worst[0] < len(results.sites) else "subgroup")
+        faults.append("site" if worst.position < len(results.sites) else "subgroup")
     if unseen and worst_stratum(unseen.sites):
         faults.append("unseen_site")
     return Assessment(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prognofuse.messages import Message
 from prognofuse.report.document import Block, Notice
-from prognofuse.report.numbers import exact
+from prognofuse.report.numbers import exact, significant
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation import cohorts
 from prognofuse.results.performance.verdict import SUSPICIOUS_AUC
@@ -18,6 +18,10 @@ def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
     say, follow_up = context.say, context.results.cohort.follow_up
     if evaluation.same_patients:
         yield Notice(say("cautions.same_patients"), serious=True)
+    elif evaluation.overlap:
+        yield Notice(say("cautions.overlap"), serious=True)
+    if evaluation.dropped_censored:
+        yield Notice(say("caution.dropped_censored"), serious=True)
     fewest = min(context.results.cohort.class_counts)
     if follow_up and follow_up.horizons:
         fewest = follow_up.horizons[0].n_events
@@ -25,11 +29,17 @@ def _external(context: Context, evaluation: Evaluation) -> Iterator[Notice]:
         yield Notice(say("cautions.few_events", n=fewest, enough=ENOUGH_TO_VALIDATE), serious=True)
     then = evaluation.development_horizon
     # A model of time to event gives risks for any time; a model of two classes, for one.
-    if follow_up and not context.timed and then is not None and then != follow_up.horizon:
+    fixed_time = evaluation.one_horizon or not context.timed
+    if follow_up and fixed_time and then is not None and then != follow_up.horizon:
         text = say("cautions.other_horizon", then=exact(then), now=exact(follow_up.horizon))
         yield Notice(text, serious=True)
-    if miscoded := [s.column for s in evaluation.shifts if s.code in ("coding", "scale")]:
+    doubted = (s.column for s in evaluation.shifts if s.code in ("coding", "scale"))
+    if miscoded := [column for column in doubted if column not in evaluation.vouched]:
         yield Notice(say("cautions.miscoded", columns=say.quoted(miscoded)), serious=True)
+    if evaluation.one_horizon:
+        yield Notice(say("cautions.one_horizon"))
+    if evaluation.time_factor != 1:
+        yield Notice(say("cautions.time_factor", factor=significant(evaluation.time_factor, 4)))
 
 
 def _withholds(results: Results) -> bool:

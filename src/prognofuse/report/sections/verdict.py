@@ -6,10 +6,12 @@ from prognofuse.report.document import Answer, Block, Notice, Paragraph, Tone, V
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed, percent
 from prognofuse.report.sections.context import Context, capitalised
+from prognofuse.report.sections.validation.external import comparable_measures
 from prognofuse.report.sections.validation.subgroups import stratum_label
 from prognofuse.results.performance.verdict import (
     FAULTS,
     WEAKEST_USEFUL,
+    LocalFault,
     calibration_state,
     falls,
     ranking_fault,
@@ -42,7 +44,7 @@ def separation(context: Context) -> Answer:
     answer = say(f"verdict.grade.{likely}")
     if least != likely:
         answer = say("verdict.separation.maybe", likely=answer, least=say(f"verdict.grade.{least}"))
-    if not shown_at_all:
+    elif not shown_at_all:
         answer = say("verdict.separation.not_always", grade=answer)
     reason = say(
         "verdict.separation.two" if context.binary else "verdict.separation.many",
@@ -105,8 +107,8 @@ def _in_some_patients(context: Context) -> Answer | None:
     ]
     if (found := worst_stratum([stratum for *_, stratum in named])) is None:
         return None
-    kind, where, stratum = named[found[0]]
-    fault = _local_fault(say, where, stratum, found[1])
+    kind, where, _ = named[found.position]
+    fault = _local_fault(context, where, found)
     return _answer(say, "trust", f"by_{kind}", "poor", say("verdict.local.overall"), fault)
 
 
@@ -114,10 +116,12 @@ def _at_site(context: Context, site: Stratum) -> str:
     return context.say("verdict.local.site", name=stratum_label(context, site))
 
 
-def _local_fault(say: Language, where: str, stratum: Stratum, fault: str) -> str:
-    intercept, slope = (stratum.measures[f"calibration_{part}"] for part in ("intercept", "slope"))
-    stated = {"intercept": say.stated(intercept, 2), "slope": say.stated(slope, 2)}
-    return say("verdict.local.fault", where=where, how=say(f"verdict.local.{fault}", **stated))
+def _local_fault(context: Context, where: str, fault: LocalFault) -> str:
+    say = context.say
+    how = say(f"verdict.local.{fault.state}", value=say.stated(fault.measure, 2))
+    key = "verdict.local.fault_of" if fault.question or context.timed else "verdict.local.fault"
+    event = context.question(fault.question or context.main_question)
+    return say(key, where=where, how=how, event=event)
 
 
 def _negated(measure: Estimate) -> Estimate:
@@ -148,8 +152,11 @@ def against_plain(context: Context) -> Answer:
 
 def against_development(context: Context, evaluation: Evaluation) -> Answer:
     """The cohorts are not paired, so only intervals that do not overlap count as a change."""
-    say, now = context.say, context.results.models[context.results.primary][context.ranking]
-    then = evaluation.development_measures.get(context.ranking, Estimate())
+    say, metric = context.say, context.ranking
+    if evaluation.one_horizon:  # A model of two classes was never scored by C.
+        say, metric = Language(say.code), "auc"
+    now = context.results.models[context.results.primary][metric]
+    then = comparable_measures(context, evaluation).get(metric, Estimate())
     tone: Tone = "neutral"
     if then.low is None or then.high is None or now.low is None:
         state = "unknown"
@@ -159,6 +166,8 @@ def against_development(context: Context, evaluation: Evaluation) -> Answer:
         state, tone = "maybe_lower", "fair"
     else:
         state = "higher" if side(now, then.high) > 0 else "unclear"
+    if then.estimate is None:
+        return _answer(say, "transfer", "absent", tone)
     numbers = say("verdict.transfer.numbers", then=say.stated(then, 2), now=fixed(now.estimate, 2))
     return _answer(say, "transfer", state, tone, numbers)
 
@@ -176,8 +185,7 @@ def _at_unseen_sites(context: Context) -> list[Notice]:
         text = say("verdict.unseen_sites", value=say.stated(found, 2))
         notices.append(Notice(say.sentences(text, say("verdict.falls") if lower else ""), lower))
     if worst := worst_stratum(unseen.sites):
-        site = unseen.sites[worst[0]]
-        fault = _local_fault(say, _at_site(context, site), site, worst[1])
+        fault = _local_fault(context, _at_site(context, unseen.sites[worst.position]), worst)
         notices.append(Notice(say.sentences(say("verdict.unseen_risks"), fault), serious=True))
     return notices
 

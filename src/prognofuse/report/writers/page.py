@@ -28,8 +28,8 @@ def to_html(document: Document, pictures: Sequence[Picture]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["data_uri"] = _data_uri
-    # Where a narrow cell may break: a name after an underscore, a number before its interval.
-    environment.filters["name_parts"] = re.compile("(?<=_)").split
+    # Where a narrow cell may break: a name after _ or /, a number before its interval.
+    environment.filters["name_parts"] = re.compile("(?<=[_/])").split
     environment.filters["number_parts"] = re.compile(r" (?=[(\[±])").split
     environment.filters["kind"] = lambda block: type(block).__name__
     page = environment.get_template("page.html").render(

@@ -109,8 +109,14 @@ def _parts(cohort: Cohort, key: str) -> dict[str, NDArray[np.bool_]]:
 
 def _stratum(label: str, held: HeldOut) -> Stratum:
     metrics = [name for name, metric in held.outcome.metrics.items() if metric.headline]
-    measures = dict.fromkeys(metrics, Estimate())
+    measures, intercepts = dict.fromkeys(metrics, Estimate()), {}
     if not held.outcome.shortfall(_FEWEST_PER_CLASS):
         measures = scoring.measures(held, metrics)
+        # The classes' errors cancel in their mean, and one horizon's says little of another's.
+        name = "calibration_intercept"
+        for question in held.questions if len(held.questions) > 1 else ():
+            intercepts[question] = scoring.measures(held, [name], question)[name]
     counts = held.outcome.counts()
-    return Stratum(label=label, n=sum(counts), class_counts=counts, measures=measures)
+    return Stratum(
+        label=label, n=sum(counts), class_counts=counts, measures=measures, intercepts=intercepts
+    )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 from prognofuse.results.schema import Estimate, Measures, Stratum
 
@@ -68,25 +69,35 @@ def severity(measures: Measures, mean_error: float | None) -> tuple[int, float]:
     return _NO_FAULT.index(state), max(reach)
 
 
-def worst_stratum(strata: Sequence[Stratum]) -> tuple[int, str] | None:
-    """The position and fault of the group whose risks are most clearly wrong, if any are.
+class LocalFault(NamedTuple):
+    position: int  # of the stratum
+    state: str  # one of `FAULTS`
+    measure: Estimate  # the intercept or slope that shows it
+    question: str | None  # the class or horizon, if the measure is of one of several
+
+
+def worst_stratum(strata: Sequence[Stratum]) -> LocalFault | None:
+    """The group whose risks are most clearly wrong, if any are.
 
     Errors in opposite directions cancel among all patients. A fault here needs an estimate past
     the limits, and an interval that excludes the ideal after Bonferroni's correction.
     """
-    names = ("calibration_intercept", "calibration_slope")
-    n_tests = sum(stratum.measures[name].low is not None for stratum in strata for name in names)
-    if not n_tests:
+    intercept, slope = "calibration_intercept", "calibration_slope"
+    tests: list[tuple[int, str, Estimate, str | None]] = []
+    for position, stratum in enumerate(strata):
+        levels = stratum.intercepts.items() or [(None, stratum.measures[intercept])]
+        tests += [(position, intercept, measure, label) for label, measure in levels]
+        tests.append((position, slope, stratum.measures[slope], None))
+    if not (n_tests := sum(measure.low is not None for _, _, measure, _ in tests)):
         return None
     factor = NormalDist().inv_cdf(0.025 / n_tests) / NormalDist().inv_cdf(0.025)
-    faults = []
-    for position, stratum in enumerate(strata):
-        wider = {name: _widened(stratum.measures[name], factor) for name in names}
-        for name in names:
-            state = calibration_state(dict.fromkeys(names, Estimate()) | {name: wider[name]}, None)
-            if state in FAULTS and (size := _fault_size(wider, state)) > 1:
-                faults.append((size, position, state))
-    return max(faults)[1:] if faults else None
+    worst, largest = None, 1.0
+    for position, name, measure, label in tests:
+        alone = {intercept: Estimate(), slope: Estimate(), name: _widened(measure, factor)}
+        state = calibration_state(alone, None)
+        if state in FAULTS and (size := _fault_size(alone, state)) > largest:
+            worst, largest = LocalFault(position, state, measure, label), size
+    return worst
 
 
 def _fault_size(measures: Measures, fault: str) -> float:

@@ -87,6 +87,7 @@ class Stratum(Part):
     class_counts: list[int]
     n_pooled_sites: int = 0  # if not 0, this many small sites pooled; word the label yourself
     measures: Measures  # the headline metrics
+    intercepts: dict[str, Estimate] = {}  # of calibration, by class or horizon if there are several
 
 
 class Subgroups(Part):

@@ -55,9 +55,13 @@ class _Narrator:
     def performance(self) -> Iterator[str]:
         say, context, primary = self.say, self.context, self.results.primary
         stated = {name: say.stated(m) for name, m in self.results.models[primary].items()}
+        integrated = ""
+        if self.results.cohort.target.grid:
+            integrated = say("results.integrated", value=stated["integrated_brier"])
         yield say(
             "results.discrimination" if context.binary else "results.macro",
             scheme=context.scheme,
+            integrated=integrated,
             model=context.title(primary),
             see=self.see("measures") if context.timed else self.see("measures", "roc"),
             **stated,

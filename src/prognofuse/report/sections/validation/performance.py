@@ -27,7 +27,8 @@ def forest_entry(label: str, found: Estimate, *, marked: bool = False) -> Entry:
 def _band(context: Context, metric: str) -> str | None:
     """The heading under which a measure stands; None for one that the report leaves out."""
     if metric in OVER_FOLLOW_UP:
-        return "over_follow_up"
+        unscored = metric == "integrated_brier" and not context.results.cohort.target.grid
+        return None if unscored else "over_follow_up"
     if not (metric in QUESTION_METRICS and QUESTION_METRICS[metric].at_cut_off):
         return "of_risks"
     if context.timed and metric not in _AT_CUT_OFF:
