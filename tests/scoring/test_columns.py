@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from prognofuse import make_model, run_study
 from prognofuse.errors import InputError
+from prognofuse.messages import Language
 from prognofuse.scoring.checks.patients import Doubts
 from prognofuse.scoring.checks.quantities import quantity_named
 from prognofuse.scoring.checks.reference import Reference
@@ -147,6 +148,14 @@ def test_another_scanner_may_move_some_features_of_a_wide_view_but_not_all():
         return Doubts.of(model, None, values, {})
 
     assert judged(["glcm_1", "glcm_2"]).general[0].values["columns"] == ["glcm_1", "glcm_2"]
+    doubts = judged([])
+    doubts.values[0, :3], doubts.values[1, 1:4], doubts.values[2, :2] = np.nan, np.nan, np.nan
+    doubts = Doubts.of(model, None, doubts.values, {})
+    texts = doubts.texts(say := Language("en"))
+    assert "a typical value was used: 3 features of all." in texts[0]
+    assert texts.tolist() == [
+        say.sentences(*map(say.render, doubts.of_patient(i))) for i in range(20)
+    ]
     for columns in (["Serum marker"], new.columns[:40]):
         with pytest.raises(InputError, match="seems to be in another unit"):
             judged(columns)

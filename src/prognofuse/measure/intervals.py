@@ -1,7 +1,7 @@
 """From a statistic's influences to a 95% interval that stays within the measure's range."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np

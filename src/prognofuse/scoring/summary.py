@@ -84,10 +84,11 @@ def _lines(scores: Scores, doubt: Doubt) -> Iterator[Message]:
 
 def _outside_line(scores: Scores, key: str, n: int) -> Message:
     low, high = scores.model.ranges[key]
-    values = scores.values[:, list(scores.model.columns).index(key)]
-    distances = np.where(scores.doubts.scored, np.maximum(low - values, values - high), np.nan)
-    furthest = np.nanargmax(distances)
-    value, id = values[furthest], scores.patients.ids[furthest]
+    j = list(scores.model.columns).index(key)
+    rows = np.flatnonzero(scores.outside[:, j] & scores.doubts.scored)
+    values = scores.values[rows, j]
+    furthest = np.argmax(np.maximum(low - values, values - high))
+    value, id = values[furthest], scores.patients.ids[rows[furthest]]
     return message("predict.outside_line", column=key, n=n, low=low, high=high, value=value, id=id)
 
 

@@ -13,6 +13,7 @@ from prognofuse.errors import InputError
 from prognofuse.messages import message
 from prognofuse.predictor import Model
 from prognofuse.tables.values.cells import Cells, Origin
+from prognofuse.tables.values.numbers import without_codes
 from prognofuse.tables.values.text import cell_text, similar_names
 
 NOT_NUMBERS = "calculator.not_numbers"  # The refusal whose columns a form marks.
@@ -29,8 +30,12 @@ def read_typed(
             raise InputError("calculator.misspelt", columns=absent, hint=hint)
         raise InputError("calculator.absent", columns=absent)
     row, unreadable, unseen, written = [], [], {}, {}
+    adjusted = {*adjustments.conversions, *adjustments.recodes}
     for key, column in model.inputs.items():
         value = values[key]
+        if isinstance(value, float) and column.rule.kind == "number" and key not in adjusted:
+            row.append(without_codes(np.array([value]), column.rule.missing))  # The quick way.
+            continue
         array = pa.array([value if isinstance(value, float) else cell_text(value)])
         cells = adjustments.recoded(key, Cells(column.name, array, _NO_TABLE))
         try:

@@ -19,6 +19,7 @@ from prognofuse.tables.values.text import cell_text
 
 _SCANNER_SHARE = 0.5  # Another scanner moves fewer of a view's features than this.
 _MOST_FIXES = 20
+_MOST_JUDGED = 5000  # Patients, which are plenty to show a unit.
 
 
 def check_columns(
@@ -33,6 +34,10 @@ def check_columns(
     """
     problems: list[Message] = []
     scales: dict[int, Scale] = {}
+    sample = values
+    if len(values) > _MOST_JUDGED:
+        sample = values[np.sort(np.random.default_rng(0).permutation(len(values))[:_MOST_JUDGED])]
+    sample = np.asfortranarray(sample)
     for j, reference in enumerate(references):
         column, texts = values[:, j], written.get(reference.key)
         if texts is not None and (question := _ask_about_none(reference, column, texts)):
@@ -41,7 +46,9 @@ def check_columns(
             continue
         if recoding := _judge_coding(reference, column, texts):
             problems.append(_other_coding(reference, recoding))
-        elif not reference.codes and (scale := judge_scale(reference, column, len(references))):
+        elif not reference.codes and (
+            scale := judge_scale(reference, sample[:, j], len(references))
+        ):
             scales[j] = scale
 
     evident = _evident(references, scales)
@@ -116,7 +123,7 @@ def _other_unit(reference: Reference, values: Floats, scale: Scale) -> Message:
         fix = Fix("missing", [f"{key}={cell_text(far[0])}"])
         return message("doubt.missing_code", fix=[fix, keep], value=far[0], **about)
     if scale.verdict == "mixed":
-        return message("doubt.mixed_units", fix=keep, n=scale.n_far, **about)
+        return message("doubt.mixed_units", fix=keep, share=scale.far_share, **about)
     about["least"], about["most"] = np.nanquantile(values, [0.1, 0.9], method="nearest")
     if formula := _likely_formula(reference, scale):
         return message(

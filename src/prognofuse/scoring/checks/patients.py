@@ -1,5 +1,6 @@
 """What calls for care in each new patient's values, and who can have no risk."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -39,6 +40,9 @@ class Doubt(IntEnum):
     IMPOSSIBLE = 9
 
 
+_COUNTED = (Doubt.EMPTY, Doubt.OUTSIDE)
+
+
 @dataclass(frozen=True)
 class Doubts:
     """`cells` holds a `Doubt` for each of the encoded `values`. `general` ones concern everyone."""
@@ -65,22 +69,18 @@ class Doubts:
             general.append(message("caution.shifted", columns=doubtful))
         if card and card.dropped_censored:
             general.append(message("caution.dropped_censored"))
-        cells = np.isnan(values).astype(np.int8)
-        for j, each in enumerate(known):
-            _mark(cells[:, j], each, values[:, j], written.get(each.key))
-            cells[_impossible(each, values[:, j], each.key in kept), j] = Doubt.IMPOSSIBLE
-        return cls(known, values, written, cells, general)
+        return cls(known, values, written, _marked(known, values, written, kept), general)
 
     @cached_property
     def without_values(self) -> Mask:
-        return np.isnan(self.values).all(axis=1)
+        return np.all(np.isnan(self.values), axis=1).reshape(-1)
 
     @cached_property
     def impossible(self) -> Mask:
         """The patients with a value that nobody can have."""
         return (self.cells == Doubt.IMPOSSIBLE).any(axis=1)
 
-    @property
+    @cached_property
     def scored(self) -> Mask:
         """The patients who get a risk."""
         return ~(self.without_values | self.impossible)
@@ -98,8 +98,14 @@ class Doubts:
 
     def texts(self, say: Language) -> NDArray[np.object_]:
         """Each patient's cautions as one text. Patients with the same doubts are worded once."""
-        kinds = pd.factorize(np.array([row.tobytes() for row in self.cells], dtype=object))[0]
-        for labels in self.written.values():
+        counts = [
+            np.count_nonzero(self.cells[:, columns] == doubt, axis=1)
+            for columns in self._features.values()
+            for doubt in _COUNTED
+        ]
+        named = np.where(self._is_counted(self.cells), 0, self.cells) if counts else self.cells
+        kinds = pd.factorize(np.array([row.tobytes() for row in named], dtype=object))[0]
+        for labels in (*self.written.values(), *counts):
             codes, distinct = pd.factorize(labels)
             kinds = pd.factorize(kinds * len(distinct) + codes)[0]
         kinds = np.where(self.impossible, -1 - np.arange(len(kinds)), kinds)  # They quote values.
@@ -107,12 +113,35 @@ class Doubts:
         worded = [say.sentences(*map(say.render, self.of_patient(row))) for row in rows]
         return np.array(worded, dtype=object)[kinds]
 
+    @cached_property
+    def _features(self) -> dict[str, list[int]]:
+        """The positions of the computed features, by view."""
+        views = defaultdict(list)
+        for j, each in enumerate(self.references):
+            if each.is_feature:
+                views[each.column.view].append(j)
+        return views
+
+    @cached_property
+    def _is_feature(self) -> Mask:
+        return np.array([each.is_feature for each in self.references])
+
+    def _is_counted(self, cells: NDArray[np.int8]) -> Mask:
+        """Among hundreds of features, nearly everyone has a few such cells. They go unnamed."""
+        return self._is_feature & ((cells == _COUNTED[0]) | (cells == _COUNTED[1]))
+
     def _about(self, doubt: Doubt, row: int) -> Message:
-        positions = np.flatnonzero(self.cells[row] == doubt)
-        items = [self._item(doubt, row, j) for j in positions[:_LISTED]]
+        marked, counted = self.cells[row] == doubt, self._is_counted(self.cells[row])
+        positions = np.flatnonzero(marked & ~counted)
+        by_view = [
+            message("caution.item.features", n=n, view=view)
+            for view, columns in self._features.items()
+            if (n := np.count_nonzero((marked & counted)[columns]))
+        ]
+        items = [*by_view, *(self._item(doubt, row, j) for j in positions[:_LISTED])]
         keys = [self.references[j].key for j in positions[:_LISTED]]
         code = f"caution.{doubt.name.lower()}"
-        return message(code, columns=keys, items=items, n_items=len(positions))
+        return message(code, columns=keys, items=items, n_items=len(by_view) + len(positions))
 
     def _item(self, doubt: Doubt, row: int, j: int) -> Message | str:
         reference, value = self.references[j], self.values[row, j]
@@ -130,25 +159,35 @@ class Doubts:
         return message("caution.item.range", column=key, low=reference.low, high=reference.high)
 
 
-def _mark(
-    cells: NDArray[np.int8], reference: Reference, values: Floats, texts: Texts | None
-) -> None:
-    """Write one column's doubts into `cells`, in which the empty ones are marked already."""
-    empty = np.isnan(values)
-    if reference.column.rule.kind == "category":
-        if texts is not None:
-            levels = reference.column.rule.levels
-            pooled = values == (levels.index(POOLED) if POOLED in levels else np.nan)
-            doubts = np.select([empty, pooled], [Doubt.UNSEEN, Doubt.POOLED], Doubt.NEAREST)
-            cells[texts != ""] = doubts[texts != ""]
-        return
-    cells[(values < reference.low) | (values > reference.high)] = Doubt.OUTSIDE
-    if len(reference.codes) == 2:
-        cells[~empty & ~np.isin(values, reference.codes)] = Doubt.CODE
-    elif reference.has_range and reference.low < reference.high:
-        cells[is_far(reference, values)] = Doubt.FAR
-    if texts is not None:
-        cells[(texts != "") & ~empty] = Doubt.ZERO
+def _marked(
+    known: Sequence[Reference], values: Floats, written: Mapping[str, Texts], kept: Collection[str]
+) -> NDArray[np.int8]:
+    """Each cell's doubt. Only the numbers outside the range need a closer look."""
+    low, high = np.array([(each.low, each.high) for each in known]).T
+    outside = np.asfortranarray((values < low) | (values > high))
+    cells, any_outside = np.isnan(values).astype(np.int8), outside.any(axis=0)
+    for j, each in enumerate(known):
+        if any_outside[j]:
+            rows = np.flatnonzero(outside[:, j])
+            own = values[rows, j]
+            reasons = [_impossible(each, own, each.key in kept), is_far(each, own)]
+            cells[rows, j] = np.select(reasons, [Doubt.IMPOSSIBLE, Doubt.FAR], Doubt.OUTSIDE)
+        if each.column.rule.kind == "number" and len(each.codes) == 2:
+            strange = np.isfinite(values[:, j]) & ~np.isin(values[:, j], each.codes)
+            cells[strange & (cells[:, j] != Doubt.IMPOSSIBLE), j] = Doubt.CODE
+        if (texts := written.get(each.key)) is not None:
+            rows = np.flatnonzero(texts != "")
+            cells[rows, j] = _of_written(each, values[rows, j])
+    return cells
+
+
+def _of_written(reference: Reference, values: Floats) -> NDArray[np.int64]:
+    """What became of unseen categories, or of `none` among numbers."""
+    empty, levels = np.isnan(values), reference.column.rule.levels
+    if reference.column.rule.kind == "number":
+        return np.where(empty, Doubt.EMPTY, Doubt.ZERO)
+    pooled = values == (levels.index(POOLED) if POOLED in levels else np.nan)
+    return np.select([empty, pooled], [Doubt.UNSEEN, Doubt.POOLED], Doubt.NEAREST)
 
 
 def _impossible(reference: Reference, values: Floats, kept: bool) -> Mask:

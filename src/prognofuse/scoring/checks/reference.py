@@ -1,10 +1,13 @@
 """What a model file tells of one input in development. Any of it may be absent."""
 
 import math
+import operator
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from scipy.special import ndtri
 
@@ -54,7 +57,7 @@ class Reference:
             return found._replace(limits=((0, math.inf),)) if is_whole else None
         return found
 
-    @property
+    @cached_property
     def is_feature(self) -> bool:
         """Whether it is a computed feature with no unit that its header tells."""
         return self.in_bulk and not (self.quantity and self.quantity.names)
@@ -144,8 +147,28 @@ def _in_bulk(model: Model) -> set[str]:
     }
 
 
-def references(model: Model, card: ModelCard | None) -> list[Reference]:
+class _ByIdentity(NamedTuple):
+    """A key for the cache: a calculator asks about the same model for every patient."""
+
+    model: Model
+    card: ModelCard | None
+
+    def __hash__(self) -> int:
+        return id(self.model.columns)
+
+    def __eq__(self, other: Any) -> bool:
+        mine, theirs = ((m.columns, m.ranges, card or m.root) for m, card in (self, other))
+        return all(map(operator.is_, mine, theirs))
+
+
+def references(model: Model, card: ModelCard | None) -> Sequence[Reference]:
     """One for each of the model's inputs, in their order."""
+    return _references(_ByIdentity(model, card))
+
+
+@lru_cache(maxsize=4)
+def _references(known: _ByIdentity) -> Sequence[Reference]:
+    model, card = known
     found, medians, bulk = [], _fill_values(model), _in_bulk(model)
     for j, (key, column) in enumerate(model.columns.items()):
         low, high = model.ranges.get(key, (-math.inf, math.inf))
@@ -161,6 +184,8 @@ def references(model: Model, card: ModelCard | None) -> list[Reference]:
             # The card describes the whole cohort, and the range only those who trained the model.
             quartiles = own.q1, own.median, own.q3
             low, high = min(low, own.q1), max(high, own.q3)
+            if low < 0 < own.q1 and quantity_named(column.name):  # Development held a typing error.
+                low = 0
         counts = zip(summary.levels, own.counts, strict=True)
         shares = {level: count / max(own.n, 1) for level, count in counts}
         found.append(

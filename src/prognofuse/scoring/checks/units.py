@@ -25,13 +25,13 @@ _POWERS_OF_TEN = (10, 100, 1e3, 1e4, 1e6, 1e9)
 class Scale(NamedTuple):
     """How a column differs. `ratio` is of the medians, new to old, where both are positive.
 
-    other: evidently another unit. mixed: so are the `n_far` values, but not the others.
+    other: evidently another unit. mixed: so is the `far_share` of the values, but not the rest.
     doubtful: another case mix could explain it.
     """
 
     verdict: Literal["other", "mixed", "doubtful"]
     ratio: float | None = None
-    n_far: int = 0
+    far_share: float = 0
     error: float = 0  # The standard error of the ratio's logarithm.
 
 
@@ -58,6 +58,8 @@ def judge_scale(reference: Reference, values: Floats, n_columns: int = 1) -> Sca
 def is_far(reference: Reference, values: Floats) -> np.ndarray:
     """Which values lie so far outside the development range that another unit is likely."""
     low, high = reference.low, reference.high
+    if low == high:
+        return np.zeros(len(values), dtype=bool)
     if low < 0:
         return (values < low - 2 * (high - low)) | (values > high + 2 * (high - low))
     return (values > _LEAST_FOLD * high) | ((values > 0) & (values < low / _LEAST_FOLD))
@@ -90,7 +92,7 @@ def _judge_logarithms(
         return None
     # A unit moves the high values too. The median alone can lie anywhere among amounts near 0.
     if reference.quartiles:
-        upper = np.quantile(values, 0.75) / reference.quartiles[2]
+        upper = float(np.quantile(values, 0.75)) / reference.quartiles[2]
     else:
         upper = ratio if rises else values.max() / reference.high
     in_step = math.log(upper) / math.log(ratio) > 0.5
@@ -163,4 +165,5 @@ def _judge_mixture(reference: Reference, values: Floats) -> Scale | None:
     above = np.sum(amounts > reference.high * _reach(reference, rises=True))
     below = np.sum(amounts < reference.low / _reach(reference, rises=False))
     n_far = int(max(above, below))
-    return Scale("mixed", n_far=n_far) if n_far >= max(FEWEST_PATIENTS, len(values) / 10) else None
+    is_mixed = n_far >= max(FEWEST_PATIENTS, len(values) / 10)
+    return Scale("mixed", far_share=n_far / len(values)) if is_mixed else None
