@@ -115,3 +115,17 @@ def test_risks_that_do_differ_are_found():
     )
     details = found["site_predicts_outcome"].details
     assert (details["highest"], details["lowest"]) == pytest.approx(shares, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("biliary", "breast_mutations", "gammopathy", "glioma_omics", "kidney_omics"),
+        *("light_chain", "lung_radiomics", "lung_veterans", "ovarian_genes", "vascular"),
+    ],
+)
+def test_real_cohorts_are_not_stopped(shared, name):
+    folder = shared / "survival" / name
+    competing = ["2"] if (pd.read_csv(folder / "outcome.csv")["status"] == 2).any() else []
+    files = sorted(folder.glob("*.csv"))
+    assert stops(*files, outcome="status", time="time", competing=competing) == set()

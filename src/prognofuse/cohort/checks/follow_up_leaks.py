@@ -187,10 +187,13 @@ class FollowUpJudge:
     def _tied_as_named(self, column: Column, values: Floats, least: float) -> float | None:
         """Whether a column behaves as its name suggests. `TTR` may well be a mere blood test."""
         concordance, chance = self._concordance(values)
+        known, named = ~np.isnan(values), suspicion(column.name)
+        # A time is never negative, and a longer one goes with a later event.
+        if named == "plain" and concordance < 0.5 and values[known].min() >= 0:
+            least = TIED_IF_NAMED["plain"]
         concordance = max(concordance, 1 - concordance)
         if concordance >= least and chance < _NAMED_CHANCE:
             return concordance
-        known, named = ~np.isnan(values), suspicion(column.name)
         levels = np.unique(values[known])
         if column.rule.kind == "number" and len(levels) > FEW_VALUES:  # Another endpoint's time?
             rows = known & (self.status == CENSORED)
