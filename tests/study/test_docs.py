@@ -35,5 +35,11 @@ def test_the_python_reference_runs(tmp_path):
     assert (tmp_path / "model.prognofuse").exists()
 
 
+def test_the_example_of_cox_runs(tmp_path, capsys):
+    run_doc_examples("docs/methods/cox.md", tmp_path)
+
+    assert capsys.readouterr().out.count("\n") == 3
+
+
 def test_the_command_reference_is_current():
     assert command_reference.PAGE.read_text(encoding="utf-8") == command_reference.render()

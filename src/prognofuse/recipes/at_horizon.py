@@ -101,5 +101,5 @@ def at_horizon(classifier: type[ClassRecipe]) -> type[HorizonRecipe]:
     return with_parameters(type(f"{classifier.__name__}AtHorizon", (HorizonRecipe,), attributes))
 
 
-def _unfitted(classifier: type[ClassRecipe]) -> HorizonRecipe:
+def _unfitted(classifier: Any) -> HorizonRecipe:
     return at_horizon(classifier)()

@@ -45,10 +45,10 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Patients' rows. `y` holds class positions, and every class occurs in rows to learn from."""
+    """Patients' rows. `y` is follow-up, or class positions, which all occur in training rows."""
 
     X: Floats
-    y: Integers
+    y: NDArray[Any]
     groups: Integers | None
 
     def take(self, rows: Integers) -> "Rows":

@@ -114,7 +114,7 @@ class CoxProblem:
             score, information = self.derivatives(coefficients)
             score -= penalty * coefficients
             information[np.diag_indices(self.n_terms)] += penalty
-            step = _newton_step(information, score, definite=np.min(penalty) > 0)
+            step = _newton_step(information, score, definite=bool(np.min(penalty) > 0))
             if step @ score < stop_below:
                 return CoxFit(coefficients + step, information, value, converged=True)
             while not (trial := objective(coefficients + step)) >= value - 1e-12 * abs(value):
