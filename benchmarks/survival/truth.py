@@ -102,7 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", default=",".join(RECIPES))
     parser.add_argument("--settings", default=",".join(SETTINGS))
-    parser.add_argument("--cohorts", type=int, default=20)
+    parser.add_argument("--cohorts", type=int, default=10)
     parser.add_argument("--patients", type=int, default=3000)
     asked, missed = parser.parse_args(), []
     print("| Recipe | Setting | Moved by the marker (SE) | Low third | Middle | High |")
