@@ -5,10 +5,12 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from fastapi.testclient import TestClient
+from scipy.special import expit, logit
 
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
+from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.nodes import Linear, Prepare, chain
 from prognofuse.results.model_card import read_card
 from prognofuse.tables import Column, ColumnRule
@@ -84,6 +86,46 @@ def relapse_model():
     )
 
 
+def with_card(model, **changes):
+    return model.model_copy(update={"info": model.info | changes})
+
+
+def hazard_ratio(**patient):
+    """The event's in `timed_model`, against the typical patient."""
+    return np.exp(logit(formula(**patient)) + 1)
+
+
+def timed_model(*, competing=False):
+    """Monthly hazards of 0.01 x `hazard_ratio` for relapse, and of 0.005 for death."""
+    model, n_causes = relapse_model(), 1 + competing
+    prepare, linear = model.root.parts
+    weights = np.column_stack([linear.weights, np.zeros(5)])[:, :n_causes]
+    incidence = Incidence(
+        times=np.arange(1.0, 81),
+        hazards=np.tile([0.01, 0.005][:n_causes], (80, 1)),
+        cuts=np.empty(0),
+        score_at=np.array([24.0]),
+        last_time=80,
+        at=np.array([24.0, 12, 60]),
+    )
+    target = Target.of_time_to_event(
+        [24, 12, 60], classes=["no", "是"], competing=["death"] * competing, unit="months"
+    )
+    card = model.info | {
+        "class_shares": [0, 0.3, 0.15, 0.5],
+        "group_cut_offs": [0.15, 0.35],
+        "incidence": {"times": [0, 12, 24, 60, 72], "rates": [0, 0.15, 0.3, 0.5, 0.55]},
+        "performance": model.info["performance"] | {"c_index": interval(0.745, 0.7, 0.79)},
+        "assessment": {"by_question": {"12": {"auc": interval(0.777, 0.7, 0.85)}}},
+    }
+    root = chain(prepare, Linear(weights=weights, intercept=np.zeros(n_causes)), incidence)
+    return Model(**dict(model) | {"target": target, "root": root, "info": card, "recipe": "cox"})
+
+
+def interval(estimate, low, high):
+    return {"estimate": estimate, "low": low, "high": high}
+
+
 def wide_model(n=1300):
     """Three classes and no card. Returns the model and its weights."""
     names = ["age", *(f"texture_{j}" for j in range(1, n))]
@@ -115,11 +157,15 @@ def app_for(model, access=None, max_bytes=5_000_000):
     return create_app(calculator, access or Access(), max_bytes)
 
 
+def client_for(model):
+    return TestClient(app_for(model), base_url="http://localhost")
+
+
 @contextmanager
-def running(model, access=None, **options):
+def running(model, access=None, port=0, **options):
     """Serve on a free loopback port, and yield the address."""
     server = configure(app_for(model, access, **options), None, None)
-    with listen(Access(), 0) as listener:
+    with listen(Access(), port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

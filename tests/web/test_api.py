@@ -16,7 +16,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from prognofuse.messages import Language
+from prognofuse.predictor.nodes import chain
 from prognofuse.tables import Upload, read_tables
+from prognofuse.tables.write import workbook_bytes
 from prognofuse.web.calculator.answers import Calculator
 from prognofuse.web.calculator.schema import Problem
 from tests.chinese import english_in
@@ -27,6 +29,7 @@ from tests.web.models import (
     PATIENT,
     RISKS,
     app_for,
+    client_for,
     formula,
     relapse_model,
     wide_model,
@@ -213,6 +216,8 @@ def test_every_format_reads_from_memory_as_from_disk(tmp_path, suffix):
     path = tmp_path / f"dose{suffix}"
     if suffix == ".sav":
         pyreadstat.write_sav(DOSE, path)
+    elif suffix == ".xlsx":
+        path.write_bytes(workbook_bytes(DOSE, "dose"))  # It writes the id =1+1 as text.
     elif suffix == ".dta":
         pyreadstat.write_dta(DOSE, path)
     else:
@@ -281,3 +286,38 @@ def test_the_docs_cover_the_api_and_their_example_works(client):
     assert not re.search(r"""(src|href)=["']?(\w+:)?//""", page)
     example = json.loads(html.unescape(re.search(r'id="example">(.*?)</pre>', page, re.S)[1]))
     assert client.post("/api/predict", json=example).json()["out_of_range"] == []
+
+
+def test_no_risk_is_given_for_no_values_or_an_impossible_one(client, tables):
+    assert (
+        refused(predict(client, **dict.fromkeys(PATIENT))).messages[0].code == "caution.no_values"
+    )
+    assert refused(predict(client, age=-3)).inputs == ["age"]
+    CLINICAL.assign(age=[70, -3, 50]).to_csv(tables[0], index=False)
+    answer = client.post("/api/table", files=uploads(tables)).json()
+    assert answer["risks"]["是"][1] is None
+    assert answer["caution"]["en"][1] == "No risk, because of an impossible value: age = -3."
+
+
+def test_a_typed_value_in_another_coding_is_cured_by_the_refusals_fix(client):
+    (said,) = refused(predict(client, 分期="3")).messages
+    assert (said.found, said.fixes[0]) == (["3"], {"setting": "recode", "value": ["分期:3=III"]})
+    body = {"values": PATIENT | {"分期": "3"}, "recode": said.fixes[0]["value"]}
+    assert client.post("/api/predict", json=body).json()["risks"]["是"] == pytest.approx(RISKS[0])
+
+
+def test_a_stand_in_comes_with_the_tables_own_text(client, tables):
+    answer = client.post("/api/values?row=1", files=uploads(tables)).json()
+    assert (answer["values"]["分期"], answer["written"]) == ("III", {"分期": "IV"})
+    cautions = predict(client, **answer["values"] | answer["written"]).json()["cautions"]
+    assert cautions[0]["code"] == "caution.nearest"
+
+
+@pytest.mark.parametrize("address", ["predict", "table", "values"])
+def test_a_request_for_another_model_is_refused_before_it_is_read(client, address):
+    model = relapse_model()
+    prepare, linear = model.root.parts
+    refitted = chain(prepare, linear.model_copy(update={"intercept": np.zeros(1)}))
+    other = client_for(model.model_copy(update={"root": refitted})).get("/api/model").json()
+    answer = client.post(f"/api/{address}", json={}, headers={"Prognofuse-Model": other["id"]})
+    assert refused(answer, 409).messages[0].code == "calculator.other_model"

@@ -1,18 +1,16 @@
 import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from scipy.special import softmax
 
 from prognofuse import web
 from prognofuse.results.schema import Scheme
 from prognofuse.web.calculator.pages import render_calculator
-from prognofuse.web.shared.access import Access
 from tests.chinese import english_in
 from tests.web.models import (
     CLINICAL,
@@ -21,48 +19,14 @@ from tests.web.models import (
     RISKS,
     UNCLEAR_DECIMAL,
     formula,
-    relapse_model,
     running,
     wide_model,
 )
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-TOKEN = "correct-horse-battery"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := CHROMIUM or shutil.which("google-chrome")):
-        pytest.skip("no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture(scope="module")
-def address():
-    with running(relapse_model(), Access(token=TOKEN)) as served:
-        yield served
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must raise no error, break no policy and ask no other host for anything."""
-    opened = browser.new_page(locale="en", http_credentials={"username": "me", "password": TOKEN})
-    problems, requests = [], []
-    opened.on("request", lambda request: requests.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        opened.on(event, lambda problem: problems.append(str(problem)))
-    yield opened
-    assert opened.evaluate("localStorage.length + sessionStorage.length") == 0
-    opened.close()
-    assert [problem for problem in problems if "status of 422" not in problem] == []
-    assert all(url.startswith("http://127.0.0.1:") for url in requests)
-
 
 def test_the_form_works_by_keyboard_and_shows_markup_as_text(page, address):
     page.goto(address)
-    expect(page.locator("h1")).to_have_text("Risk of relapse = 是 by time 24 (months)")
+    expect(page.locator("h1")).to_have_text("Risk of relapse within 24 months")
     expect(page.locator("main")).to_contain_text(re.compile("For research use only.*0.812", re.S))
     page.get_by_label("age").focus()
     for typed in ("ninety", "III", "2.5"):
@@ -76,10 +40,12 @@ def test_the_form_works_by_keyboard_and_shows_markup_as_text(page, address):
     page.get_by_role("group", name="dose").get_by_label("volume").fill("30")
     page.keyboard.press("Enter")
     expect(page.locator(".figure")).to_have_text(f"{formula(95, 'III', 2.5, dose=30):.1%}")
+    expect(page.locator(".figure + p")).to_have_text("risk of relapse within 24 months")
     expect(page.locator("#risk .caution")).to_have_text(
         [
-            "Outside the training range, so less reliable: age",
-            "Missing in 1 of 5 inputs, so typical values were used: clinical:volume",
+            "Outside the training range: age (30 to 85).",
+            "Empty, so a typical value was used: clinical:volume.",
+            re.compile("fitted without the patients censored"),
         ]
     )
     expect(page.locator(".changes li", has_text=MARKUP)).to_contain_text("−")
@@ -162,7 +128,7 @@ def test_advice_that_needs_no_flag_is_kept(page, address, tables):
     CLINICAL.assign(age="old").to_csv(tables[0], index=False)
     picker.set_input_files(tables)
     expect(problem).to_contain_text("Correct or empty the cell.")
-    expect(page.locator("#table-problem button, #reading [aria-invalid]")).to_have_count(0)
+    expect(page.locator("#reading [aria-invalid]")).to_have_count(0)
 
 
 def test_a_mistyped_id_column_keeps_its_hint(page, address, tables):
@@ -211,7 +177,7 @@ def test_the_page_is_handed_every_entry_that_it_words():
     folder = Path(web.__file__).parent / "calculator"
     sources = [*folder.glob("static/*.js"), folder / "templates" / "index.html"]
     code = "".join(path.read_text(encoding="utf-8") for path in sources)
-    used = re.findall(r'(?:say\(|saying\("\w+", |Problem\(|caution\(|data-text=)"([\w.]+)"', code)
+    used = re.findall(r'(?:say\(|saying\("\w+", |Problem\(|data-text=)"([\w.]+)"', code)
     used += [name if name in words else f"scheme.{name}" for name in Scheme.__args__]
     assert len(used) > 60
     assert set(used) <= words.keys()

@@ -188,14 +188,13 @@ def _offer_recoding(key: str, cells: Cells, rule: ColumnRule, problem: Message) 
     words = [clean(cells.distinct.texts[i]) for i in Reading(cells, rule.missing).words]
     if problem.code != "tables.strays":
         return problem
+    about = problem.values | {"column": key, "texts": words[:5]}
     if not words:  # Then the cells name another unit.
         fixes, example = [Fix("convert")], Fix("convert", [f"{key}=10"])
-        return message(
-            "adjust.unit_in_cells", fix=fixes, example=example.as_flags(), **problem.values
-        )
+        return message("adjust.unit_in_cells", fix=fixes, example=example.as_flags(), **about)
     fixes = [Fix("recode"), Fix("missing", [f"{key}={word}" for word in words[:5]])]
     example = Fix("recode", [f"{key}:{words[0]}=1"])
-    return message("adjust.words", fix=fixes, example=example.as_flags(), **problem.values)
+    return message("adjust.words", fix=fixes, example=example.as_flags(), **about)
 
 
 def _require_same_scale(

@@ -1,22 +1,27 @@
 """The API's answers for one model. Nothing here outlives a request."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from prognofuse.cohort import NewPatients, read_new_patients
+from prognofuse.cohort.reading.adjustments import Adjustments
 from prognofuse.errors import InputError
-from prognofuse.messages.catalogue import find_entry
+from prognofuse.messages import LANGUAGES
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 from prognofuse.results.model_card import ModelCard
+from prognofuse.scoring.checks.patients import Doubts
 from prognofuse.scoring.predict import Scores, score
+from prognofuse.scoring.summary import describe_cautions
 from prognofuse.scoring.typed import read_typed
-from prognofuse.tables import Column, Upload
+from prognofuse.tables import Column, Upload, encode
 from prognofuse.web.calculator import schema
 from prognofuse.web.calculator.contributions import contributions
-from prognofuse.web.shared.guard import as_json
+from prognofuse.web.calculator.curves import Curves
+from prognofuse.web.calculator.wording import WithoutFlags, worded
 
 
 class Calculator:
@@ -24,45 +29,38 @@ class Calculator:
 
     def __init__(self, model: Model, card: ModelCard | None) -> None:
         self.model, self.card = model, card
-        self.event = model.classes[1] if len(model.classes) == 2 else None
         self._keys = list(model.columns)
-        self._typical = model.predict_encoded(np.full((1, len(self._keys)), np.nan))[0]
-
-    def describe(self, max_upload_bytes: int) -> schema.ModelDescription:
-        model, card = self.model, self.card
-        stored = card.recipe.title if card else model.recipe
-        english, chinese = find_entry(f"recipe.{model.recipe}.title") or (stored, stored)
-        return schema.ModelDescription(
-            method=schema.Wording(en=english, zh=chinese),
-            made_by=model.made_by,
-            classes=list(model.classes),
-            event=self.event,
-            development=self._development(card) if card else None,
-            inputs=[self._input(key, column) for key, column in model.columns.items()],
-            max_upload_bytes=max_upload_bytes,
-        )
+        self._curves = Curves(model, card) if model.target.horizons else None
+        typical = model.predict_encoded(np.full((1, len(self._keys)), np.nan))
+        self._typical = model.target.class_risks(typical)[0]
 
     def predict(self, patient: schema.Patient) -> schema.Prediction:
-        scores = score(self.model, self.card, read_typed(self.model, patient.values))
+        model = self.model
+        typed = read_typed(model, patient.values, self._adjustments(patient))
+        scores = score(model, self.card, typed)
         if not scores.doubts.scored[0]:
             raise InputError(scores.cautions(0))
-        row, risks = scores.values[0], scores.risks[0]
-        found = contributions(self.model, row, each_input=patient.each_input)
+        row = scores.values[0]
+        found = contributions(model, row, each_input=patient.each_input)
         largest_first = np.argsort(-np.abs(found.changes).sum(axis=1), kind="stable")
         parts = [self._contribution(found.players[i], found.changes[i]) for i in largest_first]
         return schema.Prediction(
-            risks=self._by_class(risks),
-            event=self.event,
+            risks=self._by_class(model.target.class_risks(scores.risks)[0]),
+            event=model.classes[1] if len(model.classes) == 2 else None,
+            risks_by_horizon={k: risks[0] for k, risks in _by_horizon(scores).items()},
+            **self._over_time(row),
+            risk_group=None if scores.groups is None else str(scores.groups[0]),
             typical_risks=self._by_class(self._typical),
             contributions=parts,
             exact=found.exact,
-            empty=[self._keys[j] for j in np.flatnonzero(np.isnan(row))],
-            unseen=scores.patients.unseen,
-            out_of_range=[self._keys[j] for j in np.flatnonzero(self.model.out_of_range(row))],
+            cautions=[worded(each) for each in scores.cautions(0)],
+            empty=[self._keys[j] for j in np.flatnonzero(scores.empty[0])],
+            unseen=typed.unseen,
+            out_of_range=[self._keys[j] for j in np.flatnonzero(scores.outside[0])],
         )
 
     def score_tables(self, files: Sequence[Upload], reading: schema.Reading) -> Scores:
-        return score(self.model, self.card, _read(files, self.model.inputs, reading))
+        return score(self.model, self.card, self._read(files, self.model.inputs, reading))
 
     def table_values(
         self, files: Sequence[Upload], query: schema.ValuesQuery
@@ -71,14 +69,56 @@ class Calculator:
         if not columns:
             views = dict.fromkeys(column.view for column in self.model.columns.values())
             raise InputError("calculator.no_view", setting="view", name=query.view, views=[*views])
-        patients = _read(files, columns, query)
+        patients = self._read(files, columns, query)
         if query.row >= len(patients.ids):
             raise InputError("calculator.no_row", setting="row", row=query.row, n=len(patients.ids))
+        doubts = self._judge(patients, columns)
         cells = patients.frame.iloc[query.row].astype(object)
-        values = cells.where(cells.notna(), None).to_dict()
-        return schema.TableValues(**_tables(patients), values=values)
+        written = {key: str(texts[query.row]) for key, texts in patients.written.items()}
+        return schema.TableValues(
+            **_tables(patients),
+            cautions=[worded(each) for each in doubts.general if each.places],
+            values=cells.where(cells.notna(), None).to_dict(),
+            written={key: text for key, text in written.items() if text},
+        )
 
-    def _by_class(self, numbers: Floats | list[float]) -> schema.ByClass:
+    def _judge(self, patients: NewPatients, columns: Mapping[str, Column]) -> Doubts:
+        """Only a whole column shows its unit, so it is judged before one patient is taken out."""
+        values = np.full((len(patients.ids), len(self._keys)), np.nan)
+        rules = {key: column.rule for key, column in columns.items()}
+        values[:, [key in columns for key in self._keys]] = encode(patients.frame, rules).values
+        return Doubts.of(self.model, self.card, values, patients.written, patients.kept)
+
+    def _adjustments(self, given: schema.Adjusted) -> Adjustments:
+        lists = given.model_dump(include=set(schema.Adjusted.model_fields))
+        return Adjustments.parse(self.model.columns, **lists)
+
+    def _read(
+        self, files: Sequence[Upload], columns: Mapping[str, Column], how: schema.Reading
+    ) -> NewPatients:
+        return read_new_patients(
+            files,
+            columns,
+            id=how.id or None,
+            encoding=how.encoding or None,
+            decimal=how.decimal,
+            adjustments=self._adjustments(how),
+        )
+
+    def _over_time(self, row: Floats) -> dict[str, Any]:
+        curves = self._curves
+        competing, by_horizon = None, {}
+        if curves and curves.competes:
+            competing = curves.of_patient(row, cause=1)
+            labels = self.model.target.reported
+            by_horizon = dict(zip(labels, curves.at_horizons(competing), strict=True))
+        return {
+            "curve": curves.of_patient(row) if curves else None,
+            "competing_by_horizon": by_horizon,
+            "competing_curve": competing,
+        }
+
+    def _by_class(self, numbers: Floats) -> schema.ByClass:
         return dict(zip(self.model.classes, map(float, numbers), strict=True))
 
     def _contribution(self, positions: list[int], change: Floats) -> schema.Contribution:
@@ -90,36 +130,17 @@ class Calculator:
             change=self._by_class(change),
         )
 
-    def _input(self, key: str, column: Column) -> schema.Input:
-        rule = column.rule
-        return schema.Input(
-            key=key,
-            view=column.view,
-            name=column.name,
-            kind=rule.kind,
-            choices=list(rule.levels),
-            range=self.model.ranges.get(key) if rule.kind == "number" else None,
-            codes=self.card.columns[key].levels if self.card and rule.kind == "number" else [],
-            unit=rule.unit,
-        )
-
-    def _development(self, card: ModelCard) -> schema.Development:
-        return schema.Development(
-            outcome=card.outcome,
-            time=card.time,
-            horizon=card.horizon,
-            n_patients=card.n_patients,
-            rates=self._by_class(card.class_shares),
-            validation=card.scheme,
-            performance=card.performance,
-            n_recalibration=card.recalibrated.n_patients if card.recalibrated else None,
-        )
-
 
 def table_risks(scores: Scores) -> schema.TableRisks:
+    by_class = scores.model.target.class_risks(scores.risks).T.tolist()
+    without_notes = replace(scores, patients=replace(scores.patients, findings=[]))
     return schema.TableRisks(
         **_tables(scores.patients),
-        risks=dict(zip(scores.model.classes, scores.risks.T.tolist(), strict=True)),
+        cautions=[worded(each) for each in describe_cautions(without_notes)],
+        risks=dict(zip(scores.model.classes, by_class, strict=True)),
+        risks_by_horizon=_by_horizon(scores),
+        risk_groups=None if scores.groups is None else [g or None for g in scores.groups.tolist()],
+        caution={code: scores.caution_texts(WithoutFlags(code)).tolist() for code in LANGUAGES},
         n_empty=scores.empty.sum(axis=1).tolist(),
         n_out_of_range=scores.outside.sum(axis=1).tolist(),
         empty=scores.by_input(scores.empty),
@@ -127,14 +148,12 @@ def table_risks(scores: Scores) -> schema.TableRisks:
     )
 
 
-def _read(
-    files: Sequence[Upload], columns: Mapping[str, Column], how: schema.Reading
-) -> NewPatients:
-    return read_new_patients(
-        files, columns, id=how.id or None, encoding=how.encoding or None, decimal=how.decimal
-    )
+def _by_horizon(scores: Scores) -> dict[str, Any]:
+    target = scores.model.target
+    columns = target.reported if target.horizons else {}
+    return {label: scores.risks[:, column].tolist() for label, column in columns.items()}
 
 
 def _tables(patients: NewPatients) -> dict[str, Any]:
-    notes = [as_json(each.message) for each in patients.findings]
+    notes = [worded(each.message) for each in patients.findings]
     return {"ids": patients.ids.tolist(), "unseen": patients.unseen, "notes": notes}

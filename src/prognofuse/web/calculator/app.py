@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from prognofuse import __version__
 from prognofuse.errors import InputError
-from prognofuse.messages import message
+from prognofuse.messages import Language, message
 from prognofuse.messages.validation import explain_errors
 from prognofuse.report import font
 from prognofuse.scoring.risks_file import risks_bytes
@@ -25,12 +25,16 @@ from prognofuse.scoring.typed import NOT_NUMBERS
 from prognofuse.tables import Upload
 from prognofuse.web.calculator import schema
 from prognofuse.web.calculator.answers import Calculator, table_risks
+from prognofuse.web.calculator.description import describe
 from prognofuse.web.calculator.pages import render_calculator, render_reference
+from prognofuse.web.calculator.wording import WithoutFlags
 from prognofuse.web.shared.access import Access
 from prognofuse.web.shared.guard import Guard, refusal
 
 _STATIC = Path(__file__).parent / "static"
 _MOST_FILES = 100
+_MODEL_HEADER = "Prognofuse-Model"
+_ABOUT_INPUTS = (NOT_NUMBERS, "caution.impossible")  # Refusals whose columns a form marks.
 _MEDIA = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -46,13 +50,13 @@ def create_app(calculator: Calculator, access: Access, max_bytes: int) -> FastAP
         title="Prognofuse",
         version=__version__,
         description=str(message("calculator.about")),
-        responses={status: {"model": schema.Problem} for status in (400, 401, 403, 413, 422)},
+        responses={status: {"model": schema.Problem} for status in (400, 401, 403, 409, 413, 422)},
         openapi_url=None,  # With it come FastAPI's own pages, which load scripts from elsewhere.
         # Its telemetry would hand rejected values to any collector that the environment names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.add_middleware(Guard, access=access, max_bytes=max_bytes)
-    description = calculator.describe(max_bytes)
+    description = describe(calculator.model, calculator.card, max_bytes)
     app.include_router(_api(calculator, description), prefix="/api")
     # Windows's registry can call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
@@ -76,8 +80,12 @@ def create_app(calculator: Calculator, access: Access, max_bytes: int) -> FastAP
     @app.exception_handler(InputError)
     def bad_input(request: Request, error: InputError) -> Response:
         first = error.messages[0]
-        inputs = first.values["columns"] if first.code == NOT_NUMBERS else []
-        return refusal(422, *error.messages, inputs=inputs)
+        inputs = first.values["columns"] if first.code in _ABOUT_INPUTS else []
+        return refusal(422, *error.messages, inputs=inputs, say=WithoutFlags)
+
+    @app.exception_handler(_OtherModelError)
+    def other_model(request: Request, error: _OtherModelError) -> Response:
+        return refusal(409, message("calculator.other_model"))
 
     @app.exception_handler(RequestValidationError)
     def bad_field(request: Request, error: RequestValidationError) -> Response:
@@ -98,6 +106,10 @@ def create_app(calculator: Calculator, access: Access, max_bytes: int) -> FastAP
         return answer
 
     return app
+
+
+class _OtherModelError(Exception):
+    """The request was made for a model that was served here earlier."""
 
 
 class _MemoryParser(MultiPartParser):
@@ -123,7 +135,11 @@ Uploads = Annotated[list[Upload], Depends(_uploads)]
 
 
 def _api(calculator: Calculator, description: schema.ModelDescription) -> APIRouter:
-    api = APIRouter()
+    async def require_same_model(request: Request) -> None:
+        if request.headers.get(_MODEL_HEADER, description.id) != description.id:
+            raise _OtherModelError
+
+    api = APIRouter(dependencies=[Depends(require_same_model)])
     one_upload = asyncio.Lock()  # It bounds memory, while single patients are still answered.
 
     @api.get("/model")
@@ -150,9 +166,8 @@ def _api(calculator: Calculator, description: schema.ModelDescription) -> APIRou
             if query.format == "json":
                 return Response(table_risks(scores).model_dump_json(), 200, {}, "application/json")
             saved = {"Content-Disposition": f'attachment; filename="risks.{query.format}"'}
-            return Response(
-                risks_bytes(scores.table(), query.format), 200, saved, _MEDIA[query.format]
-            )
+            content = risks_bytes(scores.table(Language(query.language)), query.format)
+            return Response(content, 200, saved, _MEDIA[query.format])
 
         async with one_upload:
             return await run_in_threadpool(answer)

@@ -22,6 +22,7 @@ _CELLS_AT_ONCE = 2**21
 class Contributions:
     """`changes` (players x classes) sum to the patient's risks less the typical patient's.
 
+    For time to event, those are the risks by the main horizon.
     A player is a list of column positions: one input, or the filled inputs of a wide view.
     """
 
@@ -44,7 +45,8 @@ def contributions(model: Model, row: Floats, *, each_input: bool = False) -> Con
         """For each row of `known`, the risks if only those players had the patient's values."""
         step = max(1, _CELLS_AT_ONCE // len(row))
         blocks = (known[i : i + step].take(owner, axis=1) for i in range(0, len(known), step))
-        return np.vstack([model.predict_encoded(np.where(b, row, np.nan)) for b in blocks])
+        predicted = np.vstack([model.predict_encoded(np.where(b, row, np.nan)) for b in blocks])
+        return model.target.class_risks(predicted)
 
     if exact := 2**n <= most_rows:
         known = (np.arange(2**n)[:, None] >> np.arange(n)) % 2 == 1

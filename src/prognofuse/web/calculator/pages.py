@@ -6,9 +6,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prognofuse.messages.catalogue import all_entries
+from prognofuse.tables.values.rules import POOLED
 from prognofuse.web.calculator.schema import Input, ModelDescription, Value
 
-_PAGE_WORDS = ("calculator.page.", "layout.", "metric.", "scheme.", "serve.too_large")
+_PAGE_WORDS = ("calculator.page.", "layout.", "metric.", "scheme.", "groups.name.")
 _TEMPLATES = Environment(
     loader=PackageLoader("prognofuse.web.calculator"), autoescape=True, undefined=StrictUndefined
 )
@@ -17,7 +18,7 @@ _TEMPLATES = Environment(
 def render_calculator() -> str:
     """The page, with the entries of the catalogue that its scripts word."""
     words = {key: entry for key, entry in all_entries() if key.startswith(_PAGE_WORDS)}
-    return _TEMPLATES.get_template("index.html").render(words=words)
+    return _TEMPLATES.get_template("index.html").render(words=words, pooled=POOLED)
 
 
 def render_reference(openapi: dict[str, Any], model: ModelDescription) -> str:

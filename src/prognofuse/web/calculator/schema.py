@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictBool, StrictStr
 
+from prognofuse.messages.language import LanguageCode
 from prognofuse.results.schema import Estimate, Scheme
 from prognofuse.tables.values.rules import Kind, Mark
 
@@ -30,6 +31,8 @@ class Message(Wording):
     """What it is about: each has a `source` table, a `column`, `rows` and a `setting`."""
     fixes: list[dict[str, Any]]
     """What would cure it: each has a `setting`, and a `value` unless that is yours to choose."""
+    found: list[str]
+    """The values of a column that the model does not know, if it is about such."""
 
 
 class Input(Documented):
@@ -42,7 +45,7 @@ class Input(Documented):
     """The header under which a table holds it."""
     kind: Kind
     choices: list[str]
-    """A category's levels."""
+    """A category's levels. ••• stands for all that were rare in training."""
     range: tuple[float, float] | None
     """A number's least and greatest value in training."""
     codes: list[str]
@@ -59,30 +62,88 @@ class Development(Documented):
     horizon: float | None
     n_patients: int
     rates: ByClass
-    """Each class's share of the patients. These are the cut-offs."""
+    """Each class's share of the patients; with follow-up, by `horizon`. These are the cut-offs."""
     validation: Scheme
     performance: dict[str, Estimate]
-    """Validated measures, such as auc and brier, with 95% intervals."""
+    """Validated measures, such as auc, brier and c_index, with 95% intervals."""
     n_recalibration: int | None
     """If set, `rates` and `performance` come from so many patients of another cohort."""
+
+
+class Curve(Documented):
+    """Cumulative incidence: the risk by each of some rising times."""
+
+    times: list[float]
+    risks: list[float]
+
+
+class Horizon(Documented):
+    """A time by which the model gives a validated risk."""
+
+    label: str
+    """Its key in answers, such as 24."""
+    time: float
+    within: Wording
+    """Such as: within 24 months."""
+    rate: float | None
+    """The event's cumulative incidence in the study."""
+    performance: dict[str, Estimate]
+
+
+class FollowUp(Documented):
+    """The times of a model of time to event."""
+
+    unit: str | None
+    """Days, months or years, if known."""
+    horizons: list[Horizon]
+    """The main one first."""
+    competing: Wording | None
+    """The competing event, if the model gives its risk too."""
+    group_cut_offs: list[float]
+    """The risks by the main horizon above which each higher group begins."""
+    cohort_curve: Curve | None
+    """The event in all the study's patients."""
+    ticks: list[float]
+    """Round times for a curve's axis."""
 
 
 class ModelDescription(Documented):
     """Everything that a form needs."""
 
+    id: str
+    """Send it in the header Prognofuse-Model, to be refused if another model is served by then."""
     method: Wording
     made_by: str
     """The version of Prognofuse that saved the model."""
+    predicts: Wording
+    """What the risk is of, and by when. With more than two classes, the outcome."""
     classes: list[str]
     event: str | None
     """Of two classes, the one that is the event."""
+    follow_up: FollowUp | None
+    """Null unless the model is of time to event."""
     development: Development | None
     """Null for a model that was saved outside a study, and so was not validated by one."""
+    cautions: list[Message]
+    """What the study found wanting, such as poor calibration. Show them beside every risk."""
     inputs: list[Input]
     max_upload_bytes: int
 
 
-class Patient(Documented):
+class Adjusted(Documented):
+    """Changes to the values, as in `prognofuse predict`. A refusal's fixes offer them."""
+
+    convert: list[str] = []
+    """Factors that give the model's unit, as in creatinine=88.4."""
+    recode: list[str] = []
+    """The model's value for one of yours, as in stage:3=III."""
+    missing: list[str] = []
+    """Values that mean "not known", as in age=999."""
+    keep: list[str] = []
+    """Inputs whose unit and coding you vouch for."""
+
+
+class Patient(Adjusted):
     """One patient."""
 
     model_config = ConfigDict(strict=True)
@@ -108,23 +169,35 @@ class Prediction(Documented):
     """One patient's risks, and what to know about them."""
 
     risks: ByClass
+    """For time to event: of the event by the main horizon, and of anything else."""
     event: str | None
     """Of two classes, the one that is the event."""
+    risks_by_horizon: dict[str, float]
+    """For time to event: the event's risk by each horizon, the main one first."""
+    curve: Curve | None
+    """For time to event: the event's risk throughout follow-up."""
+    competing_by_horizon: dict[str, float]
+    """Likewise for the competing event, if the model has one."""
+    competing_curve: Curve | None
+    risk_group: str | None
+    """Low, intermediate or high, if the study made groups."""
     typical_risks: ByClass
     """For a patient with the training median or commonest category in every input."""
     contributions: list[Contribution]
     """Shapley values, largest first. They sum to `risks` less `typical_risks`."""
     exact: bool
     """Whether the contributions are exact, or estimated from a fixed sample of orders."""
+    cautions: list[Message]
+    """Why this patient's risk may be less reliable, the gravest first."""
     empty: list[str]
     """Inputs without a value, for which the typical patient's was used."""
     unseen: dict[str, list[str]]
-    """Categories that training did not hold. They count as empty."""
+    """Categories that training did not hold. `cautions` say how they were read."""
     out_of_range: list[str]
     """Inputs outside the training range."""
 
 
-class Reading(Documented):
+class Reading(Adjusted):
     """How to read the tables, as in `prognofuse predict`."""
 
     id: str | None = None
@@ -138,6 +211,8 @@ class Reading(Documented):
 class TableQuery(Reading):
     format: Literal["json", "csv", "xlsx"] = "json"
     """With csv or xlsx, the answer is the file that `prognofuse predict` writes."""
+    language: LanguageCode = "en"
+    """Of that file's cautions."""
 
 
 class ValuesQuery(Reading):
@@ -153,9 +228,11 @@ class Tables(Documented):
     ids: list[str]
     """Everyone in the tables."""
     unseen: dict[str, list[str]]
-    """Categories, of any patient, that training did not hold. They count as empty."""
+    """Categories, of any patient, that training did not hold."""
     notes: list[Message]
     """What was assumed in reading the tables."""
+    cautions: list[Message]
+    """What calls for care in their values, summed up by input."""
 
 
 class TableRisks(Tables):
@@ -163,6 +240,12 @@ class TableRisks(Tables):
 
     risks: dict[str, list[float | None]]
     """By class. Null for a patient with no values, or with an impossible one."""
+    risks_by_horizon: dict[str, list[float | None]]
+    """For time to event: the event's risk by each horizon, the main one first."""
+    risk_groups: list[str | None] | None
+    """Null if the study made no groups."""
+    caution: dict[str, list[str]]
+    """By language (en, zh): why each patient has no risk, or why it may be less reliable."""
     n_empty: list[int]
     """Each patient's empty inputs."""
     n_out_of_range: list[int]
@@ -177,14 +260,16 @@ class TableValues(Tables):
     """One patient of the tables, ready for /api/predict."""
 
     values: dict[str, float | str | None]
+    written: dict[str, str]
+    """The table's own text where `values` holds a stand-in. Send it instead to keep the caution."""
 
 
 class Problem(Documented):
     """Why a request was refused: for its Host header (400), its token (401), the web site that
-    sent it (403), its size (413), or values or tables that cannot be read (422)."""
+    sent it (403), another model's id (409), its size (413), or its values or tables (422)."""
 
     detail: str
     """What is wrong, and what to do, in English."""
     inputs: list[str]
-    """The inputs whose values cannot be read."""
+    """The inputs whose values cannot be read, or are impossible."""
     messages: list[Message]

@@ -32,17 +32,21 @@ HEADERS = {
 _ASK_FOR_TOKEN = {"WWW-Authenticate": 'Basic realm="Prognofuse"'}  # not shown
 
 
-def as_json(said: Message) -> dict[str, Any]:
+def as_json(said: Message, say: type[Language] = Language) -> dict[str, Any]:
     """A message in every language, with its code, places and fixes."""
     places, fixes = [place._asdict() for place in said.places], [vars(fix) for fix in said.fixes]
-    wording: dict[str, str] = {code: Language(code).render(said) for code in LANGUAGES}
-    return {"code": said.code, **wording, "places": places, "fixes": fixes}
+    wording: dict[str, str] = {code: say(code).render(said) for code in LANGUAGES}
+    found = said.values.get("strange") or said.values.get("texts") or []
+    return {"code": said.code, **wording, "places": places, "fixes": fixes, "found": found}
 
 
-def refusal(status: int, *problems: Message, inputs: Sequence[str] = ()) -> Response:
+def refusal(
+    status: int, *problems: Message, inputs: Sequence[str] = (), say: type[Language] = Language
+) -> Response:
     """An answer in the form of `schema.Problem`."""
-    detail = "\n\n".join(map(str, problems))
-    content = {"detail": detail, "inputs": inputs, "messages": list(map(as_json, problems))}
+    messages = [as_json(each, say) for each in problems]
+    detail = "\n\n".join(each["en"] for each in messages)
+    content = {"detail": detail, "inputs": inputs, "messages": messages}
     # A request's JSON can hold half a surrogate pair, which UTF-8 cannot.
     body = json.dumps(content, ensure_ascii=False).encode(errors="replace")
     return Response(body, status, _ASK_FOR_TOKEN if status == 401 else None, "application/json")

@@ -2,51 +2,54 @@
 
 import { model } from "./api.js";
 import { byId, fill, make } from "./dom.js";
-import { brief, listing, pick, range, say } from "./words.js";
+import { aside, listing, pick, range, say, worded } from "./words.js";
 
-const DECIMALS = { auc: 3, calibration_slope: 2, calibration_intercept: 2, brier: 3 };
+const DECIMALS = { c_index: 3, auc: 3, calibration_slope: 2, calibration_intercept: 2, brier: 3 };
 const WITH_FOLDS = ["cross_validation", "user_folds"];
 
 function target() {
-  const { outcome, time, horizon = null } = model.development ?? {};
-  if (model.event === null) {
-    return say("target_classes", { outcome: outcome ?? say("outcome"), all: listing(model.classes) });
-  }
-  const event = `${outcome ?? say("outcome")} = ${model.event}`;
-  if (horizon === null) return say("target", { event });
-  return say("target_by", { event, time, horizon: brief(horizon) });
+  const predicts = pick(model.predicts);
+  if (model.event !== null) return say("target", { event: predicts });
+  return say("target_classes", { outcome: predicts, all: listing(model.classes) });
 }
 
-/** A caution if nothing shows that the model works. */
-export function doubt() {
-  const caution = (key) => make("p", { className: "caution" }, say(key));
-  if (!model.development) return caution("not_validated");
-  const low = model.development.performance.auc?.low ?? 0;
-  return low <= 0.5 ? caution("chance") : null;
-}
+/** The server's messages, as cautions. */
+export const cautions = (messages) => messages.map((each) => worded("p", each, { className: "caution" }));
 
-function measure(name, { estimate, low, high }) {
-  const fixed = (value) => value.toFixed(DECIMALS[name]).replace("-", "−");
+/** `horizon` is the one at which it was measured, if any. */
+function measure(name, { estimate, low, high } = {}, horizon = null) {
+  if (typeof estimate !== "number") return null;
+  const fixed = (value) => value.toFixed(DECIMALS[name]).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
   const known = low !== null && high !== null;
+  const title = say(`metric.${name}`);
   return make("div", {},
-    make("dt", {}, say(`metric.${name}`)),
+    make("dt", {}, horizon ? aside(title, pick(horizon.within)) : title),
     make("dd", {}, make("b", {}, fixed(estimate)),
       known && make("span", {}, say("interval", { limits: range(fixed(low), fixed(high)) })),
       make("small", {}, say(`meaning.${name}`))));
 }
 
-function performance({ performance: measures, validation, n_patients: n, n_recalibration }) {
+function tiles(measures) {
   // With more classes, their calibration intercepts cancel, and the mean says nothing.
-  const names = model.event === null ? ["auc", "brier"] : Object.keys(DECIMALS);
-  const known = names.filter((name) => typeof measures[name]?.estimate === "number");
+  const calibration = model.event === null ? [] : ["calibration_slope", "calibration_intercept"];
+  const [main, ...others] = model.follow_up?.horizons ?? [];
+  return [
+    measure("c_index", measures.c_index),
+    measure("auc", measures.auc, main),
+    ...others.map((horizon) => measure("auc", horizon.performance.auc, horizon)),
+    ...[...calibration, "brier"].map((name) => measure(name, measures[name], main)),
+  ];
+}
+
+function performance({ performance: measures, validation, n_patients: n, n_recalibration }) {
   const scheme = say(WITH_FOLDS.includes(validation) ? validation : `scheme.${validation}`);
   const how = n_recalibration
     ? say("recalibrated", { n, other: n_recalibration })
     : say("developed", { n, scheme });
   return [
     make("p", {}, how),
-    doubt(),
-    make("dl", { className: "measures" }, known.map((name) => measure(name, measures[name]))),
+    ...cautions(model.cautions),
+    make("dl", { className: "measures" }, tiles(measures)),
   ];
 }
 
@@ -54,6 +57,6 @@ export function drawAbout() {
   fill(byId("target"), target());
   const method = { method: pick(model.method), n: model.inputs.length, version: model.made_by };
   fill(byId("about"),
-    model.development ? performance(model.development) : doubt(),
+    model.development ? performance(model.development) : cautions(model.cautions),
     make("p", { className: "hint" }, say("method", method)));
 }

@@ -1,7 +1,6 @@
-// Talking to the server, and showing its refusals.
+// Talking to the server.
 
-import { button, byId, fill } from "./dom.js";
-import { saying, worded } from "./words.js";
+import { byId } from "./dom.js";
 
 /** The server's `messages`, or else an entry of the catalogue with its `values`. */
 export class Problem extends Error {
@@ -15,25 +14,43 @@ async function call(address, options) {
   const response = await fetch(address, options).catch(() => {
     throw new Problem("unreachable");
   });
+  // The server answers, so it is no longer true anywhere on the page that it does not.
+  for (const stale of document.querySelectorAll("[data-text=unreachable]")) stale.remove();
   if (response.ok) return response;
+  if (response.status === 409) askToReload();
+  if (response.status === 413) throw tooLarge();
   throw new Problem("failed", await response.json().catch(() => ({})));
 }
 
 export const model = await (await call("api/model")).json();
 export const inputs = new Map(model.inputs.map((input) => [input.key, input]));
 
-export async function predict(values, eachInput) {
-  const body = JSON.stringify({ values, each_input: eachInput });
+// The server refuses a request that names another model than its own.
+const post = (address, body, headers = {}) =>
+  call(address, { method: "POST", body, headers: { "Prognofuse-Model": model.id, ...headers } });
+
+function askToReload() {
+  document.querySelector("main").hidden = true;
+  byId("replaced").hidden = false;
+  byId("replaced").querySelector("button").onclick = () => location.reload();
+  byId("replaced").focus();
+}
+
+const tooLarge = () =>
+  new Problem("too_large", { values: { megabytes: model.max_upload_bytes / 1e6 } });
+
+/** `changes` are pairs of a setting, such as "convert", and one of its entries. */
+export async function predict(values, eachInput, changes) {
+  const request = { values, each_input: eachInput };
+  for (const [setting, entry] of changes) (request[setting] ??= []).push(entry);
   const headers = { "Content-Type": "application/json" };
-  return (await call("api/predict", { method: "POST", headers, body })).json();
+  return (await post("api/predict", JSON.stringify(request), headers)).json();
 }
 
 /** Copies in memory, so that a later download matches what was shown even if a file is edited. */
 export async function snapshot(files) {
   const chosen = [...files];
-  if (chosen.reduce((sum, file) => sum + file.size, 0) > model.max_upload_bytes) {
-    throw new Problem("serve.too_large", { values: { megabytes: model.max_upload_bytes / 1e6 } });
-  }
+  if (chosen.reduce((sum, file) => sum + file.size, 0) > model.max_upload_bytes) throw tooLarge();
   const copy = async (file) => new File([await file.arrayBuffer()], file.name);
   return Promise.all(chosen.map(copy));
 }
@@ -41,38 +58,13 @@ export async function snapshot(files) {
 export const readingForm = byId("reading").querySelector("form");
 readingForm.onsubmit = (event) => event.preventDefault();
 
-export async function sendTables(address, files, query = {}) {
+export async function sendTables(address, files, changes, query = {}) {
   for (const control of readingForm.elements) control.removeAttribute("aria-invalid");
   const body = new FormData();
   for (const file of files) body.append("files", file);
   const options = [...new FormData(readingForm)].filter(([, value]) => value);
-  const search = new URLSearchParams([...options, ...Object.entries(query)]);
-  return call(`${address}?${search}`, { method: "POST", body });
-}
-
-export function showProblem(place, { key = "failed", values, messages = [] }) {
-  fill(place, messages.length ? messages.flatMap(showMessage) : saying("span", key, values));
-}
-
-/**
- * A message's last line gives its fix as a command's flag. Where one of the page's controls is that
- * fix, a pointer to it takes the line's place. A message about the control's own value stays whole.
- */
-function showMessage({ en, zh, fixes, places }) {
-  const names = (items, control) => items.some(({ setting }) => setting === control.name);
-  const control = [...readingForm.elements].find((each) => names(fixes, each));
-  if (!control) return [worded("span", { en, zh })];
-  if (names(places, control)) return [worded("span", { en, zh }), pointTo(control)];
-  return [worded("span", { en: withoutLastLine(en), zh: withoutLastLine(zh) }), pointTo(control)];
-}
-
-const withoutLastLine = (text) => text.split("\n").slice(0, -1).join("\n");
-
-function pointTo(control) {
-  byId("reading").open = true;
-  control.setAttribute("aria-invalid", true);
-  const label = saying("span", `point_to.${control.name}`);
-  return button(label, () => control.focus(), { className: "link" });
+  const search = new URLSearchParams([...options, ...changes, ...Object.entries(query)]);
+  return post(`${address}?${search}`, body);
 }
 
 /** Gives a function that starts a job and returns a test of whether that is still the latest. */

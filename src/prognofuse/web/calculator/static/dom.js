@@ -15,6 +15,14 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
+/** A part of a drawing, with these attributes. */
+export function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
 export function fill(element, ...children) {
   element.replaceChildren(...present(children));
 }

@@ -30,9 +30,9 @@ async function start() {
   const { startTables } = await import("./tables.js");
   onLanguage(drawAbout);
   startTabs();
-  startTables(async (values, id) => {
+  startTables(async (values, patient) => {
     showTab(byId("one-tab"));
-    await explain(values, id);
+    await explain(values, patient);
     byId("result").focus();
   });
   for (const choice of document.querySelectorAll("[data-language]")) {

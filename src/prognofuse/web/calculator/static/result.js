@@ -1,9 +1,10 @@
 // One patient's risk, what raised and lowered it, and the cautions.
 
-import { doubt } from "./about.js";
-import { inputs, model } from "./api.js";
+import { cautions } from "./about.js";
+import { model } from "./api.js";
+import { overTime } from "./curve.js";
 import { bar, button, byId, fill, make } from "./dom.js";
-import { aside, brief, listing, onLanguage, percent, pick, say, signed } from "./words.js";
+import { brief, level, onLanguage, percent, pick, range, say, signed, worded } from "./words.js";
 
 const LISTED = 8;
 let shown = null;
@@ -24,14 +25,17 @@ onLanguage(draw);
 function draw() {
   if (!shown) {
     fill(byId("risk"), make("p", { className: "waiting" }, say("waiting")));
+    fill(byId("over-time"));
     fill(byId("reasons"));
     return;
   }
-  const { answer, patients, edited } = shown;
-  const who = patients.length === 1 && say(edited ? "patient_edited" : "patient_is", { id: patients[0] });
+  const { answer, id, edited } = shown;
+  const who = id !== undefined && say(edited ? "patient_edited" : "patient_is", { id });
   fill(byId("risk"), who && make("p", { className: "hint" }, who),
     model.event === null ? classRisks(answer.risks) : eventRisk(answer.risks[model.event]),
-    cautions(answer, patients));
+    answer.risk_group && riskGroup(answer.risk_group),
+    cautions([...answer.cautions, ...model.cautions]));
+  fill(byId("over-time"), model.follow_up && overTime(answer));
   drawReasons();
 }
 
@@ -42,9 +46,21 @@ function eventRisk(risk) {
   return make("div", { className: "headline" },
     make("div", {},
       make("p", { className: "figure" }, percent(risk)),
+      make("p", { className: "of" }, say("risk_is", { event: pick(model.predicts) })),
       make("p", {}, say(n === 0 ? "under_one" : n === 100 ? "nearly_all" : "in_hundred", { n })),
       rate !== undefined && make("p", { className: "hint" }, say("rate", { rate: percent(rate) }))),
     make("div", { className: "hundred", "aria-hidden": "true" }, Array.from({ length: 100 }, dot)));
+}
+
+function riskGroup(name) {
+  const [low, high = low] = model.follow_up.group_cut_offs.map(percent);
+  const limits = {
+    low: say("group_up_to", { high: low }),
+    intermediate: range(low, high),
+    high: say("group_over", { low: high }),
+  };
+  return make("p", { className: "group" }, say("layout.label", { text: say("group") }), " ",
+    make("b", { className: name }, say(`groups.name.${name}`)), " ", make("small", {}, limits[name]));
 }
 
 function classRisks(risks) {
@@ -54,35 +70,17 @@ function classRisks(risks) {
     return make("li", {}, make("span", {}, make("b", {}, name), rate),
       bar("share", 0, risks[name]), make("b", { className: "figure" }, percent(risks[name])));
   });
-  return make("ul", { className: "bars classes" }, rows);
-}
-
-const caution = (key, names, values = {}) =>
-  names.length > 0 &&
-  make("p", { className: "caution" },
-    make("b", {}, say(key, { n: names.length, ...values })), say("layout.space"), listing(names));
-
-function cautions(answer, patients) {
   return [
-    doubt(),
-    patients.length > 1 && caution("mixed_patients", patients),
-    caution("outside_inputs", answer.out_of_range),
-    caution("empty_inputs", answer.empty, { total: inputs.size }),
+    make("p", { className: "of" }, say("class_risks", { outcome: pick(model.predicts) })),
+    make("ul", { className: "bars classes" }, rows),
   ];
 }
 
 /** What calls for care in uploaded tables. */
-export function tableCautions({ notes, unseen, out_of_range: outside = {}, empty = {} }) {
-  const counted = (counts) =>
-    Object.entries(counts).map(([key, n]) => aside(key, say("patients", { n })));
-  const categories = Object.entries(unseen).map(([key, names]) => aside(key, listing(names, 5)));
-  return [
-    caution("unseen_inputs", categories),
-    caution("outside_inputs", counted(outside)),
-    caution("empty_inputs", counted(empty), { total: inputs.size }),
-    ...notes.map((note) => make("p", { className: "hint" }, pick(note))),
-  ];
-}
+export const tableCautions = (answer) => [
+  ...cautions(answer.cautions),
+  ...answer.notes.map((note) => worded("p", note, { className: "hint" })),
+];
 
 function drawReasons() {
   const { answer, values, split } = shown;
@@ -92,7 +90,7 @@ function drawReasons() {
   const rows = parts.slice(0, LISTED).map(({ input, view, n_inputs: n, size }) => {
     if (input === null) return { name: view, note: say("together", { n }), size };
     const value = values.get(input);
-    return { name: input, note: typeof value === "number" ? brief(value) : value, size };
+    return { name: input, note: typeof value === "number" ? brief(value) : level(value), size };
   });
   const rest = parts.slice(LISTED);
   const sum = (key) => rest.reduce((total, part) => total + part[key], 0);
@@ -106,8 +104,9 @@ function drawReasons() {
       bar(size > 0 ? "up" : "down", 0.5 + Math.min(0, size) / longest, Math.abs(size) / longest),
       make("b", {}, signed(size))));
   const typical = percent(answer.typical_risks[explained]);
+  const main = model.follow_up?.horizons[0];
   fill(byId("reasons"),
-    make("h3", {}, say("reasons")),
+    make("h3", {}, main ? say("reasons_within", { within: pick(main.within) }) : say("reasons")),
     model.event === null && classChoice(),
     make("p", { className: "hint" }, say("from_typical", { typical })),
     make("p", { className: "legend", "aria-hidden": "true" },

@@ -1,37 +1,33 @@
-// One view of the form: its fields, and filling them from a table.
+// One view of the form: its fields, and the values in them.
 
-import { readingForm, sendTables, showProblem, snapshot, turns } from "./api.js";
 import { button, fill, make } from "./dom.js";
-import { tableCautions } from "./result.js";
-import { brief, listing, onLanguage, range, say, saying } from "./words.js";
+import { Source } from "./source.js";
+import { brief, levelOption, listing, onLanguage, range, say, saying } from "./words.js";
 
 const WIDE = 40; // A view with more inputs starts folded, and shows so many at a time.
-const LISTED_PATIENTS = 2000;
 const PLAIN_NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?$/i;
+const WRONG = ["not_number", "impossible"];
 let serial = 0;
 
 export class View {
-  /** `changed` is called whenever a value does. `others()` gives the form's other views. */
-  constructor(name, inputs, changed, others) {
-    Object.assign(this, { name, inputs, changed, others, nextTurn: turns() });
-    this.typed = new Map(); // Also holds the values of fields that are not drawn.
+  /** The `form` is told whenever a value changes: see patient.js. */
+  constructor(name, inputs, form) {
+    Object.assign(this, { name, inputs, form, vouched: [] });
+    // What the user typed lies over what a table gave, so the table can be read again beneath it.
+    this.edits = new Map();
+    this.loaded = new Map();
     this.marks = new Map();
+    this.source = new Source(this, form);
     this.count = make("span", { className: "hint" });
-    this.source = make("div", { className: "source" });
-    this.problem = make("p", { className: "problem", role: "alert" });
     this.fields = make("div", { className: "fields" });
     this.search = make("input", { type: "search", oninput: () => this.draw() });
 
     const picker = make("input", { type: "file", multiple: true, hidden: true });
     picker.onchange = async () => {
-      await this.load(snapshot(picker.files));
+      if (picker.files.length) await this.source.choose(picker.files);
       picker.value = "";
     };
-    readingForm.addEventListener("change", () => this.files && this.load(this.files, this.row));
-    onLanguage(() => {
-      this.drawCautions?.();
-      this.mark(this.marks);
-    });
+    onLanguage(() => this.mark(this.marks));
 
     const find = make("label", { className: "field" }, saying("span", "find"), this.search);
     this.folded =
@@ -43,74 +39,63 @@ export class View {
       { className: "card view", role: "group", "aria-labelledby": id },
       make("header", {}, make("h2", { id }, name), this.count, picker,
         button(saying("span", "from_table"), () => picker.click(), { className: "small" })),
-      this.problem, this.source, this.folded || this.fields,
+      this.source.element, this.folded || this.fields,
     );
     this.draw();
+  }
+
+  text(key) {
+    return this.edits.get(key) ?? this.loaded.get(key) ?? "";
+  }
+
+  /** Pairs of key and text, of the inputs that have a value. */
+  filled() {
+    return this.inputs.map(({ key }) => [key, this.text(key)]).filter(([, text]) => text.trim());
+  }
+
+  /** Those of them that the user typed. */
+  typed() {
+    return this.filled().filter(([key]) => this.edits.has(key));
+  }
+
+  hasValues() {
+    return this.filled().length > 0;
+  }
+
+  editedNames() {
+    return listing([...this.edits.keys()]);
   }
 
   /** Entries for the API. Anything but a plain number goes as text, to be read like a cell. */
   values() {
     return this.inputs.map(({ key, kind }) => {
-      const text = this.typed.get(key) ?? "";
+      const text = this.text(key);
       const plain = kind === "number" && PLAIN_NUMBER.test(text.trim());
       return [key, plain ? Number(text) : text.trim() ? text : null];
     });
   }
 
-  /** Replace every value. `patient` is the id of the table row that they came from. */
-  set(values, patient) {
-    this.nextTurn();
-    const texts = this.inputs.map(({ key }) => [key, String(values.get(key) ?? "")]);
-    Object.assign(this, { typed: new Map(texts), patient, edited: false });
-    this.files = this.ids = this.drawCautions = null;
+  /** Replace what a table gave. `vouched` are the inputs that the user vouched for in it. */
+  load(values, vouched = []) {
+    Object.assign(this, { loaded: values, vouched });
     this.marks.clear();
-    fill(this.problem);
-    fill(this.source);
     this.draw();
-    this.changed();
+    this.form.changed();
   }
 
-  /** Take one row of the files; by default, that of the patient whom other views hold. */
-  async load(files, wanted) {
-    const row = wanted ?? 0;
-    const isLatest = this.nextTurn();
-    let answer;
-    try {
-      this.files = files = await files;
-      answer = await (await sendTables("api/values", files, { view: this.name, row })).json();
-    } catch (problem) {
-      this.row = this.ids = null;
-      if (isLatest()) showProblem(this.problem, problem);
-      return;
-    }
-    if (!isLatest()) return;
-    const held = this.others().find((view) => answer.ids.includes(view.patient))?.patient;
-    if (wanted == null && held) return this.load(files, answer.ids.indexOf(held));
-    const hadFocus = this.source.contains(document.activeElement);
-    this.set(new Map(Object.entries(answer.values)), answer.ids[row]);
-    const options = answer.ids.slice(0, LISTED_PATIENTS).map((id, i) => new Option(id, i));
-    if (row >= LISTED_PATIENTS) options.push(new Option(answer.ids[row], row));
-    const choice = make("select", {}, options);
-    choice.value = row;
-    choice.onchange = () => {
-      this.load(files, Number(choice.value));
-      for (const view of this.others()) view.follow(answer.ids[choice.value]);
-    };
-    const cautions = make("div");
-    Object.assign(this, { files, row, ids: answer.ids });
-    this.drawCautions = () => fill(cautions, tableCautions(answer));
-    const label = saying("span", "patient_in", { file: files.map((file) => file.name).join(", ") });
-    fill(this.source, make("label", { className: "field" }, label, choice), cautions);
-    this.drawCautions();
-    if (hadFocus) choice.focus();
+  /** Enter those of the values that are this view's, as if they were typed. */
+  type(values) {
+    for (const { key } of this.inputs) if (values.has(key)) this.edits.set(key, values.get(key));
+    this.draw();
   }
 
-  /** Move to this patient, if the view was filled from a table that holds them. */
-  follow(patient) {
-    if (this.ids?.includes(patient)) this.load(this.files, this.ids.indexOf(patient));
+  /** Drop what a table gave, and all that was typed or only these `edits`. */
+  clear(edits = this.edits) {
+    for (const [key, text] of [...edits]) if (this.edits.get(key) === text) this.edits.delete(key);
+    this.load(new Map());
   }
 
-  /** Mark inputs, from a map of key to "not_number" or "outside". */
+  /** Mark inputs, from a map of key to "outside" or one of `WRONG`. */
   mark(marks) {
     this.marks = new Map(marks);
     for (const [key, { update }] of this.drawn) update(this.marks.get(key));
@@ -139,28 +124,27 @@ export class View {
   }
 
   drawCount() {
-    const n = [...this.typed.values()].filter((text) => text.trim()).length;
+    const n = this.filled().length;
     fill(this.count, saying("span", "filled", { n, total: this.inputs.length }));
   }
 
   field(input) {
     const id = `input-${serial++}`;
-    const control = input.kind === "category" ? choices(input) : numberBox(input);
+    const control = input.kind === "category" ? choices(input, this.text(input.key)) : numberBox(input);
     const note = make("small", { id: `${id}-note` });
     const update = (mark) => {
-      control.setAttribute("aria-invalid", mark === "not_number");
+      control.setAttribute("aria-invalid", WRONG.includes(mark));
       fill(note, mark && saying("b", mark, {}, { className: mark }), trainingValues(input));
     };
     control.id = id;
-    control.value = this.typed.get(input.key) ?? "";
+    control.value = this.text(input.key);
     control.setAttribute("aria-describedby", note.id);
     control.oninput = () => {
-      this.typed.set(input.key, control.value);
-      this.edited = true;
+      this.edits.set(input.key, control.value);
       this.marks.delete(input.key);
       update();
       this.drawCount();
-      this.changed();
+      this.form.edited(input.key);
     };
     update(this.marks.get(input.key));
     this.drawn.set(input.key, { control, update });
@@ -170,8 +154,9 @@ export class View {
   }
 }
 
-function choices(input) {
-  const options = input.choices.map((choice) => new Option(choice, choice));
+/** A table's own category is listed too, if the model does not know it. */
+function choices(input, current) {
+  const options = [...new Set([...input.choices, current])].filter(Boolean).map(levelOption);
   return make("select", {}, saying("option", "unknown", {}, { value: "" }), options);
 }
 

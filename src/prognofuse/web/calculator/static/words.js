@@ -4,6 +4,7 @@ import { make } from "./dom.js";
 
 const LANGUAGES = ["en", "zh"];
 const catalogue = JSON.parse(document.body.dataset.words);
+const POOLED = document.body.dataset.pooled;
 const listeners = [];
 let language = "en";
 
@@ -31,8 +32,16 @@ export function saying(tag, key, values = {}, properties = {}) {
 }
 
 /** The same for a text that the server has worded. */
-export const worded = (tag, wording) =>
-  make(tag, { "data-wording": JSON.stringify(wording) }, pick(wording));
+export const worded = (tag, { en, zh }, properties = {}) =>
+  make(tag, { ...properties, "data-wording": JSON.stringify({ en, zh }) }, pick({ en, zh }));
+
+export const currentLanguage = () => language;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A category as it is shown. One mark stands for all that were rare in training. */
+export const level = (name) => (name === POOLED ? say("pooled") : name);
+export const levelOption = (name) =>
+  name === POOLED ? saying("option", "pooled", {}, { value: name }) : new Option(name, name);
 
 export function onLanguage(redraw) {
   listeners.push(redraw);
