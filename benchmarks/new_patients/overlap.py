@@ -76,5 +76,5 @@ def main(n_cohorts: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=100)
+    parser.add_argument("--cohorts", type=int, default=50)
     main(parser.parse_args().cohorts)

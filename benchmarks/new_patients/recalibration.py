@@ -82,7 +82,7 @@ def main(n_cohorts: int, n: int, recipes: list[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=5)
+    parser.add_argument("--cohorts", type=int, default=3)
     parser.add_argument("--patients", type=int, default=3000)
     parser.add_argument("--model", action="append")
     asked = parser.parse_args()

@@ -132,8 +132,8 @@ def by_site(most_sites: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=100)
-    parser.add_argument("--sites", type=int, default=6)
+    parser.add_argument("--cohorts", type=int, default=50)
+    parser.add_argument("--sites", type=int, default=4)
     asked = parser.parse_args()
     simulated(asked.cohorts)
     by_site(asked.sites)

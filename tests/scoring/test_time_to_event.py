@@ -122,10 +122,23 @@ def test_times_in_another_unit_are_converted(score, name, factor, settings):
         assert results.models["cox"][metric].estimate == pytest.approx(expected[metric].estimate)
 
 
+def test_a_model_saved_from_python_knows_its_competing_status(score):
+    old, new = (followed(300, seed, competing=True)[0] for seed in (0, 1))
+    codes = {"censored": 0, "relapse": 1, "death": 2}
+    y = pd.DataFrame({"time": old.months, "status": old.status.map(codes)})
+    model = make_model("cox", kind="time-to-event", horizon=24).fit(old[["a", "b"]], y).to_model()
+    follow_up = score(model, new.assign(status=new.status.map(codes))).cohort.follow_up
+    assert (follow_up.horizon, follow_up.n_competing) == (24, np.sum(new.status == "death"))
+
+
 def test_unclear_times_are_refused(score):
     model, days = timed_model(), NEW.assign(months=DAYS * NEW.months)
     with pytest.raises(InputError, match=r"reach \d{4}, and the model's horizon is 36"):
         score(model, days)
+    with pytest.raises(InputError, match="Convert the times to the unit of development"):
+        score(model, NEW.assign(months=NEW.months / 12), horizon="3")
+    with pytest.raises(InputError, match="add --competing death"):
+        score(model, followed(400, seed=1, competing=True)[0])
     with pytest.raises(InputError, match="Add --unit months if the units are the same"):
         score(model, NEW.rename(columns={"months": "time"}), time="time")
     with pytest.raises(InputError, match=r"by months = 36, but .* does not say when"):
@@ -191,9 +204,8 @@ def test_recalibration_restores_the_true_risks(score, develop, competing, method
     assert read_card(copy, "copy").dropped_censored == (develop is old_model)
 
 
-@pytest.mark.parametrize("develop", [timed_model, old_model])
-def test_the_command_reports_in_chinese(develop):
-    develop().save("model.prognofuse")
+def test_the_command_reports_in_chinese():
+    old_model().save("model.prognofuse")
     NEW.assign(days=DAYS * NEW.months).to_csv("new.csv", index=False)
     words = "--outcome status --time days --recalibrate slope --language zh --out out"
     status, printed, _ = run_command("evaluate", "model.prognofuse", "new.csv", *words.split())

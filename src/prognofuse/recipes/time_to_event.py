@@ -80,7 +80,8 @@ class TimeToEventRecipe(Recipe):
             raise InputError("recipe.follow_up.no_event")
         if target is None and COMPETING in y["status"] and CENSORED not in y["status"]:
             warnings.warn(str(message("recipe.follow_up.none_censored")), stacklevel=3)
-        self.target_ = target or Target.of_time_to_event(self._horizons(y))
+        competing = [str(COMPETING)] if COMPETING in y["status"] else []
+        self.target_ = target or Target.of_time_to_event(self._horizons(y), competing=competing)
         return super()._learn(X, y, groups)
 
     def _horizons(self, y: NDArray) -> list[float]:

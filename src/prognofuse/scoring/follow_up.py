@@ -22,7 +22,7 @@ from prognofuse.tables.values.text import normalise
 
 _RATIOS = [a / b for a in DAYS.values() for b in DAYS.values()]
 _SAME_PERIOD = 0.02  # 360 days, 365 days and 12 months are one horizon.
-_MOST_LONGER = 5  # Times the model's follow-up. The nearest units are 12-fold apart.
+_MOST_LONGER, _MOST_SHORTER = 5, 8  # Than the model's follow-up. Units are 12-fold apart or more.
 
 
 @dataclass(frozen=True)
@@ -122,12 +122,14 @@ class Timing:
 
     def _require_like_follow_up(self, time: Floats, last: float, spec: Settings) -> None:
         name, longest = str(spec.time), float(np.quantile(time, 0.95))
+        too_long, too_short = longest >= _MOST_LONGER * last, time.max() * _MOST_SHORTER < last
         stated = spec.start or (spec.unit and self.unit)
-        if stated or normalise(name) in map(normalise, spec.keep) or longest < _MOST_LONGER * last:
+        if stated or normalise(name) in map(normalise, spec.keep) or not (too_long or too_short):
             return
         fixes, cure = [Fix("keep", [name])], message("evaluate.cure.convert")
-        if self.unit in ("months", "years") and not evident_unit(name):
-            likely = "months" if self.unit == "years" and longest < 60 * last else "days"
+        if self.unit and not evident_unit(name):
+            days = DAYS[self.unit] * last / time.max()  # The unit that would make them alike.
+            likely = min(DAYS, key=lambda unit: abs(math.log(DAYS[unit] / days)))
             fixes.insert(0, Fix("unit", likely))
             cure = message("evaluate.cure.unit", fix=fixes[0])
         about: dict[str, Any] = {"column": name, "longest": longest, "horizon": self.horizons[0]}

@@ -56,6 +56,8 @@ def read_statuses(columns: OutcomeColumns, spec: CohortSpec, known: Target | Non
     if meanings is None:
         # Where a model's event had to be named, it must be named in other labels too.
         by_words = known is None or evident_event(list(known.classes)) == known.classes[1]
+        if known and set(known.classes) <= set(found) and EVENT not in named.values():
+            named = dict(zip(known.classes, (CENSORED, EVENT), strict=True)) | named
         meanings = _complete(lost | named, keys, header, column, by_words)
 
     def commonest_first(status: int) -> list[str]:
