@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ from prognofuse.report.figures.rows import beside
 from prognofuse.report.language import Language
 from prognofuse.results.schema import Estimate
 
-_PLOT, _ROW = 2.9, 0.18  # Inches.
+_PLOT, _ROW, _LEGEND_LINE = 2.9, 0.18, 0.16  # Inches.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def over_time(
         times = axis.times[: len(rate)]
         ax.fill_between(times, low, high, step="post", color=line.colour, alpha=0.13, linewidth=0)
         look = {"color": line.colour, "linestyle": DASHES[index], "drawstyle": "steps-post"}
-        legend[wrap(line.label, 48)] = ax.plot(times, rate, **look)[0]  # type: ignore[arg-type]
+        legend[wrap(line.label, 48)] = ax.plot(times, rate, **look)[0]
     marks = [axis.times[position] for position in axis.ticks]
     ax.set_xticks(marks, [f"{time:.6g}" for time in marks])
     ax.set(xlim=(-0.035 * axis.times[-1], 1.02 * axis.times[-1]), xlabel=wrap(axis.label, 64))
@@ -64,7 +65,11 @@ def over_time(
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10], min_n_ticks=3)
     ax.grid(axis="y")
     if len(lines) > 1:
-        ax.legend(legend.values(), legend, loc="best", title=note, alignment="left")
+        # Above the plot, where no curve can run through it.
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0}
+        ax.legend(legend.values(), legend, title=note, alignment="left", **place)
+        n_lines = bool(note) + sum(1 + label.count("\n") for label in legend)
+        figure.set_figheight(figure.get_figheight() + _LEGEND_LINE * n_lines)
     table.set(xlim=ax.get_xlim(), ylim=(len(counted) + 0.5, -0.5))
     _numbers_at_risk(say, table, axis, counted)
     return figure

@@ -107,7 +107,7 @@ def shapley_values(
         laplacian += links.T @ links
     # Adding a constant to the Laplacian picks, of the solutions, the one whose mean is 0.
     values = np.linalg.solve(laplacian + 1 / n_rows, gains.reshape(n_rows, -1))
-    return values.reshape(gains.shape)
+    return np.asarray(values, dtype=np.float64).reshape(gains.shape)
 
 
 def _shap(
