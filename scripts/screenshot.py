@@ -17,14 +17,14 @@ WIDTH, HEIGHT, SIDEBAR = 1200, 1240, 240
 
 
 def main(report: str) -> None:
-    """The page's opening, and beside it the four performance plots."""
+    """The page's opening, and beside it the performance plots."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         page.goto(Path(report).resolve().as_uri())
         opening = Image.open(BytesIO(page.screenshot()))
         page.evaluate("document.querySelector('#performance figure').scrollIntoView()")
-        page.evaluate("scrollBy(0, -36)")
+        page.evaluate("scrollBy(0, -16)")
         plots = Image.open(BytesIO(page.screenshot())).crop((SIDEBAR, 0, WIDTH, HEIGHT))
     picture = Image.new("RGB", (WIDTH + 1 + plots.width, HEIGHT), "#dbe1e7")
     picture.paste(opening)

@@ -128,13 +128,17 @@ def test_an_external_evaluation_flags_a_recoded_column(held_out, tmp_path):
     frames["临床"]["年龄"] = (frames["临床"]["年龄"] > 60) * 1
     for name, frame in frames.items():
         frame.to_csv(tmp_path / f"{name}.csv", index=False)
-    data = {"files": sorted(tmp_path.glob("*.csv")), "outcome": "复发"}
+    data = {"files": sorted(tmp_path.glob("*.csv")), "outcome": "复发", "keep": ["年龄"]}
     results = evaluate(
         tmp_path / "model.prognofuse", data, tmp_path / "out", recalibration="intercept"
     )
 
     english, chinese = compose(results, "en"), compose(results, "zh")
-    assert "from the development cohort: “年龄”" in reading.page(tmp_path / "out").text_content()
+    # The user vouched for the column. Stored results may flag one that nobody vouched for.
+    caution = "from the development cohort: “年龄”"
+    assert caution not in reading.page(tmp_path / "out").text_content()
+    unvouched = {"evaluation": results.evaluation.model_copy(update={"vouched": []})}
+    assert caution in reading.all_text(compose(results.model_copy(update=unvouched), "en"))
     assert reading.table(chinese, "shifts")["年龄"][0].startswith("编码不同")
     checklist = reading.table(english, "checklist")
     assert [checklist[item][1] for item in ("24", "12c")] == ["Supplied", "Not applicable"]

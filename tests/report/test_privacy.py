@@ -43,7 +43,7 @@ def test_an_evaluation_withholds_them_too(remarked, tmp_path):
     for name, frame in with_remarks(["李四的邻居"]).items():
         frame.to_csv(tmp_path / f"{name}.csv", index=False)
     data = {"files": sorted(tmp_path.glob("*.csv")), "outcome": "复发"}
-    results = evaluate(tmp_path / "model.prognofuse", data, tmp_path / "out")
+    results = evaluate(tmp_path / "model.prognofuse", data, tmp_path / "out", allow_overlap=True)
     assert "new_levels" in [shift.code for shift in results.evaluation.shifts]
     shown = reading.page(tmp_path / "out").text_content()
     assert "复查" in shown

@@ -13,7 +13,8 @@ from prognofuse.predictor.nodes import Linear
 from prognofuse.results.explanation.effects import explain, shapley_values
 from prognofuse.results.explanation.equation import logistic
 from prognofuse.results.explanation.importance import fold_importance
-from prognofuse.results.explanation.nomogram import Effect, nomogram
+from prognofuse.results.explanation.nomogram import nomogram
+from prognofuse.results.explanation.regression import Effect, LinearPredictor
 from prognofuse.tables import Column, ColumnRule
 from tests.results.studies import cohort_of, cross_validate, fit, patient_table
 
@@ -67,9 +68,8 @@ def test_equation_and_nomogram_reproduce_the_models_risks(n_classes, n_noise):
 @given(size=st.integers(-12, 12), centre=st.floats(-50, 50), slope=st.floats(0.01, 5))
 def test_a_nomogram_axis_has_a_few_round_ticks_at_any_scale(size, centre, slope):
     values = (centre + np.linspace(-1, 1, 51)) * 10.0**size
-    chart = nomogram(
-        [Effect("x", "v", (), np.array([-slope / 10.0**size]), values)], slope * centre
-    )
+    effect = Effect("x", "v", (), np.array([-slope / 10.0**size]), values, values.std())
+    chart = nomogram(LinearPredictor(slope * centre, [effect]))
     ticks = chart.axes[0].ticks
     assert 3 <= len(ticks) <= 11
     assert (ticks[0].points, ticks[-1].points) == pytest.approx((100, 0))

@@ -39,7 +39,8 @@ class Language(messages.Language):
 
     def about(self, recipe: str, part: str, english: str) -> str:
         """A recipe's title, summary or source. A method that has since changed keeps its own."""
-        wordings = (recipe_words(recipe, kind, part) for kind in (CLASSES, TIME_TO_EVENT))
+        forms = (CLASSES, TIME_TO_EVENT, "earlier")
+        wordings = (recipe_words(recipe, form, part) for form in forms)
         return next(
             (self.render(said) for said in wordings if said and str(said) == english), english
         )
