@@ -140,6 +140,9 @@ def test_another_unit_or_coding_is_refused_with_controls_that_cure_it(page, addr
     expect(page.locator(".applied")).to_have_count(2)
     expect(problem).to_be_empty()
     calculate(page, formula(40, "III", 2.5, 12))
+    page.get_by_role("button", name="Undo").last.click()
+    expect(problem).to_contain_text("another unit")
+    expect(page.get_by_label("age", exact=True)).to_have_value("")
 
     page.get_by_role("tab", name="Many patients").click()  # Nothing carries over to other files.
     table = table.assign(age=ages, 分期="I", **{"dose:volume": 20, "clinical:volume": 900})

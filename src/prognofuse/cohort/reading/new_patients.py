@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -188,7 +189,7 @@ def _offer_recoding(key: str, cells: Cells, rule: ColumnRule, problem: Message) 
     words = [clean(cells.distinct.texts[i]) for i in Reading(cells, rule.missing).words]
     if problem.code != "tables.strays":
         return problem
-    about = problem.values | {"column": key, "texts": words[:5]}
+    about: dict[str, Any] = problem.values | {"column": key, "texts": words[:5]}
     if not words:  # Then the cells name another unit.
         fixes, example = [Fix("convert")], Fix("convert", [f"{key}=10"])
         return message("adjust.unit_in_cells", fix=fixes, example=example.as_flags(), **about)

@@ -25,7 +25,7 @@ def study_cautions(model: Model, card: ModelCard | None) -> list[Message]:
     if card is None:
         return [message("calculator.study.not_validated")]
     cautions = [*_ranking(model, card), *_calibration(model, card)]
-    names = [*card.assessment.miscalibrated_in]
+    names: list[str] = [*card.assessment.miscalibrated_in]
     names += [_WARNINGS[code] for code in card.warnings if code in _WARNINGS]
     if (card.performance.get("auc", Estimate()).estimate or 0) >= verdict.SUSPICIOUS_AUC:
         names.append("too_good")

@@ -65,7 +65,7 @@ def target_phrase(model: Model, card: ModelCard | None) -> Message:
         outcome = card.outcome if card else message("calculator.target.outcome")
         return message("layout.text", text=outcome)
     event = event_phrase(model, card)
-    horizon = model.target.horizons[0] if model.target.horizons else card and card.horizon
+    horizon = next(iter(model.target.horizons), card.horizon if card else None)
     if horizon is None:
         return event
     key = "calculator.target.within"

@@ -31,6 +31,8 @@ export function button(label, onclick, properties = {}) {
   return make("button", { type: "button", onclick, ...properties }, label);
 }
 
+export const field = (label, control) => make("label", { className: "field" }, label, control);
+
 /** A bar across part of its track; both numbers are shares of the track's width. */
 export function bar(kind, start, width) {
   const filled = make("i", { className: kind });

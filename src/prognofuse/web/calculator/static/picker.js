@@ -1,6 +1,6 @@
 // Choosing one of a table's patients.
 
-import { fill, make } from "./dom.js";
+import { field, fill, make } from "./dom.js";
 import { saying } from "./words.js";
 
 const LISTED = 2000; // A browser's list grows slow with more.
@@ -19,7 +19,6 @@ export class Picker {
       if (best !== this.row) chosen(best);
     };
     this.count = make("p", { className: "hint", role: "status" });
-    const field = (label, control) => make("label", { className: "field" }, label, control);
     this.element = make("div", { className: "picker" },
       field(saying("span", "patient_in", { file: upload.name }), this.list),
       upload.ids.length > SEARCHED && field(saying("span", "find_patient"), this.search),

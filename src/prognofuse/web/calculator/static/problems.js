@@ -2,7 +2,7 @@
 
 import { Adjustments } from "./adjustments.js";
 import { inputs, readingForm } from "./api.js";
-import { button, byId, fill, make } from "./dom.js";
+import { button, byId, field, fill, make } from "./dom.js";
 import { levelOption, listing, saying, worded } from "./words.js";
 
 const CONTROLS = { convert, recode, missing, keep };
@@ -37,7 +37,6 @@ function cures({ fixes, places, found }, adjustments) {
   return controls.length > 0 && make("div", { className: "cures" }, controls.flat());
 }
 
-const field = (label, control) => make("label", { className: "field" }, label, control);
 const action = (label, onclick) => button(label, onclick, { className: "small" });
 
 /** Fields, and a button that Enter in any of them presses. They may stand within another form. */

@@ -30,9 +30,15 @@ export class Source {
   }
 
   choose(files) {
-    const upload = new Upload(files, () => (upload === this.upload ? this.readAgain() : this.open(upload)));
+    const upload = new Upload(files, () => this.adjusted(upload));
     this.replaced = new Map(this.view.edits); // What is typed from now on outlasts the reading.
     return this.open(upload);
+  }
+
+  /** Values that were read before a conversion was made or undone do not stay. */
+  adjusted(upload) {
+    if (upload !== this.upload) return this.open(upload);
+    return this.row >= 0 ? this.take(this.row) : this.readAgain();
   }
 
   /** Until new files can be read, the view keeps what it had. */
