@@ -165,9 +165,9 @@ def _marked(
     """Each cell's doubt. Only the numbers outside the range need a closer look."""
     low, high = np.array([(each.low, each.high) for each in known]).T
     outside = np.asfortranarray((values < low) | (values > high))
-    cells, any_outside = np.isnan(values).astype(np.int8), outside.any(axis=0)
+    cells, n_outside = np.isnan(values).astype(np.int8), np.count_nonzero(outside, axis=0)
     for j, each in enumerate(known):
-        if any_outside[j]:
+        if n_outside[j]:
             rows = np.flatnonzero(outside[:, j])
             own = values[rows, j]
             reasons = [_impossible(each, own, each.key in kept), is_far(each, own)]
