@@ -3,6 +3,9 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from prognofuse.report.contents import compose
+from prognofuse.report.writers.page import to_html
+
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
@@ -21,7 +24,7 @@ NAMES_OUT_OF_SIGHT = """[...document.querySelectorAll(".table .scroll")].flatMap
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="no Chromium on the PATH")
-def test_the_page_opens_offline_without_errors_and_fits_a_phone(written):
+def test_the_page_opens_offline_without_errors_and_fits_a_phone(stored, written):
     address, requests, problems = (written / "report.html").as_uri(), [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(offline=True)
@@ -54,6 +57,12 @@ def test_the_page_opens_offline_without_errors_and_fits_a_phone(written):
         figure = page.locator("figure.full").first
         figure.get_by_role("checkbox").check()
         assert figure.locator("img").bounding_box()["width"] < 390
+
+        # English has the longest words and bands.
+        english = compose(stored, "en")
+        english.sections[:] = english.sections[-1:]
+        page.set_content(to_html(english, []))
+        assert checklist.evaluate("box => box.scrollWidth - box.clientWidth") == 0
 
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [address]
