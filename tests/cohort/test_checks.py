@@ -172,10 +172,29 @@ def test_a_column_coded_differently_between_sites(north, south, flagged):
     assert ("site_coding" in findings(frame, site="site")) == flagged
 
 
-def test_an_undeclared_missing_code():
-    frame = CLEAN.assign(weight=np.where(np.arange(N) < 5, 999, 70 + NOISE))
-    assert findings(frame)["possible_missing_code"].details["value"] == 999
-    assert "possible_missing_code" not in findings(frame, missing=["999"])
+def coded(code, values):
+    return CLEAN.assign(lab=np.where(np.arange(N) < 5, code, values))
+
+
+@pytest.mark.parametrize(
+    ("code", "values"), [(999, 70 + NOISE), (-1, np.exp(NOISE)), (-99, 70 + NOISE)]
+)
+def test_a_code_that_no_measurement_could_reach_is_empty(code, values):
+    cohort = load(coded(code, values))
+    assert cohort.frame.lab.to_numpy() == pytest.approx(coded(np.nan, values).lab, nan_ok=True)
+    assert cohort.columns["lab"].rule.missing == (str(code),)
+    assert "missing_code" in findings(coded(code, values))
+    assert "missing_code" not in findings(coded(code, values), keep=["lab"])
+
+
+@pytest.mark.parametrize(("code", "values"), [(999, np.exp(1 + 1.3 * NOISE)), (9, NOISE > 0)])
+def test_a_code_that_may_be_a_real_value_is_asked_about(code, values):
+    asked = findings(coded(code, values))["missing_code_unclear"]
+    assert (asked.severity, asked.details["value"]) == ("stop", code)
+    for fix in asked.message.fixes:
+        assert "missing_code_unclear" not in findings(
+            coded(code, values), **{fix.setting: fix.value}
+        )
 
 
 def test_categories_count_as_several_parameters():
@@ -183,7 +202,7 @@ def test_categories_count_as_several_parameters():
 
 
 SHARED_COHORTS = {
-    "dlbcl": {"possible_missing_code"},
+    "dlbcl": {"missing_code"},
     "fracture": set(),
     "head_neck": set(),
     "heart_attack": {"informative_missing"},

@@ -14,11 +14,11 @@ from prognofuse.messages import Fix
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
+from prognofuse.tables.values.stray_codes import may_hold_codes, stray_codes
 
 LEAST_GAP = 0.10  # Between the shares of empty cells with and without an outcome: AUC 0.55.
 FALSE_ALARM_CHANCE = 0.01
-_HIGH_CODES = (99, 888, 999, 8888, 9999, 99999)
-_LOW_CODES = (-1, -9, -99, -999, -9999)
+_MOST_FIXES = 5
 
 
 def informative_missing(cohort: Cohort, X: Floats) -> list[Finding]:
@@ -60,24 +60,19 @@ def _gaps_over_time(outcome: TimeToEvent, empty: Flags) -> tuple[Floats, Floats]
 
 
 def possible_missing_codes(cohort: Cohort, X: Floats) -> list[Finding]:
-    """Values such as 999 or -1 that several patients share, well apart from all other values."""
-    lowest, highest = np.fmin.reduce(X), np.fmax.reduce(X)
-    keys = list(cohort.columns)
-    suspects = defaultdict(list)
-    for j in np.flatnonzero(np.isin(lowest, _LOW_CODES) | np.isin(highest, _HIGH_CODES)):
-        if cohort.columns[keys[j]].rule.kind != "number" or keys[j] in cohort.kept:
-            continue
-        values = X[~np.isnan(X[:, j]), j]
-        for code in {lowest[j], highest[j]} & {*_LOW_CODES, *_HIGH_CODES}:
-            rest = values[values != code]
-            if len(values) - len(rest) < 3 or len(np.unique(rest)) < (3 if code == -1 else 2):
-                continue
-            if rest.min() >= 0 > code or code > 2 * rest.max() > 0:
-                suspects[int(code)].append(keys[j])
-    return [
-        finding("possible_missing_code", Fix("missing", [str(c)]), value=c, columns=suspects[c])
-        for c in sorted(suspects)
-    ]
+    """Values such as 999 that may stand for "not known". Reading has emptied the evident ones."""
+    keys, suspects = list(cohort.columns), defaultdict(list)
+    for j in np.flatnonzero(may_hold_codes(X)):
+        if cohort.columns[keys[j]].rule.kind == "number" and keys[j] not in cohort.kept:
+            for code, evidence in stray_codes(X[:, j]):
+                suspects[code, evidence == "faint"].append(keys[j])
+    found = []
+    for (code, faint), columns in sorted(suspects.items()):
+        empty = Fix("missing", [f"{key}={code}" for key in columns[:_MOST_FIXES]])
+        fixes = [empty, Fix("keep", columns[:_MOST_FIXES])]
+        name = "possible_missing_code" if faint else "missing_code_unclear"
+        found.append(finding(name, fixes, value=code, columns=columns))
+    return found
 
 
 def few_values(cohort: Cohort, X: Floats) -> list[Finding]:

@@ -20,6 +20,7 @@ from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import Typed, infer_column
 from prognofuse.tables.values.rules import Kind
+from prognofuse.tables.values.stray_codes import stray_codes
 from prognofuse.tables.values.text import clean
 
 
@@ -164,11 +165,25 @@ def type_column(
     typed = infer_column(cells, kind, missing)
     if vouched and typed.unusable == "free_text":
         typed = infer_column(cells, "category", missing)
+    if typed.rule.kind == "number" and not kept:
+        typed = _without_evident_codes(typed)
     if kind == "category":
         typed = typed._replace(rule=typed.rule.model_copy(update={"declared": True}))
     if reason := screen_values(typed):
         return reason
     return typed if vouched else screen_numbers(cells.name, typed, n_rows) or typed
+
+
+def _without_evident_codes(typed: Typed) -> Typed:
+    """The rule keeps each code, so that it is empty for new patients too."""
+    while codes := [code for code, evidence in stray_codes(typed.values) if evidence == "evident"]:
+        missing = (*typed.rule.missing, *map(str, codes))
+        typed = typed._replace(
+            rule=typed.rule.model_copy(update={"missing": missing}),
+            values=np.where(np.isin(typed.values, codes), np.nan, typed.values),
+            remarks=tuple(dict.fromkeys([*typed.remarks, "missing_code"])),
+        )
+    return typed
 
 
 def _keys(found: list[tuple[TableColumn, Column, Typed]]) -> list[str]:
