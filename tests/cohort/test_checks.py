@@ -227,7 +227,8 @@ def test_real_cohorts_read_as_pandas_reads_them_and_are_not_stopped(shared, name
     assert {column.code for column in cohort.left_out} <= {"excluded", "constant"}
     for view, keys in cohort.views.items():
         table = pd.read_csv(files[0].with_name(f"{view}.csv"), index_col=0).loc[cohort.ids, keys]
-        numbers = table.select_dtypes("number")
+        # The source of dlbcl writes -1 for an unknown ratio.
+        numbers = table.select_dtypes("number").replace({"LDH Ratio": {-1: np.nan}})
         np.testing.assert_allclose(cohort.frame[numbers.columns], numbers, rtol=1e-9)
     if name == "hypothyroidism":
         assert found["site_coding"].details["columns"] == ["Induction", "Concurrent"]
