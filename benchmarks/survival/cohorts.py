@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.support import CACHE, SHARED
-from benchmarks.survival.simulated import DESIGNS, simulate
+from benchmarks.survival.simulated import DESIGNS, draw
 
 FOLDER, PACKAGED_FOLDER = SHARED / "survival", CACHE / "survival" / "cohorts"
 PACKAGED = ("actg320", "colon", "gbsg2", "gse7390", "ncctg_lung", "nwtco", "rotterdam", "whas500")
@@ -46,7 +46,7 @@ def public_names() -> list[str]:
 def load(name: str, seed: int = 0) -> Cohort:
     """A public, packaged or simulated cohort. Each seed simulates new patients."""
     if name in DESIGNS:
-        return from_tables(simulate(name, seed))
+        return from_tables(draw(DESIGNS[name], seed))
     paths = sorted(((PACKAGED_FOLDER if name in PACKAGED else FOLDER) / name).glob("*.csv"))
     return from_tables({path.stem: pd.read_csv(path, index_col="patient_id") for path in paths})
 

@@ -50,10 +50,9 @@ DESIGNS = {
 }
 
 
-def simulate(name: str, seed: int = 0, n: int | None = None) -> dict[str, pd.DataFrame]:
+def draw(design: Design, seed: int) -> dict[str, pd.DataFrame]:
     """A table for each view, and the outcome. Genes fall into ten correlated families."""
-    design, rng = DESIGNS[name], np.random.default_rng(seed)
-    n = n or design.n
+    n, rng = design.n, np.random.default_rng(seed)
     clinical = 0.9 * rng.normal(size=(n, 12)) + 0.4 * rng.normal(size=(n, 1))
     clinical[:, 1::4] = clinical[:, 1::4] > 0
     families = rng.normal(size=(n, 10))[:, np.arange(design.n_genes) % 10]
