@@ -1,6 +1,6 @@
 """A Bayesian Cox regression and a survival forest, weighted by their held-out hazard ratios."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,18 +27,21 @@ from prognofuse.learn.survival.baseline import fit_incidence, n_causes
 from prognofuse.learn.survival.follow_up import as_follow_up
 from prognofuse.learn.survival.periods import LEAST_EVENTS, Periods, choose_cuts
 from prognofuse.measure.survival import EVENT
-from prognofuse.predictor.nodes import Concat, Linear, Node, chain
+from prognofuse.predictor.nodes import Concat, Linear, Node, WeightedSum, chain
 
 # Of the regression's and the forest's steady parts, then of how each changes between periods.
-PRIOR_WEIGHTS = np.array([0.65, 0.4, 0.7, 0.5])
+PRIOR_WEIGHTS = np.array([0.7, 0.35, 0.7, 0.5])
 _PRIOR_AXES = np.array(
     [
         [0.15, -0.15, 0, 0],  # Weight passes from one member to the other.
-        [0.08, 0.05, 0, 0],  # Both grow or shrink together.
+        [0.09, 0.045, 0, 0],  # Both grow or shrink together.
         [0, 0, 0.3, 0],
         [0, 0, 0, 0.3],
     ]
 )
+# Each half of the trees, and the events that a leaf must expect. Best cuts find thresholds, but
+# chase stray events at a column's ends. Random cuts follow smooth effects.
+_HALVES = {"random-forest": 3.0, "extra-trees": 1.0}
 _MOST_LEAVES = 1000  # Of a tree, which bounds the model file.
 
 
@@ -119,17 +122,23 @@ class HazardBlend(BaseEstimator):
         """For each cause, the log hazard ratio in each period."""
         reduce, members = forest_inputs(data), []
         reduced = reduce(data.values)
+        template = SurvivalForest(
+            max(10, int(150 * budget(self.effort, len(y)))),
+            min_samples_leaf=max(5, int(0.4 * np.sqrt(len(y))), len(y) // _MOST_LEAVES),
+            max_features=columns_tried(0.3, reduced.shape[1]),
+            oob_risks=True,
+            random_state=np.random.RandomState(seed),
+            cuts=self.cuts_,
+        )
         for cause in range(n_causes(y)):
-            forest = SurvivalForest(
-                max(10, int(300 * budget(self.effort, len(y)))),
-                min_samples_leaf=max(5, int(0.4 * np.sqrt(len(y))), len(y) // _MOST_LEAVES),
-                max_features=columns_tried(0.3, reduced.shape[1]),
-                oob_risks=True,
-                random_state=seed,
-                status=cause + 1,
-                cuts=self.cuts_,
-            ).fit(reduced, y, groups=units)
-            members.append(Member(chain(reduce, forest.to_node()), forest.oob_log_ratios_))
+            halves = [
+                replace(template, status=cause + 1, mode=mode, min_events_leaf=least)
+                for mode, least in _HALVES.items()
+            ]
+            nodes = [half.fit(reduced, y, groups=units).to_node() for half in halves]
+            mean = WeightedSum.model_validate({"parts": nodes, "weights": [0.5, 0.5]})
+            held_out = np.mean([half.oob_log_ratios_ for half in halves], axis=0)
+            members.append(Member(chain(reduce, mean), held_out))
         return members
 
 
