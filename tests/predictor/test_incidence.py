@@ -126,7 +126,13 @@ def test_times_past_follow_up_hold_the_curve_flat_with_a_warning():
     assert (risks[:, 0] == risks[:, 1]).all()
 
 
-@pytest.mark.parametrize("times", [[-1], [np.nan], [1, np.inf], ["12"], None, [[1, 2]]])
+@pytest.mark.parametrize("times", [[-1], [np.nan], [1, np.inf], ["12"], None, [[1, 2]], [1, [2]]])
 def test_impossible_times_are_refused(times):
     with pytest.raises(InputError, match="Times must be finite numbers, none below 0"):
         model_of().predict_risk(PATIENTS, times)
+
+
+@pytest.mark.parametrize("cause", [0, 3, "death", np.array([1, 2])])
+def test_an_unknown_cause_is_refused(cause):
+    with pytest.raises(InputError, match="cause"):
+        model_of().predict_risk(PATIENTS, [2], cause)

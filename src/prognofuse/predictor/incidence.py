@@ -74,11 +74,14 @@ class Incidence(Node):
 
     def check_request(self, times: ArrayLike, status: int) -> tuple[Floats, int]:
         """A user's times and status (1 or 2), as the `at` and `cause` of `risks`."""
-        if status not in (1, 2):
+        if not np.isscalar(status) or status not in (1, 2):
             raise InputError("recipe.curves.bad_cause", given=repr(status))
         if status > self.n_causes:
             raise InputError("recipe.curves.no_competing")
-        at = np.atleast_1d(times)
+        try:
+            at = np.atleast_1d(times)
+        except ValueError:  # Lists of unequal lengths.
+            raise InputError("recipe.curves.bad_times") from None
         if at.ndim > 1 or at.dtype.kind not in "iuf" or not (np.isfinite(at) & (at >= 0)).all():
             raise InputError("recipe.curves.bad_times")
         if (at > self.last_time).any():
