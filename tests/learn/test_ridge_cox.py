@@ -91,6 +91,27 @@ def test_thinned_steps_keep_the_curve_from_the_first_event_on():
     assert node.risks(np.zeros((1, 1)), times)[0] == pytest.approx(expected, abs=0.003)
 
 
+@pytest.mark.parametrize(
+    ("visits_a_year", "log_ratios"),
+    [(1, np.log(np.repeat([1, 10], [4950, 50]))), (6, np.random.default_rng(1).normal(0, 2, 5000))],
+)
+def test_two_competing_events_change_no_risk_when_times_are_coarse(visits_a_year, log_ratios):
+    ended = np.random.default_rng(0).exponential(np.exp(-log_ratios) / 0.03)
+    seen = np.ceil(ended * visits_a_year) / visits_a_year
+    alone = as_follow_up({"time": np.minimum(seen, 8), "status": seen <= 8})
+    rivalled = alone.copy()
+    rivalled["status"][np.flatnonzero(seen > 8)[:2]] = 2
+    new, years = np.quantile(log_ratios, [0.5, 0.9, 0.995]), np.array([1, 3, 5])
+
+    def risks(y, n_causes):
+        own = np.eye(n_causes)[0]
+        return fit_incidence(np.outer(log_ratios, own), y).risks(np.outer(new, own), years)
+
+    assert risks(rivalled, 2) == pytest.approx(risks(alone, 1), abs=0.01)
+    true = 1 - np.exp(-0.03 * np.outer(np.exp(new), years))
+    assert risks(rivalled, 2) == pytest.approx(true, abs=0.03)
+
+
 def at_horizon(X, y, groups=None):
     return AtHorizon.of(Training(X, y, groups, Layout.of_numbers(X.shape[1]), 0), horizon=2)
 

@@ -11,7 +11,8 @@ from prognofuse.measure.survival.cox import RiskSets
 from prognofuse.predictor.incidence import LARGEST_LOG_RATIO, Incidence
 
 _MOST_STEPS = 512
-_LARGEST_STEP = 0.1
+_LARGEST_STEP, _PARTS_OF_A_STEP = 0.1, 16
+_COARSE_SHARE = 0.1  # Times are coarse if more of the events than this are tied at one.
 _SCORE_QUANTILES = (np.arange(10) + 0.5) / 10
 
 
@@ -41,13 +42,17 @@ def fit_incidence(log_ratios: Floats, y: NDArray, cuts: ArrayLike = ()) -> Incid
     bounded = np.clip(log_ratios, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
     by_cause = bounded.T.reshape(-1, len(cuts) + 1, len(y))
     times = _step_times(y, len(by_cause), cuts)
-    hazards = np.zeros((len(times), len(by_cause)))
+    hazards, sizes = np.zeros((len(times), len(by_cause))), np.zeros(len(times))
     for cause, by_period in enumerate(by_cause):
         for sets, ratios in zip(period_risk_sets(y, cause + 1, cuts), by_period, strict=True):
             when, steps = sets.baseline(ratios)
-            hazards[:, cause] += np.bincount(np.searchsorted(times, when), steps, len(times))
+            positions = np.searchsorted(times, when)
+            hazards[:, cause] += np.bincount(positions, steps, len(times))
+            sizes += np.bincount(positions, steps * _ratios_at_events(sets, ratios), len(times))
     if len(by_cause) > 1:
-        times, hazards = _small_steps(times, hazards, np.exp(np.median(by_cause, axis=(1, 2))))
+        # Efron's hazards suit the exponential formula, which a product limit nears in small steps.
+        parts = np.where((sizes > _LARGEST_STEP) | _are_coarse(y), _PARTS_OF_A_STEP, 1)
+        times, hazards = np.repeat(times, parts), np.repeat(hazards / parts[:, None], parts, axis=0)
     return Incidence(
         times=times,
         hazards=hazards,
@@ -70,11 +75,13 @@ def _step_times(y: NDArray, causes: int, cuts: Floats) -> Floats:
     return np.union1d(np.quantile(ended, shares, method="inverted_cdf"), [first_event, *cuts])
 
 
-def _small_steps(times: Floats, hazards: Floats, typical: Floats) -> tuple[Floats, Floats]:
-    """Take a large step as several, as when times are whole years.
+def _ratios_at_events(sets: RiskSets, log_ratios: Floats) -> Floats:
+    """At each event time, in rising order, the expected hazard ratio of whoever has the event."""
+    ratios = np.exp(log_ratios[sets.rows])
+    return (sets.sums(ratios**2) / sets.sums(ratios))[sets.tie_starts][::-1]
 
-    Efron's hazards suit the exponential formula, which a product limit nears only in small steps.
-    """
-    sizes = hazards @ typical
-    parts = np.where(sizes > _LARGEST_STEP, 10, 1)
-    return np.repeat(times, parts), np.repeat(hazards / parts[:, None], parts, axis=0)
+
+def _are_coarse(y: NDArray) -> bool:
+    """Whether times are like whole years, so that any step is large for the few at high risk."""
+    _, tied = np.unique(y["time"][y["status"] > 0], return_counts=True)
+    return bool(tied.max() > max(1, _COARSE_SHARE * tied.sum()))
