@@ -99,6 +99,9 @@ def _on_cores(
     jobs = min(jobs, len(tasks))
     waiting = dict(enumerate(tasks))
     started: set[int] = set()
+    # loky replaces a worker that has grown by 300 MB since its first task, as one does that loads
+    # another recipe's libraries. No task is lost, so its warning of a leak would only alarm.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, ".*loky")
 
     def run(indices: list[int]) -> Finished:
         def calls() -> Iterator[Any]:

@@ -125,7 +125,7 @@ def test_a_fold_never_sees_its_own_outcomes_and_jobs_change_nothing(name, tmp_pa
     pd.testing.assert_series_equal(risks(y, jobs=2), plain, check_exact=True)
 
 
-def test_a_fold_never_sees_its_own_follow_up_and_jobs_change_nothing():
+def test_a_fold_never_sees_its_own_follow_up_and_jobs_change_nothing(recwarn):
     frame, y, _ = simulate_patients(120)
     table = frame.assign(patient_id=[f"P{i}" for i in range(120)], fold=np.arange(120) % 2)
 
@@ -150,6 +150,7 @@ def test_a_fold_never_sees_its_own_follow_up_and_jobs_change_nothing():
     assert set(plain) == set(RECIPES)
     pd.testing.assert_frame_equal(flipped.loc[0], plain.loc[0], check_exact=True)
     assert ((flipped.loc[1] - plain.loc[1]).abs().max() > 0.01).all()  # It did train on them.
+    assert not [each for each in recwarn if "worker stopped" in str(each.message)]
 
 
 @every_classifier
