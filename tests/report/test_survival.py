@@ -89,6 +89,26 @@ def test_the_printed_equation_and_baseline_give_the_models_risks(cox):
         assert risks == pytest.approx(cox.model.predict_risk(frame, [horizon])[:, 0], abs=1e-3)
 
 
+def test_a_wide_models_table_gives_its_risks_for_wild_values_too():
+    genes = pd.DataFrame(np.random.default_rng(0).lognormal(size=(150, 50))).add_prefix("gene_")
+    frame = patients(n=150).join(genes)
+    wide = study(frame, models=["cox"], unit="months")
+    document, new = compose(wide.results, "en"), frame[:3].assign(年龄=[60, 600, -600], gene_0=1e4)
+
+    rows = reading.table(document, "cox-coefficients")
+    stage = next(cells for name, cells in rows.items() if name.startswith("分期"))
+    z = number(rows["Intercept"][0]) + number(stage[0]) * (new["分期"] == "II")
+    for name in ("年龄", "标志物", *genes):
+        coefficient, *_, least, most = rows[name]
+        z += number(coefficient) * new[name].clip(number(least), number(most))
+        assert number(least) < frame[name].min() < frame[name].max() < number(most)
+    hazard = number(reading.table(document, "cox-baseline")["Within 24 months"][0])
+
+    risks = wide.model.predict_risk(new, [24])[:, 0]
+    assert (1 - np.exp(-hazard * np.exp(z))).to_numpy() == pytest.approx(risks, abs=1e-3)
+    assert "counts as the nearer limit" in reading.all_text(document)
+
+
 def test_the_nomogram_has_a_true_axis_for_each_horizon(cox):
     frame, scales = patients(), drawn_scales(cox.results, "cox-nomogram")
     total = total_points(scales, cox.results.cox.equations[0].nomogram.axes, frame)

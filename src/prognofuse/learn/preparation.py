@@ -54,7 +54,7 @@ class Preparation(NodeTransformer):
         more weight from its rarity.
     limit : float, default=None
         Hold new rows' scaled values within plus or minus this, or within the training range
-        where that is wider.
+        where that is wider. The range is rounded outwards, so a limit is no patient's value.
 
     Attributes
     ----------
@@ -93,8 +93,8 @@ class Preparation(NodeTransformer):
         scale = np.where(varies, scale, 1)
         arrays = {"source": source, "level": level, "fill": fill, "centre": centre, "scale": scale}
         if self.limit is not None:
-            arrays["least"] = np.minimum((low - centre) / scale, -self.limit)
-            arrays["most"] = np.maximum((high - centre) / scale, self.limit)
+            arrays["least"] = np.minimum(np.floor((low - centre) / scale), -self.limit)
+            arrays["most"] = np.maximum(np.ceil((high - centre) / scale), self.limit)
         self.node_ = Prepare.model_validate({name: each[kept] for name, each in arrays.items()})
         return self
 

@@ -71,6 +71,18 @@ class Regression:
         named = ((*self.columns[j], value) for j, value in self.fills.items())
         return {key: c.rule.levels[int(v)] if c.rule.levels else v for key, c, v in named}
 
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """The least and most that a number counts as, by column, if the model has such limits."""
+        prepare = self.prepare
+        if not len(prepare.least):
+            return {}
+        least, most = prepare.centre + prepare.scale * np.array([prepare.least, prepare.most])
+        return {
+            self.columns[j][0]: (float(least[output]), float(most[output]))
+            for j, (output, *_) in self.outputs.items()
+            if prepare.level[output] < 0
+        }
+
     def predictor(self, weights: Floats, intercept: float) -> LinearPredictor:
         """From one output's weights on the prepared columns. A first level adds nothing."""
         slopes = weights / self.prepare.scale

@@ -85,6 +85,7 @@ class Cox(Part):
     recipe: str
     penalised: bool  # if so, hazard ratios are shrunk towards 1 and have no valid interval
     fill: dict[str, float | str]  # column -> what stands in for an empty cell
+    limits: dict[str, tuple[float, float]] = {}  # column -> the least and most that it counts as
     equations: list[CoxEquation]  # the event's, then any competing event's
 
 

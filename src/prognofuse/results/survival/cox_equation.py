@@ -47,7 +47,11 @@ def cox(cohort: Cohort, model: Model) -> schema.Cox | None:
         )
         equations.append(equation)
     return schema.Cox(
-        recipe=model.recipe, penalised=True, fill=regression.fill(), equations=equations
+        recipe=model.recipe,
+        penalised=True,
+        fill=regression.fill(),
+        limits=regression.limits(),
+        equations=equations,
     )
 
 

@@ -36,6 +36,7 @@ def _nomogram(context: Context, model: Cox, equation: CoxEquation, of: str) -> I
         say("cox.reading.horizons") if not two_scales and len(chart.risk_axes) > 1 else "",
         say("cox.reading.typical") if not two_scales and len(model.equations) > 1 else "",
         written.scores_sentence(say, chart.axes),
+        say("cox.limits") if model.limits else "",
     )
     risks = [_risk_scale(context, axis) for axis in chart.risk_axes]
     total = say("cox.competing_total" if equation.cause == "competing" else "nomogram.total")
@@ -51,10 +52,17 @@ def _nomogram(context: Context, model: Cox, equation: CoxEquation, of: str) -> I
 
 def _coefficients(context: Context, model: Cox, equation: CoxEquation, of: str) -> Table:
     say = context.say
-    rows = list(written.coefficient_rows(say, equation.intercept, equation.terms, model.fill))
+    rows = list(
+        written.coefficient_rows(say, equation.intercept, equation.terms, model.fill, model.limits)
+    )
     header = say.each("logistic", "term", "coefficient")
     header += [*say.each("cox", "hazard_ratio", "per_sd"), say("logistic.fill")]
-    note = say.sentences(say("cox.note"), say("cox.penalised") if model.penalised else "")
+    header += say.each("cox", "least", "most") if model.limits else []
+    note = say.sentences(
+        say("cox.note"),
+        say("cox.limits") if model.limits else "",
+        say("cox.penalised") if model.penalised else "",
+    )
     title = say("cox.title", event=of)
     return Table("cox-coefficients", title, header, rows, note, limit=written.MOST_ROWS)
 

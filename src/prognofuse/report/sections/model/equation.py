@@ -26,10 +26,18 @@ def formula(symbol: str, intercept: float, terms: Sequence[AnyTerm]) -> str:
 
 
 def coefficient_rows(
-    say: Language, intercept: float, terms: Sequence[AnyTerm], fills: Mapping[str, float | str]
+    say: Language,
+    intercept: float,
+    terms: Sequence[AnyTerm],
+    fills: Mapping[str, float | str],
+    limits: Mapping[str, tuple[float, float]] | None = None,
 ) -> Iterator[Row]:
-    """Each term with its coefficient, its ratios per unit and per SD, and its value if empty."""
-    yield Row([say("logistic.intercept"), significant(intercept, FIGURES + 1), "", "", ""])
+    """Each term with its coefficient, its ratios per unit and per SD, and its value if empty.
+
+    With `limits`, two more cells give the least and the most that a number counts as.
+    """
+    blanks = [""] * (5 if limits else 3)
+    yield Row([say("logistic.intercept"), significant(intercept, FIGURES + 1), *blanks])
     for view in dict.fromkeys(term.view for term in terms):
         yield Row([view], "band")
         for term in (term for term in terms if term.view == view):
@@ -47,6 +55,9 @@ def coefficient_rows(
                 "" if term.sd is None else significant(per_sd),
                 fill if isinstance(fill, str) else significant(fill, 4),
             ]
+            if limits:
+                ends = limits.get(term.column)
+                cells += [significant(end, FIGURES) for end in ends] if ends else ["", ""]
             yield Row([name, *cells])
 
 
