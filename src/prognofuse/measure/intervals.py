@@ -1,7 +1,7 @@
 """From a statistic's influences to a 95% interval that stays within the measure's range."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,9 @@ from prognofuse.measure.metric import Metric, Scale
 from prognofuse.measure.statistic import FEWEST_EVENTS, Codes, Floats, Statistic
 
 _FEWEST_TO_TEST = 5
+# Slopes differ between repeats partly by the models' scales, which are allowed for apart. This
+# share of the term for overlap was chosen by simulation (benchmarks/coverage.py).
+_SLOPE_OVERLAP = 2 / 3
 _LEVELS = (np.arange(400) + 0.5) / 400
 
 
@@ -68,14 +71,19 @@ class Sampling:
         spreads = [np.empty(0) if each.spreads is None else each.spreads for each in known]
         # A repeat of nearly constant risks has a huge slope that says nothing.
         shares = fold_shares(np.array([each @ each + 1e-300 for each in spreads]))
-        value, error = self.standard_error(
-            [
-                Statistic(weight * each.value, weight * each.influence, each.size)
-                for weight, each in zip(shares * len(known), known, strict=True)
-            ]
-        )
-        freedom = max(1, min(known[0].size, self.n_events, self._units(known)) - 1)
-        ratios = self._ratios_of_scale(np.concatenate(spreads), self._units(known))
+        weighted = [
+            Statistic(weight * each.value, weight * each.influence, each.size)
+            for weight, each in zip(shares * len(known), known, strict=True)
+        ]
+        value, error = self.standard_error(weighted)
+        if len(known) > 1:
+            fixed = replace(self, n_folds=1).standard_error(weighted)[1]
+            share = 1 - (1 - _SLOPE_OVERLAP) * (1 - self.likeness)  # Like repeats count as one.
+            error = np.sqrt(fixed**2 + share * (error**2 - fixed**2))
+        units = self._units(known)
+        rarest = min(known[0].size, self.n_events, units)
+        freedom = max(1, (rarest if self.n_folds == 1 else units) - 1)
+        ratios = self._ratios_of_scale(np.concatenate(spreads), units)
         if len(ratios) == 1 or not error > 0:
             reach = stdtrit(freedom, 0.975) * error
             return Interval(value, value - reach, value + reach)

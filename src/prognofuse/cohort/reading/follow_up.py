@@ -155,5 +155,5 @@ def _median(outcome: TimeToEvent, rows: Flags) -> tuple[float, str]:
     time = outcome.time[rows]
     median = median_follow_up(time, outcome.status[rows]).estimate
     known = np.quantile(time, 0.9) if np.isnan(median) else median
-    shown = np.format_float_positional(known, precision=3, fractional=False, trim="-")
-    return (np.inf, f">{shown}") if np.isnan(median) else (median, shown)
+    shown = f"{known:.0f}" if known >= 100 else f"{known:.3g}"
+    return float(known), f">{shown}" if np.isnan(median) else shown
