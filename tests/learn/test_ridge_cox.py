@@ -67,6 +67,17 @@ def test_repeated_rows_do_not_weaken_the_penalty_when_groups_are_given():
     assert RidgeCox(random_state=0).fit(X[groups], y[groups]).penalties_[0] < 10
 
 
+def test_one_mistyped_value_does_not_flatten_the_other_columns():
+    shares_kept = []
+    for seed in range(6):
+        X, y = simulate(300, np.array([0.5, 0.8, 0, 0, 0]), seed)
+        X[y["time"].argmax(), 0] = 20
+        fitted = RidgeCox(random_state=0).fit(X - X.mean(axis=0), y).coef_[0, 1]
+        shares_kept.append(fitted / direct_fit(X, y, 0)[1])
+
+    assert np.mean(shares_kept) > 0.75  # If that value sets the penalty, a fifth is kept.
+
+
 @pytest.mark.parametrize("n_competing", [1, 2])
 def test_a_rare_competing_event_gets_no_wild_hazard_ratios(n_competing):
     for seed in range(10):

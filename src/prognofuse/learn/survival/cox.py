@@ -52,7 +52,8 @@ class RidgeCox(BaseEstimator):
         For the event, then for any competing event.
     coef_ : ndarray of shape (n_causes, n_features)
     held_out_ : ndarray of shape (n_rows, n_causes)
-        Each training row's log hazard ratios, from a fit without its fold.
+        Each training row's log hazard ratios, from a fit without its fold, kept within the range
+        of the full fit's.
     """
 
     penalty: float | None = None
@@ -93,6 +94,10 @@ class RidgeCox(BaseEstimator):
             start = fits[-1].coefficients if fits else None
             coefficients = problem.solve(penalty, start, _LAST_DECREMENT).coefficients
             held_out = held_out_ratios(design, coefficients, event, sets, penalty, tests)
+            # One mistyped value, once held out, would swamp every risk set that it is in, and so
+            # call for a penalty that flattens all the columns' effects.
+            fitted = X @ coefficients
+            held_out = held_out.clip(fitted.min(), fitted.max())
             # A penalty is the precision of a normal prior on each coefficient, and so implies a
             # variance of the log hazard ratios. That variance has an exponential prior.
             log_prior = -total_variance / penalty / _USUAL_VARIANCE
