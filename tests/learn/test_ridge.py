@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.learn.calibrated import recalibration
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.learn.ridge import RidgeLogistic, held_out_fit
+from prognofuse.learn.ridge import RidgeLogistic, held_out_risks
 from prognofuse.measure.logistic import LogisticProblem
 
 
@@ -53,11 +52,21 @@ def test_one_step_risks_are_close_to_refitting_without_the_fold():
     for train, test in inner_splits(y, None, 10, 0):
         refit = LogisticRegression(C=0.1).fit(X[train], y[train])
         refitted[test] = refit.predict_proba(X[test])[:, 1]
-        [one_step[test]], loss = held_out_fit(whole, solution, test)
-        assert loss == pytest.approx(log_loss(y[test], one_step[test], normalize=False))
+        [one_step[test]] = held_out_risks(whole, solution, test)
 
     assert np.abs(one_step - refitted).mean() < 0.002
     assert np.abs(solution.risks - refitted).mean() > 0.03
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_one_mistyped_value_does_not_flatten_the_other_columns(n_classes):
+    X, y = problem(300, 5, n_classes)
+    X[np.flatnonzero(y == 1)[0], 0] = 60
+
+    def effect(**penalty):
+        return np.linalg.norm(RidgeLogistic(random_state=0, **penalty).fit(X, y).coef_[:, 1])
+
+    assert effect() > 0.8 * effect(penalty=1e-6)
 
 
 def test_repeated_rows_do_not_weaken_the_penalty_when_groups_are_given():

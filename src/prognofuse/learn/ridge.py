@@ -13,6 +13,7 @@ from prognofuse.measure.logistic import LogisticProblem, Solution
 
 PENALTIES = np.logspace(4, -1, 16)
 _PATIENCE = 4
+_LEAST_RISK = 1e-15  # Below it, 1 less the other classes' risks is rounding error.
 _INTERCEPT_PENALTY = 1e-6  # Next to none.
 _LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
 
@@ -80,7 +81,7 @@ class RidgeLogistic(NodeClassifier):
             matrix: np.ndarray = np.kron(across_classes, by_term)
             start = fits[-1] if fits else None
             solution = problem.solve(matrix, start, _LAST_DECREMENT)
-            losses.append(sum(held_out_fit(problem, solution, test)[1] for test in tests))
+            losses.append(_held_out_loss(problem, solution, tests))
             fits.append(solution.coefficients)
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
@@ -93,14 +94,30 @@ class RidgeLogistic(NodeClassifier):
         self.node_ = regression_node(self.coef_.T, self.intercept_)
 
 
-def held_out_fit(
-    problem: LogisticProblem, solution: Solution, rows: Integers
-) -> tuple[Floats, float]:
-    """Some rows' risks and log loss, after one Newton step towards the fit without them."""
+def _held_out_loss(problem: LogisticProblem, solution: Solution, tests: list[Integers]) -> float:
+    """The folds' log loss, where no class's risk is less than the least that the full fit gives.
+
+    Otherwise one mistyped value, once held out, would call for a penalty that flattens all the
+    columns' effects.
+    """
+
+    def with_first_class(others: np.ndarray) -> Floats:
+        return np.vstack([1 - others.sum(axis=0), others])
+
+    least = np.maximum(with_first_class(solution.risks).min(axis=1, keepdims=True), _LEAST_RISK)
+    loss = 0.0
+    for test in tests:
+        risks = np.maximum(with_first_class(held_out_risks(problem, solution, test)), least)
+        loss -= np.sum(with_first_class(problem.observed[:, test]) * np.log(risks))
+    return loss
+
+
+def held_out_risks(problem: LogisticProblem, solution: Solution, rows: Integers) -> Floats:
+    """Some rows' risks, after one Newton step towards the fit without them."""
     fold = LogisticProblem(problem.design[:, rows], problem.observed[:, rows], np.ones(len(rows)))
     gradient, hessian = fold.derivatives(solution.risks[:, rows])
     step = np.linalg.solve(solution.hessian - hessian, gradient)
-    return fold.risks_and_loss(solution.coefficients + step.reshape(solution.coefficients.shape))
+    return fold.risks_and_loss(solution.coefficients + step.reshape(solution.coefficients.shape))[0]
 
 
 def principal_axes(X: Floats) -> tuple[Floats, Floats]:
