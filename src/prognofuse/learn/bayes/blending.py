@@ -33,7 +33,7 @@ def student_prior(deviation: Floats, axes: Floats) -> tuple[float, Floats]:
     holds the weights against weak evidence, and yields to strong.
     """
     precision = np.linalg.inv(axes.T @ axes)
-    squared_distance = deviation @ precision @ deviation
+    squared_distance = float(deviation @ precision @ deviation)
     exponent = (_PRIOR_DEGREES + len(deviation)) / 2
     cost = exponent * np.log(1 + squared_distance / _PRIOR_DEGREES)
     return cost, 2 * exponent * precision @ deviation / (_PRIOR_DEGREES + squared_distance)

@@ -26,7 +26,9 @@ def either(if_none: Any, otherwise: Any) -> Any:
     def chosen(first: Any, *rest: Any) -> Any:
         """Only compiled code calls this, and reaches the overload below."""
 
-    @overload(chosen, jit_options={**_INLINED, **_COMMON}, strict=False)
+    options: Any = _INLINED | _COMMON
+
+    @overload(chosen, jit_options=options, strict=False)
     def choose(first: Any, *rest: Any) -> Any:
         function = if_none if isinstance(first, types.NoneType) else otherwise
         return lambda first, *rest: function(first, *rest)
