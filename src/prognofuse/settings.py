@@ -30,6 +30,7 @@ FOLLOW_UP_SETTINGS = (
 MAX_HORIZONS = 6
 _UNIT_WORDS = {"day": "days", "month": "months", "year": "years"}
 _UNIT_WORDS |= {"天": "days", "日": "days", "月": "months", "年": "years"}
+_WORD_OR_NUMBER = re.compile(r"\W*(?:[A-Za-z/.]+|\w{,4})\W*|[-+\d.,/:]{1,10}")
 DEFAULT_FOLDS = 5
 MAX_DEFAULT_REPEATS = 5
 MAX_FOLDS = MAX_REPEATS = 100
@@ -159,8 +160,10 @@ class CohortSpec:
         return {name: value for name, value in values if name not in unset and value is not None}
 
     def for_report(self) -> dict[str, Any]:
-        """The settings with the files' names but not their folders, which may name people."""
-        return {"files": [file.name for file in self.files], **self.without_files()}
+        """The settings with the files' names but no folder or remark, which may name people."""
+        codes = [each for each in self.missing if not may_be_remark(re.split("[=＝]", each)[-1])]
+        files = [file.name for file in self.files]
+        return {"files": files, **self.without_files(), "missing": codes}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,6 +209,12 @@ def options() -> dict[str, Option]:
     return {
         each.name: each.metadata["option"] for each in fields(Settings) if each.metadata["option"]
     }
+
+
+def may_be_remark(code: str) -> bool:
+    """Whether a code for "no value" is more than a word or a short number, and so may be a cell
+    that was copied from a refusal, such as "refused; call 555 0100"."""
+    return not _WORD_OR_NUMBER.fullmatch(code.strip())
 
 
 def listed(value: Any) -> Any:

@@ -66,3 +66,26 @@ def test_measurements_stay_in_any_order_under_any_header(kind):
 def test_a_count_that_rises_along_each_patients_rows_stays():
     starts = np.random.default_rng(0).integers(1, 40, 100)
     assert not are_record_numbers("x", (starts[:, None] + np.arange(3.0)).ravel(), 1)
+
+
+PHONES = drawn(N, 13_000_000_000, 13_900_000_000)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.r_[PHONES[1], PHONES[1:]],
+        np.where(np.arange(N) % 10, PHONES, PHONES % 10**8),
+        np.where(np.arange(N) < 8, PHONES, np.nan),
+        np.where(np.arange(N) < 30, PHONES, 0),
+    ],
+    ids=["two share one", "some landlines", "few", "among zeros"],
+)
+def test_phone_numbers_are_no_predictors_under_any_header(values):
+    cohort = load(patients(N).assign(备注=values))
+    assert [(each.name, each.code) for each in cohort.left_out] == [("备注", "record_number")]
+
+
+def test_large_amounts_are_no_phone_numbers():
+    large = {"hbv": np.round(10 ** RNG.uniform(5, 10, N)), "cells": RNG.integers(100, 999, N) * 1e7}
+    assert set(large) <= set(load(patients(N).assign(**large)).frame)

@@ -54,6 +54,16 @@ def test_no_file_of_a_study_holds_a_text_that_under_five_patients_share(tmp_path
     assert all(text.encode() in everything_in(tmp_path / "declared") for text in PRIVATE)
 
 
+def test_a_remark_that_is_declared_missing_stays_in_the_settings_file(tmp_path, undrawn):
+    table = patients(albumin=[PRIVATE[0], "ND", *["see the notes"] * 5, *np.linspace(30, 50, 83)])
+    codes = [PRIVATE[0], "ND", "see the notes"]
+    study = quick(table, out=tmp_path, missing=[f"albumin={code}" for code in codes])
+    assert study.model.columns["albumin"].rule.missing == ("ND", "see the notes")
+    assert PRIVATE[0].encode() in everything_in(tmp_path)
+    (tmp_path / "study.toml").unlink()
+    assert PRIVATE[0].encode() not in everything_in(tmp_path)
+
+
 def test_a_new_patient_with_a_rare_category_gets_the_pooled_risk():
     rare = [f"subtype {letter}" for letter in "abcdefgh"] * 3
     table = patients(histology=remarks(*rare))

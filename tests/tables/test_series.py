@@ -134,3 +134,8 @@ def test_ordering_loses_no_level_and_agrees_with_the_ranks(levels):
     if series := ordered_series(levels):
         ranks = [series.rank(level) for level in in_order(levels)[: len(series.ranks)]]
         assert ranks == sorted(series.ranks.values())
+
+
+def test_a_phone_number_among_bands_is_no_grade():
+    series = ordered_series(["<60", "60-70", ">70", "13800001111"])
+    assert list(series.ranks) == ["<60", "60-70", ">70"]

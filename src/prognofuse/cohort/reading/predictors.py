@@ -15,13 +15,14 @@ from prognofuse.cohort.reading.screening import screen_header, screen_numbers, s
 from prognofuse.cohort.reading.sources import TableColumn, match, refuse_first, select
 from prognofuse.errors import InputError, noting
 from prognofuse.messages import Message, message
-from prognofuse.settings import CohortSpec
+from prognofuse.settings import CohortSpec, may_be_remark
 from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import Typed, infer_column
+from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 from prognofuse.tables.values.rules import Kind
 from prognofuse.tables.values.stray_codes import stray_codes
-from prognofuse.tables.values.text import clean
+from prognofuse.tables.values.text import clean, level_key
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,9 @@ def type_column(
         typed = _without_evident_codes(typed)
     if kind == "category":
         typed = typed._replace(rule=typed.rule.model_copy(update={"declared": True}))
+    if any(map(may_be_remark, typed.rule.missing)):
+        codes = tuple(code for code in typed.rule.missing if not _is_rare_remark(code, cells))
+        typed = typed._replace(rule=typed.rule.model_copy(update={"missing": codes}))
     if reason := screen_values(typed):
         return reason
     return typed if vouched else screen_numbers(cells.name, typed, n_rows) or typed
@@ -184,6 +188,12 @@ def _without_evident_codes(typed: Typed) -> Typed:
             remarks=tuple(dict.fromkeys([*typed.remarks, "missing_code"])),
         )
     return typed
+
+
+def _is_rare_remark(code: str, cells: Cells) -> bool:
+    """Whether a code for "no value" is a few patients' own text, which a model must not keep."""
+    n_cells = cells.distinct.counts[np.array(cells.keys) == level_key(code)].sum()
+    return may_be_remark(code) and 0 < n_cells < FEWEST_PATIENTS
 
 
 def _keys(found: list[tuple[TableColumn, Column, Typed]]) -> list[str]:

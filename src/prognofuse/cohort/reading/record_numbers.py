@@ -16,6 +16,7 @@ from prognofuse.tables.values.names import names_row_number, words
 Numbers = NDArray[np.float64]
 
 _CHANCE = 1e-5  # Small, since a table of counts may have thousands of columns.
+_LEAST_PHONE_NUMBER = 1e8  # Nine digits, once a leading 0 is lost.
 _SERIAL = re.compile(
     r"(?:serial|seq|sequence|running|row|s|sl|sr|lfd|laufende) ?(?:no|nr|num|number|nummer)"
     r"|serial|seqn|.*(?:序号|序號|行号)"
@@ -52,6 +53,18 @@ def are_record_numbers(header: str, values: Numbers, share_used: float) -> bool:
         or _restarts_in_any_order(distinct, counts)
         or (all_differ and _drawn_from_a_register(values))
     )
+
+
+def are_phone_numbers(values: Numbers) -> bool:
+    """Whether filled cells hold numbers that reach a person, be they few, shared or among zeros.
+
+    These are long, exact to the last digit and of one length. An amount that large is rounded,
+    or spreads over several lengths.
+    """
+    written = np.unique(values[values != 0])
+    long = written[(written >= _LEAST_PHONE_NUMBER) & (written % 1 == 0) & (written % 1000 != 0)]
+    n_of_one_length = np.bincount(np.log10(long).astype(np.intp), minlength=1).max()
+    return bool(n_of_one_length > 0.75 * len(written))
 
 
 def _avoids_ties(steps: Numbers) -> bool:

@@ -5,6 +5,7 @@ that match in age and sex: those of a doctor, a ward or a hospital do not.
 """
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,7 @@ from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Table
 from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.names import (
+    names_age,
     names_date,
     names_patient,
     names_person,
@@ -35,9 +37,8 @@ from prognofuse.tables.values.names import (
 _SEARCHED_COLUMNS = 300
 _MAYBE_PEOPLE = {"id", "case id", "study id", "group", "cluster", "编号", "住院号", "门诊号"}
 _ID_LIKE = re.compile(r"(?:id|barcode|identifier|\b(?:no|nr|num|number|code|key|ref)|号|號|码)$")
-_AGE = re.compile(
-    r"\bage(?!n)|\b(?:alter|edad|dob|yob|born|birthday)\b|(?:of|to) birth|birth ?(?:date|year)"
-    r"|年龄|年齡|出生[日年]|生日"
+_BIRTH = re.compile(
+    r"\b(?:dob|yob|born|birthday)\b|(?:of|to) birth|birth ?(?:date|year)|出生[日年]|生日"
 )
 _SEX = re.compile(r"\b(?:sex|gender|male|female|geschlecht|sexo)\b|性别|性別")
 _AVERAGE = re.compile(r"\b(?:mean|median|average)\b|平均")
@@ -102,6 +103,10 @@ def ways_on(person_column: str | None, id_column: str | None) -> tuple[list[Fix]
     return [group, keep], message("finding.vouch.for_ids", fix=keep)
 
 
+def _tells_age(header: str) -> bool:
+    return names_age(header) or bool(_BIRTH.search(words(header)))
+
+
 def _headed_as_id(header: str) -> bool:
     return names_record(header) or names_person(header) or bool(_ID_LIKE.search(words(header)))
 
@@ -109,7 +114,7 @@ def _headed_as_id(header: str) -> bool:
 def _may_identify(table: Table, position: int) -> bool:
     """Whether a column's header, place or cells are those of an id."""
     header = table.columns[position]
-    if _AGE.search(words(header)) or names_date(header):
+    if _tells_age(header) or names_date(header):
         return False
     headed = _headed_as_id(header) or words(header) in _MAYBE_PEOPLE
     return headed or position < 3 or holds_codes(table.cells(header))
@@ -130,11 +135,11 @@ class _Traits:
 
     @cached_property
     def ages(self) -> list[NDArray[np.float64]]:
-        return self._read(_AGE)
+        return self._read(_tells_age)
 
     @cached_property
     def sexes(self) -> list[NDArray[np.float64]]:
-        return self._read(_SEX)
+        return self._read(lambda header: bool(_SEX.search(words(header))))
 
     def match_within(self, people: Ids, headed_as_id: bool) -> bool:
         """Whether rows with one id match in age, and in sex if it is known, far beyond chance."""
@@ -158,13 +163,12 @@ class _Traits:
                     return True
         return False
 
-    def _read(self, pattern: re.Pattern[str]) -> list[NDArray[np.float64]]:
+    def _read(self, is_wanted: Callable[[str], bool]) -> list[NDArray[np.float64]]:
         columns = (
             _as_numbers(_texts(self._joined, name, header)[self._included])
             for name, table in self._joined.tables.items()
             for header in table.columns[:_SEARCHED_COLUMNS]
-            if pattern.search(words(header))
-            and not (names_staff(header) or _AVERAGE.search(words(header)))
+            if is_wanted(header) and not (names_staff(header) or _AVERAGE.search(words(header)))
         )
         return [values for values in columns if pd.Series(values).nunique() > 1]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prognofuse.cohort.reading.id_columns import holds_measurements
-from prognofuse.cohort.reading.record_numbers import are_record_numbers
+from prognofuse.cohort.reading.record_numbers import are_phone_numbers, are_record_numbers
 from prognofuse.tables.table import UNNAMED
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import FEW_VALUES, Typed
@@ -33,7 +33,7 @@ _DIGIT = re.compile(r"\d")
 _TIMED = re.compile(r"\b(?:time|admission|discharge)\b|时间|時間|[入出]院$")
 _MEASURED = re.compile(
     r"\b(?:vol|volume|e?tiv|e tiv|icv|mm3|area|energy|count|reads|copies|cost|charges?|age|weight"
-    r"|height)\b|体积|容积|面积|计数|费用|年龄|体重|身高"
+    r"|height|variance|prominence|emphasis|uniformity|dna|rna|load)\b|体积|容积|面积|计数|费用|年龄|体重|身高"
 )
 
 
@@ -75,6 +75,9 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
     if not timed and (typed.values[:20] % 1 > 0).any():
         return None
     values = typed.values[~np.isnan(typed.values)]
+    measured = _MEASURED.search(words(header))
+    if not measured and are_phone_numbers(values):
+        return "record_number"
     if len(values) < 20:
         return None
     low, high = values.min(), values.max()
@@ -82,7 +85,7 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
         digits = values.astype(np.int64).astype(str)
         if pd.to_datetime(digits, format="%Y%m%d", errors="coerce").notna().mean() > 0.95:
             return "date"
-    if _MEASURED.search(words(header)):
+    if measured:
         return None
     if timed and any(first < low < high < last for first, last in _DATE_RANGES):
         return "date"

@@ -15,15 +15,17 @@ _PATIENT = re.compile(
 _RECORD = re.compile(
     rf"id|case|病例|(?:case|study|record|sample|admission|inpatient|accession|visit|lesion) ?{_NO}"
     r"|(?:fall|patienten|studien|aufnahme) ?(?:nummer|nr|id)"
-    r"|(?:.* )?(?:id|uid|uuid)|id .*|(?:.* )?(?:phone|telephone|postcode|zip code)(?: number)?"
+    r"|(?:.* )?(?:id|uid|uuid)|id .*|tel|mobile|ssn"
+    r"|(?:.* )?(?:phone|telephone|postcode|zip code)(?: no| number)?"
     r"|.*(?:住院号|门诊号|登记号|病理号|影像号|检查号|标本号|样本号|放疗号|就诊号|流水号|卡号|床号"
-    r"|编号|編號|电话|手机号?|邮编|[^a-z]id)码?"
+    r"|编号|編號|电话|手机号?|联系方式|微信号?|邮编|[^a-z]id)码?"
 )
 _ROW_NUMBER = re.compile(r"|no|nr|index|row|row ?(?:no|number|names?)|unnamed \d+|序号|序號|行号")
 _NAME = re.compile(
     r"(?:(?:patient|pt|first|last|full|family|given|sur|vor|nach) ?)?name|initials|.*姓名|名字"
 )
 _DATE = re.compile(r"\b(?:date|dob|birthday|datetime|timestamp|fecha)\b|datum\b|日期|生日|出生年月")
+_AGE = re.compile(r"\bage(?!n)|\b(?:alter|edad)\b|年龄|年齡")
 _CODES = re.compile(
     r"\b(?:icd|snomed)|(?:morphology|histology|diagnosis) code|(?:诊断|形态学)[编代]码"
 )
@@ -61,6 +63,11 @@ def names_person(header: str) -> bool:
 def names_date(header: str) -> bool:
     """Whether the header promises dates."""
     return bool(_DATE.search(words(header)))
+
+
+def names_age(header: str) -> bool:
+    """Whether the header promises an age, at whatever moment."""
+    return bool(_AGE.search(words(header)))
 
 
 def names_codes(header: str) -> bool:

@@ -118,6 +118,7 @@ _WORD_SCALES = (
     ("文盲", "小学", "初中", "高中|中专", "大专", "本科|大学", "硕士|研究生", "博士"),
 )
 _LONGEST_LABEL = 60
+_LONGEST_FIGURE = 4  # Digits in a band. Longer figures are dates or telephone numbers.
 _NOT_ASSESSED = re.compile(rf"(?:y?[cp])?(?:[tnm]|{_SUBJECT})?x|others?|其[他它]")
 
 
@@ -266,6 +267,8 @@ def _band(key: str) -> Grade | None:
     """`<60`, `60-69 years` or `70+`. A band ranks by its middle, an open one by its bound."""
     if not (found := _BAND.fullmatch(key)):
         return None
+    if len(found["low"].partition(".")[0]) > _LONGEST_FIGURE:
+        return None
     rank, side = float(found["low"]), found["bound"] or found["plus"] or found["open"]
     if found["high"]:
         if float(found["high"]) <= rank:
@@ -276,8 +279,7 @@ def _band(key: str) -> Grade | None:
         rank = math.nextafter(rank, -math.inf if below else math.inf)
     elif not found["unit"]:
         return Grade(rank, "", "bare arabic")
-    # Longer figures are dates or telephone numbers.
-    return Grade(rank, found["unit"] or "", "band") if len(found["low"]) < 5 else None
+    return Grade(rank, found["unit"] or "", "band")
 
 
 def _differentiation(key: str, *, named: bool) -> Grade | None:
