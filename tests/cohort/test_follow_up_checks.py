@@ -35,6 +35,8 @@ END = FULL["relapsed"].fillna(FULL["last_seen"])
         ("x", FULL["relapsed"].dt.year),
         ("x", np.where(STATUS & (NOISE > 0), np.where(NOISE > 1, "lung", "liver"), None)),
         ("x", np.minimum(0.8 * TIME + 0.2 * DEATH, POTENTIAL) * MONTH),
+        ("x", np.round(TIME / 6 + NOISE).clip(0)),  # The number of visits.
+        ("x", STATUS * (NOISE > 0)),  # Salvage treatment.
         ("OS_months", np.minimum(DEATH, POTENTIAL)),
         ("OS_status", DEATH < POTENTIAL),
         ("是否复发", DEATH < POTENTIAL),
@@ -48,6 +50,21 @@ def test_what_is_known_only_later_is_stopped(name, values):
     kept = findings(frame, **TIMES, keep=[name])
     assert "kept_suspect" in kept
     assert all(each.severity != "stop" for each in kept.values())
+
+
+@pytest.mark.parametrize("name", ["current age", "末次年龄"])
+def test_a_second_age_is_stopped_if_the_difference_is_the_time(name):
+    age = np.random.default_rng(2).integers(30, 85, N)
+    found = findings(TABLE.assign(age=age, **{name: np.floor(age + TIME / 12 + 0.5)}), **TIMES)
+    assert found["follow_up_column"].details["columns"] == [name]
+    assert not stops(TABLE.assign(age=age, **{name: age + np.abs(NOISE)}), **TIMES)
+
+
+def test_a_stage_that_nobody_survives_is_no_leak():
+    frame = as_times(history(N, effect=1.5, mean=20))
+    grave = frame["marker"] > 1
+    assert frame["status"][grave].all()
+    assert not stops(frame.assign(stage_iv=grave), **TIMES)
 
 
 def test_the_last_contacts_day_number_is_left_out_or_stopped():

@@ -40,6 +40,9 @@ from prognofuse.tables.values.infer import FEW_VALUES
 PERFECT = 0.99
 SPARED = 0.4  # A group with under this share of its expected events is not merely followed briefly.
 _ENDPOINT_RATIO = 2  # The least hazard ratio of a column that is taken for another endpoint.
+_FOLLOWS_TIME = 0.5  # The least rank correlation with the time, among the events and the censored.
+_MARKED_EVENTS = 0.3  # Fewer may be the patients of a site that gave only its closed cases.
+_TIME_LIKE = 0.8  # The least concordance of a column that grows with the time.
 _NAMED_CHANCE = math.log(FALSE_STOP_CHANCE / 10)  # For a column that its name has singled out.
 
 
@@ -69,6 +72,7 @@ class FollowUpJudge:
         if (self.status == COMPETING).any():
             kinds += [self.status != CENSORED, self.status == COMPETING]
         self.divisions = [Division(each, expected_events(self.time, each)) for each in kinds]
+        self._expected_losses = expected_events(self.time, self.status == CENSORED)
         self._event_ranks = rankdata(self.time[self.event])
 
     def judge(self, column: Column, values: Floats) -> Verdict:
@@ -100,6 +104,12 @@ class FollowUpJudge:
             concordance := self._copies_time(values, is_number)
         ):
             return stop, concordance
+        if measured and (concordance := self._grows_with_time(values, order)):
+            return stop, concordance
+        if not measured and self._marks_only_events(values):
+            return stop, max(
+                auc, tie_to_classes(values, self.event * 1, is_number, self.allowed).auc
+            )
         if is_number and (concordance := self._ends_follow_up(column.name, values)):
             return stop, concordance
         if named and (concordance := self._tied_as_named(column, values, tied)):
@@ -119,6 +129,46 @@ class FollowUpJudge:
         beyond_chance = log_chance(events.astype(float), others.astype(float)) < self.allowed
         # A test of the early years alone is filled in for patients who had the time to die.
         return beyond_chance and division.log_chance(filled) < _NAMED_CHANCE
+
+    def _marks_only_events(self, values: Floats) -> bool:
+        """Such as salvage treatment, which only some patients with a recurrence have.
+
+        A grave predictor may leave nobody censored too, but by bringing the events forward. The
+        early years of a study may do so as well, but at the usual hazard.
+        """
+        with_event = self.divisions[0]
+        for level in np.setdiff1d(values[self.event], values[~self.event]):
+            rows = values == level
+            if (
+                rows.sum() >= _MARKED_EVENTS * self.event.sum()
+                and -self._expected_losses[rows].sum() < self.allowed  # The Poisson chance of none.
+                and with_event.ratio(rows) >= _ENDPOINT_RATIO * with_event.ratio(~rows)
+                and self._order_of_events(rows * 1.0) >= 0
+            ):
+                return True
+        return False
+
+    def _grows_with_time(self, values: Floats, order: float) -> float | None:
+        """Such as the number of visits, which follows the time with the event and without it.
+
+        A predictor follows only the events' times, and the date of entry only the censored ones.
+        """
+        if abs(order) < _FOLLOWS_TIME:
+            return None
+        rows = ~np.isnan(values) & (self.status == CENSORED)
+        tau, _, chance = _rank_agreement(values[rows], self.time[rows])
+        if tau < _FOLLOWS_TIME or chance >= self.allowed:
+            return None
+        concordance = self._concordance(values)[0]
+        concordance = max(concordance, 1 - concordance)
+        return concordance if concordance >= _TIME_LIKE else None
+
+    def follows_time(self, difference: Floats) -> float | None:
+        """The concordance of a difference between two ages, if it is the follow-up time."""
+        order = self._order_of_events(difference)
+        if order <= 0:
+            return None
+        return self._copies_time(difference, True) or self._grows_with_time(difference, order)
 
     def _spares(self, values: Floats, is_number: bool, division: Division) -> bool:
         """Whether those whom a column marks as free of the event were followed for long enough."""

@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 
 from prognofuse.cohort.checks.association import (
     ALMOST_PERFECT,
@@ -21,24 +23,43 @@ from prognofuse.measure.statistic import Codes
 from prognofuse.messages import Fix, message
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.tables import Column
+from prognofuse.tables.values.names import names_age
+
+_MOST_AGES = 8
 
 
 def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
     """Judge each column by how well it predicts alone, and by its name."""
     outcome, allowed = cohort.outcome, math.log(FALSE_STOP_CHANCE / X.shape[1])
-    judge = (
-        FollowUpJudge(outcome, allowed).judge
-        if isinstance(outcome, TimeToEvent)
-        else partial(_judge, outcome.strata(), outcome.name, allowed)
-    )
+    judge: Callable[[Column, Floats], Verdict]
+    later_ages: dict[str, Verdict] = {}
+    if isinstance(outcome, TimeToEvent):
+        over_time = FollowUpJudge(outcome, allowed)
+        judge, later_ages = over_time.judge, _later_ages(cohort, X, over_time)
+    else:
+        judge = partial(_judge, outcome.strata(), outcome.name, allowed)
     suspects: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for (key, column), values in zip(cohort.columns.items(), X.T, strict=True):
-        code, auc = judge(column, values)
+        code, auc = later_ages.get(key) or judge(column, values)
         if key in cohort.kept:
             code = "kept_suspect" if code and FINDINGS[code] == "stop" else None
         if code:
             suspects[code][key] = auc
     return [_finding(code, aucs) for code, aucs in suspects.items()]
+
+
+def _later_ages(cohort: Cohort, X: Floats, judge: FollowUpJudge) -> dict[str, Verdict]:
+    """Ages at the end of follow-up. Each seems harmless, until an earlier age is subtracted."""
+    ages = [
+        (key, values)
+        for (key, column), values in zip(cohort.columns.items(), X.T, strict=True)
+        if column.rule.kind == "number" and names_age(column.name)
+    ]
+    return {
+        key: ("follow_up_column", concordance)
+        for (key, later), (_, earlier) in permutations(ages[:_MOST_AGES], 2)
+        if (concordance := judge.follows_time(later - earlier))
+    }
 
 
 def _judge(y: Codes, outcome: str, allowed: float, column: Column, values: Floats) -> Verdict:
