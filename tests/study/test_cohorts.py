@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from prognofuse import InputError, run_study
 from prognofuse.messages import Fix
 from prognofuse.report.contents import compose
+from prognofuse.study.review import Request, review
 from tests.chinese import english_in
 from tests.report import reading
 from tests.study.studies import patients, quick
@@ -54,7 +55,7 @@ def test_the_report_and_the_terminal_show_every_cohort(three):
 
 def test_two_numbers_are_asked_about_and_each_answer_is_followed():
     table = patients(cohort=np.repeat([1, 2], [60, 30]))
-    with pytest.raises(InputError, match="two cohorts, or two folds") as asked:
+    with pytest.raises(InputError, match="cohorts, or folds") as asked:
         split(table)
     assert asked.value.messages[0].fixes == (Fix("train", "1"), Fix("train", "2"), Fix("folds", 2))
     cohorts, folds = split(table, train=1).results, split(table, folds=2).results
@@ -62,6 +63,18 @@ def test_two_numbers_are_asked_about_and_each_answer_is_followed():
     assert (folds.design.scheme, folds.design.n_tested) == ("user_folds", 90)
     with pytest.raises(InputError, match='but not "3"'):
         split(table, train=3)
+
+
+def test_three_numbers_are_asked_about_if_one_is_much_the_largest():
+    def planned(sizes, **options):
+        table = patients(cohort=np.repeat([1, 2, 3], sizes))
+        values = {"outcome": "relapse", "split": "cohort", **options}
+        return list(review(Request(values, {"data": table})).require_plan().validations)
+
+    with pytest.raises(InputError, match="cohorts, or folds"):
+        planned([50, 20, 20])
+    assert planned([50, 20, 20], train=1) == ["2", "3"]
+    assert planned([50, 20, 20], folds=3) == planned([32, 30, 28]) == ["cross_validation"]
 
 
 @pytest.mark.parametrize(

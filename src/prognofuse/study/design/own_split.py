@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix
 from prognofuse.settings import MAX_FOLDS, Settings
-from prognofuse.tables.values.text import normalise
+from prognofuse.tables.values.text import level_key
 
 TRAINING = -1  # In place of a number: a row that is never tested.
 MAX_TEST_COHORTS = 20
 _MOST_CHOICES = 4
+_UNEVEN = 1.5  # Folds are of about one size, and a training cohort is larger than the others.
 
 _TRAIN = re.compile(r"train|training|development|derivation|discovery|训练|建模|开发")
 _TEST = re.compile(
@@ -23,9 +24,11 @@ _TEST = re.compile(
     r"|(?:外部|内部)?(?:测试|验证)"
 )
 _SET = re.compile(
-    r"[ _-]*(?:set|cohort|group|data|集|组|队列)?(?:[ _-]*\d+|[ _-]+[a-z]|(?<=[集组列])[a-z])?$"
+    r"[ _-]*(?:set|cohort|group|data|集|组|队列)?"
+    r"(?:[ _-]*\d+|[ _-]+[a-z]|(?<=[集组列])[a-z一二三四五])?$"
 )
-_FOLD = re.compile(r"(fold|cv|第)?[ _]?(\d{1,9})(?:\.0*)?(折)?")
+_FOLD = re.compile(r"(?:fold|cv|第)?[ _]?(\d{1,9})(?:\.0*)?折?")
+_NAMES_FOLDS = re.compile(r"fold|cv|折", re.IGNORECASE)
 
 
 class OwnSplit(NamedTuple):
@@ -42,8 +45,11 @@ def read_split(labels: NDArray, settings: Settings) -> OwnSplit:
     if "" in words:
         empty = np.count_nonzero(label_of_row == words.index(""))
         raise InputError("split.empty", column=column, n=empty)
-    if settings.train is None and (numbers := _fold_numbers(words, names, settings)):
-        return OwnSplit(np.array(numbers, dtype=np.intp)[label_of_row], [])
+    if settings.train is None and (numbers := _fold_numbers(words)):
+        folds = np.array(numbers, dtype=np.intp)[label_of_row]
+        if all(word[0].isdecimal() and word[-1].isdecimal() for word in words):
+            _require_evident_folds(folds, sorted(names), settings)
+        return OwnSplit(folds, [])
 
     trains = _training_labels(words, names, settings)
     cohorts = [name for name, train in zip(names, trains, strict=True) if not train]
@@ -57,25 +63,27 @@ def _plain(label: str) -> str:
     return unicodedata.normalize("NFKC", label).strip().casefold()
 
 
-def _fold_numbers(words: list[str], names: list[str], settings: Settings) -> list[int]:
-    """Each label's number, if all are folds. Two bare numbers may as well be two cohorts."""
-    matches = [match for word in words if (match := _FOLD.fullmatch(word))]
-    numbers = [int(match[2]) for match in matches]
-    if len(numbers) < len(words) or not 2 <= len(set(numbers)) <= MAX_FOLDS:
-        return []
-    evident = settings.folds or settings.numbers_are_folds or any(m[1] or m[3] for m in matches)
-    if len(set(numbers)) == 2 and not evident:
-        fixes = [*(Fix("train", name) for name in sorted(names)), Fix("folds", 2)]
-        about = {"column": settings.split, "labels": sorted(names)}
+def _fold_numbers(words: list[str]) -> list[int]:
+    """Each label's number, if all could be folds."""
+    numbers = [int(match[1]) for word in words if (match := _FOLD.fullmatch(word))]
+    return numbers if len(numbers) == len(words) and 2 <= len(set(numbers)) <= MAX_FOLDS else []
+
+
+def _require_evident_folds(numbers: NDArray[np.intp], names: list[str], settings: Settings) -> None:
+    """Bare numbers may as well be cohorts, if there are two or one is much the largest."""
+    sizes = np.sort(np.unique(numbers, return_counts=True)[1])
+    uneven = sizes[-1] >= _UNEVEN * sizes[-2] and not _NAMES_FOLDS.search(str(settings.split))
+    if (len(sizes) == 2 or uneven) and not (settings.folds or settings.numbers_are_folds):
+        fixes = [*(Fix("train", name) for name in names[:_MOST_CHOICES]), Fix("folds", len(sizes))]
+        about = {"column": settings.split, "labels": names}
         raise InputError("split.cohorts_or_folds", setting="split", fix=fixes, **about)
-    return numbers
 
 
 def _training_labels(words: list[str], names: list[str], settings: Settings) -> NDArray[np.bool_]:
     about = {"column": settings.split, "labels": names, "setting": "train"}
     choices = [Fix("train", name) for name in names[:_MOST_CHOICES]]
     if settings.train is not None:
-        trains = np.array([normalise(name) == normalise(settings.train) for name in names])
+        trains = np.array([level_key(name) == level_key(settings.train) for name in names])
         if not trains.any():
             raise InputError("split.no_such_cohort", fix=choices, name=settings.train, **about)
         return trains
