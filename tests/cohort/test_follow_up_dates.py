@@ -94,9 +94,10 @@ def test_three_dates_need_no_status():
     assert dict(zip(apart.ids, apart.outcome.status, strict=True)) == dict(
         zip(TRUTH["patient_id"], TRUTH["status"], strict=True)
     )
-    bare.loc[FREE, "relapsed"] = "不详"
-    (left_out,) = load(bare, outcome=None, **NO_STATUS).flow.exclusions
-    assert (left_out.code, left_out.count) == ("no_outcome", 1)
+    for not_known in ("不详", "无法确定", "Not stated"):
+        bare.loc[FREE, "relapsed"] = not_known
+        (left_out,) = load(bare, outcome=None, **NO_STATUS).flow.exclusions
+        assert (left_out.code, left_out.count) == ("no_outcome", 1)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,10 @@ def test_everyone_with_a_time_is_analysed_even_at_time_0():
         (["0:LIVING", "1:DECEASED"], {}, [0, 1]),
         (["Alive with disease", "Alive, no disease", "Dead"], {}, [0, 0, 1]),
         (["未复发", "复发", "失访"], {}, [0, 1, 0]),
+        (["存活", "死亡", "失访（电话空号）"], {}, [0, 1, 0]),
+        (["Alive", "Expired", "Loss to follow-up", "Lost: moved"], {}, [0, 1, 0, 0]),
+        (["NED", "AWD", "DOD"], {}, [0, 0, 1]),
+        (["无复发生存", "复发"], {}, [0, 1]),
         (["死亡", "失访"], {}, [1, 0]),
         (["no", "yes", "Y", "N"], {}, [0, 1, 1, 0]),
         ([1], {}, [1]),
@@ -135,7 +139,10 @@ def test_times_take_the_unit_of_a_saved_model():
         ],
         *[(name, "days") for name in ("OS_days", "days_to_death", "生存时间(天)", "fuDays")],
         *[(name, "years") for name in ("FU years", "随访年限")],
-        *[(name, None) for name in ("time", "t", "3年生存时间", "os_weeks", "随访日期")],
+        *[
+            (name, None)
+            for name in ("time", "t", "3年生存时间", "五年随访时间", "os_weeks", "随访日期")
+        ],
     ],
 )
 def test_the_unit_that_a_header_names(header, unit):
@@ -212,3 +219,60 @@ def test_follow_up_that_supports_no_horizon():
 @pytest.mark.parametrize("name", ["horizon", "competing", "censored", "start"])
 def test_settings_of_follow_up_need_the_time(name):
     assert problem(TABLE, outcome="status", **{name: "2"}).fixes == (Fix("time"),)
+
+
+@pytest.mark.parametrize("header", ["status (0=death)", "状态（死亡=0）"])
+def test_a_legend_that_explains_only_the_event(header):
+    assert statuses([0, 1], header) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "header", "key"),
+    [
+        ([0, 1], "生存与否", "outcome.event_unclear"),
+        ([0, 1], "Survival", "outcome.event_unclear"),
+        ([0, 1, -1], "status", "timing.other_status"),
+        (["存活", "死亡", "失访（疑已复发）"], "status", "timing.other_status"),
+        (["NED", "DOD", "DOC"], "status", "timing.other_status"),
+    ],
+)
+def test_statuses_that_may_mean_either_are_asked_about(labels, header, key):
+    assert problem(labelled(labels, header), outcome=header, time="months").code == key
+
+
+def timed(header, cells):
+    return TABLE.drop(columns="months").assign(**{header: cells})
+
+
+WHOLE_MONTHS = np.ceil(TABLE["months"]).astype(int).tolist()
+YEARS_OR_BARE_MONTHS = [f"{x / 12:.4f}年" if x > 20 else x for x in WHOLE_MONTHS]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("随访", [f"{x // 12}年{x % 12}个月" if x > 12 else f"{x}个月" for x in WHOLE_MONTHS]),
+        ("随访月数", YEARS_OR_BARE_MONTHS),
+    ],
+)
+def test_times_in_years_and_months(header, cells):
+    outcome = load(timed(header, cells), outcome="status", time=header).outcome
+    assert outcome.target.unit == "months"
+    assert outcome.time == pytest.approx(WHOLE_MONTHS, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "options", "key"),
+    [
+        ("随访", YEARS_OR_BARE_MONTHS, {}, "tables.number_among_durations"),
+        ("os_weeks", WHOLE_MONTHS, {"unit": "months"}, "timing.no_such_unit"),
+        ("os", [9999, 9999, *WHOLE_MONTHS[2:]], {}, "timing.coded_time"),
+    ],
+)
+def test_times_that_would_be_misread_are_refused(header, cells, options, key):
+    assert problem(timed(header, cells), outcome="status", time=header, **options).code == key
+
+
+def test_999_days_are_a_time_among_others_as_long():
+    days = [999, *np.minimum(TABLE["months"][1:] * 9, 990)]
+    assert load(timed("days", days), outcome="status", time="days").outcome.time[0] == 999

@@ -2,35 +2,44 @@
 
 import re
 
+from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.names import words
 from prognofuse.tables.values.text import NO, YES, clean, level_key
 
 _EVENT = re.compile(
     r"\+|positive|pos|present|event|case|dead|died|death|deceased|relapsed?|recurrence|recurred"
-    r"|progressed|progression|recurred/progressed|malignant|tot|verstorben"
-    r"|阳性|陽性|已?死亡|去世|已故|复发|进展|转移|发生|恶性"
+    r"|progressed|progression|recurred/progressed|malignant|expired|dod|tot|verstorben"
+    r"|阳性|陽性|已?死亡?|去世|已故|复发|进展|转移|发生|恶性"
 )
 _NO_EVENT = re.compile(
-    r"-|negative|neg|absent|censored|control|alive|living|survived|diseasefree|benign|lebend"
-    r"|阴性|陰性|存活|生存|健在|在世|删失|截尾|良性"
+    r"-|negative|neg|absent|censored|control|alive|living|survived|diseasefree|benign|ned|awd|lebend"
+    r"|阴性|陰性|存?活|(?:无[瘤病]|无复发|无进展)?生存|健在|在世|删失|截尾|良性"
 )
 _VITAL_STATUS = re.compile(
     r"^(?:\d ?[:=] ?)?(?P<opens>dead|died|death|deceased|alive|living|censored|死亡|存活|生存)"
     r"|^(?![未非不没])\w*(?P<ends>死亡|存活|生存)$"
 )
-_DEAD = re.compile(r"dead|died|death|deceased|死亡|已死亡|去世|已故")
-_LOST = re.compile(r"lost(?:_?to_?(?:follow[-_]?up|f/?u))?|lt?fu|ltf|失访|失訪|失联|失随访")
-_MENTIONS_EVENT = re.compile(r"dead|died|death|decease|transplant|compet|死|移植|竞争")
-_DENIAL = re.compile(r"(?:no|[未无無])\D*|never|ned|nil")
-_NOT_KNOWN = re.compile(
-    r"^unk|known|missing|not(?:recorded|reported|documented)|\?|不[详詳明清]|未知|缺失|[未无]记录"
+_DEAD = re.compile(r"dead|died|death|deceased|expired|已?死亡?|去世|已故")
+_LOST = re.compile(
+    r"(?:lost|los[st](?:[-_]?(?:to|of))?[-_]?(?:follow[-_]?up|f/?u)|lt?fu|ltf|已?失(?:访|訪|联|随访))"
+    r"(?P<reason>[-(,:;].*)?"
 )
+_MENTIONS_EVENT = re.compile(
+    r"dead|died|death|decease|expired|^do[cd]$|transplant|compet|死|移植|竞争"
+)
+_EVENT_IN_REMARK = re.compile(
+    rf"{_MENTIONS_EVENT.pattern}|recur|relaps|progress|复发|进展|转移|去世"
+)
+_DENIAL = re.compile(r"(?:no|[未无無])\D*|never|ned|nil")
+_NOT_KNOWN = re.compile(r"^unk|known|missing|\?|不[详詳明清]|未知|缺失|[未无]记录")
+# What programs and people write for a date that does not exist.
+_NO_SUCH_VALUE = re.compile(r"[\W_]*(?:n\W?a[nt]?\b|nul|none|not_?a[pv]|blank|不[适適]用|空|$)")
 _NEGATION = re.compile(r"(?:no[nt]?|without)[-_]?|[未无非不没]")
 _NUMBERING = re.compile(r"^\d[:=](?=\D)")  # As in "1:DECEASED".
 # Under such a header, "yes" or 1 may well mean that the patient did not have the event.
 _NAMES_NO_EVENT = re.compile(
     r"cens|cnsr|alive|living|surviv(?:ed|or)|(?:free|control)\b(?! survival)"
-    r"|删失|截尾|存活|是否生存|^[无未]|控制"
+    r"|删失|截尾|存活|是否生存|生存与否|^(?:生存|survival)$|^[无未]|控制"
 )
 _NAMES_SURVIVAL = re.compile(r"surviv|生存")
 _CODE = r"(?<![\d.a-z])(\d)(?!\d|\.\d)"
@@ -42,6 +51,8 @@ def evident_event(pair: list[str], header: str = "", *, timed: bool = False) -> 
     """One of two labels, or None if the user must say. `timed`: the other means censored."""
     title, meanings = _legend(header, pair)
     name = words(title)
+    if meanings is pair and (explained := _explained_alone(header, pair)):
+        return explained
     # A legend of other words, such as low and high, leaves it to the labels.
     for texts in (meanings,) if timed else (meanings, pair):
         keys = [_NUMBERING.sub("", level_key(text)) for text in _vital_statuses(texts)]
@@ -71,7 +82,8 @@ def synonym_key(key: str) -> str:
 
 def says_lost(key: str) -> bool:
     """Whether a status says that the patient was lost to follow-up."""
-    return bool(_LOST.fullmatch(key))
+    found = _LOST.fullmatch(key)
+    return bool(found and not _EVENT_IN_REMARK.search(found["reason"] or ""))
 
 
 def says_no_event(key: str) -> bool:
@@ -81,7 +93,7 @@ def says_no_event(key: str) -> bool:
 
 def says_not_known(key: str) -> bool:
     """Whether a cell says that nobody knows, which a dash or "NA" in place of a date does not."""
-    return bool(_NOT_KNOWN.search(key))
+    return bool(_NOT_KNOWN.search(key) or (is_missing(key) and not _NO_SUCH_VALUE.match(key)))
 
 
 def mentions_event(key: str) -> bool:
@@ -105,6 +117,16 @@ def _legend(header: str, pair: list[str]) -> tuple[str, list[str]]:
             title = text[: min(found[label].start() for label in pair)]
             return title, [found[label][meaning] for label in pair]
     return header, pair
+
+
+def _explained_alone(header: str, pair: list[str]) -> str | None:
+    """The label that a legend of one entry calls the event, as in `status (0=death)`."""
+    text = clean(header).casefold()
+    for label in filter(str.isdecimal, pair):
+        for pattern in (rf"[(\[] ?{label} ?[=:] ?(\D+?)[)\]]", rf"[(\[](\D+?)[=:] ?{label} ?[)\]]"):
+            if (found := re.search(pattern, text)) and _EVENT.fullmatch(level_key(found[1])):
+                return label
+    return None
 
 
 def _opposes(event: str, other: str) -> bool:

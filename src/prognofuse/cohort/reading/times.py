@@ -26,12 +26,13 @@ from prognofuse.outcomes.time_to_event.units import DAYS, DEFAULT_UNIT, evident_
 from prognofuse.settings import CohortSpec
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.dates import Dates, are_dates, read_dates, refusal_of_cells
-from prognofuse.tables.values.durations import SECONDS
+from prognofuse.tables.values.durations import SECONDS, time_unit, unit_in_header
 from prognofuse.tables.values.numbers import Reading, plain_numbers
 from prognofuse.tables.values.text import excerpt
 
 Missing = Callable[[TableColumn], tuple[str, ...]]  # The codes for "no value" in a column.
 _LISTED = 5
+_SHORTER = ("minutes", "hours", "weeks")  # Units that `--unit` cannot name.
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def read_times(
         note = durations_finding([header], wanted)
         return Times({"time": time}, wanted if wanted in DAYS else None, [note])
     evident = evident_unit(in_cells) or in_header
+    if spec.unit and not evident and (time_unit(in_cells) or unit_in_header(header)) in _SHORTER:
+        raise InputError("timing.no_such_unit", place=cells.place(), unit=spec.unit)
     if spec.unit and evident and spec.unit != evident:
         units = {"evident": message(f"timing.unit.{evident}"), "unit": spec.unit}
         raise InputError(

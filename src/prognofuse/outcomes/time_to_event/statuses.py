@@ -138,6 +138,8 @@ def _complete(
     for label in still_open():
         if (sense := synonym_key(keys[label])) in senses:
             meanings[label] = senses[sense]
+        elif label == "-1" and "0" in found:  # Beside a 0, it may well mean "not known".
+            continue
         elif any(evident_event([key, keys[label]]) == key for key in event_keys):
             meanings[label] = CENSORED
     match still_open():

@@ -11,7 +11,8 @@ DAYS = {unit: SECONDS[unit] / DAY for unit in ("days", "months", "years")}
 DEFAULT_UNIT: Final = "months"  # Of follow-up that is counted from dates.
 
 _COUNTED = re.compile(
-    r"(?<![a-z\d])\d+ ?(?:years?|yrs?|y|months?|mo?|days?|d)\b|\d+ ?个?[年月天日]"
+    r"(?<![a-z\d])\d+ ?(?:years?|yrs?|y|months?|mo?|days?|d)\b|[\d一二两三四五六十]+ ?个?[年月天日]"
+    r"|\b(?:one|two|three|five|ten) (?:year|month)\b"
 )
 _NAMES = {
     "days": re.compile(r"days?\b|\btage\b| d$|天|日数|\b日\b"),

@@ -1,4 +1,4 @@
-"""Lengths of time: `2 days 06:00:00`, `30:15:00`, `2h 30min`, `2小时30分`, `PT2H30M`."""
+"""Lengths of time: `2 days 06:00:00`, `30:15:00`, `2h 30min`, `1年3个月`, `PT2H30M`."""
 
 import datetime as dt
 import re
@@ -32,6 +32,10 @@ _IN_PARTS = re.compile(
     rf"(?:(?P<minutes>{_AMOUNT}) ?(?:{_SPELLINGS['minutes']}|m|分),? ?)?"
     rf"(?:(?P<seconds>{_AMOUNT}) ?(?:{_SPELLINGS['seconds']}))?"
 )
+_YEARS_AND_MONTHS = re.compile(
+    rf"(?P<years>\d\d?) ?(?:{_SPELLINGS['years']}|y)[,零又]? ?"
+    r"(?P<months>\d\d?) ?(?:months?|mos?|m|个月)"  # 19年3月 is a date.
+)
 _NAMES_DURATION = re.compile(
     r"\b(?:duration|length|stay|los|elapsed|interval|delay|wait(?:ing)?|follow ?up|survival)\b"
     r"|\btime to\b|时长|用时|耗时|历时|持续|间隔|随访|生存"
@@ -55,6 +59,8 @@ def parse_duration(text: str, *, in_sheet: bool = False) -> Duration | None:
     if found and found["hours"]:
         past_midnight = bool(found["seconds"]) and int(found["hours"]) > 24
         return Duration(_seconds(found), bool(found["days"]) or past_midnight)
+    if found := _YEARS_AND_MONTHS.fullmatch(text):
+        return Duration(sum(int(found[u]) * SECONDS[u] for u in ("years", "months")), True)
     if not (found := _IN_PARTS.fullmatch(text)):
         return None
     n_parts = sum(bool(found[unit]) for unit in ("days", "hours", "minutes", "seconds"))
@@ -92,6 +98,8 @@ def names_duration(header: str) -> bool:
 
 def fitting_unit(seconds: Sequence[float]) -> str:
     """The unit in which such lengths of time are usually given."""
+    if any(seconds) and not any(each % SECONDS["months"] for each in seconds):
+        return "months"
     if median(seconds) >= 2 * DAY or not any(each % DAY for each in seconds):
         return "days"
     return "hours" if median(seconds) >= SECONDS["hours"] else "minutes"

@@ -217,6 +217,10 @@ class Reading:
         unit = max(units, key=lambda name: (units[name], not name, name), default="")
         if self.durations:
             unit = self._unit_of_durations(use)
+        elif time_unit(unit) and (bare := self._first_without_unit()) is not None:
+            if not (shared := self._unit_of_bare_times(unit, units, mark)):
+                raise InputError("tables.number_among_durations", **self._about(bare))
+            unit = shared
         fraction = are_shares(self._amounts("", mark)) and not self.durations
         has_comma = any("," in self.cells.distinct.texts[i] for i in self.numbers)
         rule = ColumnRule(
@@ -255,7 +259,15 @@ class Reading:
             return unit
         if (first := self._first_without_unit()) is not None:
             raise InputError("tables.number_among_durations", **self._about(first))
-        return "days" if use == "time" else fitting_unit(list(self.durations.values()))
+        unit = fitting_unit(list(self.durations.values()))
+        return "days" if use == "time" and unit != "months" else unit
+
+    def _unit_of_bare_times(self, commonest: str, units: Iterable[str], mark: Mark) -> str | None:
+        """The unit of a `6` beside `2 years`: the header's, or else one that it plainly shares."""
+        if in_header := unit_in_header(self.cells.name):
+            return commonest if in_header == time_unit(commonest) else in_header
+        alike = self._amounts("", mark).max() <= 1.5 * self._amounts(commonest, mark).max()
+        return commonest if alike and len(set(map(time_unit, units)) - {None}) == 1 else None
 
     def require_one_scale(self, rule: ColumnRule) -> None:
         """Refuse percentages beside numbers that this rule might read on another scale."""
