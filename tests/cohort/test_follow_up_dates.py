@@ -152,6 +152,8 @@ def test_a_forgotten_event_date_is_offered():
     options = {key: value for key, value in DATES.items() if key != "event_date"}
     fixes = problem(written(blank="无"), **options).fixes
     assert fixes == (Fix("event_date", "relapsed"), Fix("exclude", ["relapsed"]))
+    some = TABLE.assign(relapsed=TABLE["relapsed"].where(TABLE.index % 4 > 0))
+    assert problem(some, **options).fixes == fixes
     assert_true(
         load(TABLE.assign(last_seen=TABLE["relapsed"].fillna(TABLE["last_seen"])), **options)
     )

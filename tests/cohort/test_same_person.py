@@ -53,6 +53,18 @@ def test_near_duplicates_are_stopped_and_named(change):
     assert stops(ward()) == set()
 
 
+@pytest.mark.parametrize("role", ["split", "site"])
+def test_ids_that_start_again_in_each_cohort_are_different_people(role):
+    frame = ward().assign(
+        patient_id=np.r_[1:141, 1:61], part=np.repeat(["train", "test"], [140, 60])
+    )
+    assert not stops(frame, **{role: "part"})
+    assert load(frame, **{role: "part"}).ids[[0, 140]].tolist() == ["train:1", "test:1"]
+    frame.loc[140:, "age"] = frame["age"][:60].to_numpy() + 5  # The same people, years later.
+    assert stops(frame, **{role: "part"}) == {"repeated_patients"}
+    assert stops(frame.drop(columns="age"), **{role: "part"}) == {"repeated_patients"}
+
+
 def test_near_duplicates_can_be_grouped_or_vouched_for(tmp_path):
     frame = entered_again(ward(), a_year_older)
     assert stops(frame.assign(person=[*range(N), *range(COPIED)]), group="person") == set()

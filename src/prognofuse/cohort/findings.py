@@ -46,6 +46,7 @@ FINDINGS: dict[str, Severity] = {
     "pooled_categories": "note",
     "few_values": "note",
     "ids_respelt": "note",
+    "ids_by_part": "note",
     "no_id_column": "note",
     "patients_in_columns": "note",
     "skipped_rows": "note",

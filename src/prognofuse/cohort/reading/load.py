@@ -14,7 +14,7 @@ from prognofuse.cohort.reading.follow_up import with_follow_up_strata
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
-from prognofuse.cohort.reading.repeats import repeated_patients
+from prognofuse.cohort.reading.repeats import repeated_patients, with_ids_by_part
 from prognofuse.cohort.reading.roles import (
     TIME_ROLES,
     as_groups,
@@ -79,6 +79,9 @@ def load_cohort(
             values[role] = read_role(joined, where, role, missing(where[0]))
     if "group" in values:
         values["group"] = as_groups(values["group"], joined.ids)
+    else:
+        for role in (role for role in ("site", "split") if role in values):
+            joined = with_ids_by_part(joined, values[role])
 
     labels, name = values.pop("outcome"), roles["outcome"][0][1]
     in_lead = joined.rows[lead.name] >= 0

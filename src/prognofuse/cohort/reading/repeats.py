@@ -6,6 +6,7 @@ that match in age and sex: those of a doctor, a ward or a hospital do not.
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +46,7 @@ _AVERAGE = re.compile(r"\b(?:mean|median|average)\b|平均")
 _YEARS_APART = 2  # A person's rows may come from different years.
 _FALSE_STOP_CHANCE = 0.001
 _LEAST_KAPPA = 0.6
+_FEWEST_PAIRS, _UNRELATED = 20, 0.4  # The correlation of one person's ages is near 1.
 
 
 def repeated_patients(
@@ -92,6 +94,26 @@ def repeated_patients(
                 details = {"n_patients": len(split), "column": header, "source": label(table)}
                 return [finding("repeated_patients", fixes, rows=rows, vouch=vouch, **details)]
     return []
+
+
+def with_ids_by_part(joined: Joined, parts: Ids) -> Joined:
+    """Ids such as `test:17`, where each cohort or site has numbered its patients afresh.
+
+    Rows with one id are different people if their ages are unrelated.
+    """
+    rows = pd.DataFrame({"id": joined.ids, "part": parts})
+    again = rows["id"].duplicated().to_numpy()
+    if len(joined.tables) > 1 or again.sum() < _FEWEST_PAIRS or rows.duplicated().any():
+        return joined
+    correlations = []
+    for age in _Traits(joined, np.arange(len(rows))).ages:
+        years = pd.Series(np.where(age >= 0, age, np.nan))
+        first = years.groupby(joined.ids).transform("first")
+        correlations.append(years[again].corr(first[again], min_periods=_FEWEST_PAIRS))
+    if not correlations or not np.fmax.reduce(correlations) < _UNRELATED:
+        return joined
+    note = finding("ids_by_part", column=next(iter(joined.id_columns.values())))
+    return replace(joined, ids=parts + ":" + joined.ids, findings=[*joined.findings, note])
 
 
 def ways_on(person_column: str | None, id_column: str | None) -> tuple[list[Fix], Message]:

@@ -17,12 +17,13 @@ from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.dates import are_dates
 from prognofuse.tables.values.infer import find_levels, holds_dates
 from prognofuse.tables.values.numbers import Reading, plain_numbers
+from prognofuse.tables.values.stray_codes import stray_codes
 from prognofuse.tables.values.text import cell_text, normalise
 
 TIME_ROLES = ("time", "start", "event_date")
 ROLES = ("outcome", *TIME_ROLES, "group", "site", "split")
 _LONGEST_DAYS = 15_000  # Where even the shortest time is longer, the numbers may be dates.
-_TIME_CODES = (888, 999, 8888, 9999, 99999)  # For "not known", as in SEER's months of survival.
+_LEAST_TIME_CODE = 100  # A lone time of 9 or 99 may well be real.
 Roles = dict[str, list[TableColumn]]
 
 
@@ -118,11 +119,11 @@ def _read_times(cells: Cells, missing: tuple[str, ...]) -> NDArray[np.float64]:
         first = int(np.argmax(times < 0))
         time, fix = times[first], Fix("missing", [f"{cells.name}={cell_text(times[first])}"])
         raise InputError("cohort.negative_time", place=cells.place(first), fix=fix, time=time)
-    longest = known.max(initial=0)
-    if longest in _TIME_CODES and longest > 2 * known[known < longest].max(initial=0) > 0:
-        time, place = cell_text(longest), cells.place(int(np.argmax(times == longest)))
-        fix = Fix("missing", [f"{cells.name}={time}"])
-        raise InputError("timing.coded_time", place=place, fix=fix, time=time)
+    for code, _ in stray_codes(times, fewest=1):
+        if code >= _LEAST_TIME_CODE:
+            place, entry = cells.place(int(np.argmax(times == code))), f"{cells.name}={code}"
+            fix = Fix("missing", [entry])
+            raise InputError("timing.coded_time", place=place, fix=fix, time=str(code))
     return times
 
 

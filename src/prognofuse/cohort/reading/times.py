@@ -105,11 +105,13 @@ def require_no_event_date(
             texts, _, codes = cells.distinct
             written = np.array([len(re.findall(r"\d", text)) > 2 for text in texts])[codes]
             dated = joined.spread(name, written, False)[included]
-            if np.sum(dated != event) > 0.1 * event.sum():
+            if np.sum(dated & ~event) > 0.1 * event.sum() or 2 * dated[event].sum() < event.sum():
                 continue
             with suppress(InputError):
                 days = joined.spread(name, read_dates(cells, _denials(cells)).middle, np.nan)
-                if not (np.abs(days - contact)[included] > 0).any():
+                # A column that dates only some events may be of something later, such as death.
+                sooner, of_all = (contact - days)[included], dated[event].mean() >= 0.9
+                if not ((np.abs(sooner) if of_all else sooner) > 0).any():
                     continue
             fixes = [Fix("event_date", cells.name), Fix("exclude", [cells.name])]
             raise InputError("timing.event_date_unused", place=cells.place(), fix=fixes)

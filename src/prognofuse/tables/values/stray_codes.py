@@ -22,14 +22,14 @@ def may_hold_codes(X: Floats) -> NDArray[np.bool_]:
     return np.isin(np.fmin.reduce(X), _LOW_CODES) | np.isin(np.fmax.reduce(X), _HIGH_CODES)
 
 
-def stray_codes(column: Floats) -> Iterator[tuple[int, Evidence]]:
+def stray_codes(column: Floats, fewest: int = _FEWEST_CODED) -> Iterator[tuple[int, Evidence]]:
     """The codes that several patients share at either end, well apart from all other values."""
     if not (len(column) and may_hold_codes(column)):
         return
     values = column[~np.isnan(column)]
     for code in sorted({values.min(), values.max()} & {*_LOW_CODES, *_HIGH_CODES}):
         rest = values[values != code]
-        if len(values) - len(rest) >= _FEWEST_CODED and (evidence := _evidence(code, rest)):
+        if len(values) - len(rest) >= fewest and (evidence := _evidence(code, rest)):
             yield int(code), evidence
 
 
