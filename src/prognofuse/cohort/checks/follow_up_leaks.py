@@ -40,7 +40,7 @@ from prognofuse.tables.values.infer import FEW_VALUES
 PERFECT = 0.99
 SPARED = 0.4  # A group with under this share of its expected events is not merely followed briefly.
 _ENDPOINT_RATIO = 2  # The least hazard ratio of a column that is taken for another endpoint.
-_FOLLOWS_TIME = 0.5  # The least rank correlation with the time, among the events and the censored.
+_FOLLOWS_TIME = 0.6  # The least rank correlation with the time, among the events and the censored.
 _MARKED_EVENTS = 0.3  # Fewer may be the patients of a site that gave only its closed cases.
 _TIME_LIKE = 0.8  # The least concordance of a column that grows with the time.
 _NAMED_CHANCE = math.log(FALSE_STOP_CHANCE / 10)  # For a column that its name has singled out.
