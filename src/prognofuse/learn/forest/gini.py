@@ -41,28 +41,9 @@ def open_node(
 
 
 @helper
-def try_column(
-    _: None, codes: Array, n_bins: int, rows: Array, sums: Any, mass: int, sizes: Any
-) -> tuple[float, int, int]:
-    """The best gain of any cut, and the bins on either side of it."""
-    here, total, left, histogram, present = sums
-    _fill_histogram(codes, n_bins, rows, here, histogram, present)
-    return _best_cut(histogram, present[: (n_bins + 63) >> 6], total, left, mass, sizes)
-
-
-@helper
-def try_cut(_: None, local: Array, last: int, sums: Any, mass: int, sizes: Any) -> float:
-    """The gain of cutting a node's `local` codes after bin `last`."""
-    here, total, left, histogram, present = sums
-    _fill_sides(local, last, here, histogram, present)
-    return _best_cut(histogram, present[:1], total, left, mass, sizes)[0]
-
-
-@helper
-def _fill_histogram(
-    codes: Array, n_bins: int, rows: Array, here: Array, histogram: Array, present: Array
-) -> None:
+def fill_histogram(_: None, codes: Array, n_bins: int, rows: Array, sums: Any) -> None:
     """Tally a node's rows by bin and class, and set a bit for each bin that they occupy."""
+    here, histogram, present = sums[0], sums[3], sums[4]
     if n_bins <= 64:
         word = uint64(0)
         for i in range(len(rows)):
@@ -78,8 +59,9 @@ def _fill_histogram(
 
 
 @helper
-def _fill_sides(local: Array, last: int, here: Array, histogram: Array, present: Array) -> None:
+def fill_sides(_: None, local: Array, last: int, sums: Any) -> None:
     """Tally a node's rows into bins 0 and 1: up to bin `last`, and beyond it."""
+    here, histogram, present = sums[0], sums[3], sums[4]
     word = uint64(0)
     for i in range(len(local)):
         side = uint64(last - local[i]) >> uint64(63)
@@ -89,20 +71,19 @@ def _fill_sides(local: Array, last: int, here: Array, histogram: Array, present:
 
 
 @helper
-def _best_cut(
-    histogram: Array, present: Array, total: Array, left: Array, mass: int, sizes: Any
-) -> tuple[float, int, int]:
+def best_cut(_: None, n_bins: int, sums: Any, mass: int, sizes: Any) -> tuple[float, int, int]:
     """The best gain and the bins on either side of it; clears `histogram` and `present`.
 
     The gain is proportional to the fall in Gini impurity. It is -1 if no cut leaves between
     `sizes[0]` and `sizes[1]` rows on the left, and -2 if all rows share a bin.
     """
+    total, left, histogram, present = sums[1], sums[2], sums[3], sums[4]
     n_classes = len(total)
     best, below, above, previous = -1.0, 0, 0, 0
     passed = events = n_left = 0
     for k in range(n_classes):
         left[k] = 0
-    for block in range(len(present)):
+    for block in range((n_bins + 63) >> 6):
         word, present[block] = present[block], 0
         while word:
             code = uint64(block * 64) + lowest_bit(word)  # type: ignore[call-arg]

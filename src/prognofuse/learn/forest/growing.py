@@ -18,8 +18,9 @@ _LEFT = np.uint64(0xD1B54A32D192ED03)
 _RIGHT = np.uint64(0x8CB92BA72F3D8DD7)
 
 _open_node = either(gini.open_node, log_rank.open_node)
-_try_column = either(gini.try_column, log_rank.try_column)
-_try_cut = either(gini.try_cut, log_rank.try_cut)
+_fill_histogram = either(gini.fill_histogram, log_rank.fill_histogram)
+_fill_sides = either(gini.fill_sides, log_rank.fill_sides)
+_best_cut = either(gini.best_cut, log_rank.best_cut)
 
 
 @helper
@@ -90,7 +91,7 @@ def _find_split(
     sums, local, order, swaps, constant_until = work
     sizes = (min_leaf, len(rows) - min_leaf)
     best, best_column, best_below, best_above, best_cut = -1.0, -1, 0, 0, 0.0
-    tried, any_varies, cut = 0, False, 0.0
+    tried, any_varies, cut, last = 0, False, 0.0, 0
     while tried < len(order) and (tried < n_tried or not any_varies):
         state += _STEP
         pick = uint64(tried) + _below(state, len(order) - tried)
@@ -101,18 +102,17 @@ def _find_split(
             continue
 
         if random_cuts:
-            cut, below = _draw_cut(codes[column], lowest[column], rows, local, state)
-            gain, above = _try_cut(hazards, local[: len(rows)], below, sums, mass, sizes), below + 1
+            cut, last = _draw_cut(codes[column], lowest[column], rows, local, state)
+            _fill_sides(hazards, local[: len(rows)], last, sums)
         else:
-            gain, below, above = _try_column(
-                hazards, codes[column], n_bins[column], rows, sums, mass, sizes
-            )
+            _fill_histogram(hazards, codes[column], n_bins[column], rows, sums)
+        gain, below, above = _best_cut(hazards, n_bins[column], sums, mass, sizes)
         if gain < -1:
             constant_until[column] = start + len(rows)
         any_varies |= gain >= -1
         if gain > best:
             best, best_column, best_cut = gain, int64(column), cut
-            best_below, best_above = below, above
+            best_below, best_above = (last, last + 1) if random_cuts else (below, above)
 
     while tried:  # Undo the shuffle, which would otherwise carry over to other nodes.
         tried -= 1

@@ -50,32 +50,28 @@ def open_node(
         ratio[k] = observed[k] / max(due[k], 1e-300)
     _standard_times(observed[:n_periods], events, time)
     _score_rows(rows, weight, y, expected, ratio, time, here)
-    total[0] = events  # Where `_best_cut` looks for them.
+    total[0] = events  # Where `best_cut` looks for them.
     return mass, True
 
 
 @helper
-def try_column(
-    hazards: Any, codes: Array, n_bins: int, rows: Array, sums: Any, mass: int, sizes: Any
-) -> tuple[float, int, int]:
-    """The best gain of any cut, and the bins on either side of it."""
-    here, total, _, histogram, present = sums
+def fill_histogram(hazards: Any, codes: Array, n_bins: int, rows: Array, sums: Any) -> None:
+    """Sum a node's rows by bin, and set a bit for each bin that they occupy."""
+    here, histogram, present = sums[0], sums[3], sums[4]
     for i in range(len(rows)):
         code = uint64(codes[rows[i]])
         _add_row(here, i, histogram, code)
         present[code >> uint64(6)] |= uint64(1) << (code & uint64(63))
-    return _best_cut(hazards, histogram, present[: (n_bins + 63) >> 6], total[0], sizes)
 
 
 @helper
-def try_cut(hazards: Any, local: Array, last: int, sums: Any, mass: int, sizes: Any) -> float:
-    """The gain of cutting a node's `local` codes after bin `last`."""
-    here, total, _, histogram, present = sums
+def fill_sides(hazards: Any, local: Array, last: int, sums: Any) -> None:
+    """Sum a node's rows into bins 0 and 1: up to bin `last`, and beyond it."""
+    here, histogram, present = sums[0], sums[3], sums[4]
     for i in range(len(local)):
         side = uint64(last - local[i]) >> uint64(63)
         _add_row(here, i, histogram, side)
         present[0] |= side + uint64(1)
-    return _best_cut(hazards, histogram, present[:1], total[0], sizes)[0]
 
 
 @helper
@@ -116,18 +112,16 @@ def _add_row(here: Array, i: int, histogram: Array, code: Any) -> None:
 
 
 @helper
-def _best_cut(
-    hazards: Any, histogram: Array, present: Array, events: float, sizes: Any
-) -> tuple[float, int, int]:
+def best_cut(hazards: Any, n_bins: int, sums: Any, mass: int, sizes: Any) -> tuple[float, int, int]:
     """The best gain and the bins on either side of it; clears `histogram` and `present`.
 
     The gain is a weighted sum of the two scores' chi-squares, up to a factor. It is -1 if no cut
     leaves enough rows and expected events on each side, and -2 if all rows share a bin.
     """
-    _, least_events = hazards
+    least_events, events, histogram, present = hazards[1], sums[1][0], sums[3], sums[4]
     best, below, above, previous = -1.0, 0, 0, 0
     passed = n_left = due = excess = trend = 0.0
-    for block in range(len(present)):
+    for block in range((n_bins + 63) >> 6):
         word, present[block] = present[block], 0
         while word:
             code = uint64(block * 64) + lowest_bit(word)  # type: ignore[call-arg]
