@@ -53,7 +53,9 @@ class Columns:
     leading: Integers
 
     @classmethod
-    def learn(cls, X: Floats, outcomes: Floats, views: list[Integers], n_patients: float) -> Self:
+    def learn(
+        cls, X: Floats, outcomes: np.ndarray, views: list[Integers], n_patients: float
+    ) -> Self:
         """A column's strength is its largest correlation with a row of `outcomes`."""
         curves, values, continuous = _towards_normal_scores(X)
         spread = np.maximum(values.std(axis=0), 1e-9)

@@ -27,10 +27,10 @@ def fit_regression(
     n_classes = int(y.max()) + 1
     n_scores = 1 if n_classes == 2 else n_classes
     # Log odds are the difference of two scores, where every class has one.
-    priors = terms.priors(1 if n_scores == 1 else 0.5)
+    bounds, dense, variances, odds = terms.priors(1 if n_scores == 1 else 0.5)
     posterior, held_out = np.zeros((n_scores, len(terms.design))), np.zeros((len(y), n_classes))
     rows = (terms.design, y.astype(np.int64), counts, groups.astype(np.int64))
-    gibbs.sample(*rows, *priors, sweeps, seed, posterior, held_out)
+    gibbs.sample(*rows, bounds, dense, variances, odds, sweeps, seed, posterior, held_out)
 
     node = chain(terms.expand, regression_node(*terms.coefficients(posterior)))
     return Regression(node, held_out / held_out.sum(axis=1, keepdims=True))
