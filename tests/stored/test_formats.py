@@ -4,11 +4,13 @@ import json
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from prognofuse import load_model, run_study
 from prognofuse.errors import InputError
+from prognofuse.learn.preparation import Preparation
 from prognofuse.report.contents import compose
 from prognofuse.results.model_card import read_card
 from prognofuse.results.schema import Results
@@ -47,6 +49,21 @@ def test_every_stored_value_keeps_its_place(folder):
     assert {key: today.get(key, "absent") for key in stored} == stored
 
 
+@pytest.fixture
+def categories_unscaled(monkeypatch):
+    """Standard scaling as it was when the archives were written, so that fits can be compared."""
+    fit = Preparation.fit
+
+    def fit_as_then(self, X, y=None):
+        node = fit(self, X, y).node_
+        if self.scaling == "standard":
+            self.node_ = node.model_copy(update={"scale": np.where(node.level < 0, node.scale, 1)})
+        return self
+
+    monkeypatch.setattr(Preparation, "fit", fit_as_then)
+
+
+@pytest.mark.usefixtures("categories_unscaled")
 def test_the_results_gain_what_a_new_run_would_give():
     stored = Results.load(Path("study/results.json"))
     again = run_study("study/study.toml", jobs=1, progress=False)
