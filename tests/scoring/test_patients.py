@@ -149,3 +149,7 @@ def test_other_patients_risks_are_not_replaced(tmp_path, monkeypatch, out):
     Path(out).unlink()
     nameless = NEW.drop(columns="patient_id")
     assert [predict(table)[0] for table in (nameless, nameless, nameless[::-1])] == [0, 0, 2]
+
+    Path(out).unlink()  # Each batch is numbered from 1: a correction passes, other patients do not.
+    batches = (NEW, with_cells(("age", 30)), ward(12, seed=2))
+    assert [predict(each.assign(patient_id=range(1, 13)))[0] for each in batches] == [0, 0, 2]

@@ -65,10 +65,20 @@ def _require_same_patients(
     ids = set(map(clean, table[ID]))
     if others := [each for each in earlier.index if each not in ids]:
         raise InputError("predict.out_holds_others", fix=Fix("out"), path=out, ids=others)
-    if numbered:  # Row numbers say nothing of who the patients are.
-        now = table.reindex(columns=earlier.columns).head(len(earlier))
-        if now.shape != earlier.shape or not np.allclose(now, earlier, equal_nan=True):
-            raise InputError("predict.out_may_hold_others", fix=Fix("out"), path=out)
+    if not (numbered or _are_running_numbers(earlier.index)):
+        return
+    # Each batch counts from 1 again, so only the risks can show that the patients are the same.
+    by_id = table.set_index(table[ID].map(clean))
+    now = by_id[~by_id.index.duplicated()].reindex(index=earlier.index, columns=earlier.columns)
+    unchanged = np.isclose(now, earlier, equal_nan=True).all(axis=1)
+    if not (unchanged.all() if numbered else unchanged.mean() > 0.5):
+        raise InputError("predict.out_may_hold_others", fix=Fix("out"), path=out)
+
+
+def _are_running_numbers(ids: pd.Index) -> bool:
+    """Whether the ids count from 0 or 1, in any order and with any leading zeros."""
+    numbers = np.sort(pd.to_numeric(ids, errors="coerce"))
+    return len(ids) > 0 and numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
 
 
 def _format(out: Path) -> str:
