@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from prognofuse import make_model, run_study
 from prognofuse.errors import InputError
 from prognofuse.messages import Language
+from prognofuse.results.model_card import read_card
+from prognofuse.scoring.checks.coding import judge_codes
 from prognofuse.scoring.checks.patients import Doubts
 from prognofuse.scoring.checks.quantities import quantity_named
 from prognofuse.scoring.checks.reference import Reference
@@ -57,6 +59,7 @@ def test_under_five_patients_get_a_caution_instead():
         {"creatinine": 9 * NEW.creatinine},  # On dialysis.
         {"AFP": 15 * NEW.AFP, "marker": 3 * NEW.marker, "nodes": NEW.nodes + 4},
         {"creatinine": np.where(NEW.index == 0, 2500, NEW.creatinine)},
+        {"nodes": 1 * (NEW.index < 8)},
         {"sex": "F", "smoker": 1, "stage": "Ⅰ期"},
     ],
 )
@@ -76,6 +79,12 @@ def test_a_large_shift_of_the_whole_table_is_a_caution_for_everyone():
         ({"marker": np.where(NEW.index < 15, 999, NEW.marker)}, "missing_code"),
         ({"age": (NEW.age - 48) / 13}, "unit_open"),
         ({"weight change": 1000 * NEW["weight change"]}, "unit_open"),
+        ({"marker": np.log(NEW.marker) + 0.4}, "unit_open"),
+        ({"age": np.where(NEW.index < 15, 0, NEW.age)}, "missing_code"),
+        ({"marker": 1 * (NEW.marker > 1)}, "dichotomised"),
+        ({"AFP": 1 + (NEW.AFP > 20)}, "dichotomised"),
+        ({"nodes": 1 * (NEW.nodes > 2)}, "dichotomised"),
+        ({"sex": np.where(NEW.index < 5, "男", NEW.sex)}, "coding_likely"),
         ({"smoker": NEW.smoker + 1}, "coding_open"),
         ({"smoker": NEW.smoker * NEW.age}, "coding_open"),
         ({"sex": NEW.sex.map({"F": 2, "M": 1})}, "coding_open"),
@@ -105,7 +114,7 @@ def test_recodings_swap_and_read_words_and_units():
         creatinine=[f"{value / 88.4:.9f} mg/dL" for value in NEW.creatinine],
         age=(NEW.age - 3) / 2,
     )
-    with pytest.raises(InputError, match=r"(?s)--convert creatinine=10.*--recode \"smoker:never=1"):
+    with pytest.raises(InputError, match=r'(?s)"creatinine=\?".*--recode "smoker:never=\?"'):
         scores_of(table)
     settings = {"recode": ["Smoker：0=1", "smoker:never=0"], "convert": ["creat*=88.4", "age=2+3"]}
     np.testing.assert_allclose(scores_of(table, **settings).risks, clean, rtol=1e-6)
@@ -117,6 +126,9 @@ def test_recodings_swap_and_read_words_and_units():
         ("convert", "creatinine", "convert_form"),
         ("convert", "creatinine=0", "convert_form"),
         ("convert", "creatinine=1/0", "convert_form"),
+        ("convert", "creatinine=?", "convert_form"),
+        ("recode", "sex:1=?", "no_level"),
+        ("recode", "smoker:never=?", "not_a_number"),
         ("convert", "sex=2", "no_number"),
         ("convert", "creatine=2", "no_column"),
         ("recode", "stage=3", "recode_form"),
@@ -159,6 +171,38 @@ def test_another_scanner_may_move_some_features_of_a_wide_view_but_not_all():
     for columns in (["Serum marker"], new.columns[:40]):
         with pytest.raises(InputError, match="seems to be in another unit"):
             judged(columns)
+
+
+def test_circled_numbers_are_categories():
+    old = ward().assign(kind=np.tile([*"①②③"], 100))
+    plan = {"models": ["logistic"], "folds": 2, "repeats": 1, "jobs": 1, "progress": False}
+    model = run_study(old, outcome="died", **plan).model
+    assert Doubts.of(model, read_card(model, "m"), model.encode(old).values, {}).scored.all()
+
+
+def reference_to(values, name="x"):
+    column = Column(view="all", name=name, rule=ColumnRule(kind="number"))
+    quartiles = tuple(np.quantile(values, [0.25, 0.5, 0.75]))
+    return Reference(name, column, min(values), max(values), len(values), quartiles, values.mean())
+
+
+def test_pounds_under_a_meaningless_header_are_refused_and_an_older_cohort_is_not():
+    rng = np.random.default_rng(0)
+    weight, age = reference_to(rng.normal(68, 11, 300)), reference_to(rng.normal(38, 6, 300))
+    assert judge_scale(weight, 2.2046 * rng.normal(68, 11, 60)).verdict == "other"
+    assert judge_scale(age, rng.normal(78, 6, 60)).verdict == "doubtful"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "renumbered"),
+    [("123", "234", False), ("123", "4", False), ("012", "23", False), ("012", "123", True)],
+)
+def test_later_stages_are_no_renumbering(old, new, renumbered):
+    column = Column(view="all", name="stage", rule=ColumnRule(kind="number"))
+    reference = Reference(
+        "stage", column, int(old[0]), int(old[-1]), shares=dict.fromkeys(old, 0.3)
+    )
+    assert bool(judge_codes(reference, np.tile([*new], 20).astype(float))) == renumbered
 
 
 AMOUNTS = st.sampled_from([0.0, 1.0]) | st.floats(-1e9, 1e9, width=32)

@@ -15,6 +15,7 @@ from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numbers import parse_number
 from prognofuse.tables.values.text import clean, level_key, normalise, suggest
 
+TO_FILL = "?"  # In the example of a cure, where any guess might be pasted and believed.
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _FORMULA = re.compile(
     rf"[*x×]?(?P<factor>-?{_NUMBER})?(?:[/÷](?P<divisor>{_NUMBER}))?(?P<offset>[-+]{_NUMBER})?"

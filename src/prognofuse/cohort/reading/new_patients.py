@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Texts
-from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
+from prognofuse.cohort.reading.adjustments import TO_FILL, UNADJUSTED, Adjustments
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
 from prognofuse.cohort.reading.sources import (
@@ -191,10 +191,10 @@ def _offer_recoding(key: str, cells: Cells, rule: ColumnRule, problem: Message) 
         return problem
     about: dict[str, Any] = problem.values | {"column": key, "texts": words[:5]}
     if not words:  # Then the cells name another unit.
-        fixes, example = [Fix("convert")], Fix("convert", [f"{key}=10"])
+        fixes, example = [Fix("convert")], Fix("convert", [f"{key}={TO_FILL}"])
         return message("adjust.unit_in_cells", fix=fixes, example=example.as_flags(), **about)
     fixes = [Fix("recode"), Fix("missing", [f"{key}={word}" for word in words[:5]])]
-    example = Fix("recode", [f"{key}:{words[0]}=1"])
+    example = Fix("recode", [f"{key}:{words[0]}={TO_FILL}"])
     return message("adjust.words", fix=fixes, example=example.as_flags(), **about)
 
 

@@ -15,6 +15,7 @@ from prognofuse.tables.values.rules import POOLED
 from prognofuse.tables.values.text import NO, YES, cell_text, level_key
 
 _BY_CHANCE = 0.01
+_MANY_COUNTS = 20
 _SYNONYMS = (
     YES | {"+", "positive", "pos", "present", "阳性"},
     NO | {"-", "negative", "neg", "absent", "阴性"},
@@ -61,7 +62,8 @@ def judge_labels(
         if not known[level] and level != POOLED
     )
     most = (1 + shares.get(POOLED, 0)) / 2  # The rare categories of development look unknown too.
-    if translated >= n / 5 or (n >= FEWEST_PATIENTS and (n_unknown >= most * n or replaced)):
+    respelt = translated >= min(n / 5, FEWEST_PATIENTS)
+    if respelt or (n >= FEWEST_PATIENTS and (n_unknown >= most * n or replaced)):
         return Recoding([label for label, _ in unknown.most_common()], n_unknown, matches)
     return None
 
@@ -75,7 +77,9 @@ def judge_codes(reference: Reference, values: Floats) -> Recoding | None:
         return None
     has_steps = len(codes) > 2 or _HAS_STEPS.search(words(reference.column.name))
     # Counting from 1 in place of 0 leaves the lowest code empty; the reverse, the highest.
-    step = next((step for step in (1, -1) if np.isin(values - step, codes).all()), 0)
+    step = {(0, 1): 1, (1, 0): -1}.get((codes[0], values.min()), 0)
+    if not np.isin(values - step, codes).all():
+        step = 0
     vacated = cell_text(codes[0] if step > 0 else codes[-1])
     renumbered = step and (1 - reference.shares.get(vacated, 1 / len(codes))) ** n < _BY_CHANCE
     amounts = np.mean((values % 1 > 0) | (values > 2 * codes[-1] + 1)) >= 0.5
@@ -84,6 +88,22 @@ def judge_codes(reference: Reference, values: Floats) -> Recoding | None:
     # Two codes can be either way round: 1 and 2 may mean yes and no.
     matches = {cell_text(c + step): cell_text(c) for c in codes} if step and len(codes) > 2 else {}
     return Recoding([cell_text(value) for value in np.unique(strange)], len(strange), matches)
+
+
+def is_dichotomised(reference: Reference, values: Floats) -> bool:
+    """Whether a measurement has become 0 and 1, or 1 and 2, as when a cut-off has been applied."""
+    values = values[~np.isnan(values)]
+    n_above_zero = np.count_nonzero(values)
+    if n_above_zero < FEWEST_PATIENTS or reference.is_feature or not reference.has_range:
+        return False
+    if np.unique(values).tolist() not in ([0, 1], [1, 2]):
+        return False
+    quartiles = reference.quartiles or ()
+    if any(each % 0.25 for each in (reference.low, reference.high, *quartiles)):
+        return True
+    # Counts can be low in a healthier cohort, so it takes large ones in development, or many here.
+    is_large = (reference.mean or reference.typical) >= 4 * values.max()
+    return bool(is_large or (n_above_zero >= _MANY_COUNTS and reference.high >= 5 * values.max()))
 
 
 def matching_levels(labels: Iterable[str], levels: Iterable[str]) -> dict[str, str]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from prognofuse.cohort.model import Texts
+from prognofuse.cohort.reading.adjustments import TO_FILL
 from prognofuse.cohort.reading.sources import refuse_first
 from prognofuse.messages import Fix, Message, message
 from prognofuse.predictor.arrays import Floats
-from prognofuse.scoring.checks.coding import Recoding, judge_codes, judge_labels
+from prognofuse.scoring.checks.coding import Recoding, is_dichotomised, judge_codes, judge_labels
 from prognofuse.scoring.checks.reference import Reference
 from prognofuse.scoring.checks.units import Scale, is_far, judge_scale, likely_factor
 from prognofuse.tables.values.apply_rules import nearest_level
@@ -46,9 +47,11 @@ def check_columns(
             continue
         if recoding := _judge_coding(reference, column, texts):
             problems.append(_other_coding(reference, recoding))
-        elif not reference.codes and (
-            scale := judge_scale(reference, sample[:, j], len(references))
-        ):
+        elif reference.codes:
+            continue
+        elif is_dichotomised(reference, sample[:, j]):
+            problems.append(_dichotomised(reference, sample[:, j]))
+        elif scale := judge_scale(reference, sample[:, j], len(references)):
             scales[j] = scale
 
     evident = _evident(references, scales)
@@ -111,7 +114,18 @@ def _other_coding(reference: Reference, recoding: Recoding) -> Message:
         n_strange=len(recoding.strange),
         n=recoding.n_patients,
         known=known,
-        example=Fix("recode", [f"{key}:{recoding.strange[0]}={known[0]}"]).as_flags(),
+        example=Fix("recode", [f"{key}:{recoding.strange[0]}={TO_FILL}"]).as_flags(),
+    )
+
+
+def _dichotomised(reference: Reference, values: Floats) -> Message:
+    return message(
+        "doubt.dichotomised",
+        fix=Fix("keep", [reference.key]),
+        column=reference.key,
+        codes=[cell_text(np.nanmin(values)), cell_text(np.nanmax(values))],
+        low=reference.low,
+        high=reference.high,
     )
 
 
@@ -119,7 +133,7 @@ def _other_unit(reference: Reference, values: Floats, scale: Scale) -> Message:
     key, keep = reference.key, Fix("keep", [reference.key])
     about: dict[str, Any] = {"column": key, "low": reference.low, "high": reference.high}
     far = np.unique(values[is_far(reference, values)])
-    if len(far) == 1 and set(cell_text(far[0])) <= set("-789."):  # Such as 999.
+    if len(far) == 1 and (far[0] == 0 or set(cell_text(far[0])) <= set("-789.")):  # Or 999.
         fix = Fix("missing", [f"{key}={cell_text(far[0])}"])
         return message("doubt.missing_code", fix=[fix, keep], value=far[0], **about)
     if scale.verdict == "mixed":
@@ -129,7 +143,7 @@ def _other_unit(reference: Reference, values: Floats, scale: Scale) -> Message:
         return message(
             "doubt.unit_likely", fix=[Fix("convert", [f"{key}={formula}"]), keep], **about
         )
-    example = Fix("convert", [f"{key}=10"]).as_flags()
+    example = Fix("convert", [f"{key}={TO_FILL}"]).as_flags()
     return message("doubt.unit_open", fix=[Fix("convert"), keep], example=example, **about)
 
 

@@ -172,7 +172,7 @@ def _marked(
             own = values[rows, j]
             reasons = [_impossible(each, own, each.key in kept), is_far(each, own)]
             cells[rows, j] = np.select(reasons, [Doubt.IMPOSSIBLE, Doubt.FAR], Doubt.OUTSIDE)
-        if each.column.rule.kind == "number" and len(each.codes) == 2:
+        if len(each.codes) == 2:
             strange = np.isfinite(values[:, j]) & ~np.isin(values[:, j], each.codes)
             cells[strange & (cells[:, j] != Doubt.IMPOSSIBLE), j] = Doubt.CODE
         if (texts := written.get(each.key)) is not None:

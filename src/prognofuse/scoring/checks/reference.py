@@ -18,9 +18,11 @@ from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.scoring.checks.quantities import Quantity, is_derived, quantity_named
 from prognofuse.tables import Column
 from prognofuse.tables.values.names import words
+from prognofuse.tables.values.rules import spans_a_count
 
 IQR_IN_SDS = 1.349
 _PLAIN_NAME = re.compile(r"[A-Z]?[a-z]+(?:[ _][a-z]+)? ?(?:\(.*\))?|[\u4e00-\u9fff]+.*")
+_ONE_DIGIT = re.compile(r"-?[0-9]")
 _FAMILY = 5  # Columns that share a prefix.
 _USUAL_COHORT = 200  # Stands in where no card gives the size.
 
@@ -65,10 +67,10 @@ class Reference:
     @cached_property
     def codes(self) -> list[float]:
         """A number's values, if they were a few one-digit codes."""
+        if self.column.rule.kind != "number":
+            return []
         if self.shares:
-            small = all(
-                level.lstrip("-").isdigit() and abs(int(level)) < 10 for level in self.shares
-            )
+            small = all(map(_ONE_DIGIT.fullmatch, self.shares))
             return sorted(map(float, self.shares)) if small else []
         is_pair = (self.low, self.high) in ((0, 1), (1, 2)) and not self.column.rule.fraction
         return [self.low, self.high] if is_pair and not self.quartiles else []
@@ -122,6 +124,13 @@ class Reference:
             return False
         crowded = self.has_median and 3 * self.typical < self.high - self.typical
         return bool(self.low == 0 or crowded or 5 * self.low >= self.high)
+
+    @cached_property
+    def zero_is_far(self) -> bool:
+        """Whether the values kept so far above 0 that a 0 is likelier to mean "not known"."""
+        is_amount = self.quantity is not None and self.quantity.is_amount
+        could_be_none = is_amount or self.is_feature or spans_a_count(self.low, self.high)
+        return 0 < self.high <= 5 * self.low and not could_be_none
 
 
 def _fill_values(model: Model) -> dict[int, float]:

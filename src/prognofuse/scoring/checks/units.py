@@ -17,6 +17,7 @@ FEWEST_PATIENTS = 5
 _NEARLY_ALL = 0.8
 _LEAST_FOLD, _LEAST_SKEWED_FOLD, _HUGE_FOLD = 2.5, 6, 70
 _REACH, _FAR, _NOTABLE = 5, 3, 1.5  # In SDs of the logarithms.
+_NARROW, _NARROW_FOLD = 0.25, 1.85  # An SD of the logarithms, and the fold that it rules out.
 _MEDIAN_ERROR = math.sqrt(math.pi / 2)  # A median's standard error, as a multiple of the mean's.
 _FALSE_ALARMS = 0.001  # The chance that any column of a table differs by luck alone.
 _POWERS_OF_TEN = (10, 100, 1e3, 1e4, 1e6, 1e9)
@@ -46,6 +47,10 @@ def judge_scale(reference: Reference, values: Floats, n_columns: int = 1) -> Sca
     if median < 0 or (reference.low > 0 and np.mean(values < 0) > 1 / 3):  # Standardised, perhaps.
         stretched = len(np.unique(values[values < 0])) > 2  # Else it is a code for "no value".
         return Scale("other") if stretched and reference.seems_unsigned else None
+    # Codes for "no value" are whole numbers. These are logarithms, or the like.
+    n_fractions = len(np.unique(values[(values < 0) & (values % 1 > 0)]))
+    if n_fractions >= max(3, len(values) / 20) and reference.seems_unsigned:
+        return Scale("other")
     if median > 0 and reference.typical > 0:
         found = _judge_logarithms(reference, values, median / reference.typical, n_columns)
     else:
@@ -62,7 +67,8 @@ def is_far(reference: Reference, values: Floats) -> np.ndarray:
         return np.zeros(len(values), dtype=bool)
     if low < 0:
         return (values < low - 2 * (high - low)) | (values > high + 2 * (high - low))
-    return (values > _LEAST_FOLD * high) | ((values > 0) & (values < low / _LEAST_FOLD))
+    comparable = values >= 0 if reference.zero_is_far else values > 0
+    return (values > _LEAST_FOLD * high) | (comparable & (values < low / _LEAST_FOLD))
 
 
 def likely_factor(reference: Reference, ratio: float, error: float) -> float | None:
@@ -107,7 +113,9 @@ def _judge_logarithms(
         )
     ):
         return Scale("other", ratio, error=error)
-    notable = distance >= math.log(2) and distance >= _NOTABLE * spread
+    if outside >= _NEARLY_ALL and _is_rescaled_whole(reference, values, distance):
+        return Scale("other", ratio, error=error)
+    notable = distance >= np.clip(_NOTABLE * spread, math.log(2), math.log(_LEAST_SKEWED_FOLD))
     return Scale("doubtful", ratio) if notable else None
 
 
@@ -124,11 +132,26 @@ def _reach(reference: Reference, rises: bool) -> float:
 def _fits_a_factor(reference: Reference, values: Floats, ratio: float, error: float) -> bool:
     """Whether a usual conversion restores both the median and the spread, and not by chance."""
     factor = likely_factor(reference, ratio, error)
-    q1, q3 = np.quantile(values, [0.25, 0.75])
-    if factor is None or q1 <= 0 or error > 0.25:
+    if factor is None or error > 0.25:
         return False
-    spreads = math.log(q3 / q1) / IQR_IN_SDS / reference.log_spreads[0]
-    return abs(math.log(ratio * factor)) < 2.5 * error + 0.05 and 2 / 3 < spreads < 3 / 2
+    return abs(math.log(ratio * factor)) < 2.5 * error + 0.05 and _keeps_spread(reference, values)
+
+
+def _is_rescaled_whole(reference: Reference, values: Floats, distance: float) -> bool:
+    """Whether a narrow column of no known quantity has about doubled or halved, spread and all.
+
+    So do pounds for kilograms. Older or sicker patients would have another spread.
+    """
+    is_narrow = reference.log_spreads[0] < _NARROW
+    if reference.quantity or reference.is_feature:
+        return False
+    return is_narrow and distance >= math.log(_NARROW_FOLD) and _keeps_spread(reference, values)
+
+
+def _keeps_spread(reference: Reference, values: Floats) -> bool:
+    """Whether the logarithms vary as much as in development, as they do in any unit."""
+    q1, q3 = np.quantile(values, [0.25, 0.75])
+    return q1 > 0 and 2 / 3 < math.log(q3 / q1) / IQR_IN_SDS / reference.log_spreads[0] < 3 / 2
 
 
 def _judge_mostly_zero(reference: Reference, amounts: Floats) -> Scale | None:
@@ -164,6 +187,7 @@ def _judge_mixture(reference: Reference, values: Floats) -> Scale | None:
     amounts = values[(values > 0) & (values >= least) & (values <= most)]
     above = np.sum(amounts > reference.high * _reach(reference, rises=True))
     below = np.sum(amounts < reference.low / _reach(reference, rises=False))
-    n_far = int(max(above, below))
+    zeros = np.sum(values == 0) if reference.zero_is_far and least == 0 else 0
+    n_far = int(max(above, below, zeros))
     is_mixed = n_far >= max(FEWEST_PATIENTS, len(values) / 10)
     return Scale("mixed", far_share=n_far / len(values)) if is_mixed else None
