@@ -147,6 +147,52 @@ def test_unclear_times_are_refused(score):
         score(model, NEW.assign(months=3 * NEW.months), horizon="120")
 
 
+@pytest.mark.parametrize(("factor", "end"), [(4.35, 90), (DAYS, 13)], ids=["weeks", "few days"])
+def test_a_shorter_unit_shows_in_the_pace_of_events(score, factor, end):
+    table = followed(1500, seed=1, speed=0.4)[0]
+    table = table.assign(status=table.status.where(table.months <= end, "censored"))
+    with pytest.raises(InputError, match="seems to be in another unit"):
+        score(timed_model(), table.assign(months=factor * table.months.clip(upper=end)))
+
+
+def test_follow_up_of_another_length_passes_if_events_keep_their_pace(score):
+    table = followed(3000, seed=1, speed=0.5)[0]
+    status = table.status.where(table.months <= 9, "censored")
+    short = table.assign(status=status, months=table.months.clip(upper=9))
+    with pytest.raises(InputError, match="Choose an earlier horizon"):
+        score(timed_model(), short)
+    assert score(timed_model(), short, horizon="6").cohort.n_patients == 3000
+    long = NEW.assign(months=NEW.months.where(NEW.months < 50, 8 * NEW.months))
+    assert score(old_model(), long).cohort.n_patients == 400
+
+
+def test_an_earlier_horizon_is_offered_in_the_tables_own_unit(score):
+    status = NEW.status.where(NEW.months <= 24, "censored")
+    short = NEW.assign(status=status, days=DAYS * NEW.months.clip(upper=24))
+    with pytest.raises(InputError, match="Choose an earlier horizon") as caught:
+        score(timed_model(), short, time="days")
+    offered = caught.value.messages[0].fixes[0].value
+    assert score(timed_model(), short, time="days", horizon=offered).cohort.follow_up.horizon >= 12
+
+
+@pytest.mark.parametrize("timing", [{}, {"time": None}])
+def test_a_death_is_not_taken_for_the_models_relapse(score, timing):
+    table = NEW.assign(vital=NEW.status.map({"relapse": "Dead", "censored": "Alive"}))
+    with pytest.raises(InputError, match='predicts "relapse", but the event in "vital" is "Dead"'):
+        score(timed_model(), table, outcome="vital", **timing)
+    assert score(timed_model(), table, outcome="vital", positive="Dead", **timing).evaluation
+
+
+def test_competing_events_that_seem_censored_are_warned_of(score):
+    model, table = timed_model(competing=True), followed(400, seed=1, competing=True)[0]
+    for status, warned in (
+        (table.status, False),
+        (table.status.replace("death", "censored"), True),
+    ):
+        findings = score(model, table.assign(status=status)).cohort.findings
+        assert any(each.code == "no_competing_events" for each in findings) == warned
+
+
 def test_an_outcome_by_the_horizon_needs_no_times(score):
     table = NEW.assign(early=1 * (NEW.a + np.sin(NEW.index) > 0.5))
     score(timed_model(), table, "intercept", outcome="early", time=None)

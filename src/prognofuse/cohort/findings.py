@@ -23,6 +23,7 @@ FINDINGS: dict[str, Severity] = {
     "informative_missing": "warning",
     "site_predicts_outcome": "warning",
     "follow_up_runs_out": "warning",
+    "no_competing_events": "warning",
     "site_coding": "warning",
     "too_few_sites": "warning",
     "groups_across_sites": "warning",

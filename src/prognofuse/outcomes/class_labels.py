@@ -10,7 +10,7 @@ from prognofuse.errors import InputError
 from prognofuse.measure.statistic import Codes
 from prognofuse.messages import Fix
 from prognofuse.outcomes.base import OutcomeColumns
-from prognofuse.outcomes.event_words import evident_event
+from prognofuse.outcomes.event_words import evident_event, require_same_event
 from prognofuse.tables.values.series import in_order
 from prognofuse.tables.values.text import NO, YES, level_key
 
@@ -38,6 +38,8 @@ def define_classes(
         if known and evident_event(list(known)) != known[1]:
             evident = None  # The model's event was named by hand, so this one must be too.
         event = _event(found, same, column, positive, evident)
+        if known and not positive:
+            require_same_event(event, known[1], column)
         index = {label: int(label == event) for label in found}
         classes = tuple(known or sorted(found, key=index.__getitem__))
     elif not found:

@@ -2,6 +2,8 @@
 
 import re
 
+from prognofuse.errors import InputError
+from prognofuse.messages import Fix
 from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.names import words
 from prognofuse.tables.values.text import NO, YES, clean, level_key
@@ -20,6 +22,7 @@ _VITAL_STATUS = re.compile(
     r"|^(?![未非不没])\w*(?P<ends>死亡|存活|生存)$"
 )
 _DEAD = re.compile(r"dead|died|death|deceased|expired|已?死亡?|去世|已故")
+_RELAPSED = re.compile(r"relapsed?|recurr(?:ence|ed)|progress(?:ed|ion)|metastasis|复发|进展|转移")
 _LOST = re.compile(
     r"(?:lost|los[st](?:[-_]?(?:to|of))?[-_]?(?:follow[-_]?up|f/?u)|lt?fu|ltf|已?失(?:访|訪|联|随访))"
     r"(?P<reason>[-(,:;].*)?"
@@ -78,6 +81,16 @@ def legend_keys(header: str, labels: list[str]) -> dict[str, str]:
 def synonym_key(key: str) -> str:
     """One key for all the ways to say yes, one for no, and one for dead."""
     return "1" if key in YES else "0" if key in NO else "dead" if _DEAD.fullmatch(key) else key
+
+
+def require_same_event(label: str, known: str, column: str) -> None:
+    """Refuse to take a death for a saved model's relapse unasked, or a relapse for its death."""
+    keys = [_NUMBERING.sub("", level_key(each)) for each in (label, known)]
+    if any(
+        _DEAD.fullmatch(one) and _RELAPSED.fullmatch(other) for one, other in (keys, keys[::-1])
+    ):
+        fix = Fix("positive", label)
+        raise InputError("outcome.other_event", fix=fix, column=column, label=label, event=known)
 
 
 def says_lost(key: str) -> bool:

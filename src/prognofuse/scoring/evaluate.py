@@ -26,10 +26,10 @@ from prognofuse.results.summary import summarise
 from prognofuse.results.survival.risk_groups import group_codes, group_names
 from prognofuse.results.withheld import Shareable
 from prognofuse.scoring.external_cohort import External, read_external
-from prognofuse.scoring.follow_up import as_two_classes, at_one_horizon
 from prognofuse.scoring.overlap import overlaps
 from prognofuse.scoring.predict import CAUTION, GROUP
 from prognofuse.scoring.recalibrate import FILE, Method, learnt_one_horizon, recalibrate
+from prognofuse.scoring.recast import as_two_classes, at_one_horizon
 from prognofuse.study.running.folder import PREDICTIONS, RESULTS, Job, claim_folder
 from prognofuse.study.running.keys import cohort_digest, digest, software_digest
 from prognofuse.study.running.validate import predictions

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.cohort import Cohort, load_cohort
-from prognofuse.cohort.findings import stops
+from prognofuse.cohort.findings import finding, stops
 from prognofuse.cohort.model import Exclusion, Flow
 from prognofuse.cohort.reading.adjustments import Adjustments, inputs_named
 from prognofuse.errors import InputError, refuse_any
+from prognofuse.measure.survival import COMPETING
 from prognofuse.messages import Language, flag
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.predictor import Model
@@ -53,16 +54,23 @@ def read_external(model: Model, card: ModelCard | None, data: Mapping[str, Any])
     settings = {name: value for name, value in spec.for_report().items() if name in data} | own
     spec, adjustments = _divide(spec, model, own)
     target = timing.target_to_read(spec, card.outcome if card else None)
-    cohort = load_cohort(spec, columns=model.inputs, target=target, adjustments=adjustments)
+    try:
+        cohort = load_cohort(spec, columns=model.inputs, target=target, adjustments=adjustments)
+    except InputError as error:
+        timing.blame_unit(error.messages[0], spec)
+        raise
     refuse_any(stops(cohort.findings))
+    values = model.encode(cohort.frame).values
+    doubts = Doubts.of(model, card, values, cohort.written, cohort.kept)
 
     factor, outcome = 1.0, cohort.outcome
     if isinstance(outcome, TimeToEvent):
-        served, factor = timing.served(outcome, spec)
+        served, factor = timing.served(outcome, spec, values[doubts.scored])
         cohort = replace(cohort, outcome=served)
         settings.setdefault("horizon", [each / factor for each in served.target.horizons])
-    values = model.encode(cohort.frame).values
-    doubts = Doubts.of(model, card, values, cohort.written, cohort.kept)
+        if model.target.competing and COMPETING not in served.status:
+            absent = finding("no_competing_events", labels=list(model.target.competing))
+            cohort = replace(cohort, findings=[*cohort.findings, absent])
     one_horizon = bool(spec.time) and timing.last_time is None
     return External(spec, settings, _scored(cohort, doubts), doubts, factor, one_horizon)
 

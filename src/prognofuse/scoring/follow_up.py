@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from prognofuse.errors import InputError
-from prognofuse.messages import Fix, message
-from prognofuse.outcomes.target import MAIN_HORIZON, Target
+from prognofuse.measure.survival.curves import cumulative_incidence
+from prognofuse.messages import Fix, Message, message
+from prognofuse.outcomes.target import Target
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.outcomes.time_to_event.units import DAYS, evident_unit
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
-from prognofuse.predictor.incidence import Incidence
-from prognofuse.predictor.nodes import Linear, Link, chain, split_incidence
+from prognofuse.predictor.nodes import split_incidence
 from prognofuse.results.model_card import ModelCard
 from prognofuse.scoring.predict import require_followed
 from prognofuse.settings import Settings
@@ -23,6 +23,8 @@ from prognofuse.tables.values.text import normalise
 _RATIOS = [a / b for a in DAYS.values() for b in DAYS.values()]
 _SAME_PERIOD = 0.02  # 360 days, 365 days and 12 months are one horizon.
 _MOST_LONGER, _MOST_SHORTER = 5, 8  # Than the model's follow-up. Units are 12-fold apart or more.
+_USUAL_PACE, _MOST_SLOWER = 3, 4  # Observed against predicted hazard: within any unit, and beyond.
+_LACKS_HORIZON = ("timing.horizon_too_early", "timing.horizon_too_late")
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,13 @@ class Timing:
         same_name = normalise(spec.time or "") == normalise(self.column or "")
         return 1 if same_name or spec.start or self.column is None else None
 
-    def served(self, outcome: TimeToEvent, spec: Settings) -> tuple[TimeToEvent, float]:
-        """The outcome at times that the model can serve, and what its times were multiplied by."""
+    def served(
+        self, outcome: TimeToEvent, spec: Settings, values: Floats
+    ) -> tuple[TimeToEvent, float]:
+        """The outcome at times that the model can serve, and what its times were multiplied by.
+
+        `values` are the encoded inputs of the patients who get a risk.
+        """
         read, last, done = outcome.target, self.last_time, self.evident_factor(spec)
         factor = 1 if done else self._factor_by_horizon(outcome)
         time, horizons = factor * outcome.time, list(read.horizons)
@@ -91,11 +98,6 @@ class Timing:
             horizons = [self._snapped(factor * each) for each in horizons]
             for old, new in zip(read.horizons, horizons, strict=True):
                 time[outcome.time == old] = new  # An event on the day of the horizon stays in it.
-        if last:
-            self._require_like_follow_up(time, last, spec)
-            require_followed(self.model, horizons)
-        elif self.horizons and not spec.horizon:  # Such a model records only its horizon.
-            self._require_like_follow_up(time, 2 * self.horizons[0], spec)
         target = Target.of_time_to_event(
             dict.fromkeys(horizons),
             [factor * each for each in read.grid if last and factor * each <= last],
@@ -104,7 +106,12 @@ class Timing:
             unit=read.unit if factor == 1 else self.unit,
         )
         name = self.column if self.column and (done or factor) != 1 else outcome.time_name
-        return replace(outcome, time=time, time_name=name, predicted=target), done or factor
+        served = replace(outcome, time=time, time_name=name, predicted=target)
+        if last or (self.horizons and not spec.horizon):
+            self._require_like_times(served, values, spec)
+        if last:
+            require_followed(self.model, horizons)
+        return served, done or factor
 
     def _factor_by_horizon(self, outcome: TimeToEvent) -> float:
         """A named horizon that is the model's own in another unit shows that unit."""
@@ -120,44 +127,56 @@ class Timing:
         same = (each for each in self.horizons if math.isclose(each, horizon, rel_tol=_SAME_PERIOD))
         return next(same, float(f"{horizon:.4g}"))
 
-    def _require_like_follow_up(self, time: Floats, last: float, spec: Settings) -> None:
-        name, longest = str(spec.time), float(np.quantile(time, 0.95))
-        too_long, too_short = longest >= _MOST_LONGER * last, time.max() * _MOST_SHORTER < last
-        stated = spec.start or (spec.unit and self.unit)
-        if stated or normalise(name) in map(normalise, spec.keep) or not (too_long or too_short):
+    @property
+    def _usual_end(self) -> float:
+        """How long follow-up was in development. A model of two classes records only a horizon."""
+        return self.last_time or 2 * self.horizons[0]
+
+    def _require_like_times(self, outcome: TimeToEvent, values: Floats, spec: Settings) -> None:
+        """Follow-up of another length is in another unit if events come at another pace too."""
+        longest = float(np.quantile(outcome.time, 0.95))  # The last few may be typing errors.
+        length = longest / self._usual_end
+        if length >= _MOST_LONGER or outcome.time.max() * _MOST_SHORTER < self._usual_end:
+            if not 1 / _USUAL_PACE < self._pace(outcome, values)[0] < _USUAL_PACE:
+                self._refuse_unit(longest, spec)
+        elif length > 1 and self.last_time:
+            pace, at_most = self._pace(outcome, values)
+            if pace < 1 / _MOST_SLOWER and not at_most > 1 / 2:
+                self._refuse_unit(longest, spec)
+
+    def _pace(self, outcome: TimeToEvent, values: Floats) -> Floats:
+        """The observed cumulative hazard over the predicted, and the upper limit of that ratio."""
+        by = np.array([min(self.horizons[0], outcome.horizon)])
+        if not len(values):
+            return np.ones(2)
+        if self.last_time:
+            risks = split_incidence(self.model.root)[1].risks(self.model.log_ratios(values), by, 0)
+        else:
+            risks = self.model.predict_encoded(values)[:, 1]
+        seen = cumulative_incidence(outcome.time, outcome.status, by)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log1p(-np.append(seen.incidence, seen.high)) / np.log1p(-risks.mean())
+
+    def blame_unit(self, refusal: Message, spec: Settings) -> None:
+        """Refuse the unit instead, if it is the likely reason why a horizon was refused."""
+        if refusal.code not in _LACKS_HORIZON or spec.horizon or not self.horizons:
+            return
+        longest, unit = float(refusal.values["last"]), evident_unit(spec.time or "")
+        was_converted = unit and self.unit and unit != self.unit
+        too_short = not unit and longest * _MOST_SHORTER < self._usual_end
+        if too_short or (longest >= _MOST_SLOWER * self._usual_end and not was_converted):
+            self._refuse_unit(longest, spec)
+
+    def _refuse_unit(self, longest: float, spec: Settings) -> None:
+        """Unless the user has stated the unit, or vouched for the times."""
+        name, stated = str(spec.time), spec.start or (spec.unit and self.unit)
+        if stated or normalise(name) in map(normalise, spec.keep):
             return
         fixes, cure = [Fix("keep", [name])], message("evaluate.cure.convert")
         if self.unit and not evident_unit(name):
-            days = DAYS[self.unit] * last / time.max()  # The unit that would make them alike.
+            days = DAYS[self.unit] * self._usual_end / longest  # It would make them alike.
             likely = min(DAYS, key=lambda unit: abs(math.log(DAYS[unit] / days)))
             fixes.insert(0, Fix("unit", likely))
             cure = message("evaluate.cure.unit", fix=fixes[0])
         about: dict[str, Any] = {"column": name, "longest": longest, "horizon": self.horizons[0]}
         raise InputError("evaluate.long_times", fix=fixes, cure=cure, **about)
-
-
-def at_one_horizon(model: Model, target: Target) -> Model:
-    """A model of two classes as one of time to event, with its risk by the target's horizon."""
-    horizon = np.array(target.horizons)
-    step = Incidence(
-        times=horizon,
-        hazards=np.ones((1, 1)),
-        cuts=np.empty(0),
-        score_at=horizon,
-        last_time=target.horizons[0],
-        at=horizon,
-    )
-    root = chain(model.root, Link(link="cloglog"), step)
-    return model.model_copy(update={"root": root, "target": target})
-
-
-def as_two_classes(model: Model, card: ModelCard | None) -> tuple[Model, ModelCard | None]:
-    """A model of time to event, for an outcome that says only whether it came by the horizon."""
-    weights = np.zeros((len(model.target.outputs), 2))
-    weights[MAIN_HORIZON] = -1, 1
-    root = chain(model.root, Linear(weights=weights, intercept=np.array([1.0, 0.0])))
-    if card:
-        shares = model.target.class_risks(np.array([card.class_shares]))[0].tolist()
-        untimed = {"time": None, "horizon": None, "group_cut_offs": (), "class_shares": shares}
-        card = card.model_copy(update=untimed)
-    return model.model_copy(update={"root": root, "target": Target.of_classes(model.classes)}), card

@@ -14,21 +14,9 @@ if TYPE_CHECKING:
     from prognofuse.results.schema import Results
 
 _LISTED_SHIFTS = 10
-
-
 _SETTINGS = (
-    *(
-        "outcome",
-        "positive",
-        "time",
-        *FOLLOW_UP_SETTINGS,
-        "id",
-        "group",
-        "site",
-        "encoding",
-        "decimal",
-    ),
-    *("missing", "keep", "subgroups", "seed"),
+    *("outcome", "positive", "time", *FOLLOW_UP_SETTINGS, "id", "group", "site"),
+    *("encoding", "decimal", "missing", "keep", "subgroups", "seed"),
 )
 
 

@@ -38,6 +38,9 @@ def read_follow_up(columns: OutcomeColumns, spec: CohortSpec, known: Target | No
     unit, named, usual = columns.unit, spec.horizon or [], known.horizons if known else ()
     if known and known.unit:
         if unit and unit != known.unit:
+            # A refusal must offer horizons in the unit in which they would be read.
+            own = [converted(each, known.unit, unit) for each in usual]
+            choose_horizons(time, status, unit, named, own)
             time = time * DAYS[unit] / DAYS[known.unit]
             named = [converted(each, unit, known.unit, usual) for each in named]
         unit = known.unit

@@ -16,6 +16,7 @@ from prognofuse.outcomes.event_words import (
     evident_event,
     legend_keys,
     mentions_event,
+    require_same_event,
     says_lost,
     synonym_key,
 )
@@ -59,6 +60,9 @@ def read_statuses(columns: OutcomeColumns, spec: CohortSpec, known: Target | Non
         if known and set(known.classes) <= set(found) and EVENT not in named.values():
             named = dict(zip(known.classes, (CENSORED, EVENT), strict=True)) | named
         meanings = _complete(lost | named, keys, header, column, by_words)
+        for label in found:
+            if known and meanings[label] == EVENT and not spec.positive:
+                require_same_event(label, known.classes[1], column)
 
     def commonest_first(status: int) -> list[str]:
         return sorted((x for x in found if meanings[x] == status), key=lambda x: -counts[x])
