@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,9 +11,9 @@ from prognofuse.cohort.checks.suspect_names import names_endpoint, suspicion
 from prognofuse.cohort.reading.join import join
 from prognofuse.cohort.reading.predictors import type_column
 from prognofuse.cohort.reading.sources import label
-from prognofuse.errors import InputError, noting
+from prognofuse.errors import noting
 from prognofuse.messages import Message
-from prognofuse.study.design.own_split import TRAINING, read_split
+from prognofuse.study.design.own_split import evident_training
 from prognofuse.tables import Table
 from prognofuse.tables.values.infer import FEW_VALUES
 from prognofuse.tables.values.names import names_patient, words
@@ -111,10 +110,8 @@ def _likely_date_role(header: str) -> Role | None:
 
 def _likely_role(header: str, kind: Kind | None, n_distinct: int, texts: np.ndarray) -> Role | None:
     name, few = words(header), 2 <= n_distinct <= _MOST_CLASSES
-    if kind == "category" and few:
-        with suppress(InputError):
-            if TRAINING in read_split(texts, header):
-                return "split"
+    if kind == "category" and few and evident_training(texts).any():
+        return "split"
     if n_distinct > 1 and _SITE.search(name):
         return "site"
     if few and (suspicion(header) or _OUTCOME.search(name)):

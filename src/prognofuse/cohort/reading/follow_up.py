@@ -131,7 +131,7 @@ def _measured_apart(cohort: Cohort) -> list[Flags]:
     labels: list[str] = [] if cohort.split is None else np.unique(cohort.split).tolist()
     if len(labels) < 2 or (len(labels) > 2 and all(label.isdecimal() for label in labels)):
         return [np.ones(len(cohort.ids), dtype=bool)]
-    return [cohort.split == label for label in labels]
+    return [np.asarray(cohort.split == label) for label in labels]
 
 
 def _imputation_finding(outcome: TimeToEvent, strata: Codes, parts: list[Flags]) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +52,20 @@ def read_split(labels: NDArray, settings: Settings) -> OwnSplit:
             _require_evident_folds(folds, sorted(names), settings)
         return OwnSplit(folds, [])
 
-    trains = _training_labels(words, names, settings)
+    trains = _training_labels(names, settings)
     cohorts = [name for name, train in zip(names, trains, strict=True) if not train]
     if not 1 <= len(cohorts) <= MAX_TEST_COHORTS:
         about = {"column": column, "n": len(cohorts), "most": MAX_TEST_COHORTS}
         raise InputError("split.cohort_count", setting="split", **about)
     return OwnSplit(np.where(trains, TRAINING, np.cumsum(~trains) - 1)[label_of_row], cohorts)
+
+
+def evident_training(labels: Iterable[str]) -> NDArray[np.bool_]:
+    """Which labels name a training cohort: none, unless all the others name test cohorts."""
+    sets = [_SET.sub("", _plain(label), count=1) for label in labels]
+    trains = np.array([bool(_TRAIN.fullmatch(word)) for word in sets])
+    tests = np.array([bool(_TEST.fullmatch(word)) for word in sets])
+    return trains & (trains | tests).all()
 
 
 def _plain(label: str) -> str:
@@ -79,7 +88,7 @@ def _require_evident_folds(numbers: NDArray[np.intp], names: list[str], settings
         raise InputError("split.cohorts_or_folds", setting="split", fix=fixes, **about)
 
 
-def _training_labels(words: list[str], names: list[str], settings: Settings) -> NDArray[np.bool_]:
+def _training_labels(names: list[str], settings: Settings) -> NDArray[np.bool_]:
     about = {"column": settings.split, "labels": names, "setting": "train"}
     choices = [Fix("train", name) for name in names[:_MOST_CHOICES]]
     if settings.train is not None:
@@ -87,9 +96,6 @@ def _training_labels(words: list[str], names: list[str], settings: Settings) -> 
         if not trains.any():
             raise InputError("split.no_such_cohort", fix=choices, name=settings.train, **about)
         return trains
-    sets = [_SET.sub("", word, count=1) for word in words]
-    trains = np.array([bool(_TRAIN.fullmatch(word)) for word in sets])
-    tests = np.array([bool(_TEST.fullmatch(word)) for word in sets])
-    if not (trains.any() and (trains | tests).all()):
+    if not (trains := evident_training(names)).any():
         raise InputError("split.unreadable", fix=choices, most=MAX_FOLDS, **about)
     return trains
