@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse import run_study
-from prognofuse.results.survival.risk_groups import group_codes, training_cut_offs
+from prognofuse import make_model, run_study
+from prognofuse.results.survival.risk_groups import even_cut_offs, group_codes
 
 
 def patients(n, seed=0, effect=1.0, competing=0.0):
@@ -95,9 +95,47 @@ def test_rows_entered_twice_make_the_groups_no_more_certain():
 
 def test_a_risk_of_two_values_still_makes_two_groups():
     risks = np.repeat([0.2, 0.6], [10, 90])
-    frame = pd.DataFrame({"score": risks, "risk": risks})
-    cut_offs = training_cut_offs(frame, pd.DataFrame.to_numpy, np.arange(100), 3)
-    assert np.bincount(group_codes(risks, cut_offs)).tolist() == [10, 0, 90]
+    assert np.bincount(group_codes(risks, even_cut_offs(risks, 3))).tolist() == [10, 0, 90]
+
+
+def test_tied_risks_go_to_the_side_that_evens_the_groups():
+    risks = np.repeat([0.1, 0.2, 0.3, 0.4], [30, 35, 34, 1])
+    assert np.bincount(group_codes(risks, even_cut_offs(risks, 3))).tolist() == [30, 35, 35]
+
+
+def test_one_predictor_of_two_values_makes_those_two_groups_in_every_fold():
+    table = patients(600)
+    table = table[["months", "status"]].assign(positive=(table.marker > 0).astype(int))
+    sizes = [group.n for group in groups_of(study(table)).groups]
+    assert sizes == np.bincount(table.positive).tolist()
+
+
+def test_a_model_that_knows_its_training_rows_by_heart_still_makes_thirds():
+    noise = np.random.default_rng(1).normal(size=(2600, 5))
+    everyone = patients(2600).join(pd.DataFrame(noise, columns=list("abcde")))
+    table, new = everyone[:600], everyone[600:]
+    table = table.assign(part=np.resize(["train", "test"], 600))
+    settings = {"models": ["etdtb-s"], "split": "part", "repeats": None, "horizon": [12]}
+    found = study(table, parameters={"etdtb-s": {"n_splits": 5}}, **settings)
+    assert [group.n > 50 for group in groups_of(found).groups] == [True] * 3  # Of 300 tested.
+
+    def shares(cut_offs):
+        risks = found.model.predict_risk(new, [12])[:, 0]
+        return np.bincount(group_codes(risks, cut_offs)) / len(new)
+
+    assert shares(found.model.info["group_cut_offs"]) == pytest.approx([1 / 3] * 3, abs=0.07)
+    fitted = even_cut_offs(found.model.predict_risk(table, [12])[:, 0], 3)
+    assert np.abs(shares(fitted) - 1 / 3).max() > 0.1  # Control: its own fitted risks will not do.
+
+
+@pytest.mark.parametrize("name", ["auto", "cox"])
+def test_held_out_training_risks_spread_as_new_patients_do(name):
+    table = patients(1200)
+    X = np.column_stack([table.marker, np.random.default_rng(1).normal(size=(1200, 150))])
+    model = make_model(name, kind="time-to-event", horizon=36).set_params(random_state=0)
+    model.fit(X[:200], table[["months", "status"]][:200])
+    fitted, new = np.split(model.predict_risk(X, [36])[:, 0], [200])
+    assert abs(model.held_out_risks().std() - new.std()) < abs(fitted.std() - new.std())
 
 
 def log_ratio(equation, table):

@@ -52,16 +52,23 @@ class Recalibrated(NamedTuple):
 
     model: Any
     recalibration: Node
+    held_out: NDArray  # The recalibrated risks of held-out training rows.
+
+    @classmethod
+    def of(cls, model: Any, held_out: NDArray, y: NDArray, spread: float = 1.0) -> "Recalibrated":
+        """A fitted model, recalibrated on its held-out risks."""
+        rescale = recalibration(held_out, y, spread)
+        return cls(model, rescale, rescale(held_out))
 
     @classmethod
     def member(cls, panel: Panel, name: str) -> "Recalibrated":
         """One member of a panel, recalibrated on its held-out risks."""
-        return cls(panel.member(name), recalibration(panel.only(name).held_out[0], panel.y))
+        return cls.of(panel.member(name), panel.only(name).held_out[0], panel.y)
 
     @classmethod
     def votes(cls, model: Any, held_out: NDArray, y: NDArray) -> "Recalibrated":
         """A fitted mean of trees, classifiers or views, recalibrated on its held-out risks."""
-        return cls(model, recalibration(held_out, y, _SPREAD_OF_VOTES))
+        return cls.of(model, held_out, y, _SPREAD_OF_VOTES)
 
     @classmethod
     def by_refitting(cls, model: Any, rows: Rows, n_splits: int, seed: int) -> "Recalibrated":

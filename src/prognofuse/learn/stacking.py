@@ -26,6 +26,11 @@ class Stack(NamedTuple):
         final = LogisticRegression(max_iter=1000) if final_estimator is None else final_estimator
         return cls(panel, seeded_clone(final, seed).fit(np.hstack(list(panel.held_out)), panel.y))
 
+    @property
+    def held_out(self) -> NDArray:
+        """The risks that the members' held-out ones lead to."""
+        return self.final.predict_proba(np.hstack(list(self.panel.held_out)))
+
     def predict_proba(self, X: NDArray) -> NDArray:
         return self.final.predict_proba(np.hstack(list(self.panel.risks(X))))
 

@@ -12,6 +12,7 @@ from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.export import to_node
+from prognofuse.learn.core.panel import SteppedClassifier
 from prognofuse.learn.survival.horizon import AtHorizon
 from prognofuse.measure.survival import CENSORED, EVENT
 from prognofuse.messages import label
@@ -51,6 +52,12 @@ class HorizonRecipe(TimeToEventRecipe):
         found = self.classifier_.diagnostics()
         found.settings[label("label.censored_before_horizon")] = self.n_unknown_
         return found
+
+    def held_out_risks(self) -> Floats | None:
+        model = self.classifier_.model_
+        if isinstance(model, SteppedClassifier):
+            model = model.model_
+        return model.held_out[:, 1] if hasattr(model, "held_out") else None
 
     def _fit(self, training: Training) -> _WithCurves:
         y, horizon = training.y, self.target_.horizons[0]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from prognofuse.learn.bayes import HazardBlend
+from prognofuse.learn.core.data import Floats
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.messages import label
 from prognofuse.recipes.auto import BlendRecipe
@@ -15,6 +16,9 @@ class AutoSurvival(BlendRecipe, TimeToEventRecipe):
     """A Bayesian Cox regression whose effects may drift, blended with a survival forest."""
 
     blend = HazardBlend
+
+    def _held_out_ratios(self) -> Floats:
+        return self.model_.held_out_
 
     def diagnostics(self) -> Diagnostics:
         n_periods = len(self.model_.cuts_) + 1

@@ -5,7 +5,7 @@ from typing import ClassVar
 from pydantic import PositiveFloat
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.preparation import Preparation
@@ -35,6 +35,9 @@ class Cox(TimeToEventRecipe):
             RidgeCox(penalty=self.penalty, random_state=training.seed),
         )
         return fit_with_groups(model, training)
+
+    def _held_out_ratios(self) -> Floats:
+        return self.model_[-1].held_out_
 
     def diagnostics(self) -> Diagnostics:
         names = label("label.ridge_penalty"), label("label.competing_ridge_penalty")

@@ -69,6 +69,20 @@ class TimeToEventRecipe(Recipe):
         weights, one_fold = np.ones(len(y)), np.zeros(len(y), dtype=np.intp)
         return harrell_c(y["time"], y["status"], scores, weights, one_fold).value
 
+    def held_out_risks(self) -> Floats | None:
+        """Return training rows' risks by the main horizon from inner fits that left them out.
+
+        They are spread as new patients' risks will be, while those of rows that a model has seen
+        are more extreme. None if the recipe made no such fits.
+        """
+        if (log_ratios := self._held_out_ratios()) is None:
+            return None
+        _, incidence = split_incidence(to_node(self.model_))
+        return incidence.risks(log_ratios, np.array(self.target_.horizons[:1]))[:, 0]
+
+    def _held_out_ratios(self) -> Floats | None:
+        return None
+
     def to_node(self) -> Node:
         return reporting(super().to_node(), self.target_.times)
 

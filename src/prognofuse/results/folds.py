@@ -47,6 +47,7 @@ class RecipeRun:
     validations: dict[str, list[FoldResult]]  # by name, the main one first
     model: Model | None = None  # fitted on everyone
     diagnostics: dict[str, Any] = field(default_factory=dict)  # of that final fit
+    group_cut_offs: list[float] = field(default_factory=list)  # between its risk groups
 
     @property
     def folds(self) -> list[FoldResult]:

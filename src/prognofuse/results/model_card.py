@@ -1,5 +1,6 @@
 """What a model file records of its study: validated performance and cohort summaries."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self, cast
 
@@ -15,7 +16,6 @@ from prognofuse.results.assessment import Assessment, CohortIncidence, assess, c
 from prognofuse.results.patients.columns import column_levels, column_values, describe, is_skewed
 from prognofuse.results.patients.sketch import Sketch, patient_rows, sketch_of, sketched_columns
 from prognofuse.results.schema.migrations import departures_in_format_1
-from prognofuse.results.survival.risk_groups import group_cut_offs
 from prognofuse.results.withheld import Shareable, require_shareable
 from prognofuse.tables import encode
 
@@ -87,7 +87,9 @@ def read_card(model: Model, path: Path) -> ModelCard | None:
     return card.model_copy(update={"recipe": recipe})
 
 
-def model_card(cohort: Shareable, results: schema.Results, model: Model) -> ModelCard:
+def model_card(
+    cohort: Shareable, results: schema.Results, model: Model, group_cut_offs: Sequence[float] = ()
+) -> ModelCard:
     """The primary model's card."""
     require_shareable(cohort)
     timed = cohort.outcome if isinstance(cohort.outcome, TimeToEvent) else None
@@ -96,9 +98,7 @@ def model_card(cohort: Shareable, results: schema.Results, model: Model) -> Mode
         outcome=cohort.outcome.name,
         time=timed.time_name if timed else None,
         horizon=timed.horizon if timed else None,
-        group_cut_offs=tuple(
-            group_cut_offs(cohort, model.predict_target, np.arange(len(cohort.ids)))
-        ),
+        group_cut_offs=tuple(group_cut_offs),
         recipe=results.recipes[results.primary],
         n_patients=results.cohort.n_patients,
         class_counts=results.cohort.class_counts,

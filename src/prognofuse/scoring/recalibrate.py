@@ -87,7 +87,9 @@ def recalibrate(
             "incidence": cohort_incidence(outcome),
         }
         if isinstance(outcome, TimeToEvent):
-            cut_offs = tuple(group_cut_offs(cohort, copy.predict_target, everyone))
+            cut_offs = tuple(
+                group_cut_offs(outcome, copy.predict_target(cohort.frame)[:, MAIN_HORIZON])
+            )
             changes |= {
                 "time": outcome.time_name,
                 "horizon": outcome.horizon,

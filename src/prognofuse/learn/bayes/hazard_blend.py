@@ -67,6 +67,8 @@ class HazardBlend(BaseEstimator):
         Of the regression and of the forest, in the event's hazard.
     cuts_ : ndarray of shape (n_periods - 1,)
         The times that divide the periods.
+    held_out_ : ndarray of shape (n_rows, n_causes * n_periods)
+        Each training row's log hazard ratios, from members that were fitted without its group.
     """
 
     layout: Layout | None = None
@@ -97,7 +99,7 @@ class HazardBlend(BaseEstimator):
             weights.append(own)
         ratios = _side_by_side(*pools)
         incidence = fit_incidence(ratios.held_out, y, self.cuts_)
-        self.weights_ = weights[0][:2]
+        self.weights_, self.held_out_ = weights[0][:2], ratios.held_out
         self.node_ = chain(prepare.to_node(), data.curves, ratios.node, incidence)
         return self
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prognofuse.learn.calibrated import Recalibrated, recalibration
+from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.core.data import Rows
 from prognofuse.learn.core.folds import Folds, Steps
 from prognofuse.learn.core.panel import CrossFitted, Member
@@ -93,5 +93,5 @@ class TunedMKL(CrossFitted):
         [machine] = machines(folds.whole, folds.whole.training(rows), sharpness, [cost])
         self.weights_ = machine.weights.mean(axis=0)
         self.gammas_, self.C_ = machine.parts[0].gammas, cost
-        rescale = recalibration(risks[folds.scored], rows.y[folds.scored])
-        return Recalibrated(Member(folds.whole, machine), rescale)
+        model = Member(folds.whole, machine)
+        return Recalibrated.of(model, risks[folds.scored], rows.y[folds.scored])

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from prognofuse.learn.calibrated import Recalibrated, recalibration
+from prognofuse.learn.calibrated import Recalibrated
 from prognofuse.learn.core.data import Training, class_shares
 from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
@@ -23,9 +23,9 @@ def join_panel(panel: Panel, how: Ensemble, folds: Folds, training: Training) ->
         leaf = max(1, round(_LEAF_SHARE * len(scored.y)))
         forest = Forest(300, min_samples_leaf=leaf, oob_risks=True, random_state=training.seed)
         forest.fit(np.hstack(list(panel.held_out)), scored.y, groups=scored.groups)
-        return Recalibrated(Stack(panel, forest), recalibration(forest.oob_risks_, panel.y))
+        return Recalibrated.of(Stack(panel, forest), forest.oob_risks_, panel.y)
     cutoffs = panel.shares
     if how == "hard-vote":  # The networks' risks follow the class shares after resampling.
         cutoffs = class_shares(folds.whole.training(training).y)
     votes = vote(panel, how.removesuffix("-vote"), cutoffs)
-    return Recalibrated(votes, recalibration(votes.held_out, panel.y))
+    return Recalibrated.of(votes, votes.held_out, panel.y)

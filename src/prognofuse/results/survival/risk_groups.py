@@ -1,20 +1,18 @@
 """Held-out patients in groups of risk, whose cut-offs come from training rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
-from prognofuse.cohort import Cohort
 from prognofuse.measure.statistic import Codes, Floats, Statistic
 from prognofuse.measure.survival import COMPETING, EVENT
 from prognofuse.measure.survival.cox import CoxProblem, stratified
 from prognofuse.measure.survival.curves import cumulative_incidence, median_time
 from prognofuse.measure.survival.log_rank import ChiSquare, gray, log_rank, martingale_residuals
-from prognofuse.outcomes.base import Prediction
+from prognofuse.outcomes.base import Outcome, Prediction
 from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.outcomes.target import MAIN_HORIZON
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
@@ -27,7 +25,6 @@ from prognofuse.results.survival.follow_up import rates, time_axis
 GroupName = Literal["low", "intermediate", "high"]
 
 _EVENTS_FOR_THREE = 90
-_MOST_ROWS = 5_000
 
 
 class Contrast(NamedTuple):
@@ -47,25 +44,20 @@ def group_codes(risks: Floats, cut_offs: Sequence[float] | Floats) -> Codes:
     return np.sum(risks[:, None] > np.asarray(cut_offs) + 1e-12, axis=1)
 
 
-def group_cut_offs(
-    cohort: Cohort, predict: Callable[[pd.DataFrame], Floats], train: Codes
-) -> list[float]:
-    """The tertiles of the training rows' risks by the main horizon; with few events, the median."""
-    if not isinstance(cohort.outcome, TimeToEvent):
-        return []
-    n_groups = 3 if np.sum(cohort.outcome.status == EVENT) >= _EVENTS_FOR_THREE else 2
-    return training_cut_offs(cohort.frame, predict, train, n_groups)
+def group_cut_offs(outcome: Outcome, risks: Floats) -> list[float]:
+    """The tertiles of training rows' risks; in a cohort with few events, their median."""
+    return even_cut_offs(risks, 3 if outcome.counts()[1] >= _EVENTS_FOR_THREE else 2)
 
 
-def training_cut_offs(
-    frame: pd.DataFrame, predict: Callable[[pd.DataFrame], Floats], train: Codes, n_groups: int
-) -> list[float]:
-    """Cut-offs for groups of like size. Tied risks stay together, and the top group has someone."""
-    rows = np.random.default_rng(0).permutation(train)[:_MOST_ROWS]
-    risks = predict(frame.iloc[rows])[:, MAIN_HORIZON]
-    cut_offs = np.quantile(risks, np.arange(1, n_groups) / n_groups)
-    below_top = risks[risks < risks.max() - 1e-9]
-    return np.minimum(cut_offs, below_top.max() if len(below_top) else np.inf).tolist()
+def even_cut_offs(risks: Floats, n_groups: int) -> list[float]:
+    """Cut-offs for groups as like in size as ties allow. Each lies midway between two risks."""
+    ordered = np.sort(risks)
+    n_below = 1 + np.flatnonzero(np.diff(ordered) > 1e-9)  # At each place where a cut can fall.
+    if not len(n_below):
+        return [float(ordered[-1])] * (n_groups - 1)
+    wanted = np.arange(1, n_groups) * len(ordered) / n_groups
+    cuts = n_below[np.abs(n_below - wanted[:, None]).argmin(axis=1)]
+    return ((ordered[cuts - 1] + ordered[cuts]) / 2).tolist()
 
 
 def held_out_groups(held: HeldOut, folds: Sequence[FoldResult]) -> list[Codes]:

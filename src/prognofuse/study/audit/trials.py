@@ -19,7 +19,7 @@ from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import held_out, measures
 from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.results.summary import library_versions
-from prognofuse.results.survival.risk_groups import training_cut_offs
+from prognofuse.results.survival.risk_groups import even_cut_offs
 from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.cut_off import best_cut_off
@@ -28,7 +28,7 @@ from prognofuse.study.design.splits import random_folds
 from prognofuse.study.events import Listener, ignore
 from prognofuse.study.plan import Plan
 from prognofuse.study.running.execute import Workers, execute
-from prognofuse.study.running.fitting import Fit, derive_seed
+from prognofuse.study.running.fitting import Fit, derive_seed, training_risks
 from prognofuse.study.running.folder import RESULTS, claim_folder
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import Store
@@ -130,7 +130,7 @@ def run_trial(real: Table, trial: Trial) -> FoldResult:
         recipe.fit(table.frame.iloc[train], **arguments)
         risks = recipe.predict_target(table.frame.iloc[test])
         if known.target.horizons and (trial.way, trial.shuffle) == ("proper", 0):
-            cut_offs = training_cut_offs(table.frame, recipe.predict_target, train, n_groups=2)
+            cut_offs = even_cut_offs(training_risks(recipe, table.frame.iloc[train]), n_groups=2)
     place = fold.repeat, fold.number, test
     return FoldResult(*place, risks, known.reference(), len(train), group_cut_offs=cut_offs)
 

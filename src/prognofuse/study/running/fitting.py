@@ -6,11 +6,15 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from prognofuse.cohort import Cohort
+from prognofuse.measure.statistic import Floats
 from prognofuse.messages import Label
+from prognofuse.outcomes.target import MAIN_HORIZON
 from prognofuse.recipes.base import Recipe
+from prognofuse.recipes.time_to_event import TimeToEventRecipe
 from prognofuse.results.explanation.importance import fold_importance
 from prognofuse.results.folds import FoldResult, FoldVariant
 from prognofuse.results.schema import BY_SITE
@@ -18,6 +22,8 @@ from prognofuse.results.survival.risk_groups import group_cut_offs
 from prognofuse.study.design.splits import Fold
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import FinalFit
+
+_MOST_SCORED_ROWS, _MOST_COARSE_COLUMNS = 5_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,21 @@ def derive_seed(*names: int | str) -> int:
     return int(digest(names)[:7], 16)
 
 
+def training_risks(recipe: Recipe, known: pd.DataFrame) -> Floats:
+    """Training rows' risks by the main horizon, spread as new patients' risks will be.
+
+    They are the held-out ones, if the recipe has such. But where a few kinds of patient recur, new
+    patients get exactly the fitted risks, whose ties the inner fits would blur.
+    """
+    sample = known.iloc[np.random.default_rng(0).permutation(len(known))[:_MOST_SCORED_ROWS]]
+    recur = sample.shape[1] <= _MOST_COARSE_COLUMNS and sample.duplicated().mean() > 0.8
+    if isinstance(recipe, TimeToEventRecipe) and not recur:
+        risks = recipe.held_out_risks()
+        if risks is not None and len(risks):
+            return risks
+    return recipe.predict_target(sample)[:, MAIN_HORIZON]
+
+
 def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     """Fit the recipe, which is shown no outcome but those of the training rows."""
     train, test = fit.fold.train, fit.fold.test
@@ -72,19 +93,19 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
         variants = [FoldVariant(*variant) for variant in recipe.compare(new, known, **arguments)]
     else:
         recipe.fit(known, **arguments)
-    diagnostics = recipe.diagnostics()
+    diagnostics, cut_offs = recipe.diagnostics(), list[float]()
+    if fit.primary and outcome.target.horizons:
+        cut_offs = group_cut_offs(cohort.outcome, training_risks(recipe, known))
     if fit.validation is None:
         model = recipe.to_model(cohort.columns, outcome.target)
         # Only the model that the study saves may leave patients' rows in its folder.
         kept = fit.primary or not model.holds_patient_rows
-        return FinalFit(model if kept else None, diagnostics.as_json())
+        return FinalFit(model if kept else None, diagnostics.as_json(), cut_offs)
 
     values = recipe.predict_target(new)
     if not all(np.isfinite(each).all() for each in (values, *(v.values for v in variants))):
         raise ArithmeticError("the fitted model gave risks that are not numbers")
-    importance, cut_offs = dict[str, Any](), list[float]()
-    if fit.primary and outcome.target.horizons:
-        cut_offs = group_cut_offs(cohort, recipe.predict_target, train)
+    importance: dict[str, Any] = {}
     if fit.explain:
         model = recipe.to_model(cohort.columns, outcome.target)
         importance = fold_importance(model, cohort, train, test, fit.seed)

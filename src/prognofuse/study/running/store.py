@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ class FinalFit:
 
     model: Model | None  # None if it holds patients' rows, and is not the one to be saved
     diagnostics: dict[str, Any]
+    group_cut_offs: list[float] = field(default_factory=list)  # between the model's risk groups
 
 
 class Store:
@@ -58,16 +59,16 @@ class Store:
             with atomic_path(self.folder / f"{key}.json") as scratch:
                 scratch.write_text(diagnostics, encoding="utf-8")
         else:
-            model = final.model.model_copy(update={"info": {"diagnostics": diagnostics}})
-            model.save(self.folder / f"{key}.prognofuse")
+            info = {"diagnostics": diagnostics, "cut_offs": json.dumps(final.group_cut_offs)}
+            final.model.model_copy(update={"info": info}).save(self.folder / f"{key}.prognofuse")
 
     def load(self, key: str) -> FoldResult | FinalFit | None:
         self.used.add(key)
         try:
             if (path := self.folder / f"{key}.prognofuse").exists():
                 model = load_model(path)
-                diagnostics = json.loads(str(model.info["diagnostics"]))
-                return FinalFit(model.model_copy(update={"info": {}}), diagnostics)
+                parts = (json.loads(str(model.info[name])) for name in ("diagnostics", "cut_offs"))
+                return FinalFit(model.model_copy(update={"info": {}}), *parts)
             if (path := self.folder / f"{key}.json").exists():
                 return FinalFit(None, json.loads(path.read_bytes()))
             with (self.folder / f"{key}.npz").open("rb") as file:

@@ -53,8 +53,8 @@ def validate(plan: Plan, store: Store | None, workers: Workers, on_event: Listen
     model = None
     if runs[0].model is not None and runs[0].name == settings.models[0]:
         model = runs[0].model
-        info = model_card(cohort, results, model).model_dump(mode="json")
-        model = model.model_copy(update={"info": info})
+        card = model_card(cohort, results, model, runs[0].group_cut_offs)
+        model = model.model_copy(update={"info": card.model_dump(mode="json")})
     cohorts = list(results.test_cohorts)
     return Study(results, predictions(cohort, runs, cohorts), model, settings)
 
@@ -97,4 +97,6 @@ def _gather(plan: Plan, recipe: str, results: dict[Fit, Any]) -> RecipeRun:
 
     (final,), info = of(None), describe_recipe(plan.recipes[recipe])
     validations = {name: of(name) for name in plan.validations}
-    return RecipeRun(recipe, info, validations, final.model, final.diagnostics)
+    return RecipeRun(
+        recipe, info, validations, final.model, final.diagnostics, final.group_cut_offs
+    )
