@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from prognofuse.measure.statistic import Floats
+from prognofuse.measure.statistic import Flags, Floats
+from prognofuse.measure.survival.cox import CoxProblem, stratified
+from prognofuse.measure.survival.log_rank import ChiSquare, log_rank
 
 Test = Literal[
     "welch",
@@ -18,6 +20,8 @@ Test = Literal[
     "relative_effects",
     "chi_square",
     "fisher",
+    "log_rank",
+    "cox_score",
 ]
 
 _FISHER_DRAWS = 9_999
@@ -112,6 +116,24 @@ def compare_counts(table: NDArray) -> tuple[Test | None, float]:
     rng = np.random.default_rng(0)
     method = stats.MonteCarloMethod(n_resamples=_FISHER_DRAWS, rng=rng)
     return "fisher", float(stats.fisher_exact(table, method=method).pvalue)
+
+
+def compare_hazards(
+    values: Floats, time: Floats, event: Flags, *, levels: bool, ranks: bool
+) -> tuple[Test | None, float]:
+    """Whether a characteristic is tied to the event's hazard, allowing for follow-up.
+
+    Levels get the log-rank test. A number, or with `ranks` its rank, gets the score test of a Cox
+    model, which is that test's counterpart. Patients without a value are left out.
+    """
+    values, time, event = (each[~np.isnan(values)] for each in (values, time, event))
+    if not event.any() or np.ptp(values) == 0:
+        return None, np.nan
+    if levels:
+        return "log_rank", log_rank(time, event, np.unique(values, return_inverse=True)[1]).p
+    term = stats.zscore(stats.rankdata(values) if ranks else values)
+    problem = CoxProblem(term[:, None], stratified(time, event))
+    return "cox_score", ChiSquare.of(*problem.derivatives(np.zeros(1))).p
 
 
 def smd_of_numbers(means: Sequence[float], sds: Sequence[float]) -> float:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from prognofuse.cohort import Cohort
 from prognofuse.measure import contrasts
 from prognofuse.measure.statistic import Codes
+from prognofuse.measure.survival import EVENT
+from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results.patients.columns import (
     WIDE_VIEW,
     column_levels,
@@ -87,23 +89,26 @@ def _table(
 ) -> BaselineTable:
     members = [codes == code for code in range(len(names))]
     keys, omitted = listed_columns(cohort)
-    tested = not has_repeated_rows(cohort)
     return BaselineTable(
         by=by,
         groups=list(names),
         sizes=[int(rows.sum()) for rows in members],
-        rows=[_row(cohort, key, members, tested) for key in keys],
+        rows=[_row(cohort, key, members, by) for key in keys],
         omitted=omitted,
     )
 
 
-def _row(cohort: Cohort, key: str, members: list[NDArray], tested: bool) -> BaselineRow:
+def _row(cohort: Cohort, key: str, members: list[NDArray], by: str) -> BaselineRow:
     column = cohort.columns[key]
     values, levels = column_values(cohort, key), column_levels(cohort, key)
     skewed = not levels and is_skewed(values)
     groups = [describe(values[rows], levels, numeric=not levels) for rows in members]
-    if not tested:
+    if has_repeated_rows(cohort):
         test, p = None, np.nan
+    elif by == "outcome" and isinstance(outcome := cohort.outcome, TimeToEvent):
+        # Those followed for longer have more events, which a test of the two groups would find.
+        follow_up = outcome.time, outcome.status == EVENT
+        test, p = contrasts.compare_hazards(values, *follow_up, levels=bool(levels), ranks=skewed)
     elif levels:
         counts = [[np.sum(values[rows] == level) for level in levels] for rows in members]
         test, p = contrasts.compare_counts(np.array(counts))

@@ -152,6 +152,7 @@ def _baseline(context: Context, table: BaselineTable) -> Table:
     note = say.sentences(
         say("baseline.note"),
         say("baseline.no_event") if context.timed and table.by == "outcome" else "",
+        say("baseline.by_hazard") if tests.keys() & {"log_rank", "cox_score"} else "",
         say("baseline.untested") if context.results.design.grouped and not marks else "",
         *(say("baseline.marked", mark=marks[t], test=say(f"test.{t}")) for t in marks),
         say("baseline.omitted", columns=say.listing(omitted)) if omitted else "",
