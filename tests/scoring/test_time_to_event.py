@@ -258,3 +258,14 @@ def test_the_command_reports_in_chinese():
     assert (status, english_in(printed)) == (0, [])
     assert "C 指数" in printed
     assert Path("out/report.html").exists()
+
+
+@pytest.mark.parametrize(("horizon", "compared"), [("36", True), ("24", False)])
+def test_the_developed_auc_is_printed_only_for_its_own_horizon(monkeypatch, horizon, compared):
+    monkeypatch.setattr(report, "write_report", lambda *_: None)
+    timed_model().save("model.prognofuse")
+    NEW.to_csv("new.csv", index=False)
+    words = f"--outcome status --time months --horizon {horizon} --out out"
+    _, printed, _ = run_command("evaluate", "model.prognofuse", "new.csv", *words.split())
+    assert "C-index when developed" in printed
+    assert ("AUC when developed" in printed) == compared

@@ -1,4 +1,4 @@
-"""What a model's card keeps of its validation, so that a risk can be shown with its cautions."""
+"""What a model's validations say of it, set side by side, for the verdict and the model's card."""
 
 from typing import Literal
 
@@ -7,10 +7,18 @@ from pydantic import Field
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results import schema
-from prognofuse.results.performance.verdict import worst_stratum
+from prognofuse.results.performance.verdict import (
+    FAULTS,
+    LocalFault,
+    calibration_state,
+    falls,
+    ranking_fault,
+    severity,
+    worst_stratum,
+)
 from prognofuse.results.survival.follow_up import describe_follow_up
 
-Where = Literal["site", "subgroup", "unseen_site"]
+Where = Literal["site", "subgroup", "unseen_site", "test_cohort"]
 
 
 class Assessment(schema.Part):
@@ -19,6 +27,7 @@ class Assessment(schema.Part):
     by_question: dict[str, schema.Measures] = Field(default_factory=dict)  # by horizon or class
     at_unseen_sites: schema.Measures = Field(default_factory=dict)  # each left out in turn
     miscalibrated_in: tuple[Where, ...] = ()  # a site or subgroup, though perhaps not on the whole
+    weaker_cohort: bool = False  # a further test cohort does not bear out its ranking
 
 
 class CohortIncidence(schema.Part):
@@ -37,11 +46,57 @@ def assess(results: schema.Results) -> Assessment:
         faults.append("site" if worst.position < len(results.sites) else "subgroup")
     if unseen and worst_stratum(unseen.sites):
         faults.append("unseen_site")
+    if miscalibrated_cohort(results):
+        faults.append("test_cohort")
     return Assessment(
         by_question=own.per_class or own.by_horizon,
         at_unseen_sites=unseen.overall if unseen else {},
         miscalibrated_in=tuple(faults),
+        weaker_cohort=bool(weaker_cohorts(results)),
     )
+
+
+def further_cohorts(results: schema.Results) -> dict[str, schema.Validation]:
+    """The test cohorts after the first."""
+    return {name: each for name, each in results.test_cohorts.items() if name != results.main}
+
+
+def weaker_cohorts(results: schema.Results) -> dict[str, schema.Estimate]:
+    """Further test cohorts whose AUC or C is notably lower than the first's, or may be chance."""
+    metric = "c_index" if results.cohort.target.horizons else "auc"
+    first, weaker = results.models[results.primary][metric], {}
+    for name, tested in further_cohorts(results).items():
+        own = tested.models[results.primary][metric]
+        if falls(first, own) or ranking_fault(own) == "chance":
+            weaker[name] = own
+    return weaker
+
+
+def miscalibrated_cohort(results: schema.Results) -> tuple[str, LocalFault] | None:
+    """The further test cohort with the worst fault, by the rule that judges the first."""
+    faults = []
+    for position, (name, tested) in enumerate(further_cohorts(results).items()):
+        own = tested.performance[results.primary]
+        questions = (own.per_class or own.by_horizon).items()
+        for label, measures in questions or [(None, tested.models[results.primary])]:
+            if (state := calibration_state(measures, None)) in FAULTS:
+                level = state in ("too_low", "too_high")
+                shown_by = measures["calibration_intercept" if level else "calibration_slope"]
+                fault = LocalFault(position, state, shown_by, label)
+                faults.append((severity(measures, None), name, fault))
+    return max(faults, key=lambda each: each[0])[1:] if faults else None
+
+
+def comparable_measures(results: schema.Results, evaluation: schema.Evaluation) -> schema.Measures:
+    """Those of development that measure the same thing as this cohort's."""
+    then, horizon = evaluation.development_measures, evaluation.development_horizon
+    horizons = results.cohort.target.horizons
+    if not horizons:  # Without follow-up, a model of time to event is judged on two classes.
+        return {k: v for k, v in then.items() if k in results.models[results.primary]}
+    if horizon not in (None, horizons[0]):
+        return {name: found for name, found in then.items() if name == "c_index"}
+    # Each cohort integrates the Brier score over times of its own.
+    return {name: found for name, found in then.items() if name != "integrated_brier"}
 
 
 def cohort_incidence(outcome: Outcome) -> CohortIncidence | None:

@@ -48,6 +48,7 @@ def evaluate(
 
 
 def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
+    from prognofuse.results.assessment import comparable_measures
     from prognofuse.study.display.summaries import interval
     from prognofuse.study.running.folder import REPORT
 
@@ -79,7 +80,7 @@ def _summary(say: Language, results: "Results", out: Path) -> Iterator[str]:
     measures = results.models[results.primary]
     for name in (name for name in ("c_index", "auc") if name in measures):
         yield say(f"evaluate.{name}", value=interval(say, measures[name]))
-        if developed := evaluation.development_measures.get(name):
+        if developed := comparable_measures(results, evaluation).get(name):
             yield say(f"evaluate.{name}_then", value=interval(say, developed))
     for label, curves in results.performance[results.primary].curves.items():
         risk, rate = curves.calibration.mean_risk, curves.calibration.observed_rate

@@ -6,8 +6,13 @@ from prognofuse.report.document import Answer, Block, Notice, Paragraph, Tone, V
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import fixed, percent
 from prognofuse.report.sections.context import Context, capitalised
-from prognofuse.report.sections.validation.external import comparable_measures
 from prognofuse.report.sections.validation.subgroups import stratum_label
+from prognofuse.results.assessment import (
+    comparable_measures,
+    further_cohorts,
+    miscalibrated_cohort,
+    weaker_cohorts,
+)
 from prognofuse.results.performance.verdict import (
     FAULTS,
     WEAKEST_USEFUL,
@@ -41,8 +46,10 @@ def separation(context: Context) -> Answer:
         return Answer(question, answer, say.sentences(reason, at_horizons), "poor")
     low, estimate = round(found.low, 2), round(found.estimate, 2)  # Graded as they are printed.
     least, likely = (GRADES[bisect_right(GRADE_STARTS, x)] for x in (low, estimate))
-    answer = say(f"verdict.grade.{likely}")
-    if least != likely:
+    answer, weaker = say(f"verdict.grade.{likely}"), weaker_cohorts(context.results)
+    if weaker:
+        answer = say("verdict.separation.not_everywhere", grade=answer)
+    elif least != likely:
         answer = say("verdict.separation.maybe", likely=answer, least=say(f"verdict.grade.{least}"))
     elif not shown_at_all:
         answer = say("verdict.separation.not_always", grade=answer)
@@ -51,10 +58,15 @@ def separation(context: Context) -> Answer:
         value=say.stated(found, 2),
         share=percent(found.estimate, 0),
     )
-    tone: Tone = (
-        "good" if low >= 0.7 and shown_at_all else "poor" if ranking_fault(found) else "fair"
-    )
-    return Answer(question, capitalised(answer), say.sentences(reason, at_horizons), tone)
+    elsewhere = [
+        say("verdict.separation.in_cohort", name=name, value=say.stated(own, 2))
+        for name, own in weaker.items()
+    ]
+    tone: Tone = "poor" if ranking_fault(found) else "fair"
+    if low >= 0.7 and shown_at_all and not weaker:
+        tone = "good"
+    reason = say.sentences(reason, *elsewhere, at_horizons)
+    return Answer(question, capitalised(answer), reason, tone)
 
 
 def _at_horizons(context: Context) -> tuple[str, bool]:
@@ -74,13 +86,13 @@ def _at_horizons(context: Context) -> tuple[str, bool]:
 
 
 def trust(context: Context) -> Answer:
-    """The worst-calibrated class or horizon decides, unless a site or a subgroup is worse."""
+    """The worst-calibrated class or horizon decides, unless a cohort, site or subgroup is worse."""
     say, primary = context.say, context.results.primary
     curves, measures = context.results.performance[primary].curves, context.by_question(primary)
     errors = {label: curves[label].calibration.mean_error for label in measures}
     worst = max(errors, key=lambda label: severity(measures[label], errors[label]))
     state, curve = calibration_state(measures[worst], errors[worst]), curves[worst].calibration
-    if state not in FAULTS and (local := _in_some_patients(context)):
+    if state not in FAULTS and (local := _in_another_cohort(context) or _in_some_patients(context)):
         return local
     which = "verdict.trust.every_class" if state == "sound" else "verdict.trust.worst_class"
     numbers = say(
@@ -94,6 +106,16 @@ def trust(context: Context) -> Answer:
     chosen = say(which, event=context.question(worst)) if len(errors) > 1 else ""
     tone: Tone = "poor" if state in FAULTS else "good" if state == "sound" else "fair"
     return _answer(say, "trust", state, tone, chosen, numbers)
+
+
+def _in_another_cohort(context: Context) -> Answer | None:
+    say, results = context.say, context.results
+    if (found := miscalibrated_cohort(results)) is None:
+        return None
+    name, fault = found
+    first = say("verdict.local.first_cohort", name=results.main)
+    evidence = _local_fault(context, say("verdict.local.cohort", name=name), fault)
+    return _answer(say, "trust", "by_cohort", "poor", first, evidence)
 
 
 def _in_some_patients(context: Context) -> Answer | None:
@@ -147,6 +169,14 @@ def against_plain(context: Context) -> Answer:
         value=fixed(results.models[baseline][context.ranking].estimate, 2),
         gap=say.stated(_negated(difference) if ahead else difference),
     )
+    behind = [
+        name
+        for name, tested in further_cohorts(results).items()
+        if side(tested.performance[baseline].difference[context.ranking], 0) > 0
+    ]
+    if behind and state != "worse":
+        where = say("verdict.baseline.behind_in", names=say.quoted(behind))
+        return _answer(say, "baseline", "by_cohort", "poor", numbers, where)
     return _answer(say, "baseline", state, tone, numbers)
 
 
@@ -156,7 +186,7 @@ def against_development(context: Context, evaluation: Evaluation) -> Answer:
     if evaluation.one_horizon:  # A model of two classes was never scored by C.
         say, metric = Language(say.code), "auc"
     now = context.results.models[context.results.primary][metric]
-    then = comparable_measures(context, evaluation).get(metric, Estimate())
+    then = comparable_measures(context.results, evaluation).get(metric, Estimate())
     tone: Tone = "neutral"
     if then.low is None or then.high is None or now.low is None:
         state = "unknown"

@@ -26,6 +26,8 @@ def study_cautions(model: Model, card: ModelCard | None) -> list[Message]:
         return [message("calculator.study.not_validated")]
     cautions = [*_ranking(model, card), *_calibration(model, card)]
     names: list[str] = [*card.assessment.miscalibrated_in]
+    if card.assessment.weaker_cohort:
+        names.append("weaker_cohort")
     names += [_WARNINGS[code] for code in card.warnings if code in _WARNINGS]
     if (card.performance.get("auc", Estimate()).estimate or 0) >= verdict.SUSPICIOUS_AUC:
         names.append("too_good")

@@ -61,7 +61,8 @@ def _evidence(context: Context, document: Document) -> dict[str, list[str]]:
         "20c": cohorts,
         "21": cite("flow", "horizons", "confusion"),
         "22": model_file + equation,
-        "23a": cite("measures", "at_horizon", "roc", "calibration", "decision", "subgroups"),
+        "23a": cite("test_cohorts", "measures", "at_horizon", "roc", "calibration", "decision")
+        + cite("subgroups"),
         "23b": cite("sites") + unseen,
         "24": updated,
         "27a": models,

@@ -55,6 +55,7 @@ class _Narrator:
     def performance(self) -> Iterator[str]:
         say, context, primary = self.say, self.context, self.results.primary
         stated = {name: say.stated(m) for name, m in self.results.models[primary].items()}
+        yield cohorts.which(context)
         integrated = ""
         if self.results.cohort.target.grid:
             integrated = say("results.integrated", value=stated["integrated_brier"])
@@ -81,6 +82,10 @@ class _Narrator:
     def over_time(self) -> Iterator[str]:
         if groups := self.context.risk_groups:
             yield from risk_groups.sentences(self.context, groups, self.see("risk-groups"))
+        for name, groups in risk_groups.in_further_cohorts(self.context).items():
+            yield self.say("groups.in_cohort", name=name)
+            see = self.see(risk_groups.key(self.context, name))
+            yield from risk_groups.sentences(self.context, groups, see)
         if tests := self.results.proportional_hazards:
             yield from hazards.sentences(self.context, tests, self.see("hazards"))
 

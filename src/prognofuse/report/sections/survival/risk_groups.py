@@ -21,6 +21,7 @@ from prognofuse.report.sections.survival.follow_up import (
     stated_rate,
     time_axis,
 )
+from prognofuse.results.assessment import further_cohorts
 from prognofuse.results.schema import Estimate, RiskGroup, RiskGroups
 
 _COLOURS = {"low": COLOURS[0], "intermediate": COLOURS[2], "high": COLOURS[1]}
@@ -65,8 +66,7 @@ def sentences(context: Context, found: RiskGroups, see: str = "") -> Iterator[st
     if rates:
         yield say("groups.rates", rates=say.listing(rates), see=see)
     if found.p is not None:
-        key = "groups.differ" if found.p < 0.05 else "groups.alike"
-        yield say(key, test=_test(context, found))
+        yield say("groups.differ" if found.p < 0.05 else "groups.alike", test=_test(context, found))
     if highest.hazard_ratio.estimate is not None:
         yield say(
             "groups.ratio",
@@ -77,7 +77,24 @@ def sentences(context: Context, found: RiskGroups, see: str = "") -> Iterator[st
         )
 
 
-def _curves(context: Context, found: RiskGroups) -> Figure:
+def in_further_cohorts(context: Context) -> dict[str, RiskGroups]:
+    cohorts = further_cohorts(context.results).items()
+    return {name: tested.risk_groups for name, tested in cohorts if tested.risk_groups}
+
+
+def key(context: Context, cohort: str) -> str:
+    """Of a test cohort's figure and table. It names a file, so it holds no user's text."""
+    if cohort == context.results.main:
+        return "risk-groups"
+    return f"risk-groups-{list(context.results.test_cohorts).index(cohort) + 1}"
+
+
+def _title(context: Context, entry: str, cohort: str) -> str:
+    title = context.say(entry, model=context.title(context.results.primary))
+    return context.say.aside(title, cohort) if len(context.results.test_cohorts) > 1 else title
+
+
+def _curves(context: Context, found: RiskGroups, cohort: str) -> Figure:
     say, lines = context.say, []
     for group in found.groups:
         label = name = _name(context, group)
@@ -94,10 +111,9 @@ def _curves(context: Context, found: RiskGroups) -> Figure:
         note="" if found.p is None else capitalised(test),
     )
     kind = "incidence" if context.competes else "survival"
-    title = say(f"groups.{kind}.title", model=context.title(context.results.primary))
-    return Figure(
-        "risk-groups", title, say.sentences(say(f"groups.{kind}.reading"), say("groups.key")), draw
-    )
+    title = _title(context, f"groups.{kind}.title", cohort)
+    reading = say.sentences(say(f"groups.{kind}.reading"), say("groups.key"))
+    return Figure(key(context, cohort), title, reading, draw)
 
 
 def _median(context: Context, median: Estimate) -> str:
@@ -105,7 +121,7 @@ def _median(context: Context, median: Estimate) -> str:
     return text if median.estimate is None else f"{text} ({median_limits(context, median)})"
 
 
-def _table(context: Context, found: RiskGroups) -> Table:
+def _table(context: Context, found: RiskGroups, cohort: str) -> Table:
     say, groups = context.say, found.groups
     ratios = [say("groups.reference"), *(interval(each.hazard_ratio, 2) for each in groups[1:])]
     unit = context.results.cohort.target.unit or "unknown"
@@ -129,15 +145,19 @@ def _table(context: Context, found: RiskGroups) -> Table:
         say("groups.competing_note") if context.competes else "",
         say("groups.widened") if found.cross_validated else "",
     )
-    title = say("groups.title", model=context.title(context.results.primary))
+    title = _title(context, "groups.title", cohort)
     header = [say("sample_size.quantity"), *(_name(context, group) for group in groups)]
-    return Table("risk-groups", title, header, rows, note)
+    return Table(key(context, cohort), title, header, rows, note)
 
 
 def blocks(context: Context) -> Iterator[Block]:
-    if found := context.risk_groups:
+    results = context.results
+    cohorts = {results.main: context.risk_groups} if context.risk_groups else {}
+    for name, found in (cohorts | in_further_cohorts(context)).items():
+        if len(results.test_cohorts) > 1:
+            yield Paragraph(name, "heading")
         yield Paragraph(
             context.say.sentences(how_formed(context, found), *sentences(context, found))
         )
-        yield _curves(context, found)
-        yield _table(context, found)
+        yield _curves(context, found, name)
+        yield _table(context, found, name)

@@ -18,6 +18,12 @@ def method(context: Context) -> str:
     return say("cohorts.methods", **split, n=len(cohorts), cohorts=listed)
 
 
+def which(context: Context) -> str:
+    """Whose performance is given, if there are several test cohorts."""
+    results = context.results
+    return context.say("cohorts.first", name=results.main) if len(results.test_cohorts) > 1 else ""
+
+
 def _sized(context: Context, name: str) -> str:
     n_patients = context.results.validations[name].cohort.n_patients
     return context.say.aside(name, f"n = {count(n_patients)}")
@@ -54,4 +60,4 @@ def blocks(context: Context) -> Iterator[Block]:
             )
     header = [say("delong.model"), *map(context.metric, headline_metrics(context))]
     yield Table("test_cohorts", say("cohorts.title"), header, rows, say("cohorts.note"))
-    yield Paragraph(say("cohorts.first", name=results.main))
+    yield Paragraph(which(context))

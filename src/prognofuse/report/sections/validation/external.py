@@ -7,8 +7,9 @@ from prognofuse.report.numbers import fixed, interval, percent, significant
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.patients import decimals, describe_number
 from prognofuse.report.sections.validation.performance import measure_tables
+from prognofuse.results.assessment import comparable_measures
 from prognofuse.results.performance.verdict import side
-from prognofuse.results.schema import Description, Evaluation, Measures, Recalibration, Shift
+from prognofuse.results.schema import Description, Evaluation, Recalibration, Shift
 
 NAMED_LEVELS = 3
 
@@ -42,19 +43,6 @@ def _shifts(context: Context, evaluation: Evaluation) -> Block:
     return Table("shifts", say("shifts.title"), header, rows, note, text_columns=4, limit=25)
 
 
-def comparable_measures(context: Context, evaluation: Evaluation) -> Measures:
-    """Those of development that measure the same thing as this cohort's."""
-    then, horizon = evaluation.development_measures, evaluation.development_horizon
-    if not context.timed:  # Without follow-up, a model of time to event is judged on two classes.
-        return {
-            k: v for k, v in then.items() if k in context.results.models[context.results.primary]
-        }
-    if horizon not in (None, context.results.cohort.target.horizons[0]):
-        return {name: found for name, found in then.items() if name == "c_index"}
-    # Each cohort integrates the Brier score over times of its own.
-    return {name: found for name, found in then.items() if name != "integrated_brier"}
-
-
 def recalibration_sentence(context: Context, update: Recalibration) -> str:
     say, change = context.say, update.change["brier"]
     intercept, slope = say.listing(map(fixed, update.intercepts)), fixed(update.slope)
@@ -84,7 +72,7 @@ def blocks(context: Context) -> Iterator[Block]:
     if evaluation is None:
         return
     yield _shifts(context, evaluation)
-    if then := comparable_measures(context, evaluation):
+    if then := comparable_measures(results, evaluation):
         development, external = say.each("baseline.group", "development", "external")
         columns = [(development, then), (external, results.models[results.primary])]
         title, note = say.each("transfer", "title", "note")
