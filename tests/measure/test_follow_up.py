@@ -108,7 +108,7 @@ def test_an_effect_that_wears_off_is_found_to_fade():
     worn_off = np.where(early < 0.5, early, 0.5 + rng.exponential(size=1000))
     trends = TimeTrends(x[:, None], worn_off, np.ones(1000, dtype=bool))
     assert trends.test([0]).p < 1e-6
-    assert trends.fades(0)
+    assert trends.trend(0) == "fades"
     assert TimeTrends(x[:, None], early, np.ones(1000, dtype=bool)).test([0]).p > 0.05
 
 

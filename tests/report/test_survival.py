@@ -11,7 +11,9 @@ from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import render_html
 from prognofuse.report.contents import compose
 from prognofuse.report.figures.canvas import lay_out, styled
+from prognofuse.results.model_card import read_card
 from prognofuse.results.schema import Estimate, Evaluation, Results
+from prognofuse.web.calculator.cautions import study_cautions
 from tests.report import reading
 from tests.report.test_nomogram import drawn_scales, ruler
 
@@ -289,6 +291,67 @@ def test_results_that_dropped_the_early_censored_ask_to_be_run_again(stored, hel
     assert first.serious
     assert f"dropped the {stored.cohort.follow_up.n_censored_early} patients censored" in first.text
     assert "Run this study again" not in reading.all_text(compose(held_out.results, "en"))
+
+
+def test_no_answer_stands_that_another_test_cohort_contradicts():
+    rng, n = np.random.default_rng(0), 4500
+    cohort = np.repeat(["训练集", "内部验证集", "外部验证集"], [1500, 2500, 500])
+    x = rng.normal(size=n)
+    event = rng.exponential(30 * np.exp(np.where(cohort == "外部验证集", -0.7, -1.2 * x)))
+    frame = pd.DataFrame(
+        {"x": x, "随访": np.minimum(event, 60), "复发": event < 60, "队列": cohort}
+    )
+    settings = {
+        "outcome": "复发",
+        "time": "随访",
+        "horizon": 24,
+        "split": "队列",
+        "models": ["cox"],
+    }
+    found = run_study(frame, jobs=1, progress=False, **settings)
+    results = found.results
+
+    def answers(results):
+        return compose(results, "en").sections[0].blocks[0].answers[:2]
+
+    first = {results.main: results.validations[results.main]}
+    separation, trust = answers(results.model_copy(update={"validations": first}))
+    assert (separation.tone, trust.answer) == ("good", "Yes, in patients like these")
+    separation, trust = answers(results)
+    assert separation.answer.endswith("but not borne out in every test cohort")
+    assert (separation.tone, trust.answer) == ("fair", "No, not in every test cohort")
+    assert "“外部验证集”, for the event by time 24, the risks run too low" in trust.reason
+    cautions = [each.code for each in study_cautions(found.model, read_card(found.model, "m"))]
+    assert {"calculator.study.test_cohort", "calculator.study.weaker_cohort"} <= set(cautions)
+
+    document = compose(results, "en")
+    for key, name in (("risk-groups", "内部验证集"), ("risk-groups-2", "外部验证集")):
+        assert next(f for f in document.figures if f.key == key).title.endswith(f"({name})")
+        sizes = [int(n.replace(",", "")) for n in reading.table(document, key)["Patients"]]
+        assert sum(sizes) == np.sum(cohort == name)
+
+
+def test_methods_name_the_dates_that_time_was_counted_from(cox):
+    settings = cox.results.settings | {"start": "手术", "event_date": "复发日"}
+    document = compose(cox.results.model_copy(update={"settings": settings}), "en")
+    assert "from “手术” to “复发日” or, for patients without the event, to “随访”" in (
+        reading.section_text(document, "methods")
+    )
+
+
+def test_a_small_difference_is_not_printed_as_exactly_none(plain):
+    results = plain.results.model_copy(deep=True)
+    own = results.validations[results.main].performance["cox"]
+    own.difference["integrated_brier"] = Estimate(estimate=1e-4, low=-2e-4, high=4e-4)
+    row = reading.table(compose(results, "en"), "measures")["Integrated Brier score"]
+    assert row[2] == "0.0001 (−0.0002, 0.0004)"
+
+
+def test_no_models_calibration_curve_leaves_its_panel(plain):
+    results = plain.results.model_copy(deep=True)
+    curves = results.validations[results.main].performance["cox"].curves
+    curves["12"].calibration.smooth_observed[-1] = 0.99
+    assert drawn(results, "calibration").axes[0].get_ylim()[1] >= 0.99
 
 
 def test_every_word_for_time_to_event_stands_in_for_another():

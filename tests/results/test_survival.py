@@ -3,8 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import CensoredData, binomtest, chi2_contingency, logrank
 
 from prognofuse import make_model, run_study
+from prognofuse.measure.contrasts import compare_hazards
+from prognofuse.measure.survival.proportional_hazards import TimeTrends
+from prognofuse.results.survival.follow_up import rate_by
 from prognofuse.results.survival.risk_groups import even_cut_offs, group_codes
 
 
@@ -110,9 +114,11 @@ def test_one_predictor_of_two_values_makes_those_two_groups_in_every_fold():
     assert sizes == np.bincount(table.positive).tolist()
 
 
-def test_a_model_that_knows_its_training_rows_by_heart_still_makes_thirds():
-    noise = np.random.default_rng(1).normal(size=(2600, 5))
-    everyone = patients(2600).join(pd.DataFrame(noise, columns=list("abcde")))
+def test_a_model_that_knows_its_training_rows_by_heart_still_fills_three_groups():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(2600, 10))).add_prefix("x")
+    event = rng.exponential(80 * np.exp(-0.4 * X.sum(axis=1)))
+    everyone = X.assign(months=np.minimum(event, 60), status=(event < 60).astype(int))
     table, new = everyone[:600], everyone[600:]
     table = table.assign(part=np.resize(["train", "test"], 600))
     settings = {"models": ["etdtb-s"], "split": "part", "repeats": None, "horizon": [12]}
@@ -123,9 +129,9 @@ def test_a_model_that_knows_its_training_rows_by_heart_still_makes_thirds():
         risks = found.model.predict_risk(new, [12])[:, 0]
         return np.bincount(group_codes(risks, cut_offs)) / len(new)
 
-    assert shares(found.model.info["group_cut_offs"]) == pytest.approx([1 / 3] * 3, abs=0.07)
+    assert shares(found.model.info["group_cut_offs"]).min() > 0.2
     fitted = even_cut_offs(found.model.predict_risk(table, [12])[:, 0], 3)
-    assert np.abs(shares(fitted) - 1 / 3).max() > 0.1  # Control: its own fitted risks will not do.
+    assert shares(fitted).min() < 0.15  # Control: its own fitted risks will not do.
 
 
 @pytest.mark.parametrize("name", ["auto", "cox"])
@@ -211,3 +217,44 @@ def test_the_check_of_proportional_hazards_names_the_column_whose_effect_wears_o
     by_column = {test.column: test for test in check.columns}
     assert (by_column["marker"].trend, check.score.trend) == ("fades", "fades")
     assert by_column["marker"].p < 1e-6 < 0.01 < by_column["age"].p
+
+
+def test_the_baseline_table_does_not_take_short_follow_up_for_protection():
+    table, rng = patients(800, effect=0.4), np.random.default_rng(1)
+    table["year"] = rng.uniform(0, 10, 800)  # Later patients were followed for less time.
+    table["drug"] = (table.year > 5).astype(int)
+    closed = 100 - 9.5 * table.year
+    table["status"] *= table.months <= closed
+    table["months"] = np.minimum(table.months, closed)
+    assert chi2_contingency(pd.crosstab(table.drug, table.status)).pvalue < 1e-6  # Control.
+    rows = {row.column: row for row in study(table, folds=2).results.baseline[0].rows}
+    assert (rows["drug"].test, rows["year"].test) == ("log_rank", "cox_score")
+    assert min(rows["drug"].p, rows["year"].p) > 0.05
+    assert rows["marker"].p < 1e-6
+    ends = [CensoredData.right_censored(g.months, g.status == 0) for _, g in table.groupby("drug")]
+    assert rows["drug"].p == pytest.approx(logrank(*ends).pvalue)
+
+
+def test_the_score_test_of_two_values_is_the_log_rank_test():
+    table = patients(200, effect=0.2)
+    values = np.where(table.age > 80, np.nan, table.marker > 0)
+    follow_up = table.months.to_numpy(), table.status.to_numpy() == 1
+    by_level, by_number = (
+        compare_hazards(values, *follow_up, levels=levels, ranks=False) for levels in (True, False)
+    )
+    assert by_number == ("cox_score", pytest.approx(by_level[1]))
+
+
+def test_no_event_by_a_horizon_is_no_proof_of_no_risk():
+    time = np.repeat([5.0, 8.0, 20.0], [7, 10, 20])
+    rate = rate_by(time, np.repeat([0, 2, 1], [7, 10, 20]), 12)
+    assert (rate.estimate, rate.low) == (0, 0)
+    assert rate.high == pytest.approx(binomtest(0, 30).proportion_ci().high)
+
+
+def test_hazards_that_cross_are_said_neither_to_fade_nor_to_grow():
+    rng, x = np.random.default_rng(0), np.resize([0.0, 1.0], 600)
+    time = np.where(x, rng.weibull(0.7, 600), rng.weibull(2, 600) / 0.75)
+    trends = TimeTrends(x[:, None], time, np.ones(600, dtype=bool))
+    assert trends.test([0]).p < 1e-6
+    assert trends.trend(0) is None

@@ -96,6 +96,17 @@ def interval(measure: Estimate | None, digits: int = 3) -> str:
     return f"{fixed(measure.estimate, digits)} ({bounds(measure, digits)})"
 
 
+def enough_digits(size: float, least: int) -> int:
+    """At least `least` decimals, and up to two more so that something of this size shows."""
+    return min(least + 2, max(least, decimals_for(size, 1))) if size else least
+
+
+def width(measure: Estimate | None) -> float:
+    if measure is None or measure.low is None or measure.high is None:
+        return 0
+    return measure.high - measure.low
+
+
 def percent_interval(rate: Estimate) -> str:
     """'31.2% (26.0%–36.9%)'."""
     if rate.estimate is None or rate.low is None or rate.high is None:

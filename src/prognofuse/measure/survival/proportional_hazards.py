@@ -1,6 +1,7 @@
 """Grambsch and Therneau's score test that hazard ratios stay constant (Biometrika 1994;81:515)."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -30,7 +31,9 @@ class TimeTrends:
             scale = 1 - table.event_free[table.steps(time) - 1]
         scale = (scale - scale[event].mean()) / (scale[event].std() or 1)
         problem = CoxProblem(X, stratified(time, event, strata))
-        self.coefficients = problem.solve().coefficients
+        fit = problem.solve()
+        self.coefficients = fit.coefficients
+        self.errors = np.sqrt(np.abs(np.diag(np.linalg.pinv(fit.information, hermitian=True))))
 
         # The information of the terms, of the terms with their trends, and of the trends.
         self.score, blocks = np.zeros(X.shape[1]), np.zeros((3, X.shape[1], X.shape[1]))
@@ -50,6 +53,11 @@ class TimeTrends:
         """Whether any of these terms has a trend."""
         return ChiSquare.of(self.score[terms], self.variance[np.ix_(terms, terms)])
 
-    def fades(self, term: int) -> bool:
-        """Whether the term's effect is weaker late than early, or else stronger."""
-        return bool(self.score[term] * self.coefficients[term] < 0)
+    def trend(self, term: int) -> Literal["fades", "grows"] | None:
+        """Whether the term's effect is weaker late than early, or stronger.
+
+        None if it has no clear effect on the whole, as when the hazards cross.
+        """
+        if abs(self.coefficients[term]) < 2 * self.errors[term]:
+            return None
+        return "fades" if self.score[term] * self.coefficients[term] < 0 else "grows"

@@ -74,7 +74,8 @@ def calibration(say: Language, ax: Axes, curves: Mapping[str, Calibration]) -> L
     rate, low, high = limits(observed)
     ax.vlines(risk, low, high, colors=COLOURS[0], linewidth=0.7, alpha=0.6)
     ax.scatter(risk, rate, s=14, c="white", edgecolors=COLOURS[0], zorder=4, clip_on=False)
-    highest = np.nanmax([0.05, *risk, *rate, *high, *first.smooth_risk, *first.smooth_observed])
+    smooth = [value for c in curves.values() for value in (*c.smooth_risk, *c.smooth_observed)]
+    highest = np.nanmax([0.05, *risk, *rate, *high, *smooth])
     top = min(1, 1.08 * highest)
     ax.set(xlim=(0, top), ylim=(0, top), xlabel=say("axis.risk"), ylabel=say("calibration.y"))
     ax.yaxis.set_major_formatter(_PERCENT)

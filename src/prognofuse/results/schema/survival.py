@@ -96,7 +96,7 @@ class HazardTest(Part):
     chi_square: Number
     df: int
     p: Number
-    trend: Literal["fades", "grows"] | None = None  # of a single term's effect, with time
+    trend: Literal["fades", "grows"] | None = None  # of a single term with a clear effect
 
 
 class ProportionalHazards(Part):

@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from prognofuse.measure.statistic import Floats
+from prognofuse.measure.statistic import Codes, Floats
 from prognofuse.measure.survival import COMPETING, EVENT
 from prognofuse.measure.survival.curves import (
     Curve,
@@ -25,18 +25,15 @@ def describe_follow_up(outcome: TimeToEvent) -> schema.FollowUp:
     time, status = outcome.time, outcome.status
     times, ticks = time_axis(outcome)
     curve = cumulative_incidence(time, status, times)
-    at_horizons = cumulative_incidence(time, status, outcome.target.horizons)
     horizons = [
         schema.Horizon(
             time=horizon,
-            rate=rate,
+            rate=rate_by(time, status, horizon),
             n_events=outcome.event_by(horizon).sum(),
             n_censored_early=outcome.censored_before(horizon).sum(),
-            at_risk=at_risk,
+            at_risk=np.sum(time >= horizon),
         )
-        for horizon, rate, at_risk in zip(
-            outcome.target.horizons, rates(at_horizons), at_horizons.at_risk, strict=True
-        )
+        for horizon in outcome.target.horizons
     ]
     competing = []
     if n_competing := np.sum(status == COMPETING):
@@ -61,6 +58,15 @@ def describe_follow_up(outcome: TimeToEvent) -> schema.FollowUp:
 def rates(curve: Curve) -> list[schema.Estimate]:
     limits = zip(curve.incidence, curve.low, curve.high, strict=True)
     return [schema.Estimate(estimate=rate, low=low, high=high) for rate, low, high in limits]
+
+
+def rate_by(time: Floats, status: Codes, horizon: float) -> schema.Estimate:
+    """With no event the curve's band has no width, so the limit is Clopper and Pearson's."""
+    [rate] = rates(cumulative_incidence(time, status, horizon))
+    if rate.estimate:
+        return rate
+    n_known = np.sum((time >= horizon) | (status == COMPETING))
+    return schema.Estimate(estimate=0, low=0, high=1 - 0.025 ** (1 / n_known) if n_known else 1)
 
 
 def time_axis(outcome: TimeToEvent) -> tuple[Floats, list[int]]:

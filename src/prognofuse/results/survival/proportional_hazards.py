@@ -90,4 +90,4 @@ def _test(trends: TimeTrends, terms: range, column: str | None = None) -> schema
     test = schema.HazardTest(column=column, chi_square=found.statistic, df=found.df, p=found.p)
     if len(terms) > 1 or not found.df:
         return test
-    return test.model_copy(update={"trend": "fades" if trends.fades(terms[0]) else "grows"})
+    return test.model_copy(update={"trend": trends.trend(terms[0])})

@@ -20,7 +20,7 @@ from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.performance.scoring import estimate
-from prognofuse.results.survival.follow_up import rates, time_axis
+from prognofuse.results.survival.follow_up import rate_by, rates, time_axis
 
 GroupName = Literal["low", "intermediate", "high"]
 
@@ -148,16 +148,18 @@ def _group(
 ) -> schema.RiskGroup:
     time, status, target = outcome.time[rows], outcome.status[rows], outcome.target
     curve = cumulative_incidence(time, status, times)
-    at_horizons = cumulative_incidence(time, status, target.horizons)
     known_until = time.max() if np.any(status[time == time.max()] == 0) else np.inf
-    observed = zip(target.reported, target.horizons, rates(at_horizons), strict=True)
+    observed = {
+        label: rate_by(time, status, horizon) if horizon <= known_until else schema.Estimate()
+        for label, horizon in zip(target.reported, target.horizons, strict=True)
+    }
     return schema.RiskGroup(
         name=name,
         n=len(time),
         n_events=np.sum(status == EVENT),
         rates=rates(curve)[: np.count_nonzero(times <= known_until)],
         at_risk=curve.at_risk.tolist(),
-        observed={k: rate if t <= known_until else schema.Estimate() for k, t, rate in observed},
+        observed=observed,
         predicted={k: prediction.values[rows, j].mean() for k, j in target.reported.items()},
         median_time=estimate(median_time(time, status)),
         hazard_ratio=hazard_ratio,

@@ -24,8 +24,8 @@ def describe_audit(say: Language, found: Audit) -> str:
         [say("audit.proper"), interval(say, proper.auc), number(proper.shuffled_auc), ""],
     ]
     for way, run in found.shortcuts.items():
-        real = f"{number(run.auc)} ({number(run.inflation, '+.3f')})"
-        shuffled = f"{number(run.shuffled_auc)} ({number(run.shuffled_inflation, '+.3f')})"
+        real = f"{number(run.auc)} ({number(run.inflation, '+z.3f')})"
+        shuffled = f"{number(run.shuffled_auc)} ({number(run.shuffled_inflation, '+z.3f')})"
         rows.append([say(f"audit.shortcut.{way}"), real, shuffled, say("told.audit.invalid")])
     notes = [
         say(

@@ -34,7 +34,10 @@ def _follow_up(context: Context) -> Iterator[str]:
         yield say("methods.horizons", others=say.listing(map(context.within, sorted(others))))
     if any(finding.code == "horizons_chosen" for finding in cohort.findings):
         yield say("methods.horizons_chosen")
-    yield say("methods.time", column=context.setting("time"))
+    column, start, event = map(context.setting, ("time", "start", "event_date"))
+    source = "event_dates" if event else "dates" if start else "time"
+    yield say(f"methods.{source}", column=column, start=start, event=event)
+    yield say("methods.censored_kept")
     if context.competes:
         yield say("methods.competing", event=context.competing)
 
@@ -48,6 +51,8 @@ def _over_time(context: Context) -> Iterator[str]:
     codes = {finding.code for finding in context.results.cohort.findings}
     if codes & _UNEQUAL_FOLLOW_UP:
         yield from say.each("methods", "weights_by_strata", "imputed")
+    else:
+        yield say("methods.weights_of_treated")
     yield say("methods.competing_measures") if context.competes else ""
 
 

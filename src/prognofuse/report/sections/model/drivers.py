@@ -8,7 +8,7 @@ import numpy as np
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
 from prognofuse.report.figures.drivers import risk_curves, shap_summary
 from prognofuse.report.figures.rows import Entry, bars
-from prognofuse.report.numbers import fixed, mean_and_sd
+from prognofuse.report.numbers import enough_digits, fixed, mean_and_sd
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Explanation, Importance, Spread
 
@@ -22,9 +22,9 @@ def spread_entry(label: str, spread: Spread, digits: int = 3) -> Entry:
     return Entry(label, spread.mean, spread.minimum, spread.maximum, fixed(spread.mean, digits))
 
 
-def _importance_rows(heading: str, items: Sequence[Importance]) -> list[Row]:
+def _importance_rows(heading: str, items: Sequence[Importance], digits: int) -> list[Row]:
     rows = [
-        Row([item.name, item.view, mean_and_sd(item.auc_drop), mean_and_sd(item.loss_rise, 4)])
+        Row([item.name, item.view, mean_and_sd(item.auc_drop), mean_and_sd(item.loss_rise, digits)])
         for item in items
     ]
     return [Row([heading], "band"), *rows] if rows else []
@@ -32,19 +32,21 @@ def _importance_rows(heading: str, items: Sequence[Importance]) -> list[Row]:
 
 def _importance(context: Context, explanation: Explanation) -> Iterator[Block]:
     say, views, features = context.say, explanation.views, explanation.features
+    largest = max((abs(each.loss_rise.mean or 0) for each in (*views, *features)), default=0)
+    digits = enough_digits(largest / 10, 4)  # A rare event's Brier score hardly moves.
     if len(views) > 1:
         entries = [spread_entry(view.name, view.auc_drop) for view in views[:MOST_BARS]]
         title, reading, axis = say.each("importance.views", "title", "reading", "x")
         yield Figure("view-importance", title, reading, partial(bars, entries, axis))
     if features:
-        entries = [spread_entry(f.name, f.loss_rise, 4) for f in features[:MOST_BARS]]
+        entries = [spread_entry(f.name, f.loss_rise, digits) for f in features[:MOST_BARS]]
         title, reading, axis = say.each("importance.features", "title", "reading", "x")
         total = sum(view.n_numbers + view.n_categories for view in context.results.cohort.views)
         if explanation.n_features_tried < total:
             reading = say.sentences(reading, say("importance.some", n=explanation.n_features_tried))
         yield Figure("feature-importance", title, reading, partial(bars, entries, axis))
-    rows = _importance_rows(say("importance.whole_views"), views)
-    rows += _importance_rows(say("importance.single_features"), features)
+    rows = _importance_rows(say("importance.whole_views"), views, digits)
+    rows += _importance_rows(say("importance.single_features"), features, digits)
     if rows:
         header = say.each("importance", "shuffled", "view", "auc_drop", "loss_rise")
         title, note = say.each("importance", "title", "note")

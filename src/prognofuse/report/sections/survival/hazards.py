@@ -39,8 +39,8 @@ def sentences(context: Context, found: ProportionalHazards, see: str = "") -> It
         key = "hazards.overall_fails" if _below(found.overall) else "hazards.overall_holds"
         yield say(key, p=p_statement(found.overall.p))
     if found.score and found.score.p is not None:
-        trend = found.score.trend if _below(found.score) else None
-        yield say(f"hazards.score.{trend or 'steady'}", p=p_statement(found.score.p))
+        trend = (found.score.trend or "changes") if _below(found.score) else "steady"
+        yield say(f"hazards.score.{trend}", p=p_statement(found.score.p))
 
 
 def _table(context: Context, found: ProportionalHazards) -> Table:

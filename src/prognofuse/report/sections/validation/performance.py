@@ -9,7 +9,16 @@ from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures import curves
 from prognofuse.report.figures.rows import Entry, forest
-from prognofuse.report.numbers import count, fixed, interval, p_value, percent, rounded
+from prognofuse.report.numbers import (
+    count,
+    enough_digits,
+    fixed,
+    interval,
+    p_value,
+    percent,
+    rounded,
+    width,
+)
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Estimate, Measures
 
@@ -57,7 +66,8 @@ def measure_tables(
             if metrics:
                 rows.append(Row([say(f"measures.{band}", within=within)], "band"))
             for metric in metrics:
-                cells = (interval(column.get(metric)) for column in measures)
+                found = (column.get(metric) for column in measures)
+                cells = (interval(each, enough_digits(width(each) / 2, 3)) for each in found)
                 rows.append(Row([context.metric(metric), *cells]))
         heading = say.aside(title, say("layout.continued")) if start else title
         yield Table(key, heading, [say("measures.measure"), *names], rows, note)
