@@ -92,9 +92,18 @@ def test_rows_entered_twice_make_the_groups_no_more_certain():
     table["part"] = np.resize(["train", "test"], 200)
     twice = pd.concat([table, table], ignore_index=True)
     settings = {"split": "part", "group": "person", "repeats": None, "exclude": ["age", "stage"]}
-    once, doubled = (groups_of(study(each, **settings)) for each in (table, twice))
+    studies = [study(each, **settings) for each in (table, twice)]
+    once, doubled = map(groups_of, studies)
     assert once.chi_square > 5
     assert doubled.chi_square == pytest.approx(once.chi_square, rel=0.25)
+    first, second = (each.results.cohort.follow_up for each in studies)
+    for a, b in (
+        (first.rate, second.rate),
+        (first.median, second.median),
+        (first.median_time, second.median_time),
+        (once.groups[-1].observed["36"], doubled.groups[-1].observed["36"]),
+    ):
+        assert b.high - b.low == pytest.approx(a.high - a.low, rel=0.1)
 
 
 def test_a_risk_of_two_values_still_makes_two_groups():

@@ -126,7 +126,8 @@ def compare_hazards(
     Levels get the log-rank test. A number, or with `ranks` its rank, gets the score test of a Cox
     model, which is that test's counterpart. Patients without a value are left out.
     """
-    values, time, event = (each[~np.isnan(values)] for each in (values, time, event))
+    known = ~np.isnan(values)
+    values, time, event = values[known], time[known], event[known]
     if not event.any() or np.ptp(values) == 0:
         return None, np.nan
     if levels:

@@ -61,11 +61,13 @@ class Curve:
     at_risk: Codes
 
 
-def cumulative_incidence(time: ArrayLike, status: ArrayLike, at: ArrayLike) -> Curve:
+def cumulative_incidence(
+    time: ArrayLike, status: ArrayLike, at: ArrayLike, inflation: float = 1.0
+) -> Curve:
     """The share with the event by each time. With no competing events, 1 - Kaplan-Meier.
 
     The standard error is the delta method's (Marubini and Valsecchi, 1995), which is then
-    Greenwood's.
+    Greenwood's. `inflation` multiplies the variance, for rows that are not independent.
     """
     table, wanted = LifeTable.of(time, status), np.atleast_1d(np.asarray(at, dtype=np.float64))
     steps, n, ended = table.steps(wanted), table.at_risk, table.events + table.competing
@@ -81,7 +83,7 @@ def cumulative_incidence(time: ArrayLike, status: ArrayLike, at: ArrayLike) -> C
         - 2 * incidence * total(after * greenwood + shared)
         + total(after**2 * greenwood + own + 2 * after * shared)
     )
-    error = np.sqrt(np.maximum(variance, 0))
+    error = np.sqrt(inflation * np.maximum(variance, 0))
     free = np.where(incidence < 1 - 1e-12, 1 - incidence, 0)  # At 0 or 1 there are no limits.
     with np.errstate(divide="ignore", invalid="ignore"):
         stretch = np.exp(_Z * error / (free * -np.log(free)))
@@ -89,21 +91,21 @@ def cumulative_incidence(time: ArrayLike, status: ArrayLike, at: ArrayLike) -> C
     return Curve(incidence, error, 1 - free ** (1 / stretch), 1 - free**stretch, at_risk)
 
 
-def median_time(time: ArrayLike, status: ArrayLike) -> Interval:
+def median_time(time: ArrayLike, status: ArrayLike, inflation: float = 1.0) -> Interval:
     """When the incidence reaches one half, with Brookmeyer and Crowley's limits on the log scale.
 
     NaN stands for not reached.
     """
     times = np.unique(np.asarray(time, dtype=np.float64)[np.asarray(status) == EVENT])
-    curve = cumulative_incidence(time, status, times)
+    curve = cumulative_incidence(time, status, times, inflation)
     free = 1 - curve.incidence
     stretch = np.exp(_Z * curve.error / np.where(free > 1e-12, free, np.nan))
     return Interval(*(_halfway(times, each) for each in (free, free / stretch, free * stretch)))
 
 
-def median_follow_up(time: ArrayLike, status: ArrayLike) -> Interval:
+def median_follow_up(time: ArrayLike, status: ArrayLike, inflation: float = 1.0) -> Interval:
     """By the reverse Kaplan-Meier method (Schemper and Smith, Control Clin Trials 1996)."""
-    return median_time(time, np.asarray(status) == CENSORED)
+    return median_time(time, np.asarray(status) == CENSORED, inflation)
 
 
 def _halfway(times: Floats, free: Floats) -> float:

@@ -38,7 +38,9 @@ def describe_cohort(cohort: Cohort, findings: Sequence[Finding]) -> schema.Cohor
             for each in cohort.left_out
         ],
         findings=[schema.Finding.model_validate(each.as_json()) for each in findings],
-        follow_up=describe_follow_up(outcome) if isinstance(outcome, TimeToEvent) else None,
+        follow_up=describe_follow_up(outcome, cohort.groups)
+        if isinstance(outcome, TimeToEvent)
+        else None,
     )
 
 

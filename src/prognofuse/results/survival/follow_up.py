@@ -3,15 +3,17 @@
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
-from prognofuse.measure.statistic import Codes, Floats
-from prognofuse.measure.survival import COMPETING, EVENT
+from prognofuse.measure.statistic import Codes, Flags, Floats
+from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
 from prognofuse.measure.survival.curves import (
     Curve,
     cumulative_incidence,
     median_follow_up,
     median_time,
 )
+from prognofuse.measure.survival.log_rank import martingale_residuals
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results import schema
 from prognofuse.results.performance.scoring import estimate
@@ -21,24 +23,27 @@ _FEWEST_AT_RISK = 10  # Curves end where fewer are left, or under 2% of the pati
 _CALENDAR_STEPS = {"months": (1, 2, 3, 6, 12, 24, 36, 48, 60), "days": (7, 14, 30, 60, 90, 180)}
 
 
-def describe_follow_up(outcome: TimeToEvent) -> schema.FollowUp:
+def describe_follow_up(outcome: TimeToEvent, groups: NDArray | None = None) -> schema.FollowUp:
     time, status = outcome.time, outcome.status
     times, ticks = time_axis(outcome)
-    curve = cumulative_incidence(time, status, times)
+    inflation = {
+        kind: clustering(time, status == kind, groups) for kind in (CENSORED, EVENT, COMPETING)
+    }
+    curve = cumulative_incidence(time, status, times, inflation[EVENT])
     horizons = [
         schema.Horizon(
             time=horizon,
-            rate=rate_by(time, status, horizon),
+            rate=rate_by(time, status, horizon, inflation[EVENT]),
             n_events=outcome.event_by(horizon).sum(),
             n_censored_early=outcome.censored_before(horizon).sum(),
-            at_risk=np.sum(time >= horizon),
+            at_risk=np.count_nonzero(time >= horizon),
         )
         for horizon in outcome.target.horizons
     ]
     competing = []
     if n_competing := np.sum(status == COMPETING):
         swapped = np.select([status == COMPETING, status == EVENT], [EVENT, COMPETING])
-        competing = rates(cumulative_incidence(time, swapped, times))
+        competing = rates(cumulative_incidence(time, swapped, times, inflation[COMPETING]))
     return schema.FollowUp(
         horizon=outcome.horizon,
         n_censored_early=horizons[0].n_censored_early,
@@ -48,11 +53,22 @@ def describe_follow_up(outcome: TimeToEvent) -> schema.FollowUp:
         at_risk=curve.at_risk.tolist(),
         ticks=ticks,
         horizons=horizons,
-        median=estimate(median_follow_up(time, status)),
-        median_time=estimate(median_time(time, status)),
+        median=estimate(median_follow_up(time, status, inflation[CENSORED])),
+        median_time=estimate(median_time(time, status, inflation[EVENT])),
         n_competing=n_competing,
         competing_rates=competing,
     )
+
+
+def clustering(time: Floats, event: Flags, groups: NDArray | None) -> float:
+    """How much more a curve varies because the rows of a group have like residuals."""
+    if groups is None:
+        return 1.0
+    residuals = martingale_residuals(time, event)
+    if not (independent := residuals @ residuals) > 1e-12:
+        return 1.0
+    totals = np.bincount(np.unique(groups, return_inverse=True)[1], residuals)
+    return max(1.0, float(totals @ totals / independent))
 
 
 def rates(curve: Curve) -> list[schema.Estimate]:
@@ -60,9 +76,9 @@ def rates(curve: Curve) -> list[schema.Estimate]:
     return [schema.Estimate(estimate=rate, low=low, high=high) for rate, low, high in limits]
 
 
-def rate_by(time: Floats, status: Codes, horizon: float) -> schema.Estimate:
+def rate_by(time: Floats, status: Codes, horizon: float, inflation: float = 1.0) -> schema.Estimate:
     """With no event the curve's band has no width, so the limit is Clopper and Pearson's."""
-    [rate] = rates(cumulative_incidence(time, status, horizon))
+    [rate] = rates(cumulative_incidence(time, status, horizon, inflation))
     if rate.estimate:
         return rate
     n_known = np.sum((time >= horizon) | (status == COMPETING))

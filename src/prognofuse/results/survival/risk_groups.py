@@ -12,7 +12,7 @@ from prognofuse.measure.survival import COMPETING, EVENT
 from prognofuse.measure.survival.cox import CoxProblem, stratified
 from prognofuse.measure.survival.curves import cumulative_incidence, median_time
 from prognofuse.measure.survival.log_rank import ChiSquare, gray, log_rank, martingale_residuals
-from prognofuse.outcomes.base import Outcome, Prediction
+from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.outcomes.target import MAIN_HORIZON
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
@@ -20,7 +20,7 @@ from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.performance.scoring import estimate
-from prognofuse.results.survival.follow_up import rate_by, rates, time_axis
+from prognofuse.results.survival.follow_up import clustering, rate_by, rates, time_axis
 
 GroupName = Literal["low", "intermediate", "high"]
 
@@ -90,7 +90,7 @@ def risk_groups(held: HeldOut, folds: Sequence[FoldResult]) -> schema.RiskGroups
         times=times.tolist(),
         ticks=ticks,
         groups=[
-            _group(names[code], outcome, held.repeats[0], repeats[0] == code, times, ratio)
+            _group(names[code], outcome, held, repeats[0] == code, times, ratio)
             for code, ratio in zip(shown, found.hazard_ratios, strict=True)
         ],
         test="gray" if np.any(outcome.status[rows] == COMPETING) else "log_rank",
@@ -141,16 +141,21 @@ def contrast(outcome: TimeToEvent, codes: Codes, inflation: float = 1.0) -> Cont
 def _group(
     name: GroupName,
     outcome: TimeToEvent,
-    prediction: Prediction,
+    held: HeldOut,
     rows: np.ndarray,
     times: Floats,
     hazard_ratio: schema.Estimate,
 ) -> schema.RiskGroup:
     time, status, target = outcome.time[rows], outcome.status[rows], outcome.target
-    curve = cumulative_incidence(time, status, times)
+    inflation = clustering(
+        time, status == EVENT, None if held.groups is None else held.groups[rows]
+    )
+    curve = cumulative_incidence(time, status, times, inflation)
     known_until = time.max() if np.any(status[time == time.max()] == 0) else np.inf
     observed = {
-        label: rate_by(time, status, horizon) if horizon <= known_until else schema.Estimate()
+        label: rate_by(time, status, horizon, inflation)
+        if horizon <= known_until
+        else schema.Estimate()
         for label, horizon in zip(target.reported, target.horizons, strict=True)
     }
     return schema.RiskGroup(
@@ -160,7 +165,7 @@ def _group(
         rates=rates(curve)[: np.count_nonzero(times <= known_until)],
         at_risk=curve.at_risk.tolist(),
         observed=observed,
-        predicted={k: prediction.values[rows, j].mean() for k, j in target.reported.items()},
-        median_time=estimate(median_time(time, status)),
+        predicted={k: held.repeats[0].values[rows, j].mean() for k, j in target.reported.items()},
+        median_time=estimate(median_time(time, status, inflation)),
         hazard_ratio=hazard_ratio,
     )
