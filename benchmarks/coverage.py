@@ -1,6 +1,6 @@
 """How often 95% intervals hold the truth, in small and censored cohorts.
 
-    python -m benchmarks.coverage [--cohorts 1000] [--settings NAME,...]
+    python -m benchmarks.coverage [--cohorts 1000] [--settings NAME,...] [--seed 1]
 
 The models are the estimators of `logistic` and `cox`. The first chooses its own penalty, and so
 does the second in `censored_once`; elsewhere it is fixed, which saves most of the time. The truth
@@ -189,11 +189,11 @@ SETTINGS: dict[str, Callable[[np.random.Generator], Trial]] = {
 }
 
 
-def coverage(setting: str, cohorts: int) -> pd.Series:
+def coverage(setting: str, cohorts: int, seed: int) -> pd.Series:
     """For each measure, the share of cohorts whose interval holds the truth."""
     held = []
-    for seed in range(cohorts):
-        trial = SETTINGS[setting](np.random.default_rng([seed, 1]))
+    for cohort in range(cohorts):
+        trial = SETTINGS[setting](np.random.default_rng([cohort, seed]))
         found = trial.held.measure(trial.truth)
         held.append({k: found[k].low <= true <= found[k].high for k, true in trial.truth.items()})
     return pd.DataFrame(held).mean()
@@ -203,11 +203,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=1000)
     parser.add_argument("--settings", default=",".join(SETTINGS))
+    parser.add_argument("--seed", type=int, default=1, help="another seed draws other cohorts")
     asked, missed = parser.parse_args(), []
     print("| Setting | C | AUC | Calibration slope | Observed/expected |")
     print("| --- " * 5 + "|")
     for setting in asked.settings.split(","):
-        shares = coverage(setting, asked.cohorts)
+        shares = coverage(setting, asked.cohorts, asked.seed)
         cells = [f"{shares[name]:.1%}" if name in shares else "" for name in MEASURES]
         print(f"| `{setting}` | {' | '.join(cells)} |", flush=True)
         judged = shares.drop("observed_expected", errors="ignore")
