@@ -67,6 +67,16 @@ def test_measures_are_those_of_complete_follow_up(name, by_site, misled):
     assert abs(estimates(known.y, risks) - truth)["auc"] > 0.03  # Control: one curve for all.
 
 
+@pytest.mark.parametrize("useless_at", ["short", "long"])
+def test_imputation_does_not_lend_a_site_the_models_skill_at_another(useless_at):
+    known = simulate("short_site", 20_000)
+    short = known.frame["marker"].to_numpy()
+    risks = np.column_stack([known.risk(time) for time in (HORIZON, *GRID)])
+    risks = np.where(short[:, None] == (useless_at == "short"), risks[::-1], risks)
+    off = (estimates(known.y, risks, short) - estimates(known.uncensored, risks)).abs()
+    assert off[~(off < pd.Series(TOLERANCES))].empty
+
+
 def test_intervals_allow_for_the_imputation():
     errors, widths = [], []
     for seed in range(100):

@@ -3,8 +3,9 @@
 Where a site or a treatment is followed for less time than the horizon, no weight can stand in for
 its survivors. Each keeps their own prediction, and their further course is imputed from hazards
 that are constant within periods (Friedman, Ann Stat 1982;10:101). The hazards depend on the
-predicted risk, and on the stratum for as long as it was seen, so a model that is wrong about the
-stratum gains nothing from being so.
+predicted risk and on the stratum. Each stratum shows, for as long as it was seen, its own level of
+risk and how well the prediction ranks its patients, so a model gets no credit there for doing well
+elsewhere.
 """
 
 from typing import NamedTuple
@@ -18,6 +19,9 @@ _MOST_PERIODS, _EVENTS_PER_PERIOD = 8, 20
 _RISK_LEVELS = 40
 _RISK_FLOOR = 1e-4
 _MOST_STEPS = 50
+_OWN_EFFECT_SD = (
+    0.5  # The prior for a stratum's departure from the common effect of one SD of risk.
+)
 # Multiples of these fill the unit interval evenly, so draws add less noise than random ones would.
 _STEPS_OF_DRAWS = {EVENT: (np.sqrt(5) - 1) / 2, COMPETING: np.sqrt(2) - 1}
 
@@ -134,7 +138,8 @@ def _period_edges(event_times: Floats, until: float) -> Floats:
 def _design(strata: Codes, risk: Floats, n_periods: int) -> tuple[Codes, Floats]:
     """Each row's cell of stratum and level of risk, and the terms as cells x periods x terms.
 
-    They are the period, the stratum, the risk as a log hazard, and a trend in that over time.
+    They are the period, the risk as a log hazard, a trend in that over time, the stratum, and the
+    stratum's own effect of the risk.
     """
     log_hazard = np.log(-np.log1p(-np.clip(risk, _RISK_FLOOR, 1 - _RISK_FLOOR)))
     log_hazard = (log_hazard - log_hazard.mean()) / max(log_hazard.std(), 1e-6)
@@ -142,9 +147,9 @@ def _design(strata: Codes, risk: Floats, n_periods: int) -> tuple[Codes, Floats]
     labels = strata * _RISK_LEVELS + np.searchsorted(cuts, log_hazard)
     labels, cells = np.unique(labels, return_inverse=True)
     means = np.bincount(cells, log_hazard) / np.bincount(cells)
-    design = np.zeros((len(labels), n_periods, n_periods + 2 + strata.max() + 1))
-    design[:, :, :n_periods] = np.eye(n_periods)
-    design[:, :, n_periods] = means[:, None]
-    design[:, :, n_periods + 1] = np.outer(means, np.arange(n_periods) / n_periods)
-    design[np.arange(len(labels)), :, n_periods + 2 + labels // _RISK_LEVELS] = 1
-    return cells, design
+    level = means[:, None, None]
+    stratum = np.eye(strata.max() + 1)[labels // _RISK_LEVELS, None, :]
+    trend = level * np.arange(n_periods)[:, None] / n_periods
+    terms = np.eye(n_periods), level, trend, stratum, _OWN_EFFECT_SD * level * stratum
+    whole = [np.broadcast_to(term, (len(labels), n_periods, term.shape[-1])) for term in terms]
+    return cells, np.concatenate(whole, axis=2)
