@@ -202,6 +202,14 @@ def test_copies_of_three_events_are_still_three_events():
     assert np.isnan(first.sampling.z_test(areas[0][0] - areas[1][0])).all()
 
 
+def test_a_rare_class_leaves_the_other_classes_their_slopes():
+    held = sample(n_classes=3)
+    y = held.outcome.codes
+    held = held.take(np.append(np.flatnonzero(y < 2), np.flatnonzero(y == 2)[:6]))
+    slopes = [held.measure(["calibration_slope"], label)["calibration_slope"] for label in "012"]
+    assert np.isfinite(slopes).all(axis=1).tolist() == [True, True, False]
+
+
 def test_the_slopes_limits_allow_for_a_fold_whose_model_was_shrunk():
     rng, folds = np.random.default_rng(0), np.arange(2000) % 5
     score = rng.normal(size=2000)

@@ -16,6 +16,7 @@ from prognofuse.measure.survival.censoring import censoring_weights
 from prognofuse.measure.survival.curves import cumulative_incidence
 from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.outcomes.time_to_event.metrics import METRICS
+from prognofuse.results.performance.recipe import delong
 from tests.measure.predictions import followed
 
 RISKS = ("risk", "risk_old", "risk_coarse")
@@ -223,6 +224,18 @@ def test_nothing_is_known_at_a_horizon_that_follow_up_does_not_reach():
         cut = np.append(np.minimum(time, 3), 3.5), np.append(status * (time <= 3), last)
         found = HeldOut([followed(*cut, np.append(risk, 0.5), [6], grid=[2, 5])]).measure(METRICS)
         assert [name for name, each in found.items() if not np.isnan(each).all()] == ["c_index"]
+
+
+@pytest.mark.parametrize(("horizon", "known"), [(3.5, False), (30.5, True)])
+def test_copies_of_three_events_by_a_horizon_are_still_three_events(horizon, known):
+    rows, risks = np.repeat(np.arange(60), 4), np.random.default_rng(0).random((2, 60))
+    first, second = (
+        HeldOut([followed(rows + 1, np.ones(240), risk[rows], [horizon])], rows) for risk in risks
+    )
+    slope = first.measure(["calibration_slope"])["calibration_slope"]
+    change = first.difference("auc", first.statistics("auc"), second.statistics("auc"))
+    (test,) = delong(first, second).values()
+    assert [np.isfinite(slope.estimate), np.isfinite(change.low), test.p is not None] == [known] * 3
 
 
 def test_a_fold_that_ends_early_is_left_out_of_the_auc():

@@ -61,11 +61,15 @@ class HeldOut:
 
     def measure(self, names: Iterable[str], question: str | None = None) -> dict[str, Interval]:
         """The mean of each metric over the repeats, with its interval."""
-        metrics = self.metrics(question)
         return {
-            name: self.sampling.interval(metrics[name], self.statistics(name, question))
-            for name in names
+            name: self.interval(name, self.statistics(name, question), question) for name in names
         }
+
+    def interval(
+        self, name: str, repeats: Sequence[Statistic], question: str | None = None
+    ) -> Interval:
+        """Of a metric's `statistics`."""
+        return self.sampling_of(name, question).interval(self.metrics(question)[name], repeats)
 
     def difference(
         self,
@@ -74,13 +78,16 @@ class HeldOut:
         other: Sequence[Statistic],
         question: str | None = None,
     ) -> Interval:
-        """Of a metric's `statistics`. One that judges a question is limited by its events alone."""
-        sampling = self.sampling
-        if name in self.outcome.question_metrics and (question or self.outcome.target.horizons):
-            q = self.questions[question][0] if question else self.repeats[0].questions[0]
-            cases, controls = (
-                float(np.sum(side & (q.weights > 0))) for side in (q.event, ~q.event)
-            )
-            in_all = sampling.n_events if self.groups is not None else np.inf
-            sampling = replace(sampling, n_events=min(in_all, cases, controls))
-        return sampling.difference(self.metrics(question)[name], own, other)
+        """Of two recipes' `statistics` of a metric."""
+        return self.sampling_of(name, question).difference(self.metrics(question)[name], own, other)
+
+    def sampling_of(self, name: str, question: str | None = None) -> Sampling:
+        """A metric of one class or horizon rests on the patients with and without that event."""
+        at_main_horizon = self.outcome.target.horizons and name in self.outcome.question_metrics
+        if question is None and not at_main_horizon:
+            return self.sampling
+        q = self.repeats[0].questions[0] if question is None else self.questions[question][0]
+        groups = self.sampling.groups
+        patients = np.arange(len(q.event)) if groups is None else groups
+        sides = (np.bincount(patients, side * q.weights) for side in (q.event, ~q.event))
+        return replace(self.sampling, n_events=min(map(np.count_nonzero, sides)))

@@ -67,7 +67,7 @@ def delong(held: HeldOut, primary: HeldOut) -> dict[str, schema.DeLong]:
     tests = {}
     for label in held.questions:
         own, other = held.statistics("auc", label), primary.statistics("auc", label)
-        z, p = held.sampling.z_test(own[0] - other[0])
+        z, p = held.sampling_of("auc", label).z_test(own[0] - other[0])
         difference = held.difference("auc", own, other, label)
         tests[label] = schema.DeLong(difference=scoring.estimate(difference), z=z, p=p)
     return tests

@@ -50,8 +50,7 @@ def statistics(held: HeldOut, metrics: Iterable[str]) -> Statistics:
 
 
 def estimates(held: HeldOut, own: Statistics) -> Measures:
-    interval, metrics = held.sampling.interval, held.outcome.metrics
-    return {name: estimate(interval(metrics[name], own[name])) for name in own}
+    return {name: estimate(held.interval(name, own[name])) for name in own}
 
 
 def differences(held: HeldOut, own: Statistics, reference: Statistics) -> Measures:
