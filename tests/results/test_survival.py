@@ -10,6 +10,7 @@ from prognofuse.measure.contrasts import compare_hazards
 from prognofuse.measure.survival.proportional_hazards import TimeTrends
 from prognofuse.results.survival.follow_up import rate_by
 from prognofuse.results.survival.risk_groups import even_cut_offs, group_codes
+from prognofuse.study.running.store import FinalFit, Store
 
 
 def patients(n, seed=0, effect=1.0, competing=0.0):
@@ -267,3 +268,9 @@ def test_hazards_that_cross_are_said_neither_to_fade_nor_to_grow():
     trends = TimeTrends(x[:, None], time, np.ones(600, dtype=bool))
     assert trends.test([0]).p < 1e-6
     assert trends.trend(0) is None
+
+
+def test_a_stored_final_fit_keeps_its_cut_offs(single, tmp_path):
+    store = Store(tmp_path / "fits")
+    store.save("final", FinalFit(single[1].model, {}, [0.2, 0.5]))
+    assert store.load("final").group_cut_offs == [0.2, 0.5]
