@@ -38,6 +38,9 @@ class CohortIncidence(schema.Part):
 
 
 def assess(results: schema.Results) -> Assessment:
+    """Empty for a kind of outcome that has no risks to judge."""
+    if "calibration_intercept" not in results.models[results.primary]:
+        return Assessment()
     own = results.performance[results.primary]
     unseen = own.leave_site_out
     subgroups = [stratum for each in results.subgroups for stratum in each.strata]

@@ -36,7 +36,7 @@ def describe_follow_up(outcome: TimeToEvent, groups: NDArray | None = None) -> s
             rate=rate_by(time, status, horizon, inflation[EVENT]),
             n_events=outcome.event_by(horizon).sum(),
             n_censored_early=outcome.censored_before(horizon).sum(),
-            at_risk=np.count_nonzero(time >= horizon),
+            at_risk=(time >= horizon).sum(),
         )
         for horizon in outcome.target.horizons
     ]
