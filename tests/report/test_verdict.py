@@ -1,5 +1,7 @@
 """The verdict claims only what the intervals support."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from prognofuse.report.sections import verdict
 from prognofuse.report.sections.context import Context
 from prognofuse.results.performance.verdict import calibration_state, worst_stratum
 from prognofuse.results.schema import Estimate, Evaluation, Failure, Stratum
+from prognofuse.study.display.summaries import describe_results
 from tests.report import reading
 
 
@@ -59,11 +62,36 @@ def test_separation_is_graded_by_the_interval(stored, auc, answer, tone):
         ((0.7, 0.4, 1), (1, 0.9, 1.1), 0.1, "too_low"),
         ((0, -0.1, 0.1), (0.5, 0.3, 0.7), 0.1, "too_extreme"),
         ((0, -0.1, 0.1), (2, 1.5, 2.5), 0.1, "too_timid"),
+        ((0, -0.1, 0.1), (-1700, -3000, -400), None, "flat"),  # The same risk is never extreme.
+        ((0, -0.1, 0.1), (900, -1000, 2800), None, "flat"),
+        ((0, -0.1, 0.1), (40, 25, 55), None, "too_timid"),
     ],
 )
 def test_risks_are_trusted_only_if_large_errors_are_ruled_out(intercept, slope, error, state):
     measures = {"calibration_intercept": within(*intercept), "calibration_slope": within(*slope)}
     assert calibration_state(measures, error) == state
+
+
+def test_the_slope_of_risks_that_hardly_vary_is_never_printed():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(100, 3)), columns=["a", "b", "age"])
+    frame["y"] = rng.permutation(100) < 30
+    settings = {
+        "outcome": "y",
+        "models": ["logistic"],
+        "parameters": {"logistic": {"penalty": 1e5}},
+    }
+    results = run_study({"all": frame}, jobs=1, progress=False, repeats=1, **settings).results
+    slope = results.models["logistic"]["calibration_slope"]
+    assert slope.low < slope.estimate < slope.high  # results.json keeps it.
+    assert abs(slope.estimate) > 100
+    assert verdict.trust(Context(results, Language("en"))).answer.startswith("They hardly differ")
+    for text in (
+        reading.all_text(compose(results, "en")),
+        describe_results(Language("en"), results),
+    ):
+        assert "risks hardly vary" in text
+        assert not re.search(r"\d{3}\.\d\d", text)
 
 
 def test_one_miscalibrated_class_decides(graded):

@@ -117,3 +117,12 @@ def test_the_page_shows_horizons_curves_group_and_cautions(page):
     expect(page.locator(".figure + p")).to_have_text("24个月内复发的风险")
     assert not english_in(page.locator("main").inner_text().replace(MARKUP, ""))
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_the_page_says_that_risks_hardly_vary_in_place_of_a_huge_slope(page):
+    model, slope = timed_model(), {"estimate": -1700, "low": -5000, "high": 1600}
+    performance = model.info["performance"] | {"calibration_slope": slope}
+    with running(with_card(model, performance=performance)) as address:
+        page.goto(address)
+        expect(page.locator("#about")).to_contain_text("risks hardly vary")
+    expect(page.locator("#about")).not_to_contain_text(re.compile("1700|5000"))

@@ -9,7 +9,8 @@ from prognofuse.messages import LANGUAGES, Message
 from prognofuse.messages.catalogue import find_entry
 from prognofuse.messages.recipes import recipe_words
 from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT, Target
-from prognofuse.report.numbers import ABSENT, bounds, fixed
+from prognofuse.report.numbers import ABSENT, bounds, fixed, interval
+from prognofuse.results.performance.verdict import STEEPEST_SLOPE, risks_hardly_vary
 from prognofuse.results.schema import Estimate
 
 
@@ -55,6 +56,18 @@ class Language(messages.Language):
         value, limits = fixed(measure.estimate, digits), bounds(measure, digits)
         return value if limits == ABSENT else self("layout.stated", value=value, limits=limits)
 
+    def stated_metric(self, name: str, measure: Estimate, digits: int = 3) -> str:
+        """`stated`, for a metric that may be the calibration slope."""
+        if _is_steep_slope(name, measure):
+            return self("layout.steep_slope", limit=STEEPEST_SLOPE)
+        return self.stated(measure, digits)
+
+    def metric_cell(self, name: str, measure: Estimate | None, digits: int = 3) -> str:
+        """The same for a table."""
+        if measure and _is_steep_slope(name, measure):
+            return self("layout.flat_risks")
+        return interval(measure, digits)
+
     def duration(self, time: float, unit: str | None) -> str:
         """'24 months', or the bare number if the unit is not known."""
         return self(f"duration.{unit or 'unknown'}", n=_plain(time))
@@ -78,6 +91,10 @@ class TimedLanguage(Language):
         if find_entry(own := f"timed.{key}"):
             key = own
         return super().__call__(key, **{"within": self._within, **values})
+
+
+def _is_steep_slope(name: str, measure: Estimate) -> bool:
+    return name == "calibration_slope" and risks_hardly_vary(measure)
 
 
 def _plain(number: float) -> float:

@@ -19,9 +19,7 @@ _MOST_PERIODS, _EVENTS_PER_PERIOD = 8, 20
 _RISK_LEVELS = 40
 _RISK_FLOOR = 1e-4
 _MOST_STEPS = 50
-_OWN_EFFECT_SD = (
-    0.5  # The prior for a stratum's departure from the common effect of one SD of risk.
-)
+_OWN_EFFECT_SD = 0.5  # Of the prior for a stratum's departure from the risk's common effect.
 # Multiples of these fill the unit interval evenly, so draws add less noise than random ones would.
 _STEPS_OF_DRAWS = {EVENT: (np.sqrt(5) - 1) / 2, COMPETING: np.sqrt(2) - 1}
 

@@ -15,6 +15,7 @@ from prognofuse.results.assessment import (
 )
 from prognofuse.results.performance.verdict import (
     FAULTS,
+    SLOPE_FAULTS,
     WEAKEST_USEFUL,
     LocalFault,
     calibration_state,
@@ -100,7 +101,7 @@ def trust(context: Context) -> Answer:
         predicted=percent(curve.mean_risk),
         observed=percent(curve.observed_rate),
         weighted=say("verdict.trust.weighted") if context.results.design.weighted else "",
-        slope=say.stated(measures[worst]["calibration_slope"], 2),
+        slope=say.stated_metric("calibration_slope", measures[worst]["calibration_slope"], 2),
         within=context.question(worst),
     )
     chosen = say(which, event=context.question(worst)) if len(errors) > 1 else ""
@@ -140,7 +141,8 @@ def _at_site(context: Context, site: Stratum) -> str:
 
 def _local_fault(context: Context, where: str, fault: LocalFault) -> str:
     say = context.say
-    how = say(f"verdict.local.{fault.state}", value=say.stated(fault.measure, 2))
+    name = "calibration_slope" if fault.state in SLOPE_FAULTS else "calibration_intercept"
+    how = say(f"verdict.local.{fault.state}", value=say.stated_metric(name, fault.measure, 2))
     key = "verdict.local.fault_of" if fault.question or context.timed else "verdict.local.fault"
     event = context.question(fault.question or context.main_question)
     return say(key, where=where, how=how, event=event)

@@ -11,13 +11,16 @@ from prognofuse.results.schema import Estimate, Measures, Stratum
 INTERCEPT_LIMITS = (-0.25, 0.25)
 SLOPE_LIMITS = (0.8, 1.25)
 MOST_MEAN_ERROR = 0.05
+# A slope is an effect over the spread of the log odds. Past this size, that spread is next to none.
+STEEPEST_SLOPE = 10
 
 WEAKEST_USEFUL = 0.6  # An AUC or C below this is poor, even if it beats chance.
 NOTABLE_FALL = 0.05  # In AUC or C. It is mentioned even when the intervals overlap.
 SUSPICIOUS_AUC = 0.95
 
-FAULTS = ("too_low", "too_high", "too_timid", "too_extreme")
-_NO_FAULT = ("sound", "uneven", "uncertain")  # From the best.
+SLOPE_FAULTS = ("too_timid", "too_extreme")
+FAULTS = ("too_low", "too_high", *SLOPE_FAULTS)
+_NO_FAULT = ("sound", "uneven", "uncertain", "flat")  # From the best.
 
 
 def side(measure: Estimate, value: float) -> int:
@@ -41,6 +44,11 @@ def falls(then: Estimate, now: Estimate) -> bool:
     return then.estimate - now.estimate >= NOTABLE_FALL
 
 
+def risks_hardly_vary(slope: Estimate) -> bool:
+    """As when a penalty shrinks a model of noise to nothing. The slope's digits then mislead."""
+    return slope.estimate is not None and abs(slope.estimate) > STEEPEST_SLOPE
+
+
 def calibration_state(measures: Measures, mean_error: float | None) -> str:
     intercept, slope = measures["calibration_intercept"], measures["calibration_slope"]
     within = [
@@ -51,6 +59,8 @@ def calibration_state(measures: Measures, mean_error: float | None) -> str:
         return "sound" if mean_error is not None and mean_error <= MOST_MEAN_ERROR else "uneven"
     if not within[0] and side(intercept, 0):
         return "too_low" if side(intercept, 0) > 0 else "too_high"
+    if risks_hardly_vary(slope) and side(slope, 1) < 1:
+        return "flat"  # Whatever the slope's sign, such risks are not too extreme.
     if not within[1] and side(slope, 1):
         return "too_timid" if side(slope, 1) > 0 else "too_extreme"
     return "uncertain"
@@ -101,9 +111,9 @@ def worst_stratum(strata: Sequence[Stratum]) -> LocalFault | None:
 
 
 def _fault_size(measures: Measures, fault: str) -> float:
-    if fault in ("too_low", "too_high"):
-        return _off_level(measures["calibration_intercept"].estimate)
-    return _off_spread(measures["calibration_slope"].estimate)
+    if fault in SLOPE_FAULTS:
+        return _off_spread(measures["calibration_slope"].estimate)
+    return _off_level(measures["calibration_intercept"].estimate)
 
 
 def _off_level(intercept: float | None) -> float:

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from prognofuse.messages import Language, Message, message
 from prognofuse.outcomes.target import time_label
+from prognofuse.results.performance.verdict import risks_hardly_vary
 from prognofuse.results.schema import BY_SITE, Estimate, Failure, Results
 from prognofuse.study.plan import Plan
 
@@ -134,11 +135,15 @@ def _table_of_recipes(
                 name,
                 interval(say, measures[main]),
                 number(measures[loss].estimate),
-                number(measures["calibration_slope"].estimate, ".2f"),
+                _slope(say, measures["calibration_slope"]),
                 interval(say, difference, "+.3f") if difference else say("told.primary"),
             ]
         )
     return align(rows if len(results.models) > 1 else [row[:-1] for row in rows])
+
+
+def _slope(say: Language, slope: Estimate) -> str:
+    return say("layout.flat_risks") if risks_hardly_vary(slope) else number(slope.estimate, ".2f")
 
 
 def describe_outcome(say: Language, results: Results) -> str:

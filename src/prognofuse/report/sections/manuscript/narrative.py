@@ -74,7 +74,7 @@ class _Narrator:
                 which="" if context.binary else say("results.for_class", event=context.event(name)),
                 within=context.question(name),
                 see=self.see(*plots) if name == context.questions[-1] else "",
-                **{metric: say.stated(found, 2) for metric, found in measures.items()},
+                **{key: say.stated_metric(key, found, 2) for key, found in measures.items()},
             )
         at_cut_off = "results.at_cut_off" if context.binary else "results.at_cut_off_macro"
         yield say(at_cut_off, see=self.see("confusion", "decision"), **stated)

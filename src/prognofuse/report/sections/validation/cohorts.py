@@ -34,12 +34,13 @@ def summary(context: Context) -> str:
     say, results = context.say, context.results
     if len(results.test_cohorts) < 2:
         return ""
+    slope = "calibration_slope"
     items = [
         say(
             "cohorts.item",
             name=name,
             value=say.stated(tested.models[results.primary][context.ranking], 2),
-            slope=say.stated(tested.models[results.primary]["calibration_slope"], 2),
+            slope=say.stated_metric(slope, tested.models[results.primary][slope], 2),
         )
         for name, tested in results.test_cohorts.items()
     ]

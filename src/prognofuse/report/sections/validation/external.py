@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prognofuse.report.document import Block, Paragraph, Row, Table
-from prognofuse.report.numbers import fixed, interval, percent, significant
+from prognofuse.report.numbers import fixed, percent, significant
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.patients import decimals, describe_number
 from prognofuse.report.sections.validation.performance import measure_tables
@@ -59,8 +59,8 @@ def _recalibration(context: Context, update: Recalibration) -> Table:
     say = context.say
     columns = update.before, update.after, update.change
     rows = [
-        Row([context.metric(metric), *(interval(column.get(metric)) for column in columns)])
-        for metric in update.before
+        Row([context.metric(name), *(say.metric_cell(name, each.get(name)) for each in columns)])
+        for name in update.before
     ]
     header = [say("measures.measure"), *say.each("recalibration", "before", "after", "change")]
     note = say("recalibration.note", folds=update.folds, repeats=update.repeats)

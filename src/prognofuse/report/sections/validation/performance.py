@@ -66,8 +66,10 @@ def measure_tables(
             if metrics:
                 rows.append(Row([say(f"measures.{band}", within=within)], "band"))
             for metric in metrics:
-                found = (column.get(metric) for column in measures)
-                cells = (interval(each, enough_digits(width(each) / 2, 3)) for each in found)
+                cells = [
+                    say.metric_cell(metric, each, enough_digits(width(each) / 2, 3))
+                    for each in (column.get(metric) for column in measures)
+                ]
                 rows.append(Row([context.metric(metric), *cells]))
         heading = say.aside(title, say("layout.continued")) if start else title
         yield Table(key, heading, [say("measures.measure"), *names], rows, note)

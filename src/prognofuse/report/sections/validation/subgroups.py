@@ -6,7 +6,7 @@ from functools import partial
 from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures.rows import Entry, forest
-from prognofuse.report.numbers import count, interval
+from prognofuse.report.numbers import count
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation.performance import forest_entry
 from prognofuse.results.schema import Estimate, Measures, Stratum
@@ -29,7 +29,7 @@ def headline_metrics(context: Context) -> list[str]:
 
 def headline_cells(context: Context, measures: Measures) -> list[str]:
     return [
-        interval(measures.get(name), 3 if name == "brier" else 2)
+        context.say.metric_cell(name, measures.get(name), 3 if name == "brier" else 2)
         for name in headline_metrics(context)
     ]
 

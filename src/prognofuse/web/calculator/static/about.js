@@ -5,6 +5,7 @@ import { byId, fill, make } from "./dom.js";
 import { aside, listing, pick, range, say, worded } from "./words.js";
 
 const DECIMALS = { c_index: 3, auc: 3, calibration_slope: 2, calibration_intercept: 2, brier: 3 };
+const STEEPEST_SLOPE = 10; // As in results/performance/verdict.py.
 const WITH_FOLDS = ["cross_validation", "user_folds"];
 
 function target() {
@@ -20,11 +21,12 @@ export const cautions = (messages) => messages.map((each) => worded("p", each, {
 function measure(name, { estimate, low, high } = {}, horizon = null) {
   if (typeof estimate !== "number") return null;
   const fixed = (value) => value.toFixed(DECIMALS[name]).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
-  const known = low !== null && high !== null;
+  const steep = name === "calibration_slope" && Math.abs(estimate) > STEEPEST_SLOPE;
+  const known = !steep && low !== null && high !== null;
   const title = say(`metric.${name}`);
   return make("div", {},
     make("dt", {}, horizon ? aside(title, pick(horizon.within)) : title),
-    make("dd", {}, make("b", {}, fixed(estimate)),
+    make("dd", {}, steep ? make("span", {}, say("layout.flat_risks")) : make("b", {}, fixed(estimate)),
       known && make("span", {}, say("interval", { limits: range(fixed(low), fixed(high)) })),
       make("small", {}, say(`meaning.${name}`))));
 }
