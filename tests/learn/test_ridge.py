@@ -69,6 +69,14 @@ def test_one_mistyped_value_does_not_flatten_the_other_columns(n_classes):
     assert effect() > 0.8 * effect(penalty=1e-6)
 
 
+def test_among_many_columns_a_wild_value_counts_in_full():
+    X, y = problem(300, 5, 2)
+    X[np.flatnonzero(y == 1)[0], 0] = 60
+    model = RidgeLogistic(random_state=0)
+
+    assert model.fit(np.pad(X, [(0, 0), (0, 50)]), y).penalty_ > 10 * model.fit(X, y).penalty_
+
+
 def test_repeated_rows_do_not_weaken_the_penalty_when_groups_are_given():
     groups = np.repeat(np.arange(60), 4)
     X, y = np.random.default_rng(0).normal(size=(60, 80))[groups], groups % 2

@@ -13,6 +13,7 @@ from prognofuse.measure.logistic import LogisticProblem, Solution
 
 PENALTIES = np.logspace(4, -1, 16)
 _PATIENCE = 4
+_FEW_COLUMNS = 50
 _LEAST_RISK = 1e-15  # Below it, 1 less the other classes' risks is rounding error.
 _INTERCEPT_PENALTY = 1e-6  # Next to none.
 _LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
@@ -81,7 +82,7 @@ class RidgeLogistic(NodeClassifier):
             matrix: np.ndarray = np.kron(across_classes, by_term)
             start = fits[-1] if fits else None
             solution = problem.solve(matrix, start, _LAST_DECREMENT)
-            losses.append(_held_out_loss(problem, solution, tests))
+            losses.append(_held_out_loss(problem, solution, tests, X.shape[1]))
             fits.append(solution.coefficients)
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
@@ -94,17 +95,21 @@ class RidgeLogistic(NodeClassifier):
         self.node_ = regression_node(self.coef_.T, self.intercept_)
 
 
-def _held_out_loss(problem: LogisticProblem, solution: Solution, tests: list[Integers]) -> float:
+def _held_out_loss(
+    problem: LogisticProblem, solution: Solution, tests: list[Integers], n_columns: int
+) -> float:
     """The folds' log loss, where no class's risk is less than the least that the full fit gives.
 
     Otherwise one mistyped value, once held out, would call for a penalty that flattens all the
-    columns' effects.
+    columns' effects. Among many columns new patients have wild values too, so they count in full.
     """
 
     def with_first_class(others: np.ndarray) -> Floats:
         return np.vstack([1 - others.sum(axis=0), others])
 
-    least = np.maximum(with_first_class(solution.risks).min(axis=1, keepdims=True), _LEAST_RISK)
+    least = np.array(_LEAST_RISK)
+    if n_columns <= _FEW_COLUMNS:
+        least = np.maximum(least, with_first_class(solution.risks).min(axis=1, keepdims=True))
     loss = 0.0
     for test in tests:
         risks = np.maximum(with_first_class(held_out_risks(problem, solution, test)), least)
