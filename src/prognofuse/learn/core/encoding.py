@@ -36,14 +36,14 @@ class Encoder:
                 raise InputError("recipe.step_column_absent", column=name)
             view_of.setdefault(name, "")
         read = frame.rename(columns=str)[list(view_of)]
-        rules = infer_rules(read)
+        rules = {str(name): rule for name, rule in infer_rules(read).items()}
         for name, rule in rules.items():
             if rule.levels and not isinstance(read[name].dtype, pd.CategoricalDtype):
                 codes = encode(read[[name]], {name: rule}).values[:, 0]
                 counts = np.bincount(
                     codes[~np.isnan(codes)].astype(int), minlength=len(rule.levels)
                 )
-                rules[name] = pool(rule, counts, str(name))[0]
+                rules[name] = pool(rule, counts, name)[0]
         columns = {
             name: Column(view=view, name=name, rule=rules[name]) for name, view in view_of.items()
         }

@@ -51,9 +51,8 @@ class Trees(NamedTuple):
     depth: NDArray[np.int32]
     size: NDArray[np.int32]
     weight: NDArray[np.float32]
-    value: NDArray[
-        np.float64
-    ]  # Class shares, or mean events and expected ones. At inner nodes too.
+    # Class shares, or mean events and expected ones. At inner nodes too.
+    value: NDArray[np.float64]
 
     def leaves(self, X: NDArray[np.float64], trees: slice = slice(None)) -> NDArray[np.uint32]:
         """The node that each row ends in (trees x rows)."""
