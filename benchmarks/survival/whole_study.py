@@ -1,0 +1,41 @@
+"""Time and memory of a default study as patients grow, from a CSV file to the report.
+
+    python -m benchmarks.survival.whole_study [PATIENTS ...]
+
+Memory is the peak of the command and its two workers together. Exits with 1 above the limit.
+"""
+
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.study import PROGNOFUSE, measure
+from benchmarks.survival.forest import cohort
+
+SIZES, N_COLUMNS, MOST_GIGABYTES = (20_000, 200_000), 30, 2
+
+
+def cpu_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def main() -> None:
+    print("| Patients | Seconds | CPU seconds | Peak GB |\n" + "| --- " * 4 + "|")
+    peaks = []
+    for n_rows in map(int, sys.argv[1:] or SIZES):
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder, "patients.csv")
+            cohort(n_rows, N_COLUMNS, seed=0).round(4).to_csv(table, index_label="patient_id")
+            options = ["--outcome", "status", "--time", "time", "--jobs", 2]
+            before = cpu_seconds()
+            seconds, peak = measure([*PROGNOFUSE, "run", table, *options, "--out", f"{folder}/out"])
+        print(f"| {n_rows:,} | {seconds:.0f} | {cpu_seconds() - before:.0f} | {peak:.2f} |")
+        peaks.append(peak)
+    if max(peaks) > MOST_GIGABYTES:
+        raise SystemExit(f"A study took more than {MOST_GIGABYTES} GB.")
+
+
+if __name__ == "__main__":
+    main()
