@@ -113,7 +113,9 @@ def _on_cores(
         start = {"initializer": _serve_parent, "initargs": (os.getpid(),)}
         with parallel_config("loky", inner_max_num_threads=1, **start):
             # No memory mapping: it would put patient data in temporary files.
-            pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+            # No task is sent ahead either, since each holds a copy of the cohort while it waits.
+            sending = {"batch_size": 1, "max_nbytes": None, "pre_dispatch": "n_jobs"}
+            pool = Parallel(jobs, return_as="generator_unordered", **sending)
         results = pool(calls())
         try:
             for index, result in results:

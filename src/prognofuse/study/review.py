@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow
 
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort
 from prognofuse.cohort.findings import stops
@@ -80,6 +81,7 @@ def review(request: Request, out: Path | None = None) -> Review:
         elif wrong.isdisjoint(("files", "encoding", "decimal")):
             how = settings.encoding, settings.decimal
             found = Review(problems, tables=open_tables(settings.files, request.frames, *how))
+    pyarrow.default_memory_pool().release_unused()  # What the tables' text took up.
     if out is not None:
         with noting(problems):
             # Which results the folder may hold is not known until the settings are right.

@@ -88,7 +88,7 @@ def forest_inputs(data: Columns) -> Node:
         spread = np.maximum(data.values[:, view.columns].std(axis=0), 1e-9)
         columns.append(view.columns[np.abs(axes / spread[:, None]).argmax(axis=0)])
     chosen = np.unique(np.concatenate(columns))
-    if len(chosen) == 0:
+    if len(chosen) == 0 or (len(chosen) == data.values.shape[1] and not factors):
         return Link(link="identity")
     return Concat(parts=(Select(columns=chosen), *factors))
 

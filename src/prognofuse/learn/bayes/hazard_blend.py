@@ -112,13 +112,15 @@ class HazardBlend(BaseEstimator):
     ) -> list[Member]:
         """For each cause, the steady part and the drift."""
         sweeps = max(20, int(300 * budget(self.effort, len(y))))
-        steady_design, drifting_design, members = steady_terms(data), drifting_terms(data), []
         gibbs.set_seed(seed)
-        for status, periods in enumerate(causes, start=EVENT):
-            steady = fit_steady(steady_design, Periods(y, status), patients, sweeps)
-            drift = fit_drift(drifting_design, periods, steady, patients, max(20, sweeps // 2))
-            members.append(_side_by_side(steady, drift))
-        return members
+        terms, statuses = steady_terms(data), range(EVENT, EVENT + len(causes))
+        steady = [fit_steady(terms, Periods(y, status), patients, sweeps) for status in statuses]
+        del terms  # In a large cohort, it is most of the fit's memory.
+        terms, sweeps = drifting_terms(data), max(20, sweeps // 2)
+        return [
+            _side_by_side(own, fit_drift(terms, periods, own, patients, sweeps))
+            for own, periods in zip(steady, causes, strict=True)
+        ]
 
     def _fit_forests(self, data: Columns, y: NDArray, units: Integers, seed: int) -> list[Member]:
         """For each cause, the log hazard ratio in each period."""

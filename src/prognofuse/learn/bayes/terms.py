@@ -11,7 +11,7 @@ from prognofuse.predictor.nodes import Node, Products, chain
 
 MOST_PAIRED = 28
 _MOST_AXES, _MOST_BENT = 1000, 100
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**19
 
 
 class Prior(NamedTuple):

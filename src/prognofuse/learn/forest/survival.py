@@ -16,6 +16,7 @@ from prognofuse.learn.forest.trees import Hazards
 from prognofuse.learn.survival.follow_up import as_follow_up
 from prognofuse.learn.survival.periods import Periods, choose_cuts
 from prognofuse.measure.survival import EVENT
+from prognofuse.predictor.base import in_chunks
 from prognofuse.predictor.nodes import Linear, Link, Node, chain
 
 _BORROWED = 0.1  # The weight that a period gives to each other period's events.
@@ -69,7 +70,8 @@ class SurvivalForest(ForestSettings):
         self._to_log_ratios = _log_ratios(periods.observed.mean(axis=0))
         if self.oob_risks:
             votes, n_trees = plan.out_of_bag_votes(self.trees_, rows)
-            self.oob_log_ratios_ = self._to_log_ratios(votes / np.maximum(n_trees, 1)[:, None])
+            votes /= np.maximum(n_trees, 1)[:, None]
+            self.oob_log_ratios_ = in_chunks(self._to_log_ratios, votes, votes.shape[1])
         return self
 
     def predict_log_ratios(self, X: ArrayLike) -> Floats:

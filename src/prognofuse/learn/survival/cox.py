@@ -12,10 +12,11 @@ from prognofuse.learn.core.data import Floats, Integers, unit_codes
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.learn.ridge import principal_axes
 from prognofuse.learn.survival.baseline import fit_incidence, n_causes
-from prognofuse.measure.survival.cox import CoxProblem, RiskSets
+from prognofuse.measure.survival.cox import CoxProblem, RiskSets, weighted_gram
 from prognofuse.predictor.nodes import Linear, Node, chain
 
 PENALTIES = np.logspace(6, -1, 22)
+_MOST_COPIED_CELLS = 2**20
 _PATIENCE = 3
 _LAST_DECREMENT, _FINAL_DECREMENT = 1e-3, 1e-7  # A Newton step leaves about their square.
 _USUAL_VARIANCE = 4  # The prior mean of the variance of patients' log hazard ratios.
@@ -64,7 +65,8 @@ class RidgeCox(BaseEstimator):
         """Learn from the training rows; inner splits keep each group together."""
         if self.penalty is not None and not self.penalty > 0:
             raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
-        scores, axes = principal_axes(X)
+        tall = X.size > _MOST_COPIED_CELLS and len(X) > 10 * X.shape[1]  # Axes would gain nothing.
+        scores, axes = (X, np.eye(X.shape[1])) if tall else principal_axes(X)
         events = (y["status"] == cause + 1 for cause in range(n_causes(y)))
         fits = [self._fit_cause(scores, y["time"], event, groups) for event in events]
         self.penalties_ = [fit.penalty for fit in fits]
@@ -125,11 +127,10 @@ def held_out_ratios(
     """
     log_ratios, expected = design[:, 1:] @ coefficients, np.empty(len(design))
     expected[sets.rows] = sets.expected(log_ratios[sets.rows])
-    scaled = design * np.sqrt(expected)[:, None]
     penalties = np.append(_INTERCEPT_PENALTY, np.full(len(coefficients), penalty))
-    information, residuals = scaled.T @ scaled + np.diag(penalties), event - expected
+    information, residuals = weighted_gram(design, expected) + np.diag(penalties), event - expected
     for test in tests:
-        of_fold, rows = scaled[test], design[test]
-        without = cho_factor(information - of_fold.T @ of_fold, check_finite=False)
+        rows = design[test]
+        without = cho_factor(information - weighted_gram(rows, expected[test]), check_finite=False)
         log_ratios[test] -= rows[:, 1:] @ cho_solve(without, residuals[test] @ rows)[1:]
     return log_ratios

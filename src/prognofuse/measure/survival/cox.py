@@ -10,6 +10,7 @@ from prognofuse.measure.logistic import solve_least_squares
 from prognofuse.measure.statistic import Codes, Flags, Floats
 
 _MOST_STEPS = 50
+_CELLS_AT_ONCE = 2**19
 Ties = Literal["efron", "breslow"]
 
 
@@ -45,6 +46,14 @@ class RiskSets:
         tied = np.add.reduceat(values[..., self.events], self.tie_starts, axis=-1)
         return at_risk - self.share_gone * tied[..., self.tie]
 
+    def means(self, design: Floats, ratios: Floats) -> Floats:
+        """Terms x events: each term's mean over the risk set, weighted by the hazard ratios."""
+        means, step = np.empty((len(design), len(self.events))), _CELLS_AT_ONCE // len(ratios) + 1
+        for first in range(0, len(design), step):
+            means[first : first + step] = self.sums(design[first : first + step] * ratios)
+        means /= self.sums(ratios)
+        return means
+
     def spread(self, terms: Floats) -> Floats:
         """For each row, the sum of the events' terms over the risk sets that it was in."""
         by_time = np.bincount(self.tie, terms, len(self.times))
@@ -65,6 +74,15 @@ class RiskSets:
         """The event times in rising order, and the hazard at each for a log ratio of 0."""
         hazards = np.bincount(self.tie, 1 / self.sums(np.exp(log_ratios[self.rows])))
         return self.times[::-1], hazards[::-1].astype(np.float64)
+
+
+def weighted_gram(X: Floats, weights: Floats) -> Floats:
+    """`X' diag(weights) X`, a block of rows at a time."""
+    gram, step = np.zeros((X.shape[1], X.shape[1])), _CELLS_AT_ONCE // max(1, X.shape[1]) + 1
+    for first in range(0, len(X), step):
+        scaled = X[first : first + step] * np.sqrt(weights[first : first + step, None])
+        gram += scaled.T @ scaled  # A product with its own transpose costs half.
+    return gram
 
 
 def _below_zero(log_ratios: Floats) -> Floats:
@@ -93,8 +111,9 @@ class CoxProblem:
 
     def __init__(self, X: Floats, strata: Sequence[RiskSets], offset: Floats | None = None) -> None:
         self.n_terms, self.strata = X.shape[1], strata
-        centred = X - X.mean(axis=0)
-        self.designs = [np.ascontiguousarray(centred[sets.rows].T) for sets in strata]
+        self.designs, centre = [X.T.take(sets.rows, axis=1) for sets in strata], X.mean(axis=0)
+        for design in self.designs:
+            design -= centre[:, None]
         self.offsets = [0.0 if offset is None else offset[sets.rows] for sets in strata]
 
     def solve(
@@ -131,10 +150,10 @@ class CoxProblem:
         parts = zip(self.strata, self.designs, self.log_ratios(coefficients), strict=True)
         for sets, design, log_ratios in parts:
             ratios, expected = np.exp(log_ratios), sets.expected(log_ratios)
-            means = sets.sums(design * ratios) / sets.sums(ratios)
-            scaled = design * np.sqrt(expected)
-            score += design[:, sets.events].sum(axis=1) - design @ expected
-            information += scaled @ scaled.T - means @ means.T
+            score += design @ (np.bincount(sets.events, minlength=len(expected)) - expected)
+            information += weighted_gram(design.T, expected)
+            means = sets.means(design, ratios)
+            information -= means @ means.T
         return score, information
 
     def robust_covariance(self, fit: CoxFit, clusters: Codes) -> Floats:
@@ -144,7 +163,7 @@ class CoxProblem:
         for sets, design, log_ratios in parts:
             ratios = np.exp(log_ratios)
             totals = sets.sums(ratios)
-            means = sets.sums(design * ratios) / totals
+            means = sets.means(design, ratios)
             # Score residuals: a row's distance from the risk sets' means, observed less expected.
             residuals = ratios * np.array([sets.spread(mean / totals) for mean in means])
             residuals -= design * sets.expected(log_ratios)

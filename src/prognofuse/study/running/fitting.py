@@ -84,7 +84,8 @@ def run_fit(cohort: Cohort, fit: Fit) -> FoldResult | FinalFit:
     """Fit the recipe, which is shown no outcome but those of the training rows."""
     train, test = fit.fold.train, fit.fold.test
     recipe = clone(fit.blank).set_params(random_state=fit.seed)
-    known, new = cohort.frame.iloc[train], cohort.frame.iloc[test]
+    new = cohort.frame.iloc[test]
+    known = cohort.frame if fit.validation is None else cohort.frame.iloc[train]  # Spares a copy.
     outcome = cohort.outcome.take(train)
     groups = None if cohort.groups is None else cohort.groups[train]
     arguments = {"groups": groups, **outcome.fit_arguments()}
