@@ -13,7 +13,7 @@ from prognofuse.predictor.nodes import Linear, Link, Node, chain
 
 _PRIOR_SCALE = 0.7  # The priors are written in log odds, and log hazard ratios are smaller.
 _MOST_DRIFTING = 50
-_MOST_PRODUCT_CELLS = 2**23
+_MOST_PRODUCT_CELLS = 2**22
 _SWEEPS_BETWEEN_EXPANSIONS = 4
 _LARGEST_MOVE = 0.5  # Far from the mode, a quadratic overshoots.
 

@@ -88,14 +88,13 @@ class RidgeCox(BaseEstimator):
             penalties = penalties[:1]  # A lone event cannot be held out to test a weaker one.
         sets = RiskSets(time, event)
         problem, total_variance = CoxProblem(X, [sets]), X.var(axis=0).sum()
-        design = np.column_stack([np.ones(len(X)), X])
         tests = [test for _, test in inner_splits(event, groups, self.n_splits, self.random_state)]
 
         fits: list[_Fit] = []
         for penalty in penalties:
             start = fits[-1].coefficients if fits else None
             coefficients = problem.solve(penalty, start, _LAST_DECREMENT).coefficients
-            held_out = held_out_ratios(design, coefficients, event, sets, penalty, tests)
+            held_out = held_out_ratios(X, coefficients, event, sets, penalty, tests)
             # One mistyped value, once held out, would swamp every risk set that it is in, and so
             # call for a penalty that flattens all the columns' effects.
             fitted = X @ coefficients
@@ -113,7 +112,7 @@ class RidgeCox(BaseEstimator):
 
 
 def held_out_ratios(
-    design: Floats,
+    X: Floats,
     coefficients: Floats,
     event: NDArray,
     sets: RiskSets,
@@ -123,14 +122,22 @@ def held_out_ratios(
     """Each row's log hazard ratio, after one Newton step towards the fit without its fold.
 
     With the baseline's shape fixed, the model is a Poisson regression, whose rows can be taken
-    out (Meijer and Goeman, Biom J 2013;55:141). The design's first column is its intercept.
+    out (Meijer and Goeman, Biom J 2013;55:141). Its first term is an intercept.
     """
-    log_ratios, expected = design[:, 1:] @ coefficients, np.empty(len(design))
+    log_ratios, expected = X @ coefficients, np.empty(len(X))
     expected[sets.rows] = sets.expected(log_ratios[sets.rows])
     penalties = np.append(_INTERCEPT_PENALTY, np.full(len(coefficients), penalty))
-    information, residuals = weighted_gram(design, expected) + np.diag(penalties), event - expected
+    information = _poisson_information(X, expected) + np.diag(penalties)
     for test in tests:
-        rows = design[test]
-        without = cho_factor(information - weighted_gram(rows, expected[test]), check_finite=False)
-        log_ratios[test] -= rows[:, 1:] @ cho_solve(without, residuals[test] @ rows)[1:]
+        rows, residuals = X[test], event[test] - expected[test]
+        without = information - _poisson_information(rows, expected[test])
+        score = np.append(residuals.sum(), residuals @ rows)
+        log_ratios[test] -= rows @ cho_solve(cho_factor(without, check_finite=False), score)[1:]
     return log_ratios
+
+
+def _poisson_information(X: Floats, expected: Floats) -> Floats:
+    information = np.empty((X.shape[1] + 1, X.shape[1] + 1))
+    information[0] = information[:, 0] = np.append(expected.sum(), expected @ X)
+    information[1:, 1:] = weighted_gram(X, expected)
+    return information
