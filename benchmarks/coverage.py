@@ -1,6 +1,6 @@
 """How often 95% intervals hold the truth, in small and censored cohorts.
 
-    python -m benchmarks.coverage [--cohorts 1000] [--settings NAME,...] [--seed 1]
+    python -m benchmarks.coverage [--cohorts 1000] [--settings NAME,...] [--seed 2]
 
 The models are the estimators of `logistic` and `cox`. The first chooses its own penalty, and so
 does the second in `censored_once`; elsewhere it is fixed, which saves most of the time. The truth
@@ -203,7 +203,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=1000)
     parser.add_argument("--settings", default=",".join(SETTINGS))
-    parser.add_argument("--seed", type=int, default=1, help="another seed draws other cohorts")
+    parser.add_argument("--seed", type=int, default=2, help="the limits were chosen on seed 1")
     asked, missed = parser.parse_args(), []
     print("| Setting | C | AUC | Calibration slope | Observed/expected |")
     print("| --- " * 5 + "|")
