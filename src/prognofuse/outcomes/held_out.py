@@ -90,4 +90,4 @@ class HeldOut:
         groups = self.sampling.groups
         patients = np.arange(len(q.event)) if groups is None else groups
         sides = (np.bincount(patients, side * q.weights) for side in (q.event, ~q.event))
-        return replace(self.sampling, n_events=min(map(np.count_nonzero, sides)))
+        return replace(self.sampling, n_events=int(min(map(np.count_nonzero, sides))))
