@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from prognofuse.cohort.reading.record_numbers import are_record_numbers
+from prognofuse.cohort.reading.identity.record_numbers import are_record_numbers
 from tests.cohort.patients import load, patients
 
 N = 300

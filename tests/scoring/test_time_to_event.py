@@ -80,7 +80,7 @@ def test_predict_gives_each_horizon_and_the_group():
 def test_an_old_model_predicts_as_it_did_with_a_caution():
     model = old_model()
     assert "Run its study again" in predict(model)[1]
-    risks = pd.read_csv("risks.csv", float_precision="round_trip")
+    risks = pd.read_csv("risks.csv")
     np.testing.assert_array_equal(risks.iloc[:, 1:3], model.predict_proba(NEW))
     assert risks.caution.str.contains("fitted without the patients censored").all()
     assert predict(model, "--horizon", "12")[0] == 2

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from prognofuse.errors import InputError
 from prognofuse.tables import ColumnRule, encode, infer_rules
-from prognofuse.tables.values.numbers import parse_number
+from prognofuse.tables.values.numeric.numbers import parse_number
 
 NAN = np.nan
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix
 from prognofuse.tables import Table
-from prognofuse.tables.values.dates import read_dates
+from prognofuse.tables.values.numeric.dates import read_dates
 
 DAY = dt.date(2020, 3, 5)
 

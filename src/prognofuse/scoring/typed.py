@@ -13,7 +13,7 @@ from prognofuse.errors import InputError
 from prognofuse.messages import message
 from prognofuse.predictor import Model
 from prognofuse.tables.values.cells import Cells, Origin
-from prognofuse.tables.values.numbers import without_codes
+from prognofuse.tables.values.numeric.numbers import without_codes
 from prognofuse.tables.values.text import cell_text, similar_names
 
 NOT_NUMBERS = "calculator.not_numbers"  # The refusal whose columns a form marks.

@@ -15,7 +15,7 @@ from prognofuse.errors import InputError
 from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.values.cells import Cells, Origin, to_array
-from prognofuse.tables.values.numbers import origin_of
+from prognofuse.tables.values.numeric.numbers import origin_of
 from prognofuse.tables.values.text import cell_text, clean, normalise
 
 UNNAMED = "Unnamed: "  # Begins the name of a column that has no header.

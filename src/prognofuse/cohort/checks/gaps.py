@@ -13,8 +13,8 @@ from prognofuse.measure.survival import EVENT
 from prognofuse.messages import Fix
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.tables.values.numeric.stray_codes import may_hold_codes, stray_codes
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
-from prognofuse.tables.values.stray_codes import may_hold_codes, stray_codes
 
 LEAST_GAP = 0.10  # Between the shares of empty cells with and without an outcome: AUC 0.55.
 FALSE_ALARM_CHANCE = 0.01

@@ -15,7 +15,7 @@ from prognofuse.cohort.checks.association import Floats
 from prognofuse.cohort.checks.near_copies import FALSE_STOP_CHANCE, n_equal_pairs, near_copies
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.cohort.reading.repeats import ways_on
+from prognofuse.cohort.reading.identity.repeats import ways_on
 from prognofuse.tables.values.infer import FEW_VALUES
 
 _RANKING_ROWS, _COMPARED_COLUMNS = 300, 60

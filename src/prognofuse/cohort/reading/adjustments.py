@@ -12,7 +12,7 @@ from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, Message
 from prognofuse.tables import Column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.numbers import parse_number
+from prognofuse.tables.values.numeric.numbers import parse_number
 from prognofuse.tables.values.text import clean, level_key, normalise, suggest
 
 TO_FILL = "?"  # In the example of a cure, where any guess might be pasted and believed.

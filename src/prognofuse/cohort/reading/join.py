@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.cohort.reading.id_columns import leading_id_column, other_id_column
+from prognofuse.cohort.reading.identity.id_columns import leading_id_column, other_id_column
 from prognofuse.cohort.reading.sources import TableColumn, label, refuse_first
 from prognofuse.errors import InputError, noting
 from prognofuse.messages import Fix, Message, message

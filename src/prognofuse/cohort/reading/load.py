@@ -11,10 +11,10 @@ from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort, Exclusion, Flow, LeftOut, Source, Texts
 from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
 from prognofuse.cohort.reading.follow_up import with_follow_up_strata
+from prognofuse.cohort.reading.identity.repeats import repeated_patients, with_ids_by_part
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
-from prognofuse.cohort.reading.repeats import repeated_patients, with_ids_by_part
 from prognofuse.cohort.reading.roles import (
     TIME_ROLES,
     as_groups,

@@ -29,8 +29,8 @@ from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Column, Table, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.numbers import Reading, plain_numbers
-from prognofuse.tables.values.percentages import are_shares
+from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers
+from prognofuse.tables.values.numeric.percentages import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import clean, level_key, normalise, similar_names
 

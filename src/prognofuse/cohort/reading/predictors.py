@@ -19,9 +19,9 @@ from prognofuse.settings import CohortSpec, may_be_remark
 from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import Typed, infer_column
+from prognofuse.tables.values.numeric.stray_codes import stray_codes
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 from prognofuse.tables.values.rules import Kind
-from prognofuse.tables.values.stray_codes import stray_codes
 from prognofuse.tables.values.text import clean, level_key
 
 

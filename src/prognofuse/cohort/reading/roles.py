@@ -14,10 +14,10 @@ from prognofuse.settings import CohortSpec
 from prognofuse.tables import ColumnRule, Table, read_ids
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.dates import are_dates
 from prognofuse.tables.values.infer import find_levels, holds_dates
-from prognofuse.tables.values.numbers import Reading, plain_numbers
-from prognofuse.tables.values.stray_codes import stray_codes
+from prognofuse.tables.values.numeric.dates import are_dates
+from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers
+from prognofuse.tables.values.numeric.stray_codes import stray_codes
 from prognofuse.tables.values.text import cell_text, normalise
 
 TIME_ROLES = ("time", "start", "event_date")

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from prognofuse.cohort.reading.id_columns import holds_measurements
-from prognofuse.cohort.reading.record_numbers import are_phone_numbers, are_record_numbers
+from prognofuse.cohort.reading.identity.id_columns import holds_measurements
+from prognofuse.cohort.reading.identity.record_numbers import are_phone_numbers, are_record_numbers
 from prognofuse.tables.table import UNNAMED
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import FEW_VALUES, Typed
@@ -17,7 +17,7 @@ from prognofuse.tables.values.names import (
     names_row_number,
     words,
 )
-from prognofuse.tables.values.numbers import parse_number
+from prognofuse.tables.values.numeric.numbers import parse_number
 
 # Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
 _DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))

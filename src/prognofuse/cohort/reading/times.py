@@ -25,9 +25,9 @@ from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.outcomes.time_to_event.units import DAYS, DEFAULT_UNIT, evident_unit
 from prognofuse.settings import CohortSpec
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.dates import Dates, are_dates, read_dates, refusal_of_cells
-from prognofuse.tables.values.durations import SECONDS, time_unit, unit_in_header
-from prognofuse.tables.values.numbers import Reading, plain_numbers
+from prognofuse.tables.values.numeric.dates import Dates, are_dates, read_dates, refusal_of_cells
+from prognofuse.tables.values.numeric.durations import SECONDS, time_unit, unit_in_header
+from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers
 from prognofuse.tables.values.text import excerpt
 
 Missing = Callable[[TableColumn], tuple[str, ...]]  # The codes for "no value" in a column.

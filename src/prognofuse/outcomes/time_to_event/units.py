@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
-from prognofuse.tables.values.durations import DAY, SECONDS
 from prognofuse.tables.values.names import words
+from prognofuse.tables.values.numeric.durations import DAY, SECONDS
 
 DAYS = {unit: SECONDS[unit] / DAY for unit in ("days", "months", "years")}
 DEFAULT_UNIT: Final = "months"  # Of follow-up that is counted from dates.

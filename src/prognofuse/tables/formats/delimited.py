@@ -20,7 +20,7 @@ from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.values.cells import Origin
 from prognofuse.tables.values.names import names_record
-from prognofuse.tables.values.numbers import with_evident_mark
+from prognofuse.tables.values.numeric.numbers import with_evident_mark
 
 SEPARATORS = "\t;,|，"  # On a tie the earlier wins, since commas also occur inside cells.
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)

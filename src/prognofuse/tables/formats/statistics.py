@@ -18,8 +18,8 @@ from prognofuse.tables.formats.upload import File
 from prognofuse.tables.formats.value_labels import apply_labels
 from prognofuse.tables.table import Table
 from prognofuse.tables.values.cells import to_array
-from prognofuse.tables.values.durations import clock_text
-from prognofuse.tables.values.numbers import origin_of
+from prognofuse.tables.values.numeric.durations import clock_text
+from prognofuse.tables.values.numeric.numbers import origin_of
 from prognofuse.tables.values.text import excerpt
 
 _READERS = {".sav": "read_sav", ".zsav": "read_sav", ".dta": "read_dta"}

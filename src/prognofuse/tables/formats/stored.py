@@ -7,7 +7,7 @@ from prognofuse.tables.formats.limits import require_size
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.table import Table, decode_long_factor
 from prognofuse.tables.values.cells import to_array
-from prognofuse.tables.values.numbers import origin_of
+from prognofuse.tables.values.numeric.numbers import origin_of
 from prognofuse.tables.values.text import excerpt
 
 PARQUET_SUFFIXES = (".parquet", ".pq")

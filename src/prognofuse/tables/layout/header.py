@@ -14,7 +14,7 @@ from prognofuse.messages import Place
 from prognofuse.tables.formats.grid import Grid, is_blank
 from prognofuse.tables.layout.rows import Row, continues_header, describe, find_header, is_footer
 from prognofuse.tables.table import Table
-from prognofuse.tables.values.numbers import UNIT
+from prognofuse.tables.values.numeric.numbers import UNIT
 from prognofuse.tables.values.text import MISSING_MARKS, clean, normalise
 
 _HEAD, _TAIL, _SAMPLED_COLUMNS = 50, 15, 24

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from prognofuse.tables.values.infer import DATE
 from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.names import names_record, names_row_number
-from prognofuse.tables.values.numbers import parse_number
+from prognofuse.tables.values.numeric.numbers import parse_number
 from prognofuse.tables.values.text import normalise
 
 NUMBER, DATED = "<number>", "<date>"

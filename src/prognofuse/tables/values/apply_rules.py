@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.tables.values.cells import Cells, to_array
 from prognofuse.tables.values.missing import is_missing, marks_that_answer
-from prognofuse.tables.values.numbers import Reading, origin_of, plain_numbers, without_codes
+from prognofuse.tables.values.numeric.numbers import (
+    Reading,
+    origin_of,
+    plain_numbers,
+    without_codes,
+)
 from prognofuse.tables.values.rules import POOLED, ColumnRule
 from prognofuse.tables.values.series import ordered_series
 from prognofuse.tables.values.text import level_key, level_label, normalise

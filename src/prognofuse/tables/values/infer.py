@@ -16,8 +16,8 @@ from prognofuse.tables.values.apply_rules import encode_column, frame_cells
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.missing import missing_among
 from prognofuse.tables.values.names import names_codes
-from prognofuse.tables.values.numbers import Reading, plain_numbers
-from prognofuse.tables.values.percentages import are_shares
+from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers
+from prognofuse.tables.values.numeric.percentages import are_shares
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
 from prognofuse.tables.values.series import in_order
 from prognofuse.tables.values.text import (

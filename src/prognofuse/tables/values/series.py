@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from prognofuse.tables.values.names import words
-from prognofuse.tables.values.numbers import OPEN_END, UNIT
+from prognofuse.tables.values.numeric.numbers import OPEN_END, UNIT
 from prognofuse.tables.values.text import level_key, natural_order
 
 

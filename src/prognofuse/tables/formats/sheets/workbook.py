@@ -23,7 +23,7 @@ from prognofuse.tables.formats.sheets import ods, xls, xlsx
 from prognofuse.tables.formats.sheets.markup import Markup
 from prognofuse.tables.formats.upload import File, file_size
 from prognofuse.tables.values.cells import Origin
-from prognofuse.tables.values.numbers import with_evident_mark
+from prognofuse.tables.values.numeric.numbers import with_evident_mark
 from prognofuse.tables.values.text import cell_text, clean, excerpt
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")

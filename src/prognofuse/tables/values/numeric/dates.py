@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Message, message
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.numbers import Reading
+from prognofuse.tables.values.numeric.numbers import Reading
 from prognofuse.tables.values.text import NOTHING_WORDS, clean, excerpt, normalise
 
 DateOrder = Literal["dmy", "mdy", "ymd"]

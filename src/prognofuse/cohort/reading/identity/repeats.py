@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.cohort.reading.id_columns import (
+from prognofuse.cohort.reading.identity.id_columns import (
     holds_codes,
     holds_measurements,
     may_name_hospital,

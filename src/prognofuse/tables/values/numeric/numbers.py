@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, message
 from prognofuse.tables.values.cells import Cells, Origin
-from prognofuse.tables.values.durations import (
+from prognofuse.tables.values.missing import is_missing
+from prognofuse.tables.values.numeric.durations import (
     SECONDS,
     fitting_unit,
     names_duration,
@@ -25,8 +26,11 @@ from prognofuse.tables.values.durations import (
     time_unit,
     unit_in_header,
 )
-from prognofuse.tables.values.missing import is_missing
-from prognofuse.tables.values.percentages import are_shares, formatted_afterwards, may_be_ratios
+from prognofuse.tables.values.numeric.percentages import (
+    are_shares,
+    formatted_afterwards,
+    may_be_ratios,
+)
 from prognofuse.tables.values.rules import ColumnRule, Mark, spans_a_count
 from prognofuse.tables.values.text import (
     NOTHING_WORDS,

@@ -1,0 +1,1 @@
+"""Who a row is: id columns, record numbers, and people who recur under other ids."""
