@@ -239,7 +239,9 @@ def test_recalibration_restores_the_true_risks(score, develop, competing, method
         followed(3000, 3, **truth),
     )
     settings = {"competing": ["death"]} if competing else {}
-    gain = score(model, table, method, **settings).evaluation.recalibration
+    results = score(model, table, method, **settings)
+    gain, [measures] = results.evaluation.recalibration, results.models.values()
+    assert gain.before == {name: measures[name] for name in gain.before}
     copy = load_model(score.out / gain.file)
     before = model.predict_proba(later)[:, 1]
     errors = pd.DataFrame({"before": before, "after": copy.predict_proba(later)[:, 1]})

@@ -70,6 +70,9 @@ def recalibrate(
 
     after = scoring.held_out(outcome, _cross_validate(fit, cohort, seed), cohort.groups)
     before = replace(after, repeats=[replace(each, values=risks) for each in after.repeats])
+    # The original was not fitted to these patients, so its own intervals are a test set's.
+    one_model = replace(before.repeats[0], folds=np.zeros(len(risks), dtype=np.intp))
+    original = replace(before, repeats=[one_model], n_folds=1)
     shown = [name for name in _SHOWN if name in outcome.metrics]
     if not outcome.target.grid:
         shown = [name for name in shown if name != "integrated_brier"]
@@ -106,7 +109,7 @@ def recalibrate(
         competing_slope=update.competing_slope,
         folds=FOLDS,
         repeats=REPEATS,
-        before=scoring.measures(before, shown),
+        before=scoring.measures(original, shown),
         after={name: measures[name] for name in shown},
         change=scoring.differences(
             after, *(scoring.statistics(h, losses) for h in (after, before))
