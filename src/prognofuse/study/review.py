@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow
 
 from prognofuse.cohort import Cohort, Finding, check_cohort, load_cohort
 from prognofuse.cohort.findings import stops
@@ -25,7 +24,7 @@ from prognofuse.results.withheld import Shareable, pooling_findings
 from prognofuse.settings import DESIGNS, CohortSpec, Settings
 from prognofuse.study.design.splits import Splits, plan_validations
 from prognofuse.study.plan import Parts, Plan
-from prognofuse.study.running.execute import Workers
+from prognofuse.study.running.execute import Workers, release_memory
 from prognofuse.study.running.folder import Folder, check_folder
 from prognofuse.study.settings_file import FILE_NAME, read_values
 from prognofuse.tables import Table
@@ -81,7 +80,7 @@ def review(request: Request, out: Path | None = None) -> Review:
         elif wrong.isdisjoint(("files", "encoding", "decimal")):
             how = settings.encoding, settings.decimal
             found = Review(problems, tables=open_tables(settings.files, request.frames, *how))
-    pyarrow.default_memory_pool().release_unused()  # What the tables' text took up.
+    release_memory()  # What the tables' text and the checks took up.
     if out is not None:
         with noting(problems):
             # Which results the folder may hold is not known until the settings are right.

@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import pyarrow
+
 from prognofuse.errors import InputError
 from prognofuse.messages import message
 from prognofuse.parallel import Failure, run_tasks
@@ -16,6 +18,8 @@ from prognofuse.study.running.fitting import Fit
 from prognofuse.study.running.store import FinalFit, Store
 
 Task = TypeVar("Task", bound=Fit)
+
+_LONG_FIT = 1.0  # Seconds. A shorter fit leaves too little behind to be worth releasing.
 
 
 @dataclass(frozen=True)
@@ -123,4 +127,13 @@ def _nothing_fitted(failures: dict[str, Failure]) -> Exception:
 def _timed(job: tuple[Callable[[Any, Any], Any], Any], task: Any) -> tuple[Any, float]:
     function, shared = job
     start = time.perf_counter()
-    return function(shared, task), time.perf_counter() - start
+    result, seconds = function(shared, task), time.perf_counter() - start
+    if seconds > _LONG_FIT:
+        release_memory()
+    return result, seconds
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system: Arrow's, and the C library's, which NumPy uses."""
+    pyarrow.default_memory_pool().release_unused()
+    pyarrow.system_memory_pool().release_unused()
