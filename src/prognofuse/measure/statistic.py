@@ -63,6 +63,11 @@ def as_weights(weights: ArrayLike | None, n_rows: int) -> Floats:
     return np.ones(n_rows) if weights is None else np.asarray(weights, dtype=np.float64)
 
 
+def independent_rows(rows: Codes, groups: NDArray | None) -> Codes:
+    """The first of these rows in each group, for a method that takes rows to be independent."""
+    return rows if groups is None else rows[np.unique(groups[rows], return_index=True)[1]]
+
+
 def scored_classes(n_classes: int) -> range:
     """The event alone for two classes; otherwise each class against the rest."""
     return range(1, 2) if n_classes == 2 else range(n_classes)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure.statistic import Codes, Floats
+from prognofuse.measure.statistic import Codes, Floats, independent_rows
 from prognofuse.measure.survival import EVENT
 from prognofuse.measure.survival.proportional_hazards import TimeTrends
 from prognofuse.outcomes.target import SCORE
@@ -26,7 +26,7 @@ def proportional_hazards(
     """`folds` are the primary recipe's. None for another kind of outcome, or too few events."""
     if not isinstance(outcome := cohort.outcome, TimeToEvent):
         return None
-    rows = _independent_rows(cohort, np.arange(len(cohort.ids)))
+    rows = independent_rows(np.arange(len(cohort.ids)), cohort.groups)
     time, event = outcome.time[rows], outcome.status[rows] == EVENT
     if event.sum() < _FEWEST_EVENTS:
         return None
@@ -56,20 +56,13 @@ def _of_score(
     scores, own_fold = np.zeros(len(cohort.ids)), np.zeros(len(cohort.ids), dtype=np.intp)
     for fold in folds:
         scores[fold.test], own_fold[fold.test] = fold.values[:, SCORE], fold.fold
-    rows = _independent_rows(cohort, tested_rows(folds))
+    rows = independent_rows(tested_rows(folds), cohort.groups)
     score = scores[rows]
     event = outcome.status[rows] == EVENT
     if event.sum() < _FEWEST_EVENTS or score.std() < 1e-9:
         return None
     X = score[:, None] / score.std()
     return _test(TimeTrends(X, outcome.time[rows], event, own_fold[rows]), range(1))
-
-
-def _independent_rows(cohort: Cohort, rows: Codes) -> Codes:
-    """One row of each group, since the test takes rows to be independent."""
-    if cohort.groups is None:
-        return rows
-    return rows[np.unique(cohort.groups[rows], return_index=True)[1]]
 
 
 def _terms(cohort: Cohort, key: str, rows: Codes) -> Floats:

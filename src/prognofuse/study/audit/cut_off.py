@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
-from prognofuse.measure.statistic import Codes, Flags, Floats
+from prognofuse.measure.statistic import Codes, Flags, Floats, independent_rows
 from prognofuse.measure.survival import EVENT
 from prognofuse.measure.survival.log_rank import log_rank_at_each_cut
 from prognofuse.outcomes.held_out import HeldOut
@@ -48,9 +48,7 @@ def best_cut_off(held: HeldOut, folds: Sequence[FoldResult], seed: int) -> BestC
     best = candidates[tried.argmax()]
     median = float(np.mean([fold.group_cut_offs for fold in folds[: held.n_folds]]))
 
-    rng, rows = np.random.default_rng(seed), np.arange(len(risks))
-    if held.groups is not None:
-        rows = np.unique(held.groups, return_index=True)[1]
+    rng, rows = np.random.default_rng(seed), independent_rows(np.arange(len(risks)), held.groups)
     rows = rng.permutation(rows)[:_MOST_SHUFFLED_ROWS]
     bands = np.searchsorted(_candidates(risks[rows]), risks[rows])
     by_chance = [
