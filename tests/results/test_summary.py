@@ -255,6 +255,23 @@ def followed():
     return cohort_of(table, time="months", horizon=[1, 0.5], site="site")
 
 
+def test_the_event_rate_and_the_measures_allow_for_censoring():
+    # Half have the event by time 1, and the south loses patients early.
+    rng, table = np.random.default_rng(0), patient_table(3000)
+    table["site"] = np.repeat(["north", "south"], 1500)
+    onset = rng.exponential(1 / np.log(2), 3000)
+    lost = np.where(table.site == "south", rng.exponential(1, 3000), 9)
+    table = table.assign(outcome=(onset <= lost) * 1, months=np.minimum(onset, lost))
+    cohort = cohort_of(table, time="months", horizon=1, site="site")
+    results = summary(cohort, constant(cross_validate(cohort, repeats=1)))
+    rate, outcome = results.cohort.follow_up.rate, cohort.outcome
+    crude_rate = outcome.event_by(1)[~outcome.censored_before(1)].mean()
+    assert rate.low < 0.5 < rate.high < crude_rate
+    calibration = results.performance["constant"].curves["1"].calibration
+    assert calibration.mean_risk == pytest.approx(rate.estimate, abs=0.005)
+    assert rate.low < calibration.observed_rate < rate.high  # It is estimated site by site.
+
+
 def test_time_to_event_has_its_measures_by_horizon_and_by_site(followed):
     run = cross_validate(followed, repeats=1)
     variants = [
