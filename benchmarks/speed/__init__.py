@@ -1,0 +1,1 @@
+"""How long whole commands take, on generated tables."""
