@@ -24,8 +24,8 @@ from benchmarks.survival.measures import outcome_of, true_auc
 from prognofuse.learn.ridge import RidgeLogistic
 from prognofuse.learn.survival.cox import RidgeCox
 from prognofuse.learn.survival.follow_up import as_follow_up
-from prognofuse.measure.calibration import log_odds
 from prognofuse.measure.logistic import LogisticProblem
+from prognofuse.measure.risks.calibration import log_odds
 from prognofuse.measure.stability import probe_rows
 from prognofuse.measure.survival.concordance import harrell_c
 from prognofuse.outcomes.base import Outcome

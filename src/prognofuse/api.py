@@ -13,7 +13,7 @@ from prognofuse.messages import LANGUAGES, Language
 from prognofuse.study.display.progress import ProgressDisplay
 from prognofuse.study.display.summaries import failure_note
 from prognofuse.study.events import ignore
-from prognofuse.study.result import Study
+from prognofuse.study.finished.result import Study
 from prognofuse.study.review import Request
 from prognofuse.study.run import run
 from prognofuse.study.running.execute import Workers

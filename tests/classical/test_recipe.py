@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from prognofuse import InputError, load_model, make_model
 from prognofuse.learn.classical.tables import round_unit
-from prognofuse.predictor.basis import Splines, cubic_terms, knots_by_term
+from prognofuse.predictor.nodes.basis import Splines, cubic_terms, knots_by_term
 from tests.classical.cohorts import errors, fit, log_ratios, simulate, tables, term
 
 

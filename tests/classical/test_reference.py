@@ -11,7 +11,7 @@ from prognofuse.measure.regression.inference import Fit
 from prognofuse.measure.regression.likelihoods import LogisticLikelihood
 from prognofuse.measure.regression.maximum import maximise_firth
 from prognofuse.measure.regression.profile import Profile
-from prognofuse.predictor.basis import cubic_terms, knots_by_term
+from prognofuse.predictor.nodes.basis import cubic_terms, knots_by_term
 from tests.classical.cohorts import errors, fit, log_ratios, tables, term
 
 COLUMNS = ["age", "marker", "stage", "treated"]

@@ -23,7 +23,7 @@ from tests.support import run_command
 def undrawn():
     with (
         mock.patch("prognofuse.study.run.write_report", skip_drawing),
-        mock.patch("prognofuse.study.redraw.write_report", skip_drawing),
+        mock.patch("prognofuse.study.finished.redraw.write_report", skip_drawing),
         mock.patch("prognofuse.report.write_report", skip_drawing),
     ):
         yield

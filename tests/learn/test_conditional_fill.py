@@ -8,9 +8,9 @@ from scipy.special import expit
 from prognofuse import load_model, make_model
 from prognofuse.learn.core.data import Layout
 from prognofuse.learn.preparation import Preparation
-from prognofuse.predictor.conditional import Factors
 from prognofuse.predictor.fills import fills_conditionally, typical_inputs
 from prognofuse.predictor.nodes import Linear
+from prognofuse.predictor.nodes.conditional import Factors
 from prognofuse.web.calculator.contributions import contributions
 
 NAN = np.nan

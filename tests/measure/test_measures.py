@@ -12,9 +12,10 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.intervals import simulate
-from prognofuse.measure import auc, calibration, contrasts
-from prognofuse.measure.discrimination import roc_curve
+from prognofuse.measure import auc, contrasts
 from prognofuse.measure.metric import QUESTION_METRICS as METRICS
+from prognofuse.measure.risks import calibration
+from prognofuse.measure.risks.discrimination import roc_curve
 from prognofuse.measure.sample_size import riley
 from prognofuse.measure.survival.censoring import censoring_weights
 from prognofuse.measure.survival.curves import cumulative_incidence

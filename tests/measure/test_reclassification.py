@@ -6,7 +6,10 @@ import pytest
 from scipy.special import expit
 
 from prognofuse.measure.intervals import Sampling
-from prognofuse.measure.reclassification import integrated_discrimination, net_reclassification
+from prognofuse.measure.risks.reclassification import (
+    integrated_discrimination,
+    net_reclassification,
+)
 from tests.measure.predictions import followed, one_test_set
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from scipy.special import ndtri
 
-from prognofuse.measure import auc, calibration, contrasts, decisions
+from prognofuse.measure import auc, contrasts
 from prognofuse.measure.metric import QUESTION_METRICS
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks import calibration, decisions
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.sample_size import riley
 from prognofuse.measure.survival.censoring import censoring_weights
 from prognofuse.measure.survival.curves import cumulative_incidence

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognofuse.measure.decisions import net_benefit, net_benefits
-from prognofuse.measure.discrimination import auc_statistic
+from prognofuse.measure.risks.decisions import net_benefit, net_benefits
+from prognofuse.measure.risks.discrimination import auc_statistic
 from prognofuse.measure.survival.censoring import censoring_weights
 from prognofuse.measure.survival.curves import cumulative_incidence
 from prognofuse.outcomes.held_out import HeldOut

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prognofuse.results.schema import Results
-from prognofuse.study import repeated
-from prognofuse.study.headline import headline
+from prognofuse.study.finished import repeated
+from prognofuse.study.finished.headline import headline
 from tests.study.studies import patients, quick, skip_drawing
 from tests.support import ROOT
 

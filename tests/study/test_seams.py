@@ -19,8 +19,8 @@ from prognofuse.outcomes.target import Output, Target
 from prognofuse.predictor.nodes import Linear, Products, Select, chain
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.schema import Results
+from prognofuse.study.finished.redraw import redraw
 from prognofuse.study.plan import Parts
-from prognofuse.study.redraw import redraw
 from prognofuse.study.review import Request, review
 from prognofuse.study.run import run
 from prognofuse.study.running.execute import Workers

@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
-from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.nodes import Linear, Prepare, chain
+from prognofuse.predictor.nodes.incidence import Incidence
 from prognofuse.results.model_card import read_card
 from prognofuse.tables import Column, ColumnRule
 from prognofuse.web.calculator.answers import Calculator

@@ -95,7 +95,7 @@ def test_a_study_runs_while_its_table_is_open(client, workspace, monkeypatch):
 def test_the_other_language_is_written_while_the_manuscript_is_open(
     client, workspace, finished, monkeypatch
 ):
-    monkeypatch.setattr("prognofuse.study.redraw.write_report", skip_drawing)
+    monkeypatch.setattr("prognofuse.study.finished.redraw.write_report", skip_drawing)
     study = workspace.rename(finished, "肺癌")
     with open_in_excel(manuscript := study.file("manuscript.docx")):
         client.post(study.url("results", "language"), data={"language": "zh"})

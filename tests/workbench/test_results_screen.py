@@ -32,7 +32,7 @@ def links_of(answer):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr("prognofuse.study.redraw.write_report", skip_drawing)
+    monkeypatch.setattr("prognofuse.study.finished.redraw.write_report", skip_drawing)
 
 
 def test_a_study_without_results_points_to_the_run(client, draft, monkeypatch):

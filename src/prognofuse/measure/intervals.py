@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
 
-from prognofuse.measure.discrimination import fold_shares
 from prognofuse.measure.metric import Metric, Scale
+from prognofuse.measure.risks.discrimination import fold_shares
 from prognofuse.measure.statistic import FEWEST_EVENTS, Codes, Floats, Statistic
 
 _FEWEST_TO_TEST = 5

@@ -8,15 +8,15 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
-from prognofuse.measure.calibration import (
+from prognofuse.measure.risks.calibration import (
     RISK_FLOOR,
     calibration_intercept,
     calibration_slope,
     observed_expected,
 )
-from prognofuse.measure.decisions import four_fold, kappa, net_benefit
-from prognofuse.measure.discrimination import auc_statistic
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.decisions import four_fold, kappa, net_benefit
+from prognofuse.measure.risks.discrimination import auc_statistic
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import Floats, Statistic, weighted_mean
 
 Subject = TypeVar("Subject")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.measure.metric import QUESTION_METRICS, Metric
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.sample_size import Riley
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, average
 from prognofuse.messages import Message, Place, message

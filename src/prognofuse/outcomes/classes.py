@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.measure import class_shares, decisions
+from prognofuse.measure import class_shares
 from prognofuse.measure.metric import QUESTION_METRICS, Metric, log_loss
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks import decisions
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.sample_size import Riley, riley
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, weighted_mean
 from prognofuse.outcomes.base import Outcome, OutcomeColumns, Prediction, over_questions

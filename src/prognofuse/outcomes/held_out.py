@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from prognofuse.measure.intervals import Interval, Sampling, adjusted_rand_index
 from prognofuse.measure.metric import Metric
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import Statistic
 from prognofuse.outcomes.base import Outcome, Prediction
 

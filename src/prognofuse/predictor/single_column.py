@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, field_serializer, mod
 from scipy.special import logit, softmax
 
 from prognofuse.predictor.arrays import Floats, require
-from prognofuse.predictor.incidence import Incidence
+from prognofuse.predictor.nodes.incidence import Incidence
 
 Form = Literal["plain", "logarithm", "log_odds", "rank"]
 _LEAST_RISK = 1e-4

@@ -21,8 +21,8 @@ from prognofuse.results.assessment import Assessment, CohortIncidence, assess, c
 from prognofuse.results.patients.columns import column_values, describe, is_skewed, levels_of
 from prognofuse.results.patients.sketch import Sketch, patient_rows, sketch_of, sketched_columns
 from prognofuse.results.patients.summary import left_out_columns
-from prognofuse.results.schema.against import Reading
 from prognofuse.results.schema.migrations import departures_in_format_1
+from prognofuse.results.schema.tested.against import Reading
 from prognofuse.results.withheld import Shareable, require_shareable
 from prognofuse.tables import Column, encode
 

@@ -15,8 +15,8 @@ from prognofuse.learn.survival.horizon import chances_by, marginal_shape
 from prognofuse.measure.statistic import Floats
 from prognofuse.measure.survival import COMPETING, EVENT
 from prognofuse.measure.survival.cox import CoxProblem
-from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.nodes import Chain, Linear, chain
+from prognofuse.predictor.nodes.incidence import Incidence
 
 _FEWEST_FOR_SLOPE = 10  # Competing events.
 _LARGEST_FITTED = 15  # A risk of exactly 0 must not decide the slope.

@@ -4,8 +4,8 @@ import numpy as np
 
 from prognofuse.outcomes.target import MAIN_HORIZON, Target
 from prognofuse.predictor import Model
-from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.nodes import Linear, Link, chain
+from prognofuse.predictor.nodes.incidence import Incidence
 from prognofuse.results.model_card import ModelCard
 
 

@@ -20,7 +20,7 @@ from prognofuse.recipes import recipe_class
 from prognofuse.recipes.base import Recipe
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.schema import BY_SITE, CROSS_VALIDATION, Scheme
-from prognofuse.results.schema.agreement import Agreement
+from prognofuse.results.schema.studied.agreement import Agreement
 from prognofuse.results.withheld import Shareable
 from prognofuse.settings import DEFAULT_MIN_ICC, Settings
 from prognofuse.study.design.splits import Fold, Splits

@@ -8,7 +8,7 @@ from pathlib import Path
 from prognofuse.report import write_report
 from prognofuse.report.contents import KINDS
 from prognofuse.study.events import Listener, Planned, Reached, ignore
-from prognofuse.study.result import Study
+from prognofuse.study.finished.result import Study
 from prognofuse.study.review import Request, keeps_edited_settings, review
 from prognofuse.study.running.folder import (
     MODEL,

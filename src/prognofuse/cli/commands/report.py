@@ -14,7 +14,7 @@ def report(
     out: Annotated[Path | None, option("--out", "DIR")] = None,
     labels: Annotated[Path | None, option("--labels", "FILE")] = None,
 ) -> None:
-    from prognofuse.study.redraw import redraw
+    from prognofuse.study.finished.redraw import redraw
 
     page = redraw(folder, terminal.asked, out, labels, terminal.tell)
     terminal.tell(terminal.say("evaluate.report", path=page))

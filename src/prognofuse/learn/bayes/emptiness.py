@@ -15,7 +15,7 @@ from prognofuse.learn.bayes.columns import WIDE, Columns, View
 from prognofuse.learn.core.data import Floats, Integers, Layout
 from prognofuse.learn.imputation import impute
 from prognofuse.learn.preparation import Preparation
-from prognofuse.predictor.conditional import patterns
+from prognofuse.predictor.nodes.conditional import patterns
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 _LEVEL = 0.05  # For all patterns of emptiness together.

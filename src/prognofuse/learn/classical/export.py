@@ -6,8 +6,8 @@ import numpy as np
 
 from prognofuse.learn.classical.terms import Term, spans
 from prognofuse.learn.core.data import Floats
-from prognofuse.predictor.basis import Splines, knots_by_term
 from prognofuse.predictor.nodes import Node, Prepare
+from prognofuse.predictor.nodes.basis import Splines, knots_by_term
 
 
 def prepared_equations(

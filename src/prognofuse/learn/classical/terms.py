@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prognofuse.learn.core.data import Floats, Integers, Layout
-from prognofuse.predictor.basis import cubic_terms, knots_by_term
+from prognofuse.predictor.nodes.basis import cubic_terms, knots_by_term
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS, POOLED
 from prognofuse.tables.values.text import level_key
 

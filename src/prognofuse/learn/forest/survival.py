@@ -16,8 +16,8 @@ from prognofuse.learn.forest.trees import Hazards
 from prognofuse.learn.survival.follow_up import as_follow_up
 from prognofuse.learn.survival.periods import Periods, choose_cuts
 from prognofuse.measure.survival import EVENT
-from prognofuse.predictor.base import in_chunks
 from prognofuse.predictor.nodes import Linear, Link, Node, chain
+from prognofuse.predictor.nodes.base import in_chunks
 
 _BORROWED = 0.1  # The weight that a period gives to each other period's events.
 _PRIOR_EVENTS = 0.1  # Added to observed and expected, in units of an average patient's.

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from prognofuse.learn.core.data import Floats, Integers
-from prognofuse.predictor.conditional import ConditionalFill, Factors, Gaps
+from prognofuse.predictor.nodes.conditional import ConditionalFill, Factors, Gaps
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 _LEAST_VALUES = 4 * FEWEST_PATIENTS  # A column with fewer keeps its median.

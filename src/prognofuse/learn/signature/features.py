@@ -4,8 +4,8 @@ import numpy as np
 
 from prognofuse.learn.core.data import Floats, Integers, Layout
 from prognofuse.learn.preparation import Preparation
-from prognofuse.predictor.linear import Prepare
-from prognofuse.predictor.score import Score
+from prognofuse.predictor.nodes.linear import Prepare
+from prognofuse.predictor.nodes.score import Score
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 TAIL = 0.05  # The share of training values that is pulled in at each end.

@@ -12,7 +12,7 @@ from prognofuse.learn.lasso.losses import CoxLoss, LogisticLoss, Loss
 from prognofuse.learn.lasso.nested import Choice, Rule, nested_lasso
 from prognofuse.learn.signature.features import Features
 from prognofuse.measure.survival import EVENT
-from prognofuse.predictor.score import Score
+from prognofuse.predictor.nodes.score import Score
 
 # Why the model lacks a score: LASSO kept nothing, or out of fold the score pointed the wrong way,
 # alone or beside the other columns.

@@ -23,7 +23,7 @@ from prognofuse.learn.steps.covariates import (
 from prognofuse.learn.steps.empirical_bayes import Moments, adjustments
 from prognofuse.messages import Message, message
 from prognofuse.predictor.nodes import PerBatch, Select
-from prognofuse.predictor.per_batch import Covariates
+from prognofuse.predictor.nodes.per_batch import Covariates
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 Mask = NDArray[np.bool_]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from prognofuse.learn.core.data import Floats, Integers
-from prognofuse.predictor.per_batch import NUMBER, term_values
+from prognofuse.predictor.nodes.per_batch import NUMBER, term_values
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 
 _RIDGE = 1e-10  # So that a term which is constant in a feature's own rows gets no slope.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from prognofuse.learn.core.data import Floats
 from prognofuse.measure.survival import EVENT
 from prognofuse.measure.survival.cox import RiskSets
-from prognofuse.predictor.incidence import LARGEST_LOG_RATIO, Incidence
+from prognofuse.predictor.nodes.incidence import LARGEST_LOG_RATIO, Incidence
 
 _MOST_STEPS = 512
 _LARGEST_STEP, _PARTS_OF_A_STEP = 0.1, 16

@@ -11,8 +11,8 @@ from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.survival.baseline import fit_incidence
 from prognofuse.learn.survival.cox import RidgeCox
 from prognofuse.measure.survival import CENSORED, EVENT
-from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.nodes import Link, Node, chain
+from prognofuse.predictor.nodes.incidence import Incidence
 
 _GOLDEN_SHARE = (5**0.5 - 1) / 2
 _TYPICAL_ROWS = 200

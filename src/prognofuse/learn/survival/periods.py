@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from prognofuse.learn.core.data import Floats
 from prognofuse.learn.survival.baseline import period_risk_sets
-from prognofuse.predictor.incidence import LARGEST_LOG_RATIO
+from prognofuse.predictor.nodes.incidence import LARGEST_LOG_RATIO
 
 LEAST_EVENTS = 15  # Of a period.
 _MOST_PERIODS = 4

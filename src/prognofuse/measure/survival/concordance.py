@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prognofuse.measure.discrimination import fold_shares
+from prognofuse.measure.risks.discrimination import fold_shares
 from prognofuse.measure.statistic import Codes, Floats, Statistic
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
 from prognofuse.measure.survival.censoring import Censoring

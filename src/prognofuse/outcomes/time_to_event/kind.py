@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.measure.metric import HORIZON_METRICS
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.sample_size import Riley, riley_for_survival
 from prognofuse.measure.statistic import Codes, Flags, Floats
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT

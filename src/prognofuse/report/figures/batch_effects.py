@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from prognofuse.report.figures.canvas import Legend, legend_below, panels, stroke
 from prognofuse.report.language import Language
-from prognofuse.results.schema.harmonisation import BatchEffect
+from prognofuse.results.schema.studied.harmonisation import BatchEffect
 
 
 def batch_effects(say: Language, views: Mapping[str, tuple[BatchEffect, BatchEffect]]) -> Figure:

@@ -9,8 +9,8 @@ import numpy as np
 from prognofuse.cohort import Cohort
 from prognofuse.measure.statistic import Floats
 from prognofuse.predictor import Model
-from prognofuse.predictor.basis import Splines, cubic_terms, knots_by_term
 from prognofuse.predictor.nodes import Linear, Node, Prepare, chain
+from prognofuse.predictor.nodes.basis import Splines, cubic_terms, knots_by_term
 
 _KNOT_FIGURES = 11
 

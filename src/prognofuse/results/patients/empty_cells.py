@@ -9,7 +9,7 @@ from prognofuse.predictor.fills import fills_conditionally
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.folds import RecipeRun
 from prognofuse.results.patients.columns import WIDE_VIEW
-from prognofuse.results.schema.empty_cells import EmptyCells, EmptyColumn, EmptyView, Fill
+from prognofuse.results.schema.studied.empty_cells import EmptyCells, EmptyColumn, EmptyView, Fill
 
 
 def empty_cells(cohorts: Cohorts) -> EmptyCells:

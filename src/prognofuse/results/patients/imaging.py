@@ -10,7 +10,7 @@ from prognofuse.cohort import Cohort
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.patients.columns import describe
 from prognofuse.results.schema import Description
-from prognofuse.results.schema.imaging import AcquisitionRow, FeatureTable
+from prognofuse.results.schema.studied.imaging import AcquisitionRow, FeatureTable
 from prognofuse.tables.extraction.record import Extraction
 from prognofuse.tables.provenance import CATEGORIES, NUMBERS, Provenance
 from prognofuse.tables.values.feature_headers import has_pyradiomics_name

@@ -18,7 +18,7 @@ from prognofuse.results.patients.baseline import (
     listed_columns,
     standardised_difference,
 )
-from prognofuse.results.schema.evaluation import ShiftCode
+from prognofuse.results.schema.tested.evaluation import ShiftCode
 from prognofuse.results.withheld import Shareable
 from prognofuse.tables.values.rules import POOLED
 

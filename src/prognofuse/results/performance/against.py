@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure.question import Question
-from prognofuse.measure.reclassification import (
+from prognofuse.measure.risks.question import Question
+from prognofuse.measure.risks.reclassification import (
     Improvement,
     integrated_discrimination,
     net_reclassification,
@@ -20,7 +20,7 @@ from prognofuse.results.folds import FoldResult
 from prognofuse.results.patients.columns import FEWEST_PATIENTS
 from prognofuse.results.performance import scoring
 from prognofuse.results.performance.curves import curves
-from prognofuse.results.schema.against import Reading
+from prognofuse.results.schema.tested.against import Reading
 
 _COMPARED = ("c_index", "auc", "brier", "net_benefit")
 _CALIBRATION = ("calibration_intercept", "calibration_slope")

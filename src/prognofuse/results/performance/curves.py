@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from prognofuse.measure.calibration import smooth_rate
-from prognofuse.measure.decisions import decision_curve, net_benefits
-from prognofuse.measure.discrimination import roc_curve
 from prognofuse.measure.intervals import Sampling
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.calibration import smooth_rate
+from prognofuse.measure.risks.decisions import decision_curve, net_benefits
+from prognofuse.measure.risks.discrimination import roc_curve
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import Flags, Floats, Statistic, weighted_mean
 from prognofuse.results import schema
 from prognofuse.results.performance.scoring import estimate

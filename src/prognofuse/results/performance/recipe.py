@@ -7,10 +7,10 @@ from itertools import chain
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure import decisions
 from prognofuse.measure.intervals import Sampling, holm
 from prognofuse.measure.metric import QUESTION_METRICS
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks import decisions
+from prognofuse.measure.risks.question import Question
 from prognofuse.outcomes.classes import Classes, predicted_classes
 from prognofuse.outcomes.held_out import HeldOut
 from prognofuse.results import schema

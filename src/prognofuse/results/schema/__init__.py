@@ -2,11 +2,8 @@
 
 # ruff: noqa: F401 (this module only gathers names)
 
-from prognofuse.results.schema.across_sites import Pooled
-from prognofuse.results.schema.against import Against, Improvement, Reclassification
 from prognofuse.results.schema.base import Estimate, Measures, Number, Part, Spread
 from prognofuse.results.schema.document import Failure, ModelFile, RecipeInfo, Results
-from prognofuse.results.schema.evaluation import Evaluation, Recalibration, Shift
 from prognofuse.results.schema.explanation import (
     Axis,
     Diagnostics,
@@ -27,7 +24,15 @@ from prognofuse.results.schema.explanation import (
     Term,
     Tick,
 )
-from prognofuse.results.schema.patients import (
+from prognofuse.results.schema.regression import (
+    Contrast,
+    RatioCurve,
+    RatioTable,
+    Regression,
+    RegressionTerm,
+    TermTest,
+)
+from prognofuse.results.schema.studied.patients import (
     BaselineRow,
     BaselineTable,
     CohortSummary,
@@ -40,7 +45,22 @@ from prognofuse.results.schema.patients import (
     SampleSize,
     View,
 )
-from prognofuse.results.schema.performance import (
+from prognofuse.results.schema.survival import (
+    Cox,
+    CoxEquation,
+    CoxNomogram,
+    HazardTerm,
+    HazardTest,
+    ProportionalHazards,
+    RiskAxis,
+    RiskGrid,
+    RiskGroup,
+    RiskGroups,
+)
+from prognofuse.results.schema.tested.across_sites import Pooled
+from prognofuse.results.schema.tested.against import Against, Improvement, Reclassification
+from prognofuse.results.schema.tested.evaluation import Evaluation, Recalibration, Shift
+from prognofuse.results.schema.tested.performance import (
     Calibration,
     CalibrationBin,
     ComparisonTable,
@@ -57,27 +77,7 @@ from prognofuse.results.schema.performance import (
     Subgroups,
     Variant,
 )
-from prognofuse.results.schema.regression import (
-    Contrast,
-    RatioCurve,
-    RatioTable,
-    Regression,
-    RegressionTerm,
-    TermTest,
-)
-from prognofuse.results.schema.survival import (
-    Cox,
-    CoxEquation,
-    CoxNomogram,
-    HazardTerm,
-    HazardTest,
-    ProportionalHazards,
-    RiskAxis,
-    RiskGrid,
-    RiskGroup,
-    RiskGroups,
-)
-from prognofuse.results.schema.validation import (
+from prognofuse.results.schema.tested.validation import (
     BY_SITE,
     CROSS_VALIDATION,
     EXTERNAL,

@@ -10,16 +10,19 @@ from prognofuse.errors import InputError, system_reason
 from prognofuse.files import atomic_path
 from prognofuse.labels.stored import DisplayNames
 from prognofuse.messages import Message
-from prognofuse.results.schema.agreement import Agreement
 from prognofuse.results.schema.base import Measures, Part
-from prognofuse.results.schema.empty_cells import EmptyCells, Fill
-from prognofuse.results.schema.evaluation import Evaluation
 from prognofuse.results.schema.explanation import Diagnostics, Explanation, Logistic
-from prognofuse.results.schema.harmonisation import Harmonisation
-from prognofuse.results.schema.imaging import FeatureTable
 from prognofuse.results.schema.migrations import from_format_1, with_presentations
-from prognofuse.results.schema.patients import BaselineTable, CohortSummary, SampleSize
-from prognofuse.results.schema.performance import (
+from prognofuse.results.schema.regression import Regression
+from prognofuse.results.schema.signature import Signature
+from prognofuse.results.schema.studied.agreement import Agreement
+from prognofuse.results.schema.studied.empty_cells import EmptyCells, Fill
+from prognofuse.results.schema.studied.harmonisation import Harmonisation
+from prognofuse.results.schema.studied.imaging import FeatureTable
+from prognofuse.results.schema.studied.patients import BaselineTable, CohortSummary, SampleSize
+from prognofuse.results.schema.survival import Cox, ProportionalHazards
+from prognofuse.results.schema.tested.evaluation import Evaluation
+from prognofuse.results.schema.tested.performance import (
     ComparisonTable,
     MainPerformance,
     Presentation,
@@ -27,10 +30,7 @@ from prognofuse.results.schema.performance import (
     Stratum,
     Subgroups,
 )
-from prognofuse.results.schema.regression import Regression
-from prognofuse.results.schema.signature import Signature
-from prognofuse.results.schema.survival import Cox, ProportionalHazards
-from prognofuse.results.schema.validation import BY_SITE, CohortDetails, Design, Validation
+from prognofuse.results.schema.tested.validation import BY_SITE, CohortDetails, Design, Validation
 
 FORMAT_VERSION = 2
 

@@ -7,7 +7,7 @@ from typing import Any
 from prognofuse.messages import Message, label
 from prognofuse.messages.catalogue import all_entries, find_entry
 from prognofuse.outcomes.target import Target
-from prognofuse.results.schema.validation import BY_SITE, CROSS_VALIDATION, EXTERNAL, HOLDOUT
+from prognofuse.results.schema.tested.validation import BY_SITE, CROSS_VALIDATION, EXTERNAL, HOLDOUT
 
 # Format 1 did not record what the data called their test set.
 _NAMES = {"holdout": HOLDOUT, "user_split": "test", "external": EXTERNAL}

@@ -14,8 +14,8 @@ from prognofuse.measure.survival.curves import LifeTable
 from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.predictor import Model
-from prognofuse.predictor.incidence import Incidence
 from prognofuse.predictor.nodes import Linear, Node, Select, chain
+from prognofuse.predictor.nodes.incidence import Incidence
 from prognofuse.study.harmonisation import fit_combat
 
 _STEPS = 200

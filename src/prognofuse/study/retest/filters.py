@@ -17,7 +17,7 @@ from prognofuse.learn.steps.retest import AgreementFilter
 from prognofuse.messages import Fix, Message, message
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.schema import BY_SITE
-from prognofuse.results.schema.agreement import Agreement
+from prognofuse.results.schema.studied.agreement import Agreement
 from prognofuse.settings import DEFAULT_MIN_ICC, Settings
 from prognofuse.study.cohorts.reading import Frames
 from prognofuse.study.design.splits import Splits

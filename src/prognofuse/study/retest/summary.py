@@ -8,7 +8,7 @@ from prognofuse.intraclass import intervals_hold, two_way
 from prognofuse.learn.steps.retest import AgreementFilter, Readings
 from prognofuse.measure.statistic import Floats
 from prognofuse.results.schema import Estimate
-from prognofuse.results.schema.agreement import (
+from prognofuse.results.schema.studied.agreement import (
     Agreement,
     FeatureAgreement,
     Quartiles,

@@ -14,7 +14,7 @@ from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult, RecipeRun
 from prognofuse.results.model_card import StoredComparator
 from prognofuse.results.performance.against import ColumnRisks, against
-from prognofuse.results.schema.against import Reading
+from prognofuse.results.schema.tested.against import Reading
 from prognofuse.results.withheld import Shareable, require_shareable
 from prognofuse.settings import Settings
 from prognofuse.study.design.splits import random_folds

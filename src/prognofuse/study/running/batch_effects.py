@@ -14,10 +14,10 @@ from prognofuse.learn.forest import Forest
 from prognofuse.learn.steps.base import encoder_for, fit_view_steps
 from prognofuse.learn.steps.combat import ComBat
 from prognofuse.measure.batch_effect import share_between_batches
-from prognofuse.measure.discrimination import auc
-from prognofuse.predictor.per_batch import NUMBER, PerBatch
+from prognofuse.measure.risks.discrimination import auc
+from prognofuse.predictor.nodes.per_batch import NUMBER, PerBatch
 from prognofuse.results import schema
-from prognofuse.results.schema.harmonisation import (
+from prognofuse.results.schema.studied.harmonisation import (
     NOTABLE_SHARE,
     Batched,
     BatchEffect,

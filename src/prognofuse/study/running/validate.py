@@ -18,8 +18,8 @@ from prognofuse.results.relabel import relabel
 from prognofuse.results.signature.patients import patient_scores
 from prognofuse.results.summary import summarise
 from prognofuse.study.events import Listener, Reached
+from prognofuse.study.finished.result import Study
 from prognofuse.study.plan import Plan
-from prognofuse.study.result import Study
 from prognofuse.study.running.against import stored_comparators, with_comparators
 from prognofuse.study.running.batch_effects import with_harmonisation
 from prognofuse.study.running.execute import Workers, execute

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema.imaging import FeatureTable
+from prognofuse.results.schema.studied.imaging import FeatureTable
 from prognofuse.tables.extraction.effects import in_effect
 
 

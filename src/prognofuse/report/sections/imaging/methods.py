@@ -7,7 +7,7 @@ from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.imaging import dose, processing, regions
 from prognofuse.report.sections.imaging.naming import may_be_processed, radiomic
 from prognofuse.report.sections.manuscript.wording import BREAK, Piece, for_authors
-from prognofuse.results.schema.imaging import FeatureTable
+from prognofuse.results.schema.studied.imaging import FeatureTable
 
 
 def images(context: Context) -> Iterator[Piece]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from prognofuse.messages.catalogue import find_entry
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema.imaging import FeatureTable
+from prognofuse.results.schema.studied.imaging import FeatureTable
 
 DOSE = "RTDOSE"
 

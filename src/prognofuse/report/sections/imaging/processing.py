@@ -5,7 +5,7 @@ from typing import Any
 
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
-from prognofuse.results.schema.imaging import FeatureTable
+from prognofuse.results.schema.studied.imaging import FeatureTable
 from prognofuse.tables.extraction.effects import WITHIN, in_effect
 from prognofuse.tables.extraction.record import Extraction
 

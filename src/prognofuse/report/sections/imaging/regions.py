@@ -6,7 +6,7 @@ from typing import Any
 from prognofuse.report.numbers import exact
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.imaging.naming import DOSE, modality_name
-from prognofuse.results.schema.imaging import FeatureTable
+from prognofuse.results.schema.studied.imaging import FeatureTable
 
 Settings = dict[str, Any]
 

@@ -11,7 +11,7 @@ from prognofuse.report.sections.manuscript.wording import BREAK, see
 from prognofuse.report.sections.validation import cohorts
 from prognofuse.report.sections.validation.patients import decimals, describe_number
 from prognofuse.results.schema import Description
-from prognofuse.results.schema.imaging import AcquisitionRow, FeatureTable
+from prognofuse.results.schema.studied.imaging import AcquisitionRow, FeatureTable
 from prognofuse.tables.extraction.effects import DESCRIBED, MAY_BE_UNKNOWN, in_effect, worded
 from prognofuse.tables.values.rules import POOLED
 

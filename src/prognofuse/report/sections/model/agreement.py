@@ -8,7 +8,7 @@ from prognofuse.report.figures.agreement import ranked_iccs
 from prognofuse.report.numbers import ABSENT, count, exact, fixed, interval, span
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.manuscript.wording import see
-from prognofuse.results.schema.agreement import (
+from prognofuse.results.schema.studied.agreement import (
     Agreement,
     FeatureAgreement,
     Quartiles,

@@ -13,7 +13,11 @@ from prognofuse.report.numbers import count, exact, fixed, percent, span
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.validation import cohorts
 from prognofuse.results.schema import BY_SITE
-from prognofuse.results.schema.harmonisation import NOTABLE_SHARE, BatchEffect, Harmonisation
+from prognofuse.results.schema.studied.harmonisation import (
+    NOTABLE_SHARE,
+    BatchEffect,
+    Harmonisation,
+)
 from prognofuse.tables.values.batches import is_site
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 

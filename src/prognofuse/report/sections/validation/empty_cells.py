@@ -6,7 +6,7 @@ from prognofuse.report.document import Block, Cite, Paragraph, Row, Table
 from prognofuse.report.numbers import count, percent
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.validation import cohorts
-from prognofuse.results.schema.empty_cells import EmptyCells
+from prognofuse.results.schema.studied.empty_cells import EmptyCells
 
 _KEY = "empty_cells"
 _MOST_NAMED = 3

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from prognofuse.files import sha256_of
 from prognofuse.messages import Message, message
-from prognofuse.study.repeated import repeated_studies
+from prognofuse.study.finished.repeated import repeated_studies
 from prognofuse.study.running.folder import PREDICTIONS, RESULTS, TRAINING_PREDICTIONS
 from prognofuse.web.workbench.paths import is_inside
 

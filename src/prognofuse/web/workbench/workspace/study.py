@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 from prognofuse.errors import InputError
 from prognofuse.files import require_closed
 from prognofuse.messages import Fix
-from prognofuse.study.headline import Headline, headline
+from prognofuse.study.finished.headline import Headline, headline
 from prognofuse.study.running.folder import RESULTS, SETTINGS, WORK
 from prognofuse.study.status import forget_status, status
 from prognofuse.web.workbench.jobs import BackgroundJob

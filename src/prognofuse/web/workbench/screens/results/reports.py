@@ -18,7 +18,7 @@ from prognofuse.report.document import Answer, Document, Notice, Verdict
 from prognofuse.results.schema import Results
 from prognofuse.results.schema.audit import Audit
 from prognofuse.study.events import Reached
-from prognofuse.study.redraw import is_drawn, load_results, redraw
+from prognofuse.study.finished.redraw import is_drawn, load_results, redraw
 from prognofuse.study.running.folder import REPORT, RESULTS
 from prognofuse.tables.cache import Stamp, stamp_of
 from prognofuse.web.workbench.jobs import JobStatus, Work, task

@@ -1,7 +1,7 @@
 """The tables of radiomic and dose features: how they were extracted, and from which scans."""
 
 from prognofuse.results.schema.base import Part
-from prognofuse.results.schema.patients import Description
+from prognofuse.results.schema.studied.patients import Description
 from prognofuse.tables.extraction.record import Extraction, Kind
 
 

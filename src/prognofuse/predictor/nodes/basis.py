@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from prognofuse.predictor.arrays import Floats, Indices, Matrix, require, require_within
-from prognofuse.predictor.base import Node, in_chunks
+from prognofuse.predictor.nodes.base import Node, in_chunks
 
 
 class Curves(Node):

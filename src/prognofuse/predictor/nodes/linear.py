@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
-from prognofuse.predictor.base import Node
-from prognofuse.predictor.conditional import ConditionalFill
+from prognofuse.predictor.nodes.base import Node
+from prognofuse.predictor.nodes.conditional import ConditionalFill
 
 RISK_FLOOR = 1e-6
 LinkName = Literal[

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from prognofuse.results.schema.base import Estimate, Measures, Number, Part
-from prognofuse.results.schema.performance import Curves
+from prognofuse.results.schema.tested.performance import Curves
 
 Reading = Literal["categories", "score", "probability"]  # how a column was turned into risks
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from prognofuse.measure.logistic import LogisticProblem, solve_least_squares
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import (
     FEWEST_EVENTS,
     Codes,

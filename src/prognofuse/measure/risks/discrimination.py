@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, as_weights, scored_classes
 
 

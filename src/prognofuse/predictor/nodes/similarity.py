@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
-from prognofuse.predictor.base import Node, in_chunks
+from prognofuse.predictor.nodes.base import Node, in_chunks
 
 
 def squared_distances(A: Floats, B: Floats) -> Floats:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from prognofuse.study.headline import headline
+from prognofuse.study.finished.headline import headline
 from prognofuse.study.running.folder import PREDICTIONS, TRAINING_PREDICTIONS
 
 _LEAST_AGREEMENT = 0.8  # It leaves room for corrected cells, and for longer follow-up.

@@ -3,13 +3,13 @@
 from typing import Literal
 
 from prognofuse.cohort.model import Flow
-from prognofuse.results.schema.across_sites import Pooled
-from prognofuse.results.schema.against import Against
 from prognofuse.results.schema.base import Measures, Part
-from prognofuse.results.schema.evaluation import Shift
-from prognofuse.results.schema.patients import FollowUp, Patients
-from prognofuse.results.schema.performance import Performance, Stratum, Subgroups
+from prognofuse.results.schema.studied.patients import FollowUp, Patients
 from prognofuse.results.schema.survival import RiskGroups
+from prognofuse.results.schema.tested.across_sites import Pooled
+from prognofuse.results.schema.tested.against import Against
+from prognofuse.results.schema.tested.evaluation import Shift
+from prognofuse.results.schema.tested.performance import Performance, Stratum, Subgroups
 
 Scheme = Literal["cross_validation", "user_folds", "holdout", "user_split", "external"]
 CohortSource = Literal["column", "holdout", "sheet", "file"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import Floats, Statistic, weighted_mean
 
 

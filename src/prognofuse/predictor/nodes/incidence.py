@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from prognofuse.errors import InputError
 from prognofuse.messages import message
 from prognofuse.predictor.arrays import Floats, Matrix, Vector, require
-from prognofuse.predictor.base import Node, in_chunks
+from prognofuse.predictor.nodes.base import Node, in_chunks
 
 LARGEST_LOG_RATIO = 50
 MOST_STEPS, MOST_PERIODS = 10_000, 100

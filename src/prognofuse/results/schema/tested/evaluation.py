@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from prognofuse.messages import Message
 from prognofuse.results.schema.base import Measures, Number, Part
-from prognofuse.results.schema.patients import Description
+from prognofuse.results.schema.studied.patients import Description
 
 ShiftCode = Literal["coding", "scale", "new_levels", "missing", "constant", "shifted"]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.measure.question import Question
+from prognofuse.measure.risks.question import Question
 from prognofuse.measure.statistic import Codes, Flags, Floats, Statistic, weighted_mean
 
 

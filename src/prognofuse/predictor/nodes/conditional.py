@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
-from prognofuse.predictor.base import Node
+from prognofuse.predictor.nodes.base import Node
 
 _CELLS_AT_ONCE = 2**20
 _MOST_FACTORS, _MOST_JOINT = 32, 1000  # Far beyond any fit; they bound what a file can ask for.

@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from prognofuse.predictor.arrays import Floats, Vector, require
-from prognofuse.predictor.base import Node
-from prognofuse.predictor.basis import Curves, Products, Splines
-from prognofuse.predictor.incidence import Incidence
-from prognofuse.predictor.linear import Linear, Link, Prepare, Select
-from prognofuse.predictor.per_batch import PerBatch
-from prognofuse.predictor.recurrent import Recurrent
-from prognofuse.predictor.score import Score
-from prognofuse.predictor.similarity import Kernel, Neighbours
-from prognofuse.predictor.trees import Trees
+from prognofuse.predictor.nodes.base import Node
+from prognofuse.predictor.nodes.basis import Curves, Products, Splines
+from prognofuse.predictor.nodes.incidence import Incidence
+from prognofuse.predictor.nodes.linear import Linear, Link, Prepare, Select
+from prognofuse.predictor.nodes.per_batch import PerBatch
+from prognofuse.predictor.nodes.recurrent import Recurrent
+from prognofuse.predictor.nodes.score import Score
+from prognofuse.predictor.nodes.similarity import Kernel, Neighbours
+from prognofuse.predictor.nodes.trees import Trees
 
 MAX_WIDTH = 2_000_000
 

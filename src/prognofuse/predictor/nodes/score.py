@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from prognofuse.predictor.arrays import Floats, Vector, require
-from prognofuse.predictor.base import Node
-from prognofuse.predictor.linear import Prepare
+from prognofuse.predictor.nodes.base import Node
+from prognofuse.predictor.nodes.linear import Prepare
 
 
 class Score(Node):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prognofuse.predictor.arrays import Floats, Indices, Matrix, require, require_within
-from prognofuse.predictor.base import Node
+from prognofuse.predictor.nodes.base import Node
 
 NUMBER = -1  # The level of a term that is its input's own value.
 

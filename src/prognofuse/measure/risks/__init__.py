@@ -1,0 +1,1 @@
+"""Measures of predicted risks against what happened."""

@@ -1,0 +1,1 @@
+"""How the models did on patients that they had not seen."""
