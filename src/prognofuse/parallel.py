@@ -15,16 +15,18 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky import get_reusable_executor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from prognofuse import __version__
 from prognofuse.errors import InputError, messages_of, require_extra
 from prognofuse.messages import Message, message
+from prognofuse.process import prepare_process
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -95,10 +97,16 @@ def check_workers(jobs: int | None, scheduler: str | None) -> None:
 
 def _attempt(function: Work, shared: Any, index: int, task: Any) -> Any:
     try:
-        with threadpool_limits(1):
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             return index, function(shared, task)
     except Exception as error:
         return index, Failure.of(error)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """The loaded libraries' pools. The search is slow, and only an import can add to them."""
+    return ThreadpoolController()
 
 
 def _on_cores(
@@ -154,6 +162,7 @@ def _on_cores(
 def _serve_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent process, and stop working when it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    prepare_process()
 
     def watch() -> None:
         _wait_for_end(parent)

@@ -4,6 +4,8 @@ import signal
 import sys
 import threading
 
+from prognofuse.process import prepare_process
+
 
 def main() -> None:
     """Run the command line. Exit status: 0 done, 2 bad input, 1 anything else."""
@@ -18,6 +20,7 @@ def main() -> None:
     if watching := usual and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, interrupt)
     try:
+        prepare_process()
         from prognofuse.cli.application import run_command_line
 
         run_command_line()

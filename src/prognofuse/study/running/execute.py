@@ -1,5 +1,6 @@
 """Doing the fits that are not yet stored, and storing each as it finishes."""
 
+import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -145,5 +146,6 @@ def _timed(job: tuple[Callable[[Any, Any], Any], Any], task: Any) -> tuple[Any, 
 
 def release_memory() -> None:
     """Hand freed memory back to the system: Arrow's, and the C library's, which NumPy uses."""
+    gc.collect(1)  # Young cycles may hold arrays, and our processes seldom collect unasked.
     pyarrow.default_memory_pool().release_unused()
     pyarrow.system_memory_pool().release_unused()
