@@ -172,6 +172,24 @@ def test_a_column_coded_differently_between_sites(north, south, flagged):
     assert ("site_coding" in findings(frame, site="site")) == flagged
 
 
+@pytest.mark.parametrize(
+    ("n_categories", "n_sites", "renamed", "flagged"),
+    [
+        (900, 200, False, False),
+        (100, 200, False, False),
+        (300, 2, True, True),
+        (8, 200, True, True),
+    ],
+)
+def test_sites_that_share_few_of_many_categories_by_chance(n_categories, n_sites, renamed, flagged):
+    rng = np.random.default_rng(0)
+    site, diagnosis = rng.integers(n_sites, size=6000), rng.integers(n_categories, size=6000)
+    prefix = np.where(renamed & (site % 2 == 1), "ICD", "D")
+    frame = pd.DataFrame({"outcome": rng.integers(2, size=6000), "x": rng.normal(size=6000)})
+    frame = frame.assign(site=site, diagnosis=prefix + diagnosis.astype(str))
+    assert ("site_coding" in findings(frame, site="site")) == flagged
+
+
 def coded(code, values):
     return CLEAN.assign(lab=np.where(np.arange(N) < 5, code, values))
 

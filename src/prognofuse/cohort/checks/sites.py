@@ -111,7 +111,7 @@ def coded_differently(a: Floats, b: Floats, kind: str) -> bool:
     if min(len(a), len(b)) < LEAST_PATIENTS // 2:
         return False
     if kind == "category":
-        return _own_share(a, b) > 0.9 and _own_share(b, a) > 0.9 and a[0] < a[-1] and b[0] < b[-1]
+        return _has_other_names(a, b) and _has_other_names(b, a)
     for low, high in ((a, b), (b, a)):
         if low[0] >= 0 and low[-1] == 1 and np.isin(low, (0, 1)).all():
             amounts = high[high != 0]  # Yes or no at one site; amounts, or 1 and 2, at the other.
@@ -124,5 +124,11 @@ def coded_differently(a: Floats, b: Floats, kind: str) -> bool:
     return False
 
 
-def _own_share(a: Floats, b: Floats) -> float:
-    return float(np.mean(~np.isin(a, b)))
+def _has_other_names(a: Floats, b: Floats) -> bool:
+    """Whether nearly all of `a` has categories that `b` lacks, though `b` shows most of its own.
+
+    The share of patients whose category occurs once estimates the chance that the next one's is
+    new (Good, Biometrika 1953;40:237). Among hundreds of diagnoses, two sites share few by chance.
+    """
+    names, counts = np.unique(b, return_counts=True)
+    return len(names) > 1 and np.sum(counts == 1) < len(b) / 2 and np.isin(a, names).mean() < 0.1
