@@ -44,7 +44,7 @@ CASES = {
     "wide": Case(lambda seed: ["run", table(wide, 300, 20_000, seed=seed), *HOLDOUT], 4),
     "check": Case(lambda seed: ["check", table(wide, 300, 20_000, seed=seed), *HOLDOUT], 4),
     "categories": Case(
-        lambda seed: ["run", table(categories, 6000, seed=seed), *HOLDOUT[:2], "--site", "site"], 10
+        lambda seed: ["run", table(categories, 6000, seed=seed), *HOLDOUT, "--site", "site"], 10
     ),
 }
 

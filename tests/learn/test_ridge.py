@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
@@ -43,6 +44,48 @@ def test_weighted_rows_count_as_repeated_ones(n_classes):
     np.testing.assert_allclose(solution.risks.T, peer.predict_proba(X)[:, 1:], atol=1e-6)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_categories_of_many_levels_match_scikit_learn(n_classes):
+    X, y = problem(500, 3, n_classes)
+    X = np.hstack([X, np.eye(320)[np.arange(500) * 7 % 320]])
+    X = (X - X.mean(axis=0)) / 0.3
+    peer = LogisticRegression(C=1 / 3 if n_classes == 2 else 1 / 6, tol=1e-10, max_iter=9999)
+
+    ours = RidgeLogistic(penalty=3).fit(X, y)
+
+    np.testing.assert_allclose(ours.predict_proba(X), peer.fit(X, y).predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("n_held_out", [5, 30])
+def test_held_out_risks_are_one_newton_step_on_the_other_rows(form, n_classes, n_held_out):
+    X, y = problem(120, 12, n_classes)
+    observed, ones = y == np.arange(1, n_classes)[:, None], np.ones(120)
+    penalty = 4 * np.eye(12 * (n_classes - 1))
+    whole = LogisticProblem(form(X.T), observed, ones)
+    solution, test = whole.solve(form(penalty)), np.arange(n_held_out)
+
+    rest = LogisticProblem(X.T, observed, ones * (np.arange(120) >= n_held_out))
+    gradient, hessian = rest.gradient(solution.risks), rest.hessian(solution.risks)
+    step = np.linalg.solve(hessian + penalty, gradient + penalty @ solution.coefficients.ravel())
+    expected = rest.risks_and_loss(solution.coefficients - step.reshape(n_classes - 1, -1))[0]
+
+    [risks] = held_out_risks(solution, [(test, whole.take(test))])
+    np.testing.assert_allclose(risks, expected[:, test], atol=1e-7)
+
+
+def test_a_column_that_varies_in_one_group_only_does_not_stop_the_fit():
+    rng = np.random.default_rng(0)
+    groups, X = np.arange(4000) % 10, rng.normal(size=(4000, 4))
+    X[:, 3] *= 30 * (groups == 0)
+    y = rng.random(4000) < expit(X @ [3, -3, 2, 0.1])
+
+    model = RidgeLogistic(random_state=0).fit(X, y, groups)
+
+    np.testing.assert_allclose(model.coef_[0], [3, -3, 2, 0.1], rtol=0.2)
+
+
 def test_one_step_risks_are_close_to_refitting_without_the_fold():
     X, y = problem(200, 30, 2)
     whole = LogisticProblem(np.vstack([np.ones(200), X.T]), y[None] == 1, np.ones(200))
@@ -52,7 +95,7 @@ def test_one_step_risks_are_close_to_refitting_without_the_fold():
     for train, test in inner_splits(y, None, 10, 0):
         refit = LogisticRegression(C=0.1).fit(X[train], y[train])
         refitted[test] = refit.predict_proba(X[test])[:, 1]
-        [one_step[test]] = held_out_risks(whole, solution, test)
+        [[one_step[test]]] = held_out_risks(solution, [(test, whole.take(test))])
 
     assert np.abs(one_step - refitted).mean() < 0.002
     assert np.abs(solution.risks - refitted).mean() > 0.03

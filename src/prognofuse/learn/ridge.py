@@ -1,22 +1,36 @@
 """Ridge logistic regression that chooses its own penalty."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 
 from prognofuse.learn.core.classifier import NodeClassifier
 from prognofuse.learn.core.data import Floats, Integers, Rows
 from prognofuse.learn.core.export import regression_node
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.measure.logistic import LogisticProblem, Solution
+from prognofuse.measure.logistic import (
+    LogisticProblem,
+    Matrix,
+    Solution,
+    joined,
+    risks_of,
+    solve_positive,
+)
 
 PENALTIES = np.logspace(4, -1, 16)
 _PATIENCE = 4
 _FEW_COLUMNS = 50
 _LEAST_RISK = 1e-15  # Below it, 1 less the other classes' risks is rounding error.
 _INTERCEPT_PENALTY = 1e-6  # Next to none.
+# Sparse matrices are the quicker with under this share of cells filled, and over this many columns.
+_SPARSE_SHARE, _SPARSE_COLUMNS = 0.04, 300
 _LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
+
+InnerFold = tuple[Integers, LogisticProblem]  # Its rows, and the problem of those alone.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -70,21 +84,21 @@ class RidgeLogistic(NodeClassifier):
         self, X: Floats, observed: np.ndarray, penalties: list[float], tests: list[Integers]
     ) -> None:
         """Walk from strong penalties to weak ones until the held-out loss keeps rising."""
-        scores, axes = principal_axes(X)
-        n_classes = len(self.classes_)
-        design = np.vstack([np.ones(len(X)), scores.T])
-        problem = LogisticProblem(design, observed, np.ones(len(X)))
+        terms, n_classes = _Terms.of(X), len(self.classes_)
+        n_terms = terms.design.shape[0]
+        problem = LogisticProblem(terms.design, observed, np.ones(len(X)))
+        folds = [(rows, problem.take(rows)) for rows in tests] if len(penalties) > 1 else []
         # The penalty falls on each class's distance from the mean, so it treats all classes alike.
         across_classes = 2 * (np.eye(n_classes - 1) - 1 / n_classes)
 
         losses: list[float] = []
         fits: list[Floats] = []
         for penalty in penalties:
-            by_term = np.diag(np.append(_INTERCEPT_PENALTY, np.full(axes.shape[1], penalty)))
-            matrix: np.ndarray = np.kron(across_classes, by_term)
+            by_term = terms.diagonal(np.append(_INTERCEPT_PENALTY, np.full(n_terms - 1, penalty)))
+            matrix = joined([[share * by_term for share in row] for row in across_classes])
             start = fits[-1] if fits else None
             solution = problem.solve(matrix, start, _LAST_DECREMENT)
-            losses.append(_held_out_loss(problem, solution, tests, X.shape[1]))
+            losses.append(_held_out_loss(solution, folds, X.shape[1]))
             fits.append(solution.coefficients)
             if np.argmin(losses) == len(losses) - 1:
                 chosen = solution.hessian, matrix
@@ -94,15 +108,45 @@ class RidgeLogistic(NodeClassifier):
         self.penalty_ = float(penalties[np.argmin(losses)])
         best = fits[np.argmin(losses)]
         if n_classes > 2:
-            best = np.vstack([np.zeros(len(design)), best])
+            best = np.vstack([np.zeros(n_terms), best])
             best -= best.mean(axis=0)
-        self.intercept_, self.coef_ = best[:, 0], best[:, 1:] @ axes.T
+        self.coef_ = best[:, 1:] if terms.axes is None else best[:, 1:] @ terms.axes.T
+        self.intercept_ = best[:, 0] - self.coef_ @ terms.origin
         self.node_ = regression_node(self.coef_.T, self.intercept_)
 
 
-def _held_out_loss(
-    problem: LogisticProblem, solution: Solution, tests: list[Integers], n_columns: int
-) -> float:
+class _Terms(NamedTuple):
+    """A row of ones above `((X - origin) @ axes).T`, in the form that is cheapest to fit.
+
+    Neither a shift nor a rotation changes a ridge fit's risks.
+    """
+
+    design: Matrix
+    origin: Floats
+    axes: Floats | None = None
+
+    @classmethod
+    def of(cls, X: Floats) -> Self:
+        ones, least = np.ones((1, len(X))), X.min(axis=0)
+        if X.shape[1] > len(X):
+            scores, axes = principal_axes(X)
+            return cls(np.vstack([ones, scores.T]), np.zeros(X.shape[1]), axes)
+        if X.shape[1] > _SPARSE_COLUMNS and np.mean(least != X) < _SPARSE_SHARE:
+            from scipy import sparse  # These are categories of many levels.
+
+            return cls(sparse.vstack([ones, sparse.csr_array(X - least).T], format="csc"), least)
+        mean = X.mean(axis=0)
+        return cls(np.vstack([ones, (X - mean).T]), mean)
+
+    def diagonal(self, values: Floats) -> Matrix:
+        if isinstance(self.design, np.ndarray):
+            return np.diag(values)
+        from scipy import sparse
+
+        return sparse.diags_array(values, format="csr")
+
+
+def _held_out_loss(solution: Solution, folds: list[InnerFold], n_columns: int) -> float:
     """The folds' log loss, where no class's risk is less than the least that the full fit gives.
 
     Otherwise one mistyped value, once held out, would call for a penalty that flattens all the
@@ -116,23 +160,54 @@ def _held_out_loss(
     if n_columns <= _FEW_COLUMNS:
         least = np.maximum(least, with_first_class(solution.risks).min(axis=1, keepdims=True))
     loss = 0.0
-    for test in tests:
-        risks = np.maximum(with_first_class(held_out_risks(problem, solution, test)), least)
-        loss -= np.sum(with_first_class(problem.observed[:, test]) * np.log(risks))
+    for (_, fold), risks in zip(folds, held_out_risks(solution, folds), strict=True):
+        risks = np.maximum(with_first_class(risks), least)
+        loss -= np.sum(with_first_class(fold.observed) * np.log(risks))
     return loss
 
 
-def effective_parameters(hessian: Floats, penalty: Floats) -> float:
+def effective_parameters(hessian: Matrix, penalty: Matrix) -> float:
     """The trace of information over penalised information (Gray, J Am Stat Assoc 1992;87:942)."""
-    return float(len(hessian) - np.trace(np.linalg.solve(hessian, penalty)))
+    if not isinstance(hessian, np.ndarray):
+        hessian, penalty = hessian.toarray(), penalty.toarray()
+    return float(len(hessian) - np.vdot(_inverse(hessian), penalty))
 
 
-def held_out_risks(problem: LogisticProblem, solution: Solution, rows: Integers) -> Floats:
-    """Some rows' risks, after one Newton step towards the fit without them."""
-    fold = LogisticProblem(problem.design[:, rows], problem.observed[:, rows], np.ones(len(rows)))
-    gradient, hessian = fold.derivatives(solution.risks[:, rows])
-    step = np.linalg.solve(solution.hessian - hessian, gradient)
-    return fold.risks_and_loss(solution.coefficients + step.reshape(solution.coefficients.shape))[0]
+def held_out_risks(solution: Solution, folds: list[InnerFold]) -> Iterator[Floats]:
+    """Each fold's risks, after one Newton step towards the fit without it.
+
+    Dense steps are solved for the coefficients or for the fold's log odds, whichever are fewer.
+    """
+    inverse = cache(lambda: _inverse(solution.hessian))
+    for rows, fold in folds:
+        risks, log_odds = solution.risks[:, rows], solution.coefficients @ fold.design
+        earlier = solution.hessian_risks[:, rows]  # So the fold's share comes off exactly.
+        if isinstance(fold.design, np.ndarray) and len(rows) < len(fold.design):
+            step = _step_in_log_odds(fold.design.T, risks - fold.observed, earlier, inverse())
+            yield risks_of(log_odds + step)[0]
+        else:
+            step = solve_positive(solution.hessian - fold.hessian(earlier), fold.gradient(risks))
+            yield risks_of(log_odds + step.reshape(len(risks), -1) @ fold.design)[0]
+
+
+def _step_in_log_odds(Z: Floats, residuals: Floats, risks: Floats, inverse: Floats) -> Floats:
+    """Z (H - Z'WZ)^-1 Z'r is (I - GW)^-1 Gr, where G is Z H^-1 Z' (Woodbury's identity)."""
+    n_scores, n_rows = risks.shape
+    half = np.vstack([Z @ block for block in np.split(inverse, n_scores)])
+    G = np.vstack([Z @ block.T for block in np.split(half, n_scores, axis=1)])
+    # W couples only the classes of one row, as diag(p) - pp'.
+    weighted = G.reshape(-1, n_scores, n_rows) * risks
+    GW = weighted - weighted.sum(axis=1, keepdims=True) * risks
+    step = np.linalg.solve(np.eye(len(G)) - GW.reshape(G.shape), G @ residuals.ravel())
+    return step.reshape(risks.shape)
+
+
+def _inverse(hessian: Floats) -> Floats:
+    """By its Cholesky factor, at a third of the cost of `np.linalg.inv`."""
+    upper = lapack.dpotri(cholesky(hessian.T, check_finite=False), overwrite_c=True)[0]
+    inverse = upper.T + upper
+    np.fill_diagonal(inverse, upper.diagonal())
+    return inverse
 
 
 def principal_axes(X: Floats) -> tuple[Floats, Floats]:

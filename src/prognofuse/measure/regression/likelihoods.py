@@ -52,8 +52,8 @@ class LogisticLikelihood:
         return -self.problem.risks_and_loss(coefficients.reshape(self.shape))[1]
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        gradient, information = self.problem.derivatives(self._risks(coefficients))
-        return -gradient, information
+        risks = self._risks(coefficients)
+        return -self.problem.gradient(risks), self.problem.hessian(risks)
 
     def row_scores(self, coefficients: Floats) -> Floats:
         residuals = self.observed - self._risks(coefficients)
