@@ -7,7 +7,7 @@ from prognofuse.cohort import load_cohort
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Prepare
-from prognofuse.results.model_card import ModelCard, sketch_cohort, summarise_column
+from prognofuse.results.model_card import ModelCard, sketch_cohort, summarise_columns
 from prognofuse.results.withheld import Shareable
 from prognofuse.settings import CohortSpec
 
@@ -30,6 +30,6 @@ def described(**views: pd.DataFrame) -> tuple[Model, ModelCard]:
         target=Target.of_classes("01"),
         ranges=dict(zip(numbers, zip(numbers.min(), numbers.max(), strict=True), strict=True)),
     )
-    columns = {key: summarise_column(cohort, key) for key in cohort.columns}
+    columns = summarise_columns(cohort, list(cohort.columns))
     sketch = sketch_cohort(cohort, model, columns)
     return model, ModelCard.model_construct(n_patients=n, columns=columns, sketch=sketch)

@@ -1,5 +1,6 @@
 """A cohort: the patients of a study, with their predictors and outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -12,7 +13,7 @@ from prognofuse.errors import InputError
 from prognofuse.outcomes.base import Outcome
 from prognofuse.tables import Column
 from prognofuse.tables.provenance import Provenance
-from prognofuse.tables.values.apply_rules import frame_cells
+from prognofuse.tables.values.apply_rules import frame_cells, numeric_columns
 from prognofuse.tables.values.batches import read_batches
 from prognofuse.tables.values.feature_headers import characteristics
 from prognofuse.tables.values.text import normalise, suggest
@@ -126,6 +127,18 @@ class Cohort:
     @property
     def n_groups(self) -> int | None:
         return None if self.groups is None else len(set(self.groups))
+
+    def values(self, keys: Sequence[str] | None = None) -> NDArray[np.float64]:
+        """The predictors' numbers, or their levels' indices; NaN for an empty cell. Read-only."""
+        frame = self.frame if keys is None or list(keys) == list(self.columns) else self.frame[keys]
+        if (is_number := numeric_columns(frame)).all():
+            return frame.to_numpy(dtype=np.float64)
+        values = np.empty(frame.shape, order="F")
+        values[:, is_number] = frame.loc[:, is_number].to_numpy(dtype=np.float64)
+        for j in np.flatnonzero(~is_number):
+            codes = frame.iloc[:, j].array.codes
+            values[:, j] = np.where(codes < 0, np.nan, codes)
+        return values
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         """Some of the patients. `flow` and `sources` still count all."""

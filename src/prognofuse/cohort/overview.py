@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from prognofuse.cohort.model import Cohort
+from prognofuse.tables.blocks import Floats, by_blocks, column_ranges
 
 
 def overview(cohort: Cohort, everyone: Cohort | None = None) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def overview(cohort: Cohort, everyone: Cohort | None = None) -> dict[str, Any]:
         "outcome": everyone.outcome.overview(),
         "n_groups": everyone.n_groups,
         "n_sites": None if everyone.sites is None else len(set(everyone.sites) - {""}),
-        "views": {v: [_column(cohort, key) for key in keys] for v, keys in cohort.views.items()},
+        "views": {view: _columns(cohort, keys) for view, keys in cohort.views.items()},
         "left_out": [asdict(column) for column in cohort.left_out],
     }
 
@@ -34,17 +35,23 @@ def _tables(cohort: Cohort) -> list[dict[str, Any]]:
     return list(tables.values())
 
 
-def _column(cohort: Cohort, key: str) -> dict[str, Any]:
-    column, series = cohort.columns[key], cohort.frame[key]
-    entry: dict[str, Any] = {"name": column.name, "kind": column.rule.kind}
-    if column.rule.kind == "number":
-        values = series.to_numpy()
-        values = values[~np.isnan(values)]
-        entry["n_missing"] = len(series) - len(values)
-        entry["min"], entry["max"] = float(values.min()), float(values.max())
-        entry["mean"] = float(f"{values.mean():.6g}")
-    else:
-        counts = np.bincount(series.array.codes + 1, minlength=len(column.rule.levels) + 1)
-        entry["n_missing"] = int(counts[0])
-        entry["counts"] = dict(zip(column.rule.levels, counts[1:].tolist(), strict=True))
-    return entry
+def _columns(cohort: Cohort, keys: list[str]) -> list[dict[str, Any]]:
+    X, entries = cohort.values(keys), []
+    statistics = zip(keys, *by_blocks(_statistics, X).tolist(), strict=True)
+    for j, (key, n_missing, low, high, mean) in enumerate(statistics):
+        column = cohort.columns[key]
+        entry = {"name": column.name, "kind": column.rule.kind, "n_missing": int(n_missing)}
+        if column.rule.kind == "number":
+            entry |= {"min": low, "max": high, "mean": float(f"{mean:.6g}")}
+        else:
+            codes = X[~np.isnan(X[:, j]), j].astype(np.intp)
+            counts = np.bincount(codes, minlength=len(column.rule.levels))
+            entry["counts"] = dict(zip(column.rule.levels, counts.tolist(), strict=True))
+        entries.append(entry)
+    return entries
+
+
+def _statistics(X: Floats) -> Floats:
+    n_missing = np.count_nonzero(np.isnan(X), axis=0)
+    means = np.nansum(X, axis=0) / np.maximum(len(X) - n_missing, 1)
+    return np.array([n_missing, *column_ranges(X), means])

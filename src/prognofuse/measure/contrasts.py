@@ -1,5 +1,6 @@
 """Comparing a baseline characteristic between sets of patients."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -139,7 +140,7 @@ def compare_hazards(
 
 def smd_of_numbers(means: Sequence[float], sds: Sequence[float]) -> float:
     """The unsigned standardised difference of two means. Infinite for two unequal constants."""
-    gap, spread = abs(means[0] - means[1]), np.hypot(sds[0], sds[1]) / np.sqrt(2)
+    gap, spread = abs(means[0] - means[1]), math.hypot(*sds) / math.sqrt(2)
     if spread == 0:
         return np.inf if gap else 0.0
     return float(gap / spread)

@@ -1,6 +1,6 @@
 """What a model file records of its study: validated performance and cohort summaries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -18,7 +18,7 @@ from prognofuse.predictor.arrays import Floats
 from prognofuse.predictor.single_column import ColumnModel
 from prognofuse.results import schema
 from prognofuse.results.assessment import Assessment, CohortIncidence, assess, cohort_incidence
-from prognofuse.results.patients.columns import column_values, describe, is_skewed, levels_of
+from prognofuse.results.patients.columns import Moments, levels_of
 from prognofuse.results.patients.sketch import Sketch, patient_rows, sketch_of, sketched_columns
 from prognofuse.results.patients.summary import left_out_columns
 from prognofuse.results.schema.migrations import departures_in_format_1
@@ -125,7 +125,7 @@ def cohort_card(cohort: Shareable, model: Model) -> ModelCard:
     """The part of a card that describes the patients whom the model was fitted on."""
     require_shareable(cohort)
     timed = cohort.outcome if isinstance(cohort.outcome, TimeToEvent) else None
-    columns = {key: summarise_column(cohort, key) for key in cohort.columns if key in model.columns}
+    columns = summarise_columns(cohort, [key for key in cohort.columns if key in model.columns])
     return ModelCard(
         outcome=cohort.outcome.name,
         time=timed.time_name if timed else None,
@@ -139,7 +139,8 @@ def cohort_card(cohort: Shareable, model: Model) -> ModelCard:
         incidence=cohort_incidence(cohort.outcome),
         columns=columns,
         against_columns={
-            key: _summary(each.column, each.values) for key, each in cohort.against.items()
+            key: next(_summaries([each.column], each.values[:, None]))
+            for key, each in cohort.against.items()
         },
         sketch=sketch_cohort(cohort, model, columns),
         constant_columns=[each for each in left_out_columns(cohort) if each.code == "constant"],
@@ -167,19 +168,22 @@ def model_card(
 
 def sketch_cohort(cohort: Cohort, model: Model, summaries: dict[str, ColumnSummary]) -> Sketch:
     keys = sketched_columns({key: not summaries[key].levels for key in model.predictors})
-    values = encode(cohort.frame, {key: model.columns[key].rule for key in keys}).values
+    values = encode(cohort.frame[keys], {key: model.columns[key].rule for key in keys}).values
     secret = values.tobytes() + "\n".join(cohort.ids).encode(errors="replace")
     return sketch_of(keys, patient_rows(values, cohort.groups), secret)
 
 
-def summarise_column(cohort: Cohort, key: str) -> ColumnSummary:
-    return _summary(cohort.columns[key], column_values(cohort, key))
+def summarise_columns(cohort: Cohort, keys: Sequence[str]) -> dict[str, ColumnSummary]:
+    summaries = _summaries([cohort.columns[key] for key in keys], cohort.values(keys))
+    return dict(zip(keys, summaries, strict=True))
 
 
-def _summary(column: Column, values: Floats) -> ColumnSummary:
-    levels, numeric = levels_of(values, column.rule), column.rule.kind == "number"
-    return ColumnSummary(
-        description=describe(values, levels, numeric=numeric),
-        levels=list(levels.values()),
-        skewed=numeric and is_skewed(values),
-    )
+def _summaries(columns: Sequence[Column], X: Floats) -> Iterator[ColumnSummary]:
+    for column, values, moments in zip(columns, X.T, Moments.of_columns(X), strict=True):
+        numeric = column.rule.kind == "number"
+        levels = levels_of(values, column.rule) if moments.few_values or not numeric else {}
+        yield ColumnSummary(
+            description=moments.described(values, levels, numeric),
+            levels=list(levels.values()),
+            skewed=numeric and bool(moments.skewed),
+        )

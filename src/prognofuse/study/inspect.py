@@ -19,7 +19,7 @@ from prognofuse.study.preparing.distribution import Distribution, of_texts, of_v
 from prognofuse.tables import Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import FEW_VALUES, Typed
-from prognofuse.tables.values.names import names_patient, words
+from prognofuse.tables.values.names import names_last_contact, names_patient, words
 from prognofuse.tables.values.rules import Kind
 
 Role = Literal["id", "outcome", "time", "start", "event_date", "group", "site", "split"]
@@ -32,7 +32,6 @@ _ANATOMY = re.compile(
     r"|proximal|distal|anterior|posterior|(?:extra)?nodal)\b|咽|喉|肺|肠|胃|肝|骨|左|右"
 )
 _GROUP = re.compile(r"^(?:group|cluster)(?: id)?$")
-_LAST_CONTACT = re.compile(r"\b(?:last|follow ?up|fu|censor\w*)\b|随访|隨訪|末次")
 _EVENT = re.compile(r"\b(?:event|metastas\w+)\b|事件|转移")
 _START = re.compile(
     r"\b(?:start|surgery|operation|diagnosis|dx|enrol\w*|entry|randomi\w+|baseline|index)\b"
@@ -149,7 +148,7 @@ def _typed_for(role: Role, cells: Cells, missing: tuple[str, ...]) -> Typed | st
 
 def _likely_date_role(header: str) -> Role | None:
     name = words(header)
-    if _LAST_CONTACT.search(name):
+    if names_last_contact(header):
         return "time"
     if suspicion(header) == "plain" or names_endpoint(header) or _EVENT.search(name):
         return "event_date"

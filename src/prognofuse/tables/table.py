@@ -1,7 +1,7 @@
 """A table with its header found and its cells not yet typed."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import require_size
-from prognofuse.tables.values.cells import Cells, Origin, to_array
+from prognofuse.tables.parts import ParsedNumbers, Rows, SomeRows
+from prognofuse.tables.values.cells import Cells, Meaning, Origin, to_array
 from prognofuse.tables.values.numeric.numbers import origin_of, with_evident_mark
+from prognofuse.tables.values.numeric.plain import PlainColumns
 from prognofuse.tables.values.text import cell_text, clean, header_key
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ class Table:
     ----------
     name : str
         The file's stem or, in a workbook with several sheets, the sheet's name.
-    arrays : dict
+    arrays : mapping
         The cells under cleaned, unique headers.
     aliases : dict
         Other names of columns: a variable's label, or the other row of a two-row header.
@@ -58,7 +60,7 @@ class Table:
 
     name: str
     origin: Origin
-    arrays: dict[str, pa.Array]
+    arrays: Mapping[str, pa.Array]
     aliases: dict[str, str] = field(default_factory=dict)
     captions: dict[str, str] = field(default_factory=dict)
     repeated: tuple[str, ...] = ()
@@ -124,12 +126,24 @@ class Table:
         """The headers."""
         return list(self.arrays)
 
-    def cells(self, header: str, rows: NDArray[np.intp] | None = None) -> Cells:
+    def cells(self, header: str, rows: Rows | None = None) -> Cells:
         """One column, or some rows of it."""
         if rows is None:
             return Cells(header, self.arrays[header], self.origin)
+        whole, among_all = self._in_whole(rows)
         origin = replace(self.origin, rows=self.rows[rows])
-        return Cells(header, self.arrays[header].take(rows), origin)
+        return Cells(header, whole.arrays[header].take(among_all), origin)
+
+    def numbers(self, headers: Sequence[str], rows: Rows | None = None) -> PlainColumns:
+        """Many columns at once, or some rows of them, as `plain_numbers` gives each.
+
+        The parts of a table share their parsing. So a column that is plain only in some rows is
+        not marked as such, and is left to be read from its `cells`.
+        """
+        whole, among_all = self._in_whole(rows)
+        if (point := self.origin.point) not in whole._parsed:
+            whole._parsed[point] = ParsedNumbers(whole.arrays, len(whole.rows), point)
+        return whole._parsed[point].read(headers, among_all)
 
     def take(self, marked: NDArray[np.bool_]) -> Self:
         """Some of the rows, under the numbers that they have in the file.
@@ -137,11 +151,22 @@ class Table:
         Which decimal mark they use is judged from them alone.
         """
         rows = np.flatnonzero(marked)
-        arrays = {header: array.take(rows) for header, array in self.arrays.items()}
+        whole, among_all = self._in_whole(rows)
+        assert among_all is not None
         origin = replace(self.origin, rows=self.rows[rows])
         if origin.hinted:
-            origin = with_evident_mark(origin, arrays.values())
-        return replace(self, arrays=arrays, origin=origin, grid=None)
+            origin = with_evident_mark(origin, whole.arrays.values(), among_all)
+        return replace(self, arrays=SomeRows(whole, among_all), origin=origin, grid=None)
+
+    def _in_whole(self, rows: Rows | None) -> tuple["Table", Rows | None]:
+        """The table that this one was taken from, and where these rows are in it."""
+        if not isinstance(part := self.arrays, SomeRows):
+            return self, rows
+        return part.whole, part.rows if rows is None else part.rows[rows]
+
+    @cached_property
+    def _parsed(self) -> dict[Meaning, ParsedNumbers]:
+        return {}
 
     def text(self, header: str) -> list[str]:
         """One column exactly as typed, but trimmed; for cells such as paths."""

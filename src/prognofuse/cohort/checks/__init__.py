@@ -12,13 +12,12 @@ from prognofuse.cohort.checks.sites import (
 from prognofuse.cohort.checks.twins import duplicated_patients
 from prognofuse.cohort.findings import FINDINGS, Finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.tables import encode
 
 
 def check_cohort(cohort: Cohort, parameters: Parameters = ALL_COLUMNS) -> list[Finding]:
     """What reading found and what the checks find, the gravest first."""
     cohort = cohort.only_predictors()
-    X = encode(cohort.frame, {key: column.rule for key, column in cohort.columns.items()}).values
+    X = cohort.values()
     found = [*cohort.findings, *small_sample(cohort, parameters), *site_predicts_outcome(cohort)]
     found += [*batch_predicts_outcome(cohort), *suspect_comparators(cohort)]
     for check in (

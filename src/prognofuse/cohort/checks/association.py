@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prognofuse.measure.statistic import scored_classes
 from prognofuse.measure.survival.log_rank import martingale_residuals
+from prognofuse.tables.blocks import tally
 from prognofuse.tables.values.infer import FEW_VALUES
 
 Floats = NDArray[np.float64]
@@ -42,6 +43,29 @@ def tie_to_classes(values: Floats, y: NDArray[np.intp], is_number: bool, allowed
     return Tie(auc, sure_auc, one_way)
 
 
+def may_tie_to_classes(ranks: NDArray[np.intp], y: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Which columns of numbers, given as `dense_ranks`, could have a `Tie` with a `sure_auc`."""
+    n_classes = max(int(y.max()) + 1, 2)
+    many = ranks.max(axis=0) > FEW_VALUES
+    best = np.zeros(len(many))
+    for k in scored_classes(n_classes):
+        tables = [tally(ranks, rows) for rows in (y == k, y != k)]
+        as_numbers = ordered_aucs(*(table[1:] for table in tables))
+        events, others = (_as_categories(table, many) for table in tables)
+        order = np.argsort(events / np.maximum(events + others, 1), axis=0)
+        as_categories = ordered_aucs(*(np.take_along_axis(t, order, 0) for t in (events, others)))
+        best = np.max([best, as_numbers, as_categories], axis=0)
+    return best >= UNUSUAL
+
+
+def _as_categories(table: Floats, many: NDArray[np.bool_]) -> Floats:
+    """A `tally`, in which a column with `many` values tells only whether a cell is filled."""
+    categories = table[: FEW_VALUES + 1].copy()
+    categories[2:, many] = 0
+    categories[1:2, many] = table[1:].sum(axis=0)[many]
+    return categories
+
+
 def expected_events(time: Floats, event: NDArray[np.bool_]) -> Floats:
     """Each patient's share of the events, were all at equal risk while they are followed."""
     return np.maximum(event - martingale_residuals(time, event), 0)
@@ -67,11 +91,15 @@ def tabulate(values: Floats, y: NDArray[np.intp], n_classes: int) -> Floats:
 
 def ordered_auc(events: Floats, others: Floats) -> float:
     """The AUC of ordered values, in the better direction, from the counts at each value."""
-    pairs = events.sum() * others.sum()
-    if not pairs:
-        return 0.5
-    auc = float(events @ (np.cumsum(others) - others / 2) / pairs)
-    return max(auc, 1 - auc)
+    return float(ordered_aucs(events, others))
+
+
+def ordered_aucs(events: Floats, others: Floats) -> Floats:
+    """`ordered_auc` for each column of counts."""
+    pairs = events.sum(axis=0) * others.sum(axis=0)
+    in_order = np.vecdot(events.T, (np.cumsum(others, axis=0) - others / 2).T)
+    auc = np.where(pairs > 0, in_order / np.maximum(pairs, 1), 0.5)
+    return np.maximum(auc, 1 - auc)
 
 
 def log_chance(events: Floats, others: Floats) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from prognofuse.cohort.findings import Finding, finding
-from prognofuse.tables.values.names import words
+from prognofuse.tables.values.names import names_last_contact, words
 
 Endpoint = Literal["death", "disease"]  # The second is its return or progress, perhaps or death.
 
@@ -21,7 +21,6 @@ _DEATH = re.compile(
     r"|死亡|存活|总生存|總生存"
 )
 _SURVIVAL = re.compile(r"\bsurviv|生存")
-_OR_LAST_CONTACT = re.compile(r"\b(?:last|follow ?up|censor\w*)\b|随访|隨訪|末次")
 
 
 def endpoint_of(header: str) -> Endpoint | None:
@@ -35,7 +34,7 @@ def endpoint_of(header: str) -> Endpoint | None:
 def times_another_endpoint(header: str, outcome: str) -> bool:
     """Whether a time or date is plainly not the outcome's. A mere "survival time" suits any."""
     own, wanted, name = endpoint_of(header), endpoint_of(outcome), words(header)
-    if own == "death" and (not _DEATH.search(name) or _OR_LAST_CONTACT.search(name)):
+    if own == "death" and (not _DEATH.search(name) or names_last_contact(header)):
         return False
     return bool(own and wanted and own != wanted)
 

@@ -40,8 +40,12 @@ from prognofuse.tables.values.infer import FEW_VALUES
 PERFECT = 0.99
 SPARED = 0.4  # A group with under this share of its expected events is not merely followed briefly.
 _ENDPOINT_RATIO = 2  # The least hazard ratio of a column that is taken for another endpoint.
-_FOLLOWS_TIME = 0.6  # The least rank correlation with the time, among the events and the censored.
-_MARKED_EVENTS = 0.3  # Fewer may be the patients of a site that gave only its closed cases.
+FOLLOWS_TIME = 0.6  # The least rank correlation with the time, among the events and the censored.
+MARKED_EVENTS = 0.3  # Fewer may be the patients of a site that gave only its closed cases.
+ORDERS_EVENTS = 0.2  # The least rank correlation with the events' times of a copy of the time.
+COPIES_TIME = 0.9  # The least Kendall's tau of such a copy.
+STRAY_SHARE = 0.01  # Of a column's filled cells, those that may belong to patients without event.
+SAME_RATIO = 0.04  # The spread, on the log scale, of a time's ratios to itself in another unit.
 _TIME_LIKE = 0.8  # The least concordance of a column that grows with the time.
 _NAMED_CHANCE = math.log(FALSE_STOP_CHANCE / 10)  # For a column that its name has singled out.
 
@@ -73,7 +77,7 @@ class FollowUpJudge:
             kinds += [self.status != CENSORED, self.status == COMPETING]
         self.divisions = [Division(each, expected_events(self.time, each)) for each in kinds]
         self._expected_losses = expected_events(self.time, self.status == CENSORED)
-        self._event_ranks = rankdata(self.time[self.event])
+        self.event_ranks = rankdata(self.time[self.event])
 
     def judge(self, column: Column, values: Floats) -> Verdict:
         """For a tie to the time, the verdict's AUC is a share of concordant pairs."""
@@ -100,7 +104,7 @@ class FollowUpJudge:
         foretells = is_number and abs(order) >= 0.4 and sure_auc < PERFECT
         if sure_auc >= ALMOST_PERFECT and not foretells:
             return stop, sure_auc
-        if (abs(order) >= 0.2 or not is_number) and (
+        if (abs(order) >= ORDERS_EVENTS or not is_number) and (
             concordance := self._copies_time(values, is_number)
         ):
             return stop, concordance
@@ -123,7 +127,7 @@ class FollowUpJudge:
     def _filled_only_after(self, values: Floats, division: Division) -> bool:
         """Such as the site of a recurrence, which need not be known for every recurrence."""
         filled, happened = ~np.isnan(values), division.happened
-        if happened.all() or filled[~happened].sum() > 0.01 * filled.sum():
+        if happened.all() or filled[~happened].sum() > STRAY_SHARE * filled.sum():
             return False
         events, others = (np.bincount(filled[rows], minlength=2) for rows in (happened, ~happened))
         beyond_chance = log_chance(events.astype(float), others.astype(float)) < self.allowed
@@ -140,7 +144,7 @@ class FollowUpJudge:
         for level in np.setdiff1d(values[self.event], values[~self.event]):
             rows = values == level
             if (
-                rows.sum() >= _MARKED_EVENTS * self.event.sum()
+                rows.sum() >= MARKED_EVENTS * self.event.sum()
                 and -self._expected_losses[rows].sum() < self.allowed  # The Poisson chance of none.
                 and with_event.ratio(rows) >= _ENDPOINT_RATIO * with_event.ratio(~rows)
                 and self._order_of_events(rows * 1.0) >= 0
@@ -153,11 +157,11 @@ class FollowUpJudge:
 
         A predictor follows only the events' times, and the date of entry only the censored ones.
         """
-        if abs(order) < _FOLLOWS_TIME:
+        if abs(order) < FOLLOWS_TIME:
             return None
         rows = ~np.isnan(values) & (self.status == CENSORED)
         tau, _, chance = _rank_agreement(values[rows], self.time[rows])
-        if tau < _FOLLOWS_TIME or chance >= self.allowed:
+        if tau < FOLLOWS_TIME or chance >= self.allowed:
             return None
         concordance = self._concordance(values)[0]
         concordance = max(concordance, 1 - concordance)
@@ -185,9 +189,9 @@ class FollowUpJudge:
         """Spearman's correlation with the times of the events, or 0 if chance explains it."""
         own = values[self.event]
         known = ~np.isnan(own)
-        if known.sum() < 3 or np.ptp(own[known]) == 0 or np.ptp(self._event_ranks[known]) == 0:
+        if known.sum() < 3 or np.ptp(own[known]) == 0 or np.ptp(self.event_ranks[known]) == 0:
             return 0.0
-        rho = float(np.corrcoef(rankdata(own[known]), self._event_ranks[known])[0, 1])
+        rho = float(np.corrcoef(rankdata(own[known]), self.event_ranks[known])[0, 1])
         return rho if _log_chance_of(rho * math.sqrt(known.sum() - 1)) < math.log(0.05) else 0.0
 
     def _copies_time(self, values: Floats, is_number: bool) -> float | None:
@@ -202,9 +206,9 @@ class FollowUpJudge:
             tau, gamma, chance = _rank_agreement(ranked, self.time[rows])
             # Within events alone, a few values may well be in order for a strong predictor.
             few = rows is not known and len(np.unique(ranked)) <= 2
-            if (tau >= 0.9 or gamma >= (1 if few else PERFECT)) and chance < self.allowed * (
-                1 + few
-            ):
+            if (
+                tau >= COPIES_TIME or gamma >= (1 if few else PERFECT)
+            ) and chance < self.allowed * (1 + few):
                 return (1 + gamma) / 2
         return None
 
@@ -226,11 +230,11 @@ class FollowUpJudge:
             return False
         ratio, time = np.log(values[rows] / self.time[rows]), self.time[rows]
         rising = np.sort(ratio)
-        near = np.searchsorted(rising, rising + 0.04) - np.arange(len(rising))
+        near = np.searchsorted(rising, rising + SAME_RATIO) - np.arange(len(rising))
         if near.max() < max(2 * FEW_VALUES, len(ratio) / 4):
             return False
         lowest = rising[np.argmax(near)]
-        shared = np.unique(time[(ratio >= lowest) & (ratio < lowest + 0.04)])
+        shared = np.unique(time[(ratio >= lowest) & (ratio < lowest + SAME_RATIO)])
         first, last = np.quantile(shared, [0.1, 0.9])
         return len(shared) >= FEW_VALUES and last >= 1.5 * first
 

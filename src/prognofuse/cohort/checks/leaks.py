@@ -13,9 +13,11 @@ from prognofuse.cohort.checks.association import (
     UNUSUAL,
     Floats,
     Verdict,
+    may_tie_to_classes,
     tie_to_classes,
 )
 from prognofuse.cohort.checks.follow_up_leaks import FollowUpJudge
+from prognofuse.cohort.checks.follow_up_screen import may_follow_outcome
 from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
 from prognofuse.cohort.findings import FINDINGS, Finding, as_clause, finding
 from prognofuse.cohort.model import Cohort
@@ -23,6 +25,7 @@ from prognofuse.measure.statistic import Codes
 from prognofuse.messages import Fix
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.tables import Column
+from prognofuse.tables.blocks import by_blocks, dense_ranks
 from prognofuse.tables.values.names import names_age
 
 _MOST_AGES = 8
@@ -36,16 +39,27 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
     if isinstance(outcome, TimeToEvent):
         over_time = FollowUpJudge(outcome, allowed)
         judge, later_ages = over_time.judge, _later_ages(cohort, X, over_time)
+        doubtful = by_blocks(partial(may_follow_outcome, over_time), X)
     else:
-        judge = partial(_judge, outcome.strata(), outcome.name, allowed)
+        y = outcome.strata()
+        judge = partial(_judge, y, outcome.name, allowed)
+        doubtful = by_blocks(lambda block: may_tie_to_classes(dense_ranks(block), y), X)
     suspects: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    for (key, column), values in zip(cohort.columns.items(), X.T, strict=True):
-        code, auc = later_ages.get(key) or judge(column, values)
+    for j, (key, column) in enumerate(cohort.columns.items()):
+        if not (doubtful[j] or key in later_ages or _needs_judging(column, outcome.name)):
+            continue
+        code, auc = later_ages.get(key) or judge(column, X[:, j])
         if key in cohort.kept:
             code = "kept_suspect" if code and FINDINGS[code] == "stop" else None
         if code:
             suspects[code][key] = auc
     return [_finding(code, aucs) for code, aucs in suspects.items()]
+
+
+def _needs_judging(column: Column, outcome: str) -> bool:
+    """Whether a column could be a leak although the screen of numbers has passed it."""
+    named = suspicion(column.name) or shares_topic(column.name, outcome)
+    return column.rule.kind != "number" or bool(named)
 
 
 def _later_ages(cohort: Cohort, X: Floats, judge: FollowUpJudge) -> dict[str, Verdict]:

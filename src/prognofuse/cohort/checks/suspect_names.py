@@ -1,6 +1,7 @@
 """Headers that suggest something which is only known after follow-up."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from prognofuse.tables.values.names import words
@@ -32,6 +33,7 @@ _TERMS_OF_ART = re.compile(
 )
 _LATER = re.compile(rf"\b(?:{_RETURN}|event|outcome|mace)\b|事件|复发|復發|进展|预后$")
 _TIME_OR_STATUS = re.compile(r"\b(?:time|status|days|months)\b|时间|時間|状态|狀態|月数|天数")
+_ANY_SIGN = re.compile("|".join(each.pattern for each in (_PLAIN, _LATER, _TIME_OR_STATUS)))
 _PAST = re.compile(
     r"\b(?:family|father|mother|history|hx|prior|previous|baseline)\b|家族|既往|史|生存质量"
 )
@@ -61,7 +63,10 @@ _PARTS = re.compile(r"\d+|[a-zß-ÿ]+|[^\da-zß-ÿ ]+")
 
 def suspicion(header: str) -> Suspicion | None:
     """How clearly a header names follow-up time, status or another outcome."""
-    name = _TERMS_OF_ART.sub("term", " ".join(_parts(header)))
+    name = " ".join(_parts(header))
+    if not _ANY_SIGN.search(name):
+        return None
+    name = _TERMS_OF_ART.sub("term", name)
     past, baseline = _PAST.search(name), _BASELINE.search(name)
     if _PLAIN.search(name):
         return "vague" if past or baseline else "plain"
@@ -84,11 +89,17 @@ def names_start(header: str) -> bool:
 
 def shares_topic(header: str, outcome: str) -> bool:
     """Whether a header repeats the outcome's, as `pneumonitis_G3` does `pneumonitis_G2`."""
-    topic = [part for part in _parts(outcome) if len(part) > 1 and not part.isdigit()]
-    topic = [part for part in topic if part not in _NO_TOPIC]
+    if not (topic := _topic(outcome)):
+        return False
     own = _parts(header)
     shared = (part in own if part.isascii() else part in "".join(own) for part in topic)
-    return bool(topic) and all(shared) and not _PAST.search(" ".join(own))
+    return all(shared) and not _PAST.search(" ".join(own))
+
+
+@lru_cache
+def _topic(outcome: str) -> list[str]:
+    parts = (part for part in _parts(outcome) if len(part) > 1 and not part.isdigit())
+    return [part for part in parts if part not in _NO_TOPIC]
 
 
 def _parts(header: str) -> list[str]:

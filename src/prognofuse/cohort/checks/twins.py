@@ -16,6 +16,7 @@ from prognofuse.cohort.checks.near_copies import FALSE_STOP_CHANCE, n_equal_pair
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
 from prognofuse.cohort.reading.identity.repeats import ways_on
+from prognofuse.tables.blocks import by_blocks, column_blocks
 from prognofuse.tables.values.infer import FEW_VALUES
 
 _RANKING_ROWS, _COMPARED_COLUMNS = 300, 60
@@ -29,8 +30,8 @@ def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
     if any(found.code == "repeated_patients" for found in cohort.findings):
         return []  # Those are the same rows, under a better cure.
     units = pd.factorize(cohort.ids if cohort.groups is None else cohort.groups)[0]
-    agreement = _agreement(X[:: -(-len(X) // _RANKING_ROWS)])
-    n_rows, example = _exact_copies(cohort.frame, X, units, agreement)
+    agreement = by_blocks(_agreement, X[:: -(-len(X) // _RANKING_ROWS)])
+    n_rows, example = _exact_copies(X, units, agreement)
     code, details = "duplicated_patients", {"ids": cohort.ids[example]}
     if not n_rows:
         pairs = cohort.ids[near_copies(X[:, _from_each_view(cohort, agreement)], units)]
@@ -46,11 +47,12 @@ def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
 def _agreement(sample: Floats) -> Floats:
     """For each column, the number of ordered pairs of rows that agree or hold an empty cell."""
     ordered = np.sort(sample, axis=0)
-    position = np.arange(len(sample))[:, None]
-    is_new = np.diff(ordered, axis=0, prepend=np.nan) != 0
-    n_earlier_equals = position - np.maximum.accumulate(position * is_new, axis=0)
-    n_filled = np.isfinite(sample).sum(axis=0)
-    return 2.0 * n_earlier_equals.sum(axis=0) + len(sample) ** 2 - n_filled**2
+    column, position = np.nonzero((ordered[1:] == ordered[:-1]).T)
+    # In a run of ties, the k-th equals k earlier values.
+    starts_run = np.diff(column * len(sample) + position, prepend=-2) > 1
+    n_earlier = position - position[starts_run][np.cumsum(starts_run) - 1] + 1
+    n_filled = np.count_nonzero(~np.isnan(sample), axis=0)
+    return 2.0 * np.bincount(column, n_earlier, sample.shape[1]) + len(sample) ** 2 - n_filled**2
 
 
 def _from_each_view(cohort: Cohort, agreement: Floats) -> Codes:
@@ -63,12 +65,10 @@ def _from_each_view(cohort: Cohort, agreement: Floats) -> Codes:
     return ranked[np.argsort(turn, kind="stable")[:_COMPARED_COLUMNS]]
 
 
-def _exact_copies(
-    frame: pd.DataFrame, X: Floats, units: Codes, agreement: Floats
-) -> tuple[int, Codes]:
+def _exact_copies(X: Floats, units: Codes, agreement: Floats) -> tuple[int, Codes]:
     """The number of rows that repeat another too exactly for chance, and one patient's rows."""
     none = 0, np.empty(0, dtype=np.intp)
-    patterns = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+    patterns = _row_patterns(X)
     members = pd.DataFrame({"pattern": patterns, "unit": units}).drop_duplicates()
     copies = np.bincount(members["pattern"])
     if copies.max() == 1:
@@ -89,6 +89,19 @@ def _exact_copies(
     example = members.index[members["pattern"] == matched[examined[0]]]
     unlikely = matched[chance <= max(chance[examined[np.argmin(surprise)]], 1 / len(members) ** 2)]
     return int((copies[unlikely] - 1).sum()), example[:3].to_numpy()
+
+
+def _row_patterns(X: Floats) -> Codes:
+    """A code that equal rows share. The first columns mostly show that none are."""
+    hashes, patterns = np.zeros(len(X), dtype=np.uint64), np.zeros(len(X), dtype=np.intp)
+    multipliers = pd.util.hash_array(np.arange(1, X.shape[1] + 1)) | 1
+    for block in column_blocks(*X.shape):
+        cells = pd.util.hash_array(X[:, block].ravel("F")).reshape(-1, len(X))
+        hashes += multipliers[block] @ cells
+        patterns, distinct = pd.factorize(hashes)
+        if len(distinct) == len(X):
+            break
+    return patterns
 
 
 def _match_chance(codes: Codes, rows: Codes, copies: Codes) -> Floats:

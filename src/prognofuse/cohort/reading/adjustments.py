@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, Message, message
-from prognofuse.tables import Column
+from prognofuse.tables import Column, ColumnRule
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numeric.numbers import parse_number
 from prognofuse.tables.values.text import clean, level_key, normalise, suggest
@@ -89,6 +89,14 @@ class Adjustments:
             problems.append(message("harmonise.not_harmonised", setting="one_batch"))
         refuse_any(problems)
         return cls(conversions, recodes, frozenset(kept), one_batch)
+
+    def changes(self, key: str, rule: ColumnRule) -> bool:
+        """Whether they do more to a column than empty the codes that its rule empties anyway."""
+        if recodes := self.recodes.get(key):
+            emptied = set(map(level_key, rule.missing))
+            if any(new or old not in emptied for old, new in recodes.items()):
+                return True
+        return key in self.conversions
 
     def recoded(self, key: str, cells: Cells) -> Cells:
         """The cells with all of a column's changes made at once, so that two codes can swap."""

@@ -162,7 +162,7 @@ def _acquired(table: Table, name: str) -> tuple[str, list[str]] | None:
 
 def _with_column(table: Table, header: str, texts: Sequence[str]) -> Table:
     cells = pa.array([text or None for text in texts], pa.string())
-    return replace(table, arrays=table.arrays | {header: cells})
+    return replace(table, arrays={**table.arrays, header: cells})
 
 
 def _commonest(names: Iterable[str]) -> str:

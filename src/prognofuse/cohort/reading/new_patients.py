@@ -1,8 +1,9 @@
 """Reading new patients by the rules that a model has learnt."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,7 @@ from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Column, Table, Upload
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers
+from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers, without_codes
 from prognofuse.tables.values.numeric.percentages import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import clean, level_key, normalise, similar_names
@@ -168,7 +169,11 @@ def apply_rules(
     placements = {n: Placement(t, joined.rows[n][included]) for n, t in joined.tables.items()}
     values, unseen, written = [], {}, {}
     problems: list[Message] = []
+    plain = read_plain_columns(placements, columns, places, adjustments)
     for key, column in columns.items():
+        if key in plain:
+            values.append(plain[key])
+            continue
         name, header = places[key]
         with noting(problems):
             if name not in placements:
@@ -182,6 +187,27 @@ def apply_rules(
     refuse_first(problems, "cohort.more_columns")
     frame = build_frame(dict(columns), values)
     return Predictors(dict(columns), frame, kept=adjustments.kept, unseen=unseen, written=written)
+
+
+def read_plain_columns(
+    placements: Mapping[str, Placement],
+    columns: Mapping[str, Column],
+    places: Mapping[str, TableColumn],
+    adjustments: Adjustments,
+) -> dict[str, NDArray[np.float64]]:
+    """`read_column`, all at once, for the plain numbers that need only their rule's codes."""
+    alike = defaultdict(list)
+    for key, column in columns.items():
+        rule, name = column.rule, places[key][0]
+        is_bare_number = rule.kind == "number" and rule.unit != "%"
+        if is_bare_number and name in placements and not adjustments.changes(key, rule):
+            alike[name, rule.missing].append(key)
+    found: dict[str, NDArray[np.float64]] = {}
+    for (name, missing), keys in alike.items():
+        values, is_plain = placements[name].numbers([places[key][1] for key in keys])
+        values = placements[name].spread(without_codes(values, missing))
+        found.update(compress(zip(keys, values.T, strict=True), is_plain.tolist()))
+    return found
 
 
 class ReadColumn(NamedTuple):

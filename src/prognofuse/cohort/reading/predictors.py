@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,13 @@ from numpy.typing import NDArray
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import LeftOut, Texts
 from prognofuse.cohort.reading.join import Joined, Rows
-from prognofuse.cohort.reading.screening import screen_header, screen_numbers, screen_values
+from prognofuse.cohort.reading.screening import (
+    is_neutral_header,
+    pass_screens,
+    screen_header,
+    screen_numbers,
+    screen_values,
+)
 from prognofuse.cohort.reading.sources import TableColumn, match, select
 from prognofuse.errors import InputError, noting, refuse_first
 from prognofuse.labels.codes import as_named_codes
@@ -21,7 +28,9 @@ from prognofuse.messages import Message, message
 from prognofuse.settings import CohortSpec, may_be_remark
 from prognofuse.tables import Column, Table
 from prognofuse.tables.values.cells import Cells
-from prognofuse.tables.values.infer import Typed, infer_column
+from prognofuse.tables.values.infer import Typed, infer_column, number_rules
+from prognofuse.tables.values.numeric.numbers import without_codes
+from prognofuse.tables.values.numeric.plain import PlainColumns
 from prognofuse.tables.values.numeric.stray_codes import stray_codes
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS
 from prognofuse.tables.values.rules import Kind
@@ -95,6 +104,22 @@ class Choices:
             return typed
         return as_named_codes(cells, typed, named)
 
+    def measurements(self, placement: "Placement", headers: Sequence[str]) -> dict[str, Typed]:
+        """What `typed` gives for the columns of plain numbers that no option or screen concerns.
+
+        They are found all at once, and their values are already spread over the cohort's rows.
+        """
+        if any(map(may_be_remark, self._general)):
+            return {}
+        concerned = {*self.excluded, *self.kinds, *self._specific, *self.coded}
+        own = {header for table, header in concerned if table == placement.table.name}
+        headers = [header for header in headers if header not in own and is_neutral_header(header)]
+        values, is_plain = placement.numbers(headers)
+        values = without_codes(values, self._general)
+        passed = (is_plain & pass_screens(values)).tolist()
+        typed = map(Typed, number_rules(values, self._general), placement.spread(values).T)
+        return dict(compress(zip(headers, typed, strict=True), passed))
+
 
 def split_missing(entry: str, tables: Sequence[Table]) -> tuple[str, str]:
     """The columns and the code of an entry of `missing`. "" stands for every column."""
@@ -121,9 +146,19 @@ class Placement:
         """The used cells of a column."""
         return self.table.cells(header, self._used)
 
+    def numbers(self, headers: Sequence[str]) -> PlainColumns:
+        """The used cells of many columns, where they are plain numbers."""
+        return self.table.numbers(headers, self._used)
+
     def spread(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The values of `cells`, one for each of the cohort's rows."""
-        return values if self._order is None else np.append(values, np.nan)[self._order]
+        """The values of `cells` or `numbers`, with a row for each of the cohort's."""
+        if self._order is None:
+            return values
+        if not len(values):
+            return np.full((len(self._order), *values.shape[1:]), np.nan)
+        spread = values.T.take(self._order, axis=-1).T
+        spread[self._order < 0] = np.nan
+        return spread
 
 
 def learn_predictors(
@@ -136,17 +171,16 @@ def learn_predictors(
     _ = choices.coded  # Labels that cannot be read are refused once, and not at each column.
     for name, table in joined.tables.items():
         placement = Placement(table, joined.rows[name][included])
-        for header in table.columns:
-            if (place := (name, header)) in reserved:
-                continue
+        headers = [header for header in table.columns if (name, header) not in reserved]
+        measurements = choices.measurements(placement, headers)
+        for header in headers:
+            place = name, header
             view = choices.views.get(place, name)
-            with noting(problems):
-                typed = _predictor(placement, place, choices)
-                if isinstance(typed, str):
-                    left_out.append(LeftOut(view, header, typed))
-                else:
-                    typed = typed._replace(values=placement.spread(typed.values))
-                    found.append((place, Column(view=view, name=header, rule=typed.rule), typed))
+            typed = measurements.get(header) or _predictor(placement, place, choices, problems)
+            if isinstance(typed, str):
+                left_out.append(LeftOut(view, header, typed))
+            elif typed:
+                found.append((place, Column(view=view, name=header, rule=typed.rule), typed))
     refuse_first(problems, "cohort.more_columns")
     if not found:
         reasons = [
@@ -176,11 +210,18 @@ def durations_finding(columns: list[str], unit: str) -> Finding:
     return finding("durations", columns=columns, unit=message(f"finding.time_unit.{unit}"))
 
 
-def _predictor(placement: Placement, place: TableColumn, choices: Choices) -> Typed | str:
-    """The typed column, or the reason why it is left out."""
+def _predictor(
+    placement: Placement, place: TableColumn, choices: Choices, problems: list[Message]
+) -> Typed | str | None:
+    """The typed column, or the reason why it is left out. None if it adds to `problems`."""
     if place in choices.excluded:
         return "excluded"
-    return choices.typed(placement.cells(place[1]), len(placement.table.rows), place)
+    with noting(problems):
+        typed = choices.typed(placement.cells(place[1]), len(placement.table.rows), place)
+        if isinstance(typed, str):
+            return typed
+        return typed._replace(values=placement.spread(typed.values))
+    return None
 
 
 def type_column(
@@ -237,10 +278,18 @@ def _keys(found: list[tuple[TableColumn, Column, Typed]]) -> list[str]:
 
 def build_frame(columns: dict[str, Column], values: Sequence[NDArray[np.float64]]) -> pd.DataFrame:
     """Encoded columns as floats and Categoricals."""
-    arrays = {}
+    numbers, categories = {}, {}
     for (key, column), each in zip(columns.items(), values, strict=True):
-        if column.rule.kind == "category":
+        if column.rule.kind == "number":
+            numbers[key] = each
+        else:
             codes = np.nan_to_num(each, nan=-1).astype(np.int16)
-            each = pd.Categorical.from_codes(codes, list(column.rule.levels), validate=False)
-        arrays[key] = each
-    return pd.DataFrame(arrays)
+            levels = list(column.rule.levels)
+            categories[key] = pd.Categorical.from_codes(codes, levels, validate=False)
+    if not numbers:
+        return pd.DataFrame(categories)
+    block = np.array(list(numbers.values()), dtype=np.float64)
+    frame = pd.DataFrame(block.T, columns=list(numbers), copy=False)
+    if not categories:
+        return frame
+    return pd.concat([frame, pd.DataFrame(categories)], axis=1)[list(columns)]

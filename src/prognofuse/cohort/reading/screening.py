@@ -4,20 +4,30 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from prognofuse.cohort.reading.identity.id_columns import holds_measurements
-from prognofuse.cohort.reading.identity.record_numbers import are_phone_numbers, are_record_numbers
+from prognofuse.cohort.reading.identity.record_numbers import (
+    are_phone_numbers,
+    are_record_numbers,
+    may_be_record_numbers,
+    names_serial,
+)
+from prognofuse.tables.blocks import by_blocks, column_ranges
 from prognofuse.tables.table import UNNAMED
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import FEW_VALUES, Typed
 from prognofuse.tables.values.names import (
+    names_codes,
     names_date,
     names_person,
     names_record,
     names_row_number,
+    remembered,
     words,
 )
 from prognofuse.tables.values.numeric.numbers import parse_number
+from prognofuse.tables.values.numeric.stray_codes import may_hold_codes
 
 # Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
 _DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))
@@ -35,6 +45,29 @@ _MEASURED = re.compile(
     r"\b(?:vol|volume|e?tiv|e tiv|icv|mm3|area|energy|count|reads|copies|cost|charges?|age|weight"
     r"|height|variance|prominence|emphasis|uniformity|dna|rna|load)\b|体积|容积|面积|计数|费用|年龄|体重|身高"
 )
+
+
+@remembered
+def is_neutral_header(header: str) -> bool:
+    """Whether a header gives no screen a reason to look at its column."""
+    if _DIAGNOSTICS.search(header) or header.startswith(UNNAMED) or _TIMED.search(words(header)):
+        return False
+    hints = names_person, names_date, names_record, names_row_number, names_codes, names_serial
+    return not any(names(header) for names in hints)
+
+
+def pass_screens(X: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Columns of numbers that, under a neutral header, no screen would change or leave out."""
+    low, high = column_ranges(X)
+    passed = (low < high) & ~may_hold_codes(np.array([low, high]))
+    if (whole := passed & ~_start_with_fractions(X)).any():
+        may_be_dates = low[whole] >= _RECENT_DAYS[0]
+        passed[whole] = ~(may_be_dates | by_blocks(may_be_record_numbers, X[:, whole]))
+    return passed
+
+
+def _start_with_fractions(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray((values[:20] > np.floor(values[:20])).any(axis=0))
 
 
 def screen_header(cells: Cells) -> str | None:
@@ -72,7 +105,7 @@ def screen_numbers(header: str, typed: Typed, n_rows: int) -> str | None:
     if typed.rule.kind != "number":
         return None
     timed = bool(_TIMED.search(words(header)))
-    if not timed and (typed.values[:20] % 1 > 0).any():
+    if not timed and _start_with_fractions(typed.values):
         return None
     values = typed.values[~np.isnan(typed.values)]
     measured = _MEASURED.search(words(header))

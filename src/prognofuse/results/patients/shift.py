@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from scipy import stats
@@ -12,7 +11,7 @@ from prognofuse.cohort import Cohort
 from prognofuse.measure import contrasts
 from prognofuse.messages import Message, message
 from prognofuse.results import schema
-from prognofuse.results.model_card import ColumnSummary, ModelCard, summarise_column
+from prognofuse.results.model_card import ColumnSummary, ModelCard, summarise_columns
 from prognofuse.results.patients.baseline import (
     has_repeated_rows,
     listed_columns,
@@ -28,8 +27,7 @@ _FEWEST_FOR_CODES, _LARGEST_CODE = 20, 9
 _CHANCE = 3.3  # Standard errors: about one innocent column in a thousand goes further.
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """A column in both cohorts. They have counts only if the same levels describe both."""
 
     key: str
@@ -53,14 +51,19 @@ class Pair:
 def development_counts(card: ModelCard | None) -> dict[str, dict[str, int]]:
     """The development patients by column and level, for `Shareable.of`."""
     summaries = card.columns.items() if card else ()
-    return {key: dict(zip(s.levels, s.description.counts, strict=True)) for key, s in summaries}
+    return {
+        key: dict(zip(each.levels, each.description.counts, strict=True))
+        for key, each in summaries
+        if each.levels
+    }
 
 
 def pair_columns(cohort: Shareable, card: ModelCard) -> dict[str, Pair]:
     pairs = {}
-    for key, column in cohort.only_predictors().columns.items():
-        old, new = card.columns[key], summarise_column(cohort, key)
-        if shown := column.rule.levels:  # An earlier release's card may name rare categories.
+    for key, new in summarise_columns(cohort, list(cohort.only_predictors().columns)).items():
+        old = card.columns[key]
+        # An earlier release's card may name rare categories.
+        if shown := cohort.columns[key].rule.levels:
             labels = [level if level in shown else POOLED for level in old.levels]
             old = old.model_copy(update={"levels": labels})
         levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
@@ -147,10 +150,11 @@ def _judge(
         return "new_levels", said("new_levels", n=len(unseen)), {"count": len(unseen)}
     sizes = [each.n + each.missing for each in (old, new)]
     empty = {"development": old.missing / max(1, sizes[0]), "external": new.missing / sizes[1]}
-    gap = contrasts.smd_of_counts([old.n, old.missing], [new.n, new.missing])
-    if abs(empty["external"] - empty["development"]) >= MISSING_GAP and _beyond_chance(gap, *sizes):
-        return "missing", said("missing", **empty), empty
-    differs = _beyond_chance(pair.smd, old.n, new.n) and pair.smd >= LARGE_SMD
+    if abs(empty["external"] - empty["development"]) >= MISSING_GAP:
+        gap = contrasts.smd_of_counts([old.n, old.missing], [new.n, new.missing])
+        if _beyond_chance(gap, *sizes):
+            return "missing", said("missing", **empty), empty
+    differs = pair.smd >= LARGE_SMD and _beyond_chance(pair.smd, old.n, new.n)
     ratio = (differs and _unit_ratio(old, new)) or _skewed_unit_ratio(pair)
     if ratio and not same_unit:
         return "scale", said("scale", ratio=ratio), {"ratio": ratio}
@@ -226,6 +230,8 @@ def _beyond_chance(smd: float, n_old: int, n_new: int) -> bool:
 def _over(levels: list[str], summary: ColumnSummary) -> schema.Description:
     """The description, with its counts laid out over these levels."""
     own = summary.description
+    if levels == summary.levels:
+        return own
     known = list(zip(summary.levels, own.counts, strict=True))
     counts = [sum(n for label, n in known if label == level) for level in levels]
     shares = [count / own.n if own.n else None for count in counts]

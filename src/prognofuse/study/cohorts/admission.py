@@ -32,7 +32,7 @@ from prognofuse.study.cohorts.division import Division, Part
 from prognofuse.study.cohorts.own_settings import for_cohort, with_own_fixes, within
 from prognofuse.study.cohorts.stand_in import stand_in
 from prognofuse.study.cohorts.statuses import tested_statuses
-from prognofuse.tables import Table, encode
+from prognofuse.tables import Table
 from prognofuse.tables.values.batches import is_site
 from prognofuse.tables.values.numeric.numbers import plain_numbers
 
@@ -94,8 +94,7 @@ def with_findings_of_tests(
 
 def _copies(cohort: Cohort) -> list[Finding]:
     cohort = cohort.only_predictors()
-    rules = {key: column.rule for key, column in cohort.columns.items()}
-    return duplicated_patients(cohort, encode(cohort.frame, rules).values)
+    return duplicated_patients(cohort, cohort.values())
 
 
 @dataclass(frozen=True)
@@ -134,8 +133,11 @@ class _Admission:
         read, doubts = external.read, external.doubts
         if not part.roster:
             read = _with_own_ids(read, part.name, earlier, bool(overlap))
-        marked = zip(read.frame, (doubts.cells == Doubt.IMPOSSIBLE).T, strict=True)
-        impossible = {str(key): np.flatnonzero(rows) for key, rows in marked if rows.any()}
+        marked = doubts.cells == Doubt.IMPOSSIBLE
+        impossible = {
+            str(read.frame.columns[j]): np.flatnonzero(marked[:, j])
+            for j in np.flatnonzero(marked.any(axis=0))
+        }
         frame = read.frame.copy() if impossible else read.frame
         for key, rows in impossible.items():
             frame.loc[rows, key] = np.nan
@@ -227,7 +229,7 @@ def _with_converted_time(tables: Sequence[Table], spec: Settings) -> tuple[list[
             table, codes = by_name[name], [code.rpartition("=")[2] for code in spec.missing]
             if (times := plain_numbers(table.cells(header), codes)) is None:
                 raise InputError("division.time_in_words", place=table.cells(header).place())
-            arrays = table.arrays | {header: pa.array(factor * times, from_pandas=True)}
+            arrays = {**table.arrays, header: pa.array(factor * times, from_pandas=True)}
             by_name[name] = replace(table, arrays=arrays)
     return list(by_name.values()), replace(spec, convert=others)
 

@@ -17,14 +17,15 @@ from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear, Node, Select, chain
 from prognofuse.predictor.nodes.incidence import Incidence
 from prognofuse.study.harmonisation import fit_combat
+from prognofuse.tables.blocks import column_ranges
 
 _STEPS = 200
 
 
 def stand_in(training: Cohort) -> Model:
     """It has the cohort's columns, ranges and target, and gives everyone the cohort's risk."""
-    numbers = training.frame.select_dtypes(exclude="category")
-    ranges = {key: (values.min(), values.max()) for key, values in numbers.items()}
+    numbers = [key for key, column in training.columns.items() if column.rule.kind == "number"]
+    ranges = dict(zip(numbers, column_ranges(training.values(numbers)).T.tolist(), strict=True))
     parts = {"columns": training.columns, "target": training.outcome.target, "ranges": ranges}
     root = chain(*_harmonising(training), _same_risk(training.outcome))
     return Model.model_validate({"recipe": "", "root": root, **parts})

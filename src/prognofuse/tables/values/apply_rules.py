@@ -1,5 +1,6 @@
 """Reading cells by rules that are already known."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -38,14 +39,18 @@ def encode(frame: pd.DataFrame, rules: Mapping[Any, ColumnRule]) -> Encoded:
     """Read the columns that `rules` names, in its order, without guessing types again."""
     keys, ordered = list(rules), list(rules.values())
     positions = _locate(frame, keys)
-    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)[positions]
-    direct = numeric & np.array([r.kind == "number" and not r.missing for r in ordered], dtype=bool)
+    direct = numeric_columns(frame)[positions]
+    direct &= np.array([rule.kind == "number" for rule in ordered], dtype=bool)
+    by_codes = defaultdict(list)
+    for j in np.flatnonzero(direct).tolist():
+        by_codes[ordered[j].missing].append(j)
     values = np.empty((len(frame), len(keys)))
-    block = frame.iloc[:, positions[direct]].to_numpy(dtype=np.float64, na_value=np.nan)
-    values[:, direct] = without_codes(block, ())
+    for missing, alike in by_codes.items():
+        block = frame.iloc[:, positions[alike]].to_numpy(dtype=np.float64, na_value=np.nan)
+        values[:, slice(None) if len(alike) == len(keys) else alike] = without_codes(block, missing)
 
     unseen = {}
-    others = np.flatnonzero(~direct)
+    others = np.flatnonzero(~direct).tolist()
     labels = frame.columns[positions[others]]
     cells = frame_cells(frame, labels)
     for j, label in zip(others, labels, strict=True):
@@ -53,6 +58,11 @@ def encode(frame: pd.DataFrame, rules: Mapping[Any, ColumnRule]) -> Encoded:
         if new:
             unseen[keys[j]] = new
     return Encoded(values, unseen)
+
+
+def numeric_columns(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which columns are stored as numbers."""
+    return np.array([dtype.kind in "iuf" for dtype in frame.dtypes.to_numpy()], dtype=bool)
 
 
 def encode_column(cells: Cells, rule: ColumnRule) -> tuple[NDArray[np.float64], list[str]]:

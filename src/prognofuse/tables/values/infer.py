@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix
 from prognofuse.tables.formats.limits import MAX_CATEGORIES
-from prognofuse.tables.values.apply_rules import encode_column, frame_cells
+from prognofuse.tables.values.apply_rules import encode_column, frame_cells, numeric_columns
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.missing import missing_among
 from prognofuse.tables.values.names import names_codes
 from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers
-from prognofuse.tables.values.numeric.percentages import are_shares
+from prognofuse.tables.values.numeric.percentages import columns_of_shares
 from prognofuse.tables.values.rules import NUMBER, SHARE, UNREAD, ColumnRule, Kind
 from prognofuse.tables.values.series import in_order
 from prognofuse.tables.values.text import (
@@ -58,14 +58,22 @@ class Typed(NamedTuple):
 
 def infer_rules(frame: pd.DataFrame) -> dict[Hashable, ColumnRule]:
     """Learn a rule for every column. Dates and free text get one that reads nothing."""
-    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
-    rules: dict[Hashable, ColumnRule] = dict.fromkeys(frame.columns, NUMBER)
+    numeric = numeric_columns(frame)
+    rules: dict[Hashable, ColumnRule] = dict.fromkeys(frame.columns.tolist(), NUMBER)
     values = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
-    shares = ~(np.abs(values) > 1).any(axis=0) & ((values > 0) & (values < 1)).any(axis=0)
-    rules |= dict.fromkeys(frame.columns[numeric][shares], SHARE)
+    rules.update(zip(frame.columns[numeric].tolist(), number_rules(values), strict=True))
     for label, cells in frame_cells(frame, frame.columns[~numeric]).items():
         rules[label] = infer_column(cells).rule
     return rules
+
+
+def number_rules(X: NDArray[np.float64], missing: tuple[str, ...] = ()) -> list[ColumnRule]:
+    """The rule of each column of plain numbers."""
+    number, share = (
+        rule.model_copy(update={"missing": missing}) if missing else rule
+        for rule in (NUMBER, SHARE)
+    )
+    return [share if is_share else number for is_share in columns_of_shares(X).tolist()]
 
 
 def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...] = ()) -> Typed:
@@ -75,8 +83,7 @@ def infer_column(cells: Cells, kind: Kind | None = None, missing: tuple[str, ...
     if (values := plain_numbers(cells, missing)) is not None:
         if kind is None and names_codes(cells.name) and _are_codes(values):
             return _as_category(cells, missing)
-        rule = SHARE if are_shares(values) else NUMBER
-        return Typed(rule.model_copy(update={"missing": missing}) if missing else rule, values)
+        return Typed(number_rules(values[:, None], missing)[0], values)
 
     reading = Reading(cells, missing, known_as_numbers=kind == "number")
     if kind is None and holds_dates(reading):

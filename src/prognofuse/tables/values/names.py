@@ -29,13 +29,17 @@ _AGE = re.compile(r"\bage(?!n)|\b(?:alter|edad)\b|年龄|年齡")
 _CODES = re.compile(
     r"\b(?:icd|snomed)|(?:morphology|histology|diagnosis) code|(?:诊断|形态学)[编代]码"
 )
+_LAST_CONTACT = re.compile(r"\b(?:last|follow ?up|fu|censor\w*)\b|随访|隨訪|末次")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"[^\W_]+")
+# A study asks the same of each header several times, so the answers for a whole table are kept.
+remembered = lru_cache(maxsize=2**17)
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def words(header: str) -> str:
     """A header in lower-case words: `FollowUp_time(d)` gives `follow up time d`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clean(header))
-    return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
+    return " ".join(_WORD.findall(_CAMEL_HUMP.sub(" ", clean(header)))).casefold()
 
 
 def names_patient(header: str) -> bool:
@@ -43,6 +47,7 @@ def names_patient(header: str) -> bool:
     return bool(_PATIENT.fullmatch(words(header)))
 
 
+@remembered
 def names_record(header: str) -> bool:
     """Whether the header promises an id of any kind."""
     if "glcm" in words(header):  # Its feature "Id" is the inverse difference.
@@ -68,6 +73,11 @@ def names_date(header: str) -> bool:
 def names_age(header: str) -> bool:
     """Whether the header promises an age, at whatever moment."""
     return bool(_AGE.search(words(header)))
+
+
+def names_last_contact(header: str) -> bool:
+    """Whether the header of a time or date mentions the end of follow-up."""
+    return bool(_LAST_CONTACT.search(words(header)))
 
 
 def names_codes(header: str) -> bool:

@@ -1,6 +1,7 @@
 """What is learnt about a column, and stored in a model to read new files the same way."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -78,9 +79,14 @@ def with_counts(
     """The columns, with `count` set in the rule of each whose range is a count's."""
     marked = dict(columns)
     for key in (key for key, ends in ranges.items() if spans_a_count(*ends)):
-        rule = columns[key].rule.model_copy(update={"count": True})
-        marked[key] = columns[key].model_copy(update={"rule": rule})
+        column = columns[key]
+        marked[key] = Column(view=column.view, name=column.name, rule=_as_count(column.rule))
     return marked
+
+
+@lru_cache
+def _as_count(rule: ColumnRule) -> ColumnRule:
+    return rule.model_copy(update={"count": True})
 
 
 NUMBER = ColumnRule(kind="number")

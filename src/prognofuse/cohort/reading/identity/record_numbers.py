@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, chdtr
 
+from prognofuse.tables.blocks import column_ranges, count_distinct
 from prognofuse.tables.values.infer import FEW_VALUES
 from prognofuse.tables.values.names import names_row_number, words
 
@@ -17,6 +18,7 @@ Numbers = NDArray[np.float64]
 
 _CHANCE = 1e-5  # Small, since a table of counts may have thousands of columns.
 _LEAST_PHONE_NUMBER = 1e8  # Nine digits, once a leading 0 is lost.
+_FEWEST_PAIRS = 15  # Of neighbouring numbers, to judge how evenly they occur.
 _SERIAL = re.compile(
     r"(?:serial|seq|sequence|running|row|s|sl|sr|lfd|laufende) ?(?:no|nr|num|number|nummer)"
     r"|serial|seqn|.*(?:序号|序號|行号)"
@@ -37,7 +39,7 @@ def are_record_numbers(header: str, values: Numbers, share_used: float) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= FEW_VALUES:
         return False
-    if _SERIAL.fullmatch(words(header)):
+    if names_serial(header):
         return True
     low, high = distinct[0], distinct[-1]
     all_differ = len(distinct) == len(values)
@@ -48,11 +50,30 @@ def are_record_numbers(header: str, values: Numbers, share_used: float) -> bool:
     if _QUANTITY.search(words(header)) or 1900 <= low < high <= 2100:
         return False
     return (
-        _avoids_ties(np.diff(np.sort(values)))
+        bool(_avoids_ties(np.diff(np.sort(values))))
         or _counts_along(values, names_row_number(header))
         or _restarts_in_any_order(distinct, counts)
         or (all_differ and _drawn_from_a_register(values))
     )
+
+
+def may_be_record_numbers(X: Numbers) -> NDArray[np.bool_]:
+    """Which columns have values that `are_record_numbers` or `are_phone_numbers` might accept."""
+    ordered = np.sort(X, axis=0)
+    sorted_steps, n_distinct = np.diff(ordered, axis=0), count_distinct(ordered)
+    filled_first = np.take_along_axis(X, np.argsort(np.isnan(X), axis=0, kind="stable"), axis=0)
+    steps, (low, high) = np.diff(filled_first, axis=0), column_ranges(X)
+    signs = [
+        ~(sorted_steps == 0).any(axis=0),
+        *map(_avoids_ties, (sorted_steps, steps, -steps)),
+        _may_restart(low, high, n_distinct),
+    ]
+    return (high >= _LEAST_PHONE_NUMBER) | ((n_distinct > FEW_VALUES) & np.any(signs, axis=0))
+
+
+def names_serial(header: str) -> bool:
+    """Whether the header promises a serial number."""
+    return bool(_SERIAL.fullmatch(words(header)))
 
 
 def are_phone_numbers(values: Numbers) -> bool:
@@ -67,10 +88,10 @@ def are_phone_numbers(values: Numbers) -> bool:
     return bool(n_of_one_length > 0.75 * len(written))
 
 
-def _avoids_ties(steps: Numbers) -> bool:
+def _avoids_ties(steps: Numbers) -> NDArray[np.bool_]:
     """Whether steps of 0 are far too rare beside steps of 1. Chance gives at least half as many."""
-    n_ties, n_neighbours = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
-    return bool(10 * n_ties < n_neighbours and bdtr(n_ties, n_ties + n_neighbours, 1 / 3) < _CHANCE)
+    n_ties, n_neighbours = (np.count_nonzero(steps == size, axis=0) for size in (0, 1))
+    return (10 * n_ties < n_neighbours) & (bdtr(n_ties, n_ties + n_neighbours, 1 / 3) < _CHANCE)
 
 
 def _counts_along(values: Numbers, headed_so: bool) -> bool:
@@ -82,9 +103,16 @@ def _counts_along(values: Numbers, headed_so: bool) -> bool:
     return any(np.mean(s < 0) <= most_restarts and _avoids_ties(s) for s in (steps, -steps))
 
 
+def _may_restart(
+    low: Numbers, high: Numbers, n_distinct: NDArray[np.intp] | int
+) -> NDArray[np.bool_]:
+    """Whether numbers start from about 1, go on for long enough and leave few gaps."""
+    return (low >= 0) & (low <= 3) & (high >= 2 * _FEWEST_PAIRS) & (high / 2 <= n_distinct)
+
+
 def _restarts_in_any_order(distinct: Numbers, counts: NDArray[np.intp]) -> bool:
     """Whether 1, 2, 3 and so on occur once in each cohort: more evenly than counts of chance do."""
-    if not 0 <= distinct[0] <= 3 or distinct[-1] > 2 * len(distinct):
+    if not _may_restart(distinct[0], distinct[-1], len(distinct)):
         return False
     each = np.zeros(int(distinct[-1]) + 1)
     each[distinct.astype(np.intp)] = counts
@@ -93,7 +121,8 @@ def _restarts_in_any_order(distinct: Numbers, counts: NDArray[np.intp]) -> bool:
     # The index of dispersion within pairs of neighbours: chi-squared if the counts are Poisson.
     dispersion = np.sum((first - second)[total > 0] ** 2 / total[total > 0])
     n_pairs = np.count_nonzero(total)
-    return bool(n_pairs >= 15 and dispersion < n_pairs / 2 and chdtr(n_pairs, dispersion) < _CHANCE)
+    even = dispersion < n_pairs / 2 and chdtr(n_pairs, dispersion) < _CHANCE
+    return bool(n_pairs >= _FEWEST_PAIRS and even)
 
 
 def _drawn_from_a_register(values: Numbers) -> bool:

@@ -66,7 +66,7 @@ def repeated_patients(
             certain = is_id or (names_patient(header) and not may_name_hospital(header))
             if (is_id and name != lead) or names_staff(header):
                 continue
-            if not certain and (vouched or not _may_identify(table, position)):
+            if not certain and (vouched or not _may_identify(table, header, position)):
                 continue
             texts, counts, _ = table.cells(header).distinct
             if not is_id and all(texts[i] == "" for i in np.flatnonzero(counts > 1)):
@@ -138,9 +138,8 @@ def headed_as_id(header: str) -> bool:
     return names_record(header) or names_person(header) or bool(_ID_LIKE.search(words(header)))
 
 
-def _may_identify(table: Table, position: int) -> bool:
+def _may_identify(table: Table, header: str, position: int) -> bool:
     """Whether a column's header, place or cells are those of an id."""
-    header = table.columns[position]
     if _tells_age(header) or names_date(header):
         return False
     headed = headed_as_id(header) or words(header) in _MAYBE_PEOPLE

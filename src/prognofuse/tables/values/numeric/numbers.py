@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -31,6 +30,7 @@ from prognofuse.tables.values.numeric.percentages import (
     formatted_afterwards,
     may_be_ratios,
 )
+from prognofuse.tables.values.numeric.plain import TEXT_TYPES, joined_blocks, may_hold, read_plain
 from prognofuse.tables.values.numeric.quantities import names_an_amount
 from prognofuse.tables.values.rules import ColumnRule, Mark, spans_a_count
 from prognofuse.tables.values.text import (
@@ -60,10 +60,8 @@ _WITH_POINT = re.compile(_GROUPED.format(mark=".", other=","))
 _WITH_COMMA = re.compile(_GROUPED.format(mark=",", other="."))
 _NO_GROUPS = str.maketrans("", "", ", '’")
 _SWAP_MARKS = str.maketrans(".,", ",.")
-_COMMON_MARKS = pa.array(["", " ", "NA", "N/A", "#N/A", "NULL", ".", "-", "/", "?"])
-_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
-_MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _SHOWS_MARK = r"^\s*[-+<>]?(\d*{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+{1}\d{{3}}){0}\d+)\s*%?\s*$"
+_MARKED_ROWS = 2000  # The first of them tell a table's decimal mark.
 
 
 class Written(NamedTuple):
@@ -95,17 +93,33 @@ def parse_number(text: str) -> Written | None:
     return Written(point, comma, bound, (found["unit"] or "").casefold())
 
 
-def with_evident_mark(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
-    """Let the table's own cells, where they show a decimal mark, overrule what its format hints."""
+def with_evident_mark(
+    origin: Origin, arrays: Iterable[pa.Array], rows: NDArray[np.intp] | None = None
+) -> Origin:
+    """Let the table's own cells, where they show a decimal mark, overrule what its format hints.
+
+    Given `rows`, only those cells count.
+    """
     comma, point = hinted = origin.hinted or (origin.comma, origin.point)
-    return replace(_shown_marks(replace(origin, comma=comma, point=point), arrays), hinted=hinted)
+    texts = [array for array in arrays if array.type in TEXT_TYPES]
+    hints = replace(origin, comma=comma, point=point)
+    return replace(_shown_marks(hints, texts, rows), hinted=hinted)
 
 
-def _shown_marks(origin: Origin, arrays: Iterable[pa.Array]) -> Origin:
-    texts = [a[:2000].cast(pa.string()) for a in arrays if a.type in (pa.string(), pa.large_utf8())]
-    sample = pa.chunked_array(texts, pa.string()).combine_chunks()
-    commas = _any_match(sample, _SHOWS_MARK.format(",", r"\."))
-    points = _any_match(sample, _SHOWS_MARK.format(r"\.", ","))
+def _shown_marks(origin: Origin, texts: list[pa.Array], rows: NDArray[np.intp] | None) -> Origin:
+    commas = points = False
+    n_rows = len(texts[0]) if texts else 0
+    first = (np.arange(n_rows) if rows is None else rows)[:_MARKED_ROWS]
+
+    def shows(cells: pa.Array, mark: str, other: str) -> bool:
+        if not may_hold(cells, mark):
+            return False
+        sample = cells.take((np.arange(0, len(cells), n_rows)[:, None] + first).ravel())
+        pattern = _SHOWS_MARK.format(re.escape(mark), re.escape(other))
+        return bool(pc.any(pc.match_substring_regex(sample, pattern)).as_py())
+
+    for _, cells in joined_blocks(texts if n_rows else []):
+        commas, points = commas or shows(cells, ",", "."), points or shows(cells, ".", ",")
     if not commas:
         return origin.using(".") if points else origin
     if not points and origin.point == "doubtful":
@@ -120,33 +134,10 @@ def origin_of(source: str, arrays: Collection[pa.Array]) -> Origin:
 
 
 def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] | None:
-    """The column's values if no cell needs a closer look, else None. This is the fast path."""
-    array, origin = cells.array, cells.origin
-    if cells.is_labelled:
-        return None
-    if not cells.is_numeric:
-        if origin.point != "decimal" and _any_match(array, _MAYBE_THOUSANDS):
-            return None
-        if origin.point == "thousands" and not _any_match(array, r"\d\.|\.\d"):
-            array = pc.replace_substring(array, ",", ".")
-    if len(array) > 2000 and _cast(array[:50]) is None:  # A failing cast is slow, so probe first.
-        return None
-    numbers = _cast(array)
-    if numbers is None:
-        return None
-    return without_codes(numbers.to_numpy(zero_copy_only=False), missing)
-
-
-def _any_match(array: pa.Array, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(array, pattern)).as_py())
-
-
-def _cast(array: pa.Array) -> pa.Array | None:
-    with suppress(pa.ArrowInvalid):
-        return pc.call_function("cast", [array], _TO_FLOAT)
-    with suppress(pa.ArrowInvalid):
-        unmarked = pc.if_else(pc.is_in(array, _COMMON_MARKS), None, array)
-        return pc.call_function("cast", [unmarked], _TO_FLOAT)
+    """The column's values if no cell needs a closer look, else None."""
+    for _, (values, is_plain) in read_plain([cells.array], cells.origin.point):
+        if is_plain[0]:
+            return without_codes(values[:, 0], missing)
     return None
 
 

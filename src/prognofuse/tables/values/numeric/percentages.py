@@ -6,9 +6,15 @@ from numpy.typing import NDArray
 
 def are_shares(values: NDArray[np.float64]) -> bool:
     """Whether the values look like shares from 0 to 1."""
-    if len(values) and abs(values[0]) > 1:
-        return False
-    return bool(not (np.abs(values) > 1).any() and ((values > 0) & (values < 1)).any())
+    return bool(columns_of_shares(values[:, None])[0])
+
+
+def columns_of_shares(X: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """`are_shares` for each column."""
+    shares: NDArray[np.bool_] = np.count_nonzero(np.abs(X[:20]) > 1, axis=0) == 0
+    likely = X[:, shares]
+    shares[shares] = ~(np.abs(likely) > 1).any(axis=0) & ((likely > 0) & (likely < 1)).any(axis=0)
+    return shares
 
 
 def may_be_ratios(bare: NDArray[np.float64], percentages: NDArray[np.float64]) -> bool:

@@ -1,0 +1,61 @@
+"""What lets the parts of a table, such as a hold-out, share its cells and their parsing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from prognofuse.tables.blocks import column_blocks
+from prognofuse.tables.values.cells import Meaning
+from prognofuse.tables.values.numeric.plain import PlainColumns, read_plain
+
+if TYPE_CHECKING:
+    from prognofuse.tables.table import Table
+
+Rows = NDArray[np.intp]
+
+
+class SomeRows(Mapping[str, pa.Array]):
+    """The columns of part of a table. Cells are copied only when a column is asked for."""
+
+    def __init__(self, whole: "Table", rows: Rows) -> None:
+        self.whole, self.rows = whole, rows
+
+    def __getitem__(self, header: str) -> pa.Array:
+        return self.whole.arrays[header].take(self.rows)
+
+    def __contains__(self, header: object) -> bool:
+        return header in self.whole.arrays
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.whole.arrays)
+
+    def __len__(self) -> int:
+        return len(self.whole.arrays)
+
+
+class ParsedNumbers:
+    """A table's plain numbers under one meaning of the point. Each column is parsed on demand."""
+
+    def __init__(self, arrays: Mapping[str, pa.Array], n_rows: int, point: Meaning) -> None:
+        self._arrays, self._point = list(arrays.values()), point
+        self._positions = {header: j for j, header in enumerate(arrays)}
+        self._columns = np.zeros((len(arrays), n_rows))  # It takes up memory only once written.
+        self._is_parsed, self._is_plain = np.zeros((2, len(arrays)), dtype=bool)
+
+    def read(self, headers: Sequence[str], rows: Rows | None) -> PlainColumns:
+        """Some rows of these columns, or else all."""
+        wanted = np.array([self._positions[header] for header in headers], dtype=np.intp)
+        new = wanted[~self._is_parsed[wanted]]
+        for positions, block in read_plain([self._arrays[j] for j in new.tolist()], self._point):
+            self._columns[new[positions]] = block.values.T
+            self._is_plain[new[positions]] = block.is_plain
+        self._is_parsed[new] = True
+        if rows is None:
+            return PlainColumns(self._columns[wanted].T, self._is_plain[wanted])
+        values = np.empty((len(wanted), len(rows)))
+        for some in column_blocks(self._columns.shape[1], len(wanted)):
+            values[some] = self._columns[wanted[some]].take(rows, axis=1)
+        return PlainColumns(values.T, self._is_plain[wanted])

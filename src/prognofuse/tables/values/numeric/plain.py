@@ -1,0 +1,99 @@
+"""Columns in which every cell is a plain number or empty, read a block of columns at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from prognofuse.tables.blocks import column_blocks
+from prognofuse.tables.values.cells import Meaning
+
+TEXT_TYPES = (pa.string(), pa.large_string())
+_COMMON_MARKS = pa.array(["", " ", "NA", "N/A", "#N/A", "NULL", ".", "-", "/", "?"])
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
+_MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_CASTABLE = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)|(?i:nan)(\(\w*\))?)$"
+_PROBED_CELLS = 200
+
+
+class PlainColumns(NamedTuple):
+    """`values` has a column for each that was read. It means nothing unless that `is_plain`."""
+
+    values: NDArray[np.float64]
+    is_plain: NDArray[np.bool_]
+
+
+def read_plain(
+    arrays: Sequence[pa.Array], point: Meaning
+) -> Iterator[tuple[list[int], PlainColumns]]:
+    """Each block's positions among the arrays, and its numbers. Infinities become empty cells."""
+    for positions, cells in joined_blocks(arrays):
+        shape = len(arrays[0]), len(positions)
+        if cells.type in TEXT_TYPES:
+            numbers, is_plain = _from_text(cells, len(positions), point)
+        else:
+            numbers, is_plain = _cast(cells), np.ones(len(positions), dtype=bool)
+        if numbers is not None:
+            values = numbers.to_numpy(zero_copy_only=False).reshape(shape, order="F")
+            if (infinite := np.isinf(values)).any():
+                values = np.where(infinite, np.nan, values)
+            yield positions, PlainColumns(values, is_plain)
+
+
+def joined_blocks(arrays: Sequence[pa.Array]) -> Iterator[tuple[list[int], pa.Array]]:
+    """Columns of one length and type end to end, with their positions. Categories are left out."""
+    by_type = defaultdict(list)
+    for position, array in enumerate(arrays):
+        if not isinstance(array, pa.DictionaryArray):
+            by_type[array.type.id].append(position)
+    for positions in by_type.values():
+        for block in column_blocks(len(arrays[0]), len(positions)):
+            alike = [arrays[position] for position in positions[block]]
+            yield positions[block], pa.concat_arrays(alike) if len(alike) > 1 else alike[0]
+
+
+def may_hold(texts: pa.Array, character: str) -> bool:
+    """A quick look at the bytes, which may include those of cells that were sliced off."""
+    return bool((np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord(character)).any())
+
+
+def _from_text(
+    cells: pa.Array, n_columns: int, point: Meaning
+) -> tuple[pa.Array | None, NDArray[np.bool_]]:
+    def columns_with(flags: pa.Array) -> NDArray[np.bool_]:
+        flags = flags.fill_null(False).to_numpy(zero_copy_only=False)
+        return flags.reshape(n_columns, -1).any(axis=1)
+
+    is_plain = np.ones(n_columns, dtype=bool)
+    has_points = point != "decimal" and may_hold(cells, ".")
+    if has_points:
+        is_plain = ~columns_with(pc.match_substring_regex(cells, _MAYBE_THOUSANDS))
+    if point == "thousands":
+        replaced = pc.replace_substring(cells, ",", ".")
+        if has_points:  # A column with a point keeps its commas, and so gets a closer look.
+            pointed = columns_with(pc.match_substring_regex(cells, r"\d\.|\.\d"))
+            replaced = pc.if_else(np.repeat(pointed, len(cells) // n_columns), cells, replaced)
+        cells = replaced
+    if (numbers := _cast(cells)) is None:
+        cells = pc.if_else(pc.is_in(cells, _COMMON_MARKS), None, cells)
+        numbers = _cast(cells)
+    if numbers is None and n_columns > 1:
+        others = pc.invert(pc.match_substring_regex(cells, _CASTABLE))
+        is_plain &= ~columns_with(others)
+        numbers = _cast(pc.if_else(others, None, cells))
+    return numbers, is_plain
+
+
+def _cast(cells: pa.Array) -> pa.Array | None:
+    """The cells as floats, if all are. Each that fails costs much, so a few are tried first."""
+    with suppress(pa.ArrowInvalid):
+        if len(cells) > 10 * _PROBED_CELLS and cells.type in TEXT_TYPES:
+            probe = cells.take(np.arange(0, len(cells), len(cells) // _PROBED_CELLS))
+            pc.call_function("cast", [probe], _TO_FLOAT)
+        return pc.call_function("cast", [cells], _TO_FLOAT)
+    return None
