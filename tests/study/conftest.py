@@ -6,7 +6,7 @@ from tests.support import run_command
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    for module in ("run", "audit.trials", "redraw"):
+    for module in ("run", "audit.trials", "finished.redraw"):
         monkeypatch.setattr(f"prognofuse.study.{module}.write_report", skip_drawing)
 
 
