@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from prognofuse import InputError, load_model, make_model, run_study
 from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.predictor.nodes import Linear
+from prognofuse.predictor.what_if import WhatIf
 from prognofuse.recipes import RECIPES
 from prognofuse.recipes.base import Recipe
 from tests.recipes.quick import CLASSIFIERS, HORIZON, NAMES_AND_KINDS, QUICK, as_kind, quick
@@ -75,6 +76,11 @@ def test_the_saved_model_agrees_with_the_fitted_one(name, n_classes, tmp_path):
     assert saved.classes == tuple(model.classes_)
     assert roc_auc_score(y[200:] == 0, risks[:, 0]) > 0.65
     assert saved.holds_patient_rows == (name in ("h-mcf", "mvmkl"))
+
+    X, rows = saved.encode(new).values, np.arange(20)
+    mixed = np.column_stack([X[rows + 20, 0], X[rows, 1:]])
+    swapped = WhatIf(saved, X[:40]).swapped(rows, rows + 20, [0])
+    np.testing.assert_allclose(swapped, saved.predict_encoded(mixed), atol=1e-9)
 
 
 @pytest.mark.parametrize("name", RECIPES)

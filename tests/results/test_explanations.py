@@ -11,6 +11,7 @@ from prognofuse import make_model
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear
+from prognofuse.predictor.what_if import WhatIf
 from prognofuse.results.explanation.effects import explain, shapley_values
 from prognofuse.results.explanation.equation import logistic
 from prognofuse.results.explanation.importance import fold_importance
@@ -100,13 +101,13 @@ def test_explanations_find_the_features_that_made_the_outcome():
 def test_importance_in_wide_data_keeps_to_its_budget(monkeypatch):
     cohort = cohort_of(with_noise(patient_table(), 1300))
     train, test = np.arange(200), np.arange(200, 300)
-    model, cells, predict = fit(cohort, train), [], Model.predict_encoded
+    model, rows, checked = fit(cohort, train), [], Model.checked
     monkeypatch.setattr(
-        Model, "predict_encoded", lambda m, X: cells.append(X.size) or predict(m, X)
+        Model, "checked", lambda m, risks: rows.append(len(risks)) or checked(m, risks)
     )
     costs = fold_importance(model, cohort, train, test, 0)["features"]
     assert {"age", "dose_0", "stage"} <= costs.keys()
-    assert sum(cells) <= 30_000_000
+    assert 0 < sum(rows) * len(model.columns) <= 30_000_000
 
 
 def test_shapley_values_of_an_additive_risk_are_its_centred_terms():
@@ -116,7 +117,7 @@ def test_shapley_values_of_an_additive_risk_are_its_centred_terms():
     model = Model(
         recipe="sum", columns=columns, target=Target.of_classes("01"), ranges={}, root=root
     )
-    values = shapley_values(model, X, [[0], [1], [2]], np.random.default_rng(0))
+    values = shapley_values(WhatIf(model, X), [[0], [1], [2]], np.random.default_rng(0))
     assert values[:, :, 1] == pytest.approx((X - X.mean(axis=0)) * slopes)
     assert logistic(None, model) is None
 
@@ -131,9 +132,9 @@ def test_shapley_values_of_an_interaction_keep_their_direction_whatever_the_seed
 
     # Shapley's formula for two players, with every row as a reference.
     exact = 0.2 * a + (a * b - np.mean(a * b)) / 2
-    model = SimpleNamespace(predict_encoded=predict)
+    what_if = WhatIf(SimpleNamespace(root=predict, checked=lambda risks: risks), X)
     for seed in range(10):
-        values = shapley_values(model, X, [[0], [1]], np.random.default_rng(seed))[:, :, 0]
+        values = shapley_values(what_if, [[0], [1]], np.random.default_rng(seed))[:, :, 0]
         assert np.polyfit(a, values[:, 0], 1)[0] == pytest.approx(
             np.polyfit(a, exact, 1)[0], abs=0.06
         )

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 Floats = NDArray[np.float64]
+Positions = NDArray[np.int64]
 
 
 def require(condition: object, fault: str) -> None:

@@ -121,7 +121,10 @@ class Model(BaseModel):
 
     def predict_encoded(self, X: Floats) -> Floats:
         """Return the predictions for rows that `encode` has read."""
-        risks = _in_steps(self.root, np.asarray(X, dtype=np.float64))
+        return self.checked(_in_steps(self.root, np.asarray(X, dtype=np.float64)))
+
+    def checked(self, risks: Floats) -> Floats:
+        """What `root` gave, as predictions. Raises if a row of it is impossible."""
         with np.errstate(all="ignore"):
             valid = self.target.admits(risks)
         if not valid.all():
@@ -140,10 +143,15 @@ class Model(BaseModel):
         write_archive(content, self.root.model_dump(exclude_none=True), Path(path))
 
 
+def runs_of_rows(n_rows: int, width: int) -> list[slice]:
+    """Runs that are short enough for a model to predict at once."""
+    step = max(1, _CELLS_AT_ONCE // max(64, width))
+    return [slice(first, first + step) for first in range(0, max(1, n_rows), step)]
+
+
 def _in_steps(node: Node, X: Floats) -> Floats:
-    step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
     with np.errstate(all="ignore"):
-        return np.vstack([node(X[i : i + step]) for i in range(0, max(1, len(X)), step)])
+        return np.vstack([node(X[run]) for run in runs_of_rows(*X.shape)])
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -3,14 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prognofuse.predictor.arrays import Floats
+from prognofuse.predictor.arrays import Floats, Positions
 from prognofuse.predictor.harmonising import split_harmonising
 from prognofuse.predictor.model import Model
 from prognofuse.predictor.nodes import Chain, Concat, Node, Prepare, Score, Select, chain
-
-Positions = NDArray[np.int64]
 
 
 class Stages(NamedTuple):

@@ -21,14 +21,25 @@ class Curves(Node):
         rise, run = np.diff(self.values, axis=0), np.diff(self.knots, axis=0)
         return np.divide(rise, run, out=np.zeros_like(rise), where=run > 0)
 
+    @cached_property
+    def _heights(self) -> Floats:
+        """Where each segment starts. The line cannot jump, even between equal knots."""
+        rises = self._slopes * np.diff(self.knots, axis=0)
+        return np.cumsum(np.vstack([self.values[0], rises]), axis=0)
+
     def __call__(self, X: Floats) -> Floats:
         return in_chunks(self._climb, X, X.shape[1])
 
     def _climb(self, X: Floats) -> Floats:
-        height = np.tile(self.values[0], (len(X), 1))
-        for low, high, slope in zip(self.knots, self.knots[1:], self._slopes, strict=False):
-            height += slope * (np.minimum(np.maximum(X, low), high) - low)
-        return height
+        X = np.minimum(np.maximum(X, self.knots[0]), self.knots[-1])
+        segments = np.zeros(X.shape, np.min_scalar_type(len(self.knots)))
+        for knots in self.knots[1:-1]:
+            segments += (knots < X).view(np.uint8)
+        own = segments.astype(np.intp) * X.shape[1] + np.arange(X.shape[1])
+        X -= self.knots.take(own)
+        X *= self._slopes.take(own)
+        X += self._heights.take(own)
+        return X
 
     def output_width(self, width: int) -> int:
         require(self.knots.shape == self.values.shape, "knots and values differ in shape")

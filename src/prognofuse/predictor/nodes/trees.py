@@ -5,7 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
+from prognofuse.predictor.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Positions,
+    Vector,
+    require,
+    require_within,
+)
 from prognofuse.predictor.nodes.base import Node, in_chunks
 
 _STEPS_BETWEEN_SWEEPS = 4
@@ -40,13 +48,24 @@ class Trees(Node):
         return in_chunks(self._sum_leaves, X, len(self.roots))
 
     def _sum_leaves(self, X: Floats) -> Floats:
+        return self.values.take(self.leaves(X), axis=0).sum(axis=0)
+
+    def rounded(self, X: Floats) -> Floats:
+        """The values that are compared with thresholds."""
+        if not self.single_precision:
+            return X
+        return np.clip(X, -3e38, 3e38).astype(np.float32).astype(np.float64)
+
+    def leaves(self, X: Floats) -> Positions:
+        """The leaf that each row reaches: trees x rows."""
+        rows, starts = np.tile(np.arange(len(X)), len(self.roots)), np.repeat(self.roots, len(X))
+        return self.descend(X, rows, starts).reshape(len(self.roots), len(X))
+
+    def descend(self, X: Floats, rows: Positions, starts: Positions) -> Positions:
+        """The leaf that each of these rows reaches from the node where it starts."""
         is_leaf, feature, children = self._routes
-        cells = X.ravel()
-        if self.single_precision:
-            cells = np.clip(cells, -3e38, 3e38).astype(np.float32).astype(np.float64)
-        reached = np.repeat(self.roots, len(X))
-        row_start = np.tile(np.arange(len(X)) * X.shape[1], len(self.roots))
-        walking, node = np.arange(len(reached)), reached
+        cells, row_start = self.rounded(X).ravel(), rows * X.shape[1]
+        reached, walking, node = np.empty_like(starts), np.arange(len(starts)), starts
         while len(walking):
             for _ in range(_STEPS_BETWEEN_SWEEPS):
                 right = cells.take(row_start + feature.take(node)) > self.threshold.take(node)
@@ -54,7 +73,7 @@ class Trees(Node):
             reached[walking] = node
             onward = np.flatnonzero(~is_leaf.take(node))
             walking, node, row_start = walking[onward], node[onward], row_start[onward]
-        return self.values.take(reached.reshape(len(self.roots), len(X)), axis=0).sum(axis=0)
+        return reached
 
     def output_width(self, width: int) -> int:
         size = len(self.left)

@@ -1,12 +1,13 @@
 """How the final model responds to its leading features: risk curves and Shapley values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure.statistic import Floats
+from prognofuse.measure.statistic import Codes, Floats
 from prognofuse.predictor import Model
+from prognofuse.predictor.what_if import WhatIf
 from prognofuse.results import schema
 from prognofuse.results.explanation.harmonised import harmonised
 from prognofuse.results.explanation.importance import derangement, importances, n_features_tried
@@ -31,8 +32,9 @@ def explain(
         size = int(np.clip(_CELLS // len(model.columns), _FEWEST_SAMPLED, _PATIENTS))
         X = model.encode(cohort.frame.iloc[rng.permutation(len(cohort.ids))[:size]]).values
         leading = [feature.name for feature in features]
-        curves = [risk_curve(model, cohort, X, key) for key in leading[:_CURVES]]
-        shap = _shap(model, X, leading[:_SHAP_FEATURES], rng)
+        what_if = WhatIf(model, X)
+        curves = [risk_curve(what_if, cohort, key) for key in leading[:_CURVES]]
+        shap = _shap(what_if, leading[:_SHAP_FEATURES], rng)
     return schema.Explanation(
         views=views,
         features=features,
@@ -42,12 +44,12 @@ def explain(
     )
 
 
-def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.RiskCurve | None:
+def risk_curve(what_if: WhatIf, cohort: Cohort, key: str) -> schema.RiskCurve | None:
     """Partial dependence (Friedman, 2001), over the central 90% or the commonest levels."""
     values, levels = known(column_values(cohort, key)), column_levels(cohort, key)
     if len(values) < FEWEST_PATIENTS:
         return None
-    names = []
+    model, names = what_if.model, []
     if model_levels := model.columns[key].rule.levels:
         codes, counts = np.unique(values, return_counts=True)
         names = [levels[code] for code in np.sort(codes[np.argsort(-counts)[:_MOST_LEVELS]])]
@@ -58,10 +60,11 @@ def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.Risk
         low, high = np.quantile(values, [0.05, 0.95])
         high = high if high > low else low + values.std()
         grid = np.linspace(low, high, _CURVE_POINTS).tolist()
-    changed, column, risks = X.copy(), list(model.columns).index(key), []
-    for value in grid:
-        changed[:, column] = value
-        risks.append(model.predict_encoded(changed).mean(axis=0))
+    rows, column = np.arange(len(what_if.X)), list(model.columns).index(key)
+    risks = [
+        what_if.changed(rows, [column], np.full((len(rows), 1), value)).mean(axis=0)
+        for value in grid
+    ]
     return schema.RiskCurve(
         column=key,
         values=[] if names else grid,
@@ -71,8 +74,7 @@ def risk_curve(model: Model, cohort: Cohort, X: Floats, key: str) -> schema.Risk
 
 
 def shapley_values(
-    model: Model,
-    X: Floats,
+    what_if: WhatIf,
     players: Sequence[Sequence[int]],
     rng: np.random.Generator,
     n_partners: int = _SHAP_PARTNERS,
@@ -85,10 +87,8 @@ def shapley_values(
     Program 2011;127:203). Were every pair walked, that would give the mean over all references.
     A row's values sum to its risk less the mean risk, and are exact for an additive model.
     """
-    n_rows, risks = len(X), model.predict_encoded(X)
-    owner = np.zeros(X.shape[1], dtype=np.intp)
-    for player, columns in enumerate(players):
-        owner[columns] = player
+    n_rows, risks = len(what_if.X), what_if.unchanged
+    mix = _mixer(what_if, players)
     gains = np.zeros((n_rows, len(players), risks.shape[1]))
     laplacian, rows = np.zeros((n_rows, n_rows)), np.arange(n_rows)
     for _ in range(n_partners):
@@ -96,11 +96,11 @@ def shapley_values(
         order = rng.permuted(np.tile(np.arange(len(players)), (n_rows, 1)), axis=1)
         differences = np.zeros_like(gains)  # The partner's values less the row's.
         for path in (order, order[:, ::-1]):
-            turns, before = np.argsort(path, axis=1)[:, owner], risks
+            turns, before = np.argsort(path, axis=1), risks
             for turn, player in enumerate(path.T):
                 after = risks[partners]
                 if turn < len(players) - 1:
-                    after = model.predict_encoded(np.where(turns <= turn, X[partners], X))
+                    after = mix(np.where(turns <= turn, partners[:, None], rows[:, None]))
                 differences[rows, player] += (after - before) / 2
                 before = after
         gains[partners] += differences
@@ -112,14 +112,26 @@ def shapley_values(
     return np.asarray(values, dtype=np.float64).reshape(gains.shape)
 
 
-def _shap(
-    model: Model, X: Floats, keys: list[str], rng: np.random.Generator
-) -> dict[str, schema.Shap]:
+def _mixer(what_if: WhatIf, players: Sequence[Sequence[int]]) -> Callable[[Codes], Floats]:
+    """A function that predicts mixed rows, given the row that each takes each player from."""
+    largest = np.argmax([len(columns) for columns in players])  # It is never the one changed.
+    owners = {j: player for player, own in enumerate(players) if player != largest for j in own}
+    columns = np.array(list(owners), dtype=np.int64)
+
+    def mix(sources: Codes) -> Floats:
+        values = what_if.X[sources[:, list(owners.values())], columns]
+        return what_if.changed(sources[:, largest], columns, values)
+
+    return mix
+
+
+def _shap(what_if: WhatIf, keys: list[str], rng: np.random.Generator) -> dict[str, schema.Shap]:
+    model, X = what_if.model, what_if.X
     position = {key: j for j, key in enumerate(model.columns)}
     rest = [position[key] for key in model.predictors if key not in keys]
     players = [[position[key]] for key in keys] + ([rest] if rest else [])
-    contributions = shapley_values(model, X, players, rng)
-    sizes, base = np.abs(contributions).mean(axis=0), model.predict_encoded(X).mean(axis=0)
+    contributions = shapley_values(what_if, players, rng)
+    sizes, base = np.abs(contributions).mean(axis=0), what_if.unchanged.mean(axis=0)
     summaries = {}
     for label, code in model.target.reported.items():
         features = [

@@ -12,6 +12,7 @@ from prognofuse.outcomes.base import Prediction
 from prognofuse.predictor import Model
 from prognofuse.predictor.harmonising import Harmonising, split_harmonising
 from prognofuse.predictor.stages import without_unread_columns
+from prognofuse.predictor.what_if import WhatIf
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import spread
 from prognofuse.results.schema import Importance
@@ -52,26 +53,24 @@ def fold_importance(
     metrics = [outcome.metrics[name] for name in (outcome.main_metric, outcome.loss_metric)]
     reference = cohort.outcome.take(train).reference_for(model.target)
 
-    def score(values: Floats) -> Floats:
-        prediction = Prediction.of_one_model(outcome, values, reference, weights)
-        prediction = replace(prediction, intact=unshuffled)
-        return np.array([metric.error(prediction) for metric in metrics])
+    what_if = WhatIf(model, X)
 
-    def costs(sets: dict[str, list[int]], rows: int) -> dict[str, list[float | None]]:
-        shuffles = int(np.clip(rows // (max(len(sets), 1) * len(X)), 1, _MOST_SHUFFLES))
+    def costs(sets: dict[str, list[int]], n_rows: int) -> dict[str, list[float | None]]:
+        shuffles = int(np.clip(n_rows // (max(len(sets), 1) * len(X)), 1, _MOST_SHUFFLES))
         donors = np.concatenate([derangement(len(X), rng) for _ in range(shuffles)])
-        shuffled, found = np.tile(X, (shuffles, 1)), {}
+        # The shuffles are scored together, as so many copies of the patients.
+        rows = np.tile(np.arange(len(X)), shuffles)
+        intact = Prediction.of_one_model(
+            outcome.take(rows), what_if.unchanged[rows], reference, weights[rows]
+        )
+        errors, found = np.array([metric.error(intact) for metric in metrics]), {}
         for name, columns in sets.items():
-            original = shuffled[:, columns]
-            shuffled[:, columns] = original[donors]
-            risks = np.split(model.predict_encoded(shuffled), shuffles)
-            shuffled[:, columns] = original
-            change = np.mean([score(part) - intact for part in risks], axis=0)
+            values = what_if.swapped(rows, donors, columns)
+            shuffled = replace(intact, values=values, intact=intact.values)
+            change = np.array([metric.error(shuffled) for metric in metrics]) - errors
             found[name] = [None if np.isnan(value) else value for value in change.tolist()]
         return found
 
-    unshuffled = model.predict_encoded(X)
-    intact = score(unshuffled)
     position = {key: j for j, key in enumerate(keys)}
     views = {
         name: [position[k] for k in own if k in position] for name, own in cohort.views.items()
