@@ -147,7 +147,8 @@ def _judge(
         wording = said("coding", now=_values(pair.new), then=_values(pair.old))
         return "coding", wording, {"development": pair.old.levels, "external": pair.new.levels}
     if unseen:  # They go unnamed, since one may be a remark typed for a single patient.
-        return "new_levels", said("new_levels", n=len(unseen)), {"count": len(unseen)}
+        key = "new_or_rare_levels" if POOLED in pair.old.levels else "new_levels"
+        return "new_levels", said(key, n=len(unseen)), {"count": len(unseen)}
     sizes = [each.n + each.missing for each in (old, new)]
     empty = {"development": old.missing / max(1, sizes[0]), "external": new.missing / sizes[1]}
     if abs(empty["external"] - empty["development"]) >= MISSING_GAP:
