@@ -1,16 +1,26 @@
+from itertools import product
+
 import numpy as np
 import pytest
-from scipy.special import expit, k0, log_expit
+from scipy.special import expit, gammaln, k0, log_expit, logit, softmax
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from prognofuse.learn.bayes import Blend, gibbs
+from prognofuse.learn.bayes import Blend
+from prognofuse.learn.bayes.chain import Chain, Rows
+from prognofuse.learn.bayes.regression import fit_terms
+from prognofuse.learn.bayes.terms import Block, Prior, Terms
 from prognofuse.learn.core.data import Layout
 from prognofuse.learn.ridge import RidgeLogistic
-from prognofuse.predictor.nodes import Curves
+from prognofuse.predictor.nodes import Curves, Link
 
 SPREADS, ODDS = np.array([0.2, 0.6, 1.5]), np.array([2, 1, 0.5])
+
+
+def one_block(n_columns, spreads, odds, dense=False):
+    block = Block(np.arange(n_columns), None, Prior(spreads, odds), dense)
+    return Terms.of(n_columns, Link(link="identity"), [block])
 
 
 @pytest.mark.parametrize("dense", [False, True])
@@ -29,14 +39,38 @@ def test_the_sampler_matches_numerical_integration(dense):
     without = density[..., None] / np.exp(log_likelihood)
     left_out = (without * expit(log_odds)).sum(axis=(0, 1)) / without.sum(axis=(0, 1))
 
-    posterior, held_out = np.zeros((1, 2)), np.zeros((40, 2))
-    rows = (np.array([np.ones(40), x], dtype=np.float32), y, np.ones(40), np.arange(40))
-    block = (np.array([1, 2]), np.array([dense]), SPREADS[None] ** 2, ODDS[None])
-    gibbs.sample(*rows, *block, 40000, 0, posterior, held_out)
+    terms = one_block(1, SPREADS, ODDS, dense)
+    fit = fit_terms(terms, x[:, None], y, np.arange(40), np.ones(40), 20000, 0)
 
+    at_0, at_1 = logit(fit.node(np.array([[0.0], [1.0]]))[:, 1])
     expected = [np.average(intercept, weights=density), np.average(slope, weights=density)]
-    np.testing.assert_allclose(posterior[0], expected, atol=0.03)
-    np.testing.assert_allclose(held_out[:, 1] / held_out.sum(axis=1), left_out, atol=0.02)
+    np.testing.assert_allclose([at_0, at_1 - at_0], expected, atol=0.03)
+    np.testing.assert_allclose(fit.held_out[:, 1], left_out, atol=0.02)
+
+
+def test_seldom_visited_terms_have_the_means_that_enumerating_all_models_gives():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 6)) + rng.normal(size=(30, 1))
+    X -= X.mean(axis=0)
+    response = 0.5 * X[:, 0] + 0.3 * X[:, 1] + rng.normal(size=30)
+    spreads, odds = np.array([0, 0.2, 0.6]), np.array([40, 1, 0.5])
+    log_chances, means = [], []
+    for picks in product(range(3), repeat=6):
+        variances = spreads[list(picks)] ** 2
+        covariance = np.eye(30) + X * variances @ X.T
+        solved = np.linalg.solve(covariance, response)
+        log_prior = gammaln(odds + np.bincount(picks, minlength=3)).sum()
+        log_chances.append(log_prior - (np.linalg.slogdet(covariance)[1] + response @ solved) / 2)
+        means.append(variances * (solved @ X))
+
+    terms = one_block(6, spreads, odds)
+    sampler, (design, _) = Chain(terms, 1, 1.0, rng), terms.design(X)
+    rows = Rows(*np.array([np.ones(30), response, np.zeros(30), np.zeros(30)], np.float32))
+    for _ in sampler.run(40000):
+        sampler.redraw(0, design, rows)
+
+    np.testing.assert_allclose(sampler.mean()[0, 1:], softmax(log_chances) @ means, atol=0.01)
+    np.testing.assert_allclose(rows.score, sampler.draw()[0] @ design, atol=1e-3)
 
 
 def new_patients_auc(model, X, y, n):

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prognofuse.learn.bayes import HazardBlend, gibbs
-from prognofuse.learn.bayes.hazard_regression import Patients, fit_steady
+from prognofuse.learn.bayes import HazardBlend
+from prognofuse.learn.bayes.hazard_regression import Design, Patients, fit_steady
 from prognofuse.learn.bayes.terms import Block, Prior, Terms
 from prognofuse.learn.survival.follow_up import as_follow_up
 from prognofuse.learn.survival.periods import Periods
@@ -29,9 +29,8 @@ def test_under_one_normal_prior_the_sampler_gives_ridge_cox_and_its_left_out_sco
     y = follow(rng, np.exp(X[:, 0] - 0.5 * X[:, 1]))
     spread = 0.5 / 0.7  # A prior is written in log odds.
     block = Block(np.arange(8), None, Prior((spread,) * 3, (1, 1, 1)))
-    terms = Terms.of(X, Link(link="identity"), [block])
-    gibbs.set_seed(0)
-    member = fit_steady(terms, Periods(y, 1), Patients(np.arange(100), np.ones(100)), 3000)
+    design = Design.of(Terms.of(8, Link(link="identity"), [block]), X)
+    member = fit_steady(design, Periods(y, 1), Patients(np.arange(100), np.ones(100)), 3000, rng)
 
     def ridge(rows):
         problem = CoxProblem(X[rows], stratified(y["time"][rows], y["status"][rows] == 1))

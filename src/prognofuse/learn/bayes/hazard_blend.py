@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognofuse.learn.bayes import gibbs
 from prognofuse.learn.bayes.blending import budget, columns_tried, row_worth, student_prior
 from prognofuse.learn.bayes.columns import Columns, forest_inputs
 from prognofuse.learn.bayes.emptiness import learn_columns
@@ -116,13 +115,15 @@ class HazardBlend(BaseEstimator):
     ) -> list[Member]:
         """For each cause, the steady part and the drift."""
         sweeps = max(20, int(300 * budget(self.effort, len(y))))
-        gibbs.set_seed(seed)
+        rng = np.random.default_rng(seed)
         terms, statuses = steady_terms(data), range(EVENT, EVENT + len(causes))
-        steady = [fit_steady(terms, Periods(y, status), patients, sweeps) for status in statuses]
+        steady = [
+            fit_steady(terms, Periods(y, status), patients, sweeps, rng) for status in statuses
+        ]
         del terms  # In a large cohort, it is most of the fit's memory.
         terms, sweeps = drifting_terms(data), max(20, sweeps // 2)
         return [
-            _side_by_side(own, fit_drift(terms, periods, own, patients, sweeps))
+            _side_by_side(own, fit_drift(terms, periods, own, patients, sweeps, rng))
             for own, periods in zip(steady, causes, strict=True)
         ]
 

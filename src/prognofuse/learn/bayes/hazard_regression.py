@@ -1,10 +1,11 @@
 """Cox regression averaged over how much each term matters, and over how effects drift in time."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 
-from prognofuse.learn.bayes import gibbs
+from prognofuse.learn.bayes.chain import Chain, Rows
 from prognofuse.learn.bayes.columns import Columns
 from prognofuse.learn.bayes.terms import MOST_PAIRED, Block, Terms, all_terms, sparse_prior
 from prognofuse.learn.core.data import Floats, Integers
@@ -32,26 +33,48 @@ class Patients(NamedTuple):
     worth: Floats
 
 
-def steady_terms(data: Columns) -> Terms:
+class Design(NamedTuple):
+    """Terms, their centred values in the training rows, and the means that were taken off."""
+
+    terms: Terms
+    values: np.ndarray
+    centre: Floats
+
+    @classmethod
+    def of(cls, terms: Terms, values: Floats) -> Self:
+        return cls(terms, *terms.design(values))
+
+
+def steady_terms(data: Columns) -> Design:
     """The terms that act alike at all times. A vast cohort has fewer products, to save memory."""
     affordable = int(np.sqrt(2 * _MOST_PRODUCT_CELLS / len(data.values)))
-    return all_terms(data, min(MOST_PAIRED, affordable))
+    return Design.of(all_terms(data, min(MOST_PAIRED, affordable)), data.values)
 
 
-def drifting_terms(data: Columns) -> Terms:
+def drifting_terms(data: Columns) -> Design:
     """The leading columns, a few of whose effects may grow or fade."""
     columns = data.leading[:_MOST_DRIFTING]
     block = Block(columns, None, sparse_prior(0.15, 0.35, 3 * len(columns)))
-    return Terms.of(data.values, Link(link="identity"), [block] if len(columns) else [])
+    terms = Terms.of(data.values.shape[1], Link(link="identity"), [block] if len(columns) else [])
+    return Design.of(terms, data.values)
 
 
-def fit_steady(terms: Terms, whole: Periods, patients: Patients, sweeps: int) -> Member:
+def fit_steady(
+    design: Design, whole: Periods, patients: Patients, sweeps: int, rng: Generator
+) -> Member:
     """The proportional part of the log hazard ratio. `whole` is follow-up as one period."""
-    return _sample(terms, _Likelihood(whole, 0.0, np.ones(1), patients.worth), patients, sweeps)
+    return _sample(
+        design, _Likelihood(whole, 0.0, np.ones(1), patients.worth), patients, sweeps, rng
+    )
 
 
 def fit_drift(
-    terms: Terms, periods: Periods, steady: Member, patients: Patients, sweeps: int
+    design: Design,
+    periods: Periods,
+    steady: Member,
+    patients: Patients,
+    sweeps: int,
+    rng: Generator,
 ) -> Member:
     """What the log hazard ratio gains with each unit of `periods.clock`.
 
@@ -59,7 +82,7 @@ def fit_drift(
     can be fitted after it (Grambsch and Therneau, Biometrika 1994;81:515).
     """
     likelihood = _Likelihood(periods, steady.held_out, periods.clock, patients.worth)
-    return _sample(terms, likelihood, patients, sweeps)
+    return _sample(design, likelihood, patients, sweeps, rng)
 
 
 class _Quadratic(NamedTuple):
@@ -68,9 +91,6 @@ class _Quadratic(NamedTuple):
     at: Floats
     slope: Floats
     curvature: Floats
-
-    def slope_at(self, score: Floats) -> Floats:
-        return self.slope - self.curvature * (score - self.at)
 
     def loss_at(self, score: Floats) -> Floats:
         gap = score - self.at
@@ -91,40 +111,36 @@ class _Likelihood(NamedTuple):
         return _Quadratic(at, self.worth * slope, self.worth * (expected @ self.loading**2))
 
 
-def _sample(terms: Terms, likelihood: _Likelihood, patients: Patients, sweeps: int) -> Member:
+def _sample(
+    design: Design, likelihood: _Likelihood, patients: Patients, sweeps: int, rng: Generator
+) -> Member:
     """Gibbs sampling under a Laplace approximation, which follows the draws' running mean.
 
     Held-out scores weight each draw by 1 over its likelihood for the row's group (Gelfand, Dey
     and Chang, 1992). They leave out the constant term, which the baseline hazard absorbs.
     """
-    design, units = terms.design, patients.units
-    bounds, dense, _, prior_odds = priors = terms.priors(_PRIOR_SCALE**2)
-    beta, means, posterior = np.zeros((3, len(design)))
-    scales, odds = np.zeros(len(dense)), prior_odds.copy()
-    score, mean_score, held_out, total_importance = np.zeros((4, len(units)))
-    burn_in = sweeps // 4
+    sampler, units = Chain(design.terms, 1, _PRIOR_SCALE**2, rng), patients.units
+    rows = Rows(*np.zeros((4, len(units)), np.float32))
+    mean_score, held_out, total_importance = np.zeros((3, len(units)))
 
-    for sweep in range(sweeps):
-        if sweep < burn_in or sweep % _SWEEPS_BETWEEN_EXPANSIONS == 0:
+    for sweep in sampler.run(sweeps):
+        if sweep < 0 or sweep % _SWEEPS_BETWEEN_EXPANSIONS == 0:
             quadratic = likelihood.expand(mean_score)
-            weight = quadratic.curvature.astype(np.float32)
-        residual, tally = quadratic.slope_at(score).astype(np.float32), prior_odds.copy()
-        gibbs.sweep_terms(design, weight, residual, priors, (beta, means, scales, odds, tally))
-        gibbs.draw_odds(tally, odds)
-        drawn = beta.astype(np.float32)
-        drawn[1:] *= np.repeat(np.where(dense, scales, 1), np.diff(bounds))
-        score = drawn @ design
+            rows.weight[:] = quadratic.curvature
+            rows.target[:] = quadratic.slope + quadratic.curvature * quadratic.at
+        sampler.redraw(0, design.values, rows)
+        score = rows.score.astype(np.float64)
 
-        memory = 2 + max(0, sweep - burn_in) / 2
-        move = np.clip((score - mean_score) / memory, -_LARGEST_MOVE, _LARGEST_MOVE)
-        mean_score = mean_score + move
-        if sweep >= burn_in:
+        move = (score - mean_score) / (2 + max(0, sweep) / 2)
+        mean_score = mean_score + move.clip(-_LARGEST_MOVE, _LARGEST_MOVE)
+        if sweep >= 0:
             group_loss = np.bincount(units, quadratic.loss_at(score))
-            importance = np.exp(np.clip(group_loss, -300, 300))[units]
-            held_out += importance * (score - beta[0])
+            importance = np.exp(group_loss.clip(-300, 300))[units]
+            held_out += importance * (score - score.sum() / len(score))
             total_importance += importance
-            posterior[1:] += means[1:] / (sweeps - burn_in)
 
-    weights, intercept = terms.coefficients(posterior[None])
-    node = chain(terms.expand, Linear(weights=weights, intercept=intercept))
+    posterior = sampler.mean()
+    posterior[:, 0] = 0
+    weights, intercept = design.terms.coefficients(posterior, design.centre)
+    node = chain(design.terms.expand, Linear(weights=weights, intercept=intercept))
     return Member(node, (held_out / total_importance)[:, None])

@@ -1,7 +1,7 @@
 """The terms of `auto`'s regressions, in blocks that each have a prior."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -45,45 +45,49 @@ class Block(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """Blocks of the columns that `expand` gives. Block b is `design[bounds[b]:bounds[b + 1]]`."""
+    """A constant, then blocks of the columns that `expand` gives. Block b starts at `bounds[b]`."""
 
     expand: Node
     width: int  # Of what `expand` gives.
     blocks: list[Block]
     bounds: Integers
-    design: np.ndarray
-    centre: Floats
 
     @classmethod
-    def of(cls, values: Floats, expand: Node, blocks: list[Block]) -> Self:
+    def of(cls, n_columns: int, expand: Node, blocks: list[Block]) -> Self:
         bounds = np.cumsum([1, *(block.size for block in blocks)])
-        width = expand.output_width(values.shape[1])
-        return cls(expand, width, blocks, bounds, *_design(values, expand, blocks, bounds))
+        return cls(expand, expand.output_width(n_columns), blocks, bounds)
 
-    def priors(self, variance_factor: float = 1.0) -> tuple[Any, ...]:
-        """The bounds, and each block's kind, variances and odds, as `gibbs` reads them."""
-        dense = np.array([block.dense for block in self.blocks], dtype=bool)
-        spreads = np.array([block.prior.spreads for block in self.blocks], dtype=np.float64)
-        odds = np.array([block.prior.odds for block in self.blocks], dtype=np.float64)
-        return (
-            self.bounds,
-            dense,
-            variance_factor * spreads.reshape(-1, 3) ** 2,
-            odds.reshape(-1, 3),
-        )
+    def expanded(self, values: Floats) -> Iterator[tuple[slice, np.ndarray]]:
+        """A few rows at a time, in single precision."""
+        step = max(256, _CELLS_AT_ONCE // self.width)
+        for start in range(0, len(values), step):
+            rows = slice(start, start + step)
+            yield rows, self.expand(values[rows].astype(np.float32))
 
-    def coefficients(self, posterior: Floats) -> tuple[Floats, Floats]:
+    def design(self, values: Floats) -> tuple[np.ndarray, Floats]:
+        """The centred terms as rows, under a row of ones, and the means that were taken off."""
+        design = np.ones((self.bounds[-1], len(values)), dtype=np.float32)
+        mixes = [None if b.mix is None else b.mix.astype(np.float32) for b in self.blocks]
+        for rows, expanded in self.expanded(values):
+            for block, mix, low in zip(self.blocks, mixes, self.bounds, strict=False):
+                terms = expanded.take(block.columns, axis=1).T
+                design[low : low + block.size, rows] = terms if mix is None else mix.T @ terms
+        centre = np.append(0, design[1:].mean(axis=1, dtype=np.float64))
+        design -= centre[:, None].astype(np.float32)
+        return design, centre
+
+    def coefficients(self, posterior: Floats, centre: Floats) -> tuple[Floats, Floats]:
         """Weights on the expanded columns, and intercepts, from each score's row of terms."""
         weights = np.zeros((self.width, len(posterior)))
         for block, own in zip(self.blocks, np.split(posterior.T, self.bounds)[1:], strict=False):
             weights[block.columns] += own if block.mix is None else block.mix @ own
-        return weights, posterior[:, 0] - posterior @ self.centre
+        return weights, posterior[:, 0] - posterior @ centre
 
 
 def all_terms(data: Columns, most_paired: int = MOST_PAIRED) -> Terms:
     """Main effects, bends, and the products of the strongest columns."""
     expand, extra = _bends_and_pairs(data, most_paired)
-    return Terms.of(data.values, expand, [*_main_effects(data), *extra])
+    return Terms.of(data.values.shape[1], expand, [*_main_effects(data), *extra])
 
 
 def _main_effects(data: Columns) -> Iterator[Block]:
@@ -139,25 +143,12 @@ def _bends_and_pairs(data: Columns, most_paired: int) -> tuple[Node, list[Block]
 def _orthogonal(values: Floats) -> Floats:
     """Weights on [x, x^2, x^3] for each column's orthonormal quadratic and cubic."""
     size = values.shape[1]
-    mix = np.zeros((3, size, 2, size))
-    for j, x in enumerate(values.T):
-        covariance = np.cov([x, x * x, x * x * x]) + 1e-6 * np.eye(3)
-        mix[:, j, :, j] = np.linalg.inv(np.linalg.cholesky(covariance)).T[:, 1:]
+    covariances = np.empty((size, 3, 3))
+    for j, x in enumerate(np.ascontiguousarray(values.T)):
+        powers = np.array([x, x * x, x * x * x])
+        powers -= powers.sum(axis=1, keepdims=True) / len(x)
+        covariances[j] = powers @ powers.T / max(len(x) - 1, 1)
+    whitening = np.linalg.inv(np.linalg.cholesky(covariances + 1e-6 * np.eye(3)))
+    mix, each = np.zeros((3, size, 2, size)), np.arange(size)
+    mix[:, each, :, each] = whitening[:, 1:].transpose(0, 2, 1)
     return mix.reshape(3 * size, 2 * size)
-
-
-def _design(
-    values: Floats, expand: Node, blocks: list[Block], bounds: Integers
-) -> tuple[np.ndarray, Floats]:
-    """The centred terms as rows, under a row of ones, and the means that were taken off."""
-    design = np.ones((bounds[-1], len(values)), dtype=np.float32)
-    step = max(256, _CELLS_AT_ONCE // len(design))
-    for start in range(0, len(values), step):
-        expanded = expand(values[start : start + step])
-        for block, low in zip(blocks, bounds, strict=False):
-            terms = expanded.take(block.columns, axis=1)
-            terms = terms if block.mix is None else terms @ block.mix
-            design[low : low + block.size, start : start + step] = terms.T
-    centre = np.append(0, design[1:].mean(axis=1, dtype=np.float64))
-    design -= centre[:, None].astype(np.float32)
-    return design, centre

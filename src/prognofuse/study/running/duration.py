@@ -18,7 +18,7 @@ from prognofuse.study.plan import Plan
 from prognofuse.study.running.fitting import Fit
 
 _FOREST, _GIBBS, _LASSO = "learn/forest/kernels", "learn/bayes/gibbs", "learn/lasso/descent"
-_COMPILING = {_FOREST: 4.5, _GIBBS: 5.0, _LASSO: 2.5}
+_COMPILING = {_FOREST: 4.5, _GIBBS: 1.2, _LASSO: 2.5}
 
 
 class Cost(NamedTuple):
