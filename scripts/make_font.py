@@ -15,7 +15,7 @@ from fontTools.pens.cu2quPen import Cu2QuPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTCollection, TTFont
 
-from prognofuse.report.font import COMMON, FAMILY, FIRST_CJK, PARTS, RARE
+from prognofuse.drawing.fonts import COMMON, FAMILY, FIRST_CJK, PARTS, RARE, path_of
 
 FIRST_RARE = b"\xd8"  # GB 2312 lists its punctuation and commonest 3,755 characters before this.
 
@@ -52,7 +52,7 @@ def make(collection: str, family: str) -> None:
     cutter = subset.Subsetter(options)
     cutter.populate(unicodes=[code for code in font.getBestCmap() if part_of(code) == family])
     cutter.subset(font)
-    path = PARTS[family]
+    path = path_of(family)
     names = {1: family, 3: path.stem, 4: family, 6: path.stem}
     for record in font["name"].names:
         record.string = names.get(record.nameID, record.string)

@@ -9,7 +9,6 @@ from prognofuse.intraclass import intervals_hold, two_way
 from prognofuse.learn.steps.retest import AgreementFilter
 from prognofuse.recipes.base import Recipe
 from prognofuse.report.contents import compose, context_of
-from prognofuse.report.figures.canvas import styled
 from prognofuse.report.sections.model import agreement as section
 from prognofuse.results.schema import Results
 from prognofuse.study import run
@@ -224,9 +223,8 @@ def test_the_manuscript_tells_what_was_kept(language, phrases):
     assert [phrase for phrase in phrases if phrase not in text] == []
     table, figure = document.find("feature-icc", "icc")
     assert {row.cells[0] for row in table.rows[:3]} == set(UNSTABLE)
-    with styled():
-        above, below = figure.draw().axes[0].lines[1:]
-    assert min(above.get_ydata()) > 0.9 > 0.5 > max(below.get_ydata())
+    above, below = (mark.y for mark in figure.draw().plots[0].marks if mark.marker)
+    assert min(above) > 0.9 > 0.5 > max(below)
 
 
 def test_several_views_share_one_paragraph():

@@ -11,9 +11,9 @@ from scipy.interpolate import make_interp_spline
 from scipy.special import logit
 
 from prognofuse import InputError, load_model, run_study
+from prognofuse.drawing.picture import render
 from prognofuse.report.contents import compose
 from prognofuse.report.document import Paragraph
-from prognofuse.report.figures.canvas import render
 from prognofuse.report.language import Language
 from prognofuse.report.sections import regression
 from prognofuse.report.sections.context import Context
@@ -121,7 +121,7 @@ def test_competing_events_and_separation_are_tabled_drawn_and_worded(language):
     assert "firth1993" in regression.methods(context)
     stage = results.regression["classical"].tables[0].terms[2].contrasts[-1].multivariable
     assert f"{stage.estimate:.2f}" in regression.findings(context, lambda *keys: "")
-    assert render(next(f for f in document.figures if f.key == "forest").draw, ["svg"]).files
+    assert render(next(f for f in document.figures if f.key == "forest").draw(), ["svg"]).files
 
 
 def test_each_of_several_classes_has_its_band_of_the_table():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prognofuse.report.figures.canvas import render
+from prognofuse.drawing.picture import render
 from prognofuse.report.figures.rows import Entry, bars
 from prognofuse.results.schema import Results
 from tests.extract.hospital import write_export
@@ -35,7 +35,7 @@ def walked(tmp_path_factory):
     clinical.to_csv(folder / "clinical.csv", index=False)
     new = write_export(folder / "new_export", n=4, second_reader=0, seed=1)
     new.drop(columns="recurrence").to_csv(folder / "new_clinical.csv", index=False)
-    picture = render(lambda: bars([Entry("x", 1.0)], "x"))
+    picture = render(bars([Entry("x", 1.0)], "x"))
     with mock.patch("prognofuse.report.render", return_value=picture):
         return folder, run_doc_examples("docs/walk-through.md", folder, shorten)
 

@@ -8,10 +8,10 @@ from scipy.special import expit
 
 from prognofuse.report import render_html
 from prognofuse.report.contents import compose
-from prognofuse.report.figures.canvas import lay_out, styled
 from prognofuse.results.schema import Estimate, RecipeInfo
 from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
 from prognofuse.scoring.evaluate import evaluate
+from tests.drawing.looking import misplaced
 from tests.report import reading
 from tests.report.studies import LONG, tables
 
@@ -114,13 +114,8 @@ def test_long_labels_stay_inside_their_figures(graded):
     content = graded.results.model_dump_json()
     for name in ("重", "III", "年龄", "复发"):
         content = content.replace(f'"{name}"', f'"{LONG}_{"很长的名称" * 12}{name}"')
-    with styled():
-        for block in compose(type(graded.results).model_validate_json(content), "en").figures:
-            figure = block.draw()
-            lay_out(figure)
-            ink, paper = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
-            assert paper.contains(*ink.p0), block.key
-            assert paper.contains(*ink.p1), block.key
+    for block in compose(type(graded.results).model_validate_json(content), "en").figures:
+        assert misplaced(block.draw()) == [], block.key
 
 
 def test_an_external_evaluation_flags_a_recoded_column(held_out, tmp_path):

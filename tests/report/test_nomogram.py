@@ -2,27 +2,21 @@
 
 import numpy as np
 import pytest
-from matplotlib.text import Annotation
 from scipy.special import expit, logit
 
+from prognofuse.drawing.marks import START
 from prognofuse.report.contents import compose
-from prognofuse.report.figures.canvas import styled
 from tests.report.studies import tables
 
 
 def drawn_scales(results, key="nomogram", which=0):
     """For each line of a nomogram: its name, and the place of each label."""
-    with styled():
-        block = [f for f in compose(results, "en").figures if f.key == key][which]
-        (ax,) = block.draw().axes
-    names = [text for text in ax.texts if isinstance(text, Annotation)]
-    lines = [each.get_segments()[0] for each in ax.collections[-2 * len(names) :: 2]]
+    block = [f for f in compose(results, "en").figures if f.key == key][which]
+    (plot,) = block.draw().plots
     scales = []
-    for name, ((left, y), (right, _)) in zip(names, lines, strict=True):
-        labels = [t for t in ax.texts if t not in names and abs(t.get_position()[1] - y) < 0.15]
-        # The end labels of a short line stand beside it.
-        places = {t.get_text(): np.clip(t.get_position()[0], left, right) for t in labels}
-        scales.append((name.get_text().replace("\n", " "), places))
+    for name in (label for label in plot.labels if label.x == START):
+        labels = [t for t in plot.labels if t.x != START and abs(t.y - name.y) < 0.15]
+        scales.append((name.text.replace("\n", " "), {label.text: label.x for label in labels}))
     return scales
 
 

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 from docx.enum.text import WD_COLOR_INDEX
 
+from prognofuse.drawing.picture import Picture, render
 from prognofuse.report.contents import compose
 from prognofuse.report.document import Figure, Paragraph, Table
-from prognofuse.report.figures.canvas import Picture, lay_out, render, styled
 from prognofuse.report.figures.rows import Entry, bars
 from prognofuse.report.writers.word import to_word
 from prognofuse.results.schema import Estimate, Finding, Results
@@ -34,7 +34,7 @@ def cohorts():
 
 @pytest.fixture(scope="module")
 def picture():
-    return render(lambda: bars([Entry("x", 1.0)], "x"), ["png"]).files
+    return render(bars([Entry("x", 1.0)], "x"), ["png"]).files
 
 
 class Paper:
@@ -290,26 +290,23 @@ def test_wide_views_stay_out_of_table_1(held_out):
 
 
 def panels(results):
-    with styled():
-        figure = compose(results, "en").find("roc-calibration-decision")[0].draw()
-        lay_out(figure)
-    return figure
+    return compose(results, "en").find("roc-calibration-decision")[0].draw().plots
 
 
 def test_one_lettered_figure_has_every_cohort_and_model_at_the_main_horizon(cohorts):
-    figure, results = panels(cohorts.results), cohorts.results
-    assert [ax.texts[0].get_text() for ax in figure.axes] == list("ABCDEFGHI")
-    for ax, name in zip(figure.axes[::3], ("cross_validation", *hospitals.NAMES[1:]), strict=True):
-        for line, recipe in zip(ax.lines[1:], ("classical", "cox"), strict=True):
+    plots, results = panels(cohorts.results), cohorts.results
+    assert [plot.letter for plot in plots] == list("ABCDEFGHI")
+    for plot, name in zip(plots[::3], ("cross_validation", *hospitals.NAMES[1:]), strict=True):
+        for line, recipe in zip(plot.marks[1:], ("classical", "cox"), strict=True):
             roc = results.validations[name].performance[recipe].curves["24"].roc
-            assert list(line.get_ydata()[1:]) == roc.sensitivity
+            assert list(line.y[1:]) == roc.sensitivity
 
 
 def test_more_cohorts_than_a_page_holds_share_one_row(cohorts):
     more = dict.fromkeys("甲乙丙", cohorts.results.validations[cohorts.results.main])
     results = cohorts.results.model_copy(update={"validations": cohorts.results.validations | more})
-    figure = panels(results)
-    assert (len(figure.axes), len(figure.axes[0].lines) - 1) == (3, 6)
+    plots = panels(results)
+    assert (len(plots), len(plots[0].marks) - 1) == (3, 6)
     assert len(compose(results, "en").find("further-curves")) == 4
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from statsmodels.stats.multitest import multipletests
 
+from prognofuse.drawing.picture import render
 from prognofuse.learn.network.screening import ImportanceSweep
 from prognofuse.measure.intervals import holm
 from prognofuse.report.contents import compose
-from prognofuse.report.figures.canvas import render
 from tests.recipes.quick import QUICK
 from tests.report.reading import table
 from tests.study.studies import patients, quick
@@ -59,7 +59,7 @@ def test_the_swarms_trace_ends_at_the_settings_chosen(swarm):
         assert len(trace.mean) == QUICK["pso-rf"]["n_rounds"]
         assert trace.mean[-1] == np.mean([fold.values[setting] for fold in found.settings])
     [figure] = (each for each in compose(swarm, "zh").figures if each.key == "pso-rf-trace")
-    assert render(figure.draw, ["svg"]).files["svg"]
+    assert render(figure.draw(), ["svg"]).files["svg"]
 
 
 def test_the_sweep_records_the_thresholds_that_were_chosen():
@@ -85,4 +85,4 @@ def test_iabc_del_draws_its_papers_figures():
     figures = compose(results, "en").figures
     assert sum(each.key == "iabc-del-variants" for each in figures) == 5
     screened = [each for each in figures if each.key in ("iabc-del-sweep", "iabc-del-ranking")]
-    assert len([render(each.draw, ["svg"]) for each in screened]) == 2
+    assert len([render(each.draw(), ["svg"]) for each in screened]) == 2

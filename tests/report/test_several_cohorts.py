@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from prognofuse.messages import Language
 from prognofuse.report.contents import compose, context_of
-from prognofuse.report.figures.flow import flow
+from prognofuse.report.figures.patients.flow import flow
 from prognofuse.report.sections import verdict
 from prognofuse.report.sections.manuscript import conclusion
 from prognofuse.report.sections.survival.follow_up import stated_median
@@ -162,7 +162,7 @@ def test_a_median_and_its_limits_have_the_same_decimals(found, hundredths):
 
 def test_no_box_of_the_flow_chart_has_a_blank_line():
     figure = flow("a", [], ["b"], [["Internal validation cohort of the study (n = 140)"]] * 3)
-    assert all(all(text.get_text().split("\n")) for text in figure.axes[0].texts if text.get_text())
+    assert all(all(label.text.split("\n")) for label in figure.plots[0].labels)
 
 
 def test_the_terminal_calls_an_event_given_by_dates_a_date():

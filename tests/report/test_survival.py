@@ -10,10 +10,10 @@ from prognofuse import run_study
 from prognofuse.messages.catalogue import all_entries
 from prognofuse.report import render_html
 from prognofuse.report.contents import compose
-from prognofuse.report.figures.canvas import lay_out, styled
 from prognofuse.results.model_card import read_card
 from prognofuse.results.schema import Estimate, Evaluation, Results
 from prognofuse.web.calculator.cautions import study_cautions
+from tests.drawing.looking import misplaced
 from tests.report import reading
 from tests.report.test_nomogram import drawn_scales, ruler
 
@@ -57,8 +57,7 @@ def number(text):
 
 
 def drawn(results, key):
-    with styled():
-        return next(f for f in compose(results, "en").figures if f.key == key).draw()
+    return next(f for f in compose(results, "en").figures if f.key == key).draw()
 
 
 def total_points(scales, axes, frame):
@@ -143,7 +142,7 @@ def test_two_nomograms_read_as_their_captions_say_give_the_incidence(competing):
 def test_curves_are_of_survival_unless_an_event_competes(cox, competing):
     for found, key, start in ((cox, "kaplan-meier", 1), (competing, "incidence", 0)):
         for figure in (drawn(found.results, key), drawn(found.results, "risk-groups")):
-            assert {line.get_ydata()[0] for line in figure.axes[0].lines} == {start}
+            assert {mark.y[0] for mark in figure.plots[0].marks if mark.pen} == {start}
     assert "log-rank test, χ²" in reading.section_text(compose(cox.results, "en"), "results")
     assert "Gray's test, χ²" in reading.section_text(compose(competing.results, "en"), "results")
 
@@ -151,17 +150,17 @@ def test_curves_are_of_survival_unless_an_event_competes(cox, competing):
 def test_the_numbers_at_risk_stand_under_their_times(cox):
     times = patients()["随访"]
     for key in ("kaplan-meier", "risk-groups"):
-        plot, table = drawn(cox.results, key).axes
-        at_risk = dict.fromkeys(plot.get_xticks(), 0)
-        for text in (text for text in table.texts if text.get_text().isdigit()):
-            at_risk[text.get_position()[0]] += int(text.get_text())
-        assert plot.get_xlim() == table.get_xlim()
+        plot, table = drawn(cox.results, key).plots
+        at_risk = dict.fromkeys(plot.x.ticks, 0)
+        for label in (label for label in table.labels if label.text.isdigit()):
+            at_risk[label.x] += int(label.text)
+        assert plot.x_limits == table.x_limits
         assert at_risk == {time: (times >= time).sum() for time in at_risk}
 
 
 def test_everyone_is_in_the_flow_chart_and_the_baseline_table(competing):
     censored, events, deaths = np.bincount(patients(competing=True)["复发"])
-    boxes = "\n".join(text.get_text() for text in drawn(competing.results, "flow").axes[0].texts)
+    boxes = "\n".join(label.text for label in drawn(competing.results, "flow").plots[0].labels)
     for line in ("Analysed (n = 400)", f"recurrence (n = {events})", f"event (n = {deaths})"):
         assert line in boxes
     assert f"Censored (n = {censored})" in boxes
@@ -198,43 +197,7 @@ def test_each_horizon_has_a_table_and_its_curves(plain):
     keys = [figure.key for figure in document.figures]
     assert len(keys) == len(set(keys))
     assert document.find("roc-calibration-decision")[0].title.endswith("within 24 months")
-    titles = [ax.get_title("left") for ax in drawn(plain.results, "further-curves").axes]
-    assert titles == ["Within 12 months", "", ""]
-
-
-def test_an_effect_that_fades_is_named_in_plain_words(cox):
-    text = reading.section_text(compose(cox.results, "en"), "hazards")
-    assert "the effect of “标志物” faded with time." in text
-
-
-def test_the_words_are_true_for_this_kind(plain, competing):
-    texts = {
-        "plain": reading.all_text(compose(plain.results, "en")),
-        "competing": reading.all_text(compose(competing.results, "en")),
-    }
-    expected = {
-        "reverse Kaplan–Meier": {"plain", "competing"},
-        "For a model of time to event [": {"plain", "competing"},
-        "Rise in Brier score": {"plain", "competing"},
-        "within 24 months": {"plain"},
-        "within 24 time units": {"competing"},
-        "It learns this horizon alone": {"plain"},
-        "Aalen–Johansen": {"competing"},
-        "cause-specific": {"competing"},
-        "Rise in log loss": set(),
-        "no known outcome": set(),
-        "Run this study again": set(),
-        "confusion matrix": set(),
-    }
-    assert {p: {name for name in texts if p in texts[name]} for p in expected} == expected
-
-
-def test_the_checklist_points_to_the_primary_models_own_equation(plain, cox):
-    for found, key, other in ((plain, "coefficients", "cox-baseline"), (cox, "cox-baseline", "x")):
-        document = compose(found.results, "en")
-        evidence = reading.table(document, "checklist")["22"][2].split("; ")
-        assert document.cite(key)[0] in evidence
-        assert not set(document.cite(other)) & set(evidence)
+    assert drawn(plain.results, "further-curves").headings == ["Within 12 months"]
 
 
 @pytest.mark.filterwarnings("error")
@@ -244,14 +207,8 @@ def test_the_chinese_is_whole_and_its_figures_fit(plain, competing):
         text = reading.all_text(compose(results, "zh")).replace("prognofuse predict", "")
         assert english.findall(text) == []
     assert "24个月内" in compose(plain.results, "zh").subtitle
-    with styled():
-        for block in compose(competing.results, "zh").figures:
-            if block.key in ("incidence", "risk-groups", "cox-nomogram"):
-                figure = block.draw()
-                lay_out(figure)
-                ink, paper = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
-                assert paper.contains(*ink.p0), block.key
-                assert paper.contains(*ink.p1), block.key
+    for block in compose(competing.results, "zh").figures:
+        assert misplaced(block.draw()) == [], block.key
 
 
 def test_a_horizon_that_follow_up_does_not_reach_is_not_judged(cox):
@@ -337,9 +294,7 @@ def test_no_answer_stands_that_another_test_cohort_contradicts():
         assert sum(int(n.replace(",", "")) for n in table.rows[0].cells[1:]) == np.sum(
             cohort == name
         )
-    headings = [
-        ax.get_legend().get_title().get_text() for ax in drawn(results, "risk-groups").axes[::2]
-    ]
+    headings = [plot.key.title for plot in drawn(results, "risk-groups").plots if plot.key]
     assert [heading.strip().split("\n")[0] for heading in headings[1:]] == [
         "B  Internal validation cohort",
         "C  External validation cohort",
@@ -366,7 +321,7 @@ def test_no_models_calibration_curve_leaves_its_panel(plain):
     results = plain.results.model_copy(deep=True)
     curves = results.validations[results.main].performance["cox"].curves
     curves["12"].calibration.smooth_observed[-1] = 0.99
-    assert drawn(results, "further-curves").axes[1].get_ylim()[1] >= 0.99
+    assert drawn(results, "further-curves").plots[1].y_limits[1] >= 0.99
 
 
 def test_every_word_for_time_to_event_stands_in_for_another():

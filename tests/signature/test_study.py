@@ -10,9 +10,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from prognofuse import load_model, run_study
+from prognofuse.drawing.picture import render
 from prognofuse.report.contents import compose, context_of
 from prognofuse.report.document import Notice, Paragraph
-from prognofuse.report.figures.canvas import render
 from prognofuse.report.sections.model import signature
 from prognofuse.report.sections.validation import signature_models
 from prognofuse.report.sections.validation.patients import first_baseline
@@ -191,7 +191,7 @@ def test_competing_events_and_several_classes_get_their_pages():
         assert {"signature_models", "signature_terms", "regression"} <= {
             t.key for t in document.tables
         }
-        assert render(next(f for f in document.figures if f.key == "lasso").draw, ["svg"]).files
+        assert render(next(f for f in document.figures if f.key == "lasso").draw(), ["svg"]).files
     assert [each.terms[-1].column for each in timed.results.cox.equations] == [
         "score_radiomics"
     ] * 2

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from prognofuse.drawing.picture import render
 from prognofuse.files import (
     CALCULATOR,
     FIGURES,
@@ -13,7 +14,6 @@ from prognofuse.files import (
 )
 from prognofuse.report.calculator.page import to_calculator
 from prognofuse.report.contents import compose, context_of
-from prognofuse.report.figures.canvas import render
 from prognofuse.report.writers.page import to_html
 from prognofuse.report.writers.word import to_word
 from prognofuse.report.writers.workbook import to_workbook
@@ -26,13 +26,14 @@ __all__ = ["render_html", "write_report"]
 def render_html(results: Results | Audit, language: str = "en") -> str:
     """The report as one self-contained page."""
     document = compose(results, language)
-    return to_html(document, {figure: render(figure.draw, ["svg"]) for figure in document.figures})
+    pictures = {figure: render(figure.draw(), ["svg"]) for figure in document.figures}
+    return to_html(document, pictures)
 
 
 def write_report(results: Results | Audit, folder: Path, language: str = "en") -> None:
     """Write `REPORT_FILES` into `folder`. Nothing is written until everything has been drawn."""
     document = compose(results, language)
-    pictures = {figure: render(figure.draw) for figure in document.figures}
+    pictures = {figure: render(figure.draw()) for figure in document.figures}
     contents = {
         PAGE: to_html(document, pictures).encode("utf-8"),
         MANUSCRIPT: to_word(document, pictures, document.manuscript),

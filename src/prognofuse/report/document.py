@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
-from matplotlib.figure import Figure as Drawing
-
+from prognofuse.drawing.sheet import Sheet
 from prognofuse.report.language import Language
 from prognofuse.report.references import split_at_citations
 
@@ -88,7 +87,7 @@ class Figure:
     key: str
     title: str
     reading: str  # How to read it, for the page.
-    draw: Callable[[], Drawing]
+    draw: Callable[[], Sheet]
     legend: str = ""  # What is shown, for a journal. It follows the title in the Word files.
 
 

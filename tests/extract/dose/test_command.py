@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.image import imread
+from PIL import Image
 
 from prognofuse.predictor import load_model
 from tests.extract.plans import (
@@ -58,7 +58,7 @@ def test_a_batch_with_bad_patients_keeps_the_good_and_names_nobody(tmp_path, ext
         assert start in errors
     assert "[red] [2JBody" in errors
 
-    assert imread(out / "dose.details" / "001.png").std() > 0.1
+    assert np.std(Image.open(out / "dose.details" / "001.png")) > 0.1 * 255
     curve = pd.read_csv(out / "dose.details" / "001.dvh.csv", index_col="dose_gy")
     assert curve["volume_cc"][[0, 99.2, 99.3]].tolist() == [8, 8, 0]
     assert json.loads((out / "dose.settings.json").read_text())["settings"]["alpha_beta"] == 3

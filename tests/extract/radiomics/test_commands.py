@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import SimpleITK as sitk
-from matplotlib.colors import to_rgb
-from matplotlib.image import imread
+from PIL import Image, ImageColor
 
 from prognofuse.extract.images.files import read_image
 from prognofuse.extract.radiomics import RadiomicsSettings, radiomics_features
@@ -164,7 +163,8 @@ def test_the_draft_is_the_largest_bright_part_in_the_box():
     assert "the largest of 2 parts" in printed
     assert "--dark" not in printed
     assert "with --dark" in extract("draft-mask dark.nrrd --box 1:18,1:14,1:6 --out c.nii")
-    assert (np.abs(imread("a.png")[..., :3] - to_rgb("#ff6a00")).max(axis=2) < 0.2).sum() > 500
+    from_orange = np.abs(np.array(Image.open("a.png"), int) - ImageColor.getrgb("#ff6a00"))
+    assert (from_orange.max(axis=2) < 0.2 * 255).sum() > 500
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from prognofuse.extract.checking import TEMPLATES
 from prognofuse.extract.checking.cases import Case, Remark
 from prognofuse.extract.checking.look import SECOND_READER, Look
@@ -15,6 +13,7 @@ from prognofuse.extract.checking.measures import Measures
 from prognofuse.extract.checking.outliers import FEWEST_PATIENTS, shown
 from prognofuse.files import atomic_path
 from prognofuse.messages import Language, printable
+from prognofuse.templates import templates_in
 
 _SIGNATURE = b'name="generator" content="Prognofuse"'
 
@@ -63,28 +62,25 @@ def is_own_page(path: Path) -> bool:
 
 def write_page(path: Path, name: str, cases: Sequence[Case], say: Language) -> None:
     """The page of the run `name`."""
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     captions = Captions(say)
     noted: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
         for note in case.notes:
             noted[captions.remark(note)].append(case)
-    page = environment.get_template("check.html").render(
-        say=say,
-        captions=captions,
-        name=name,
-        cases=cases,
-        # The rarest notes come first: one that every patient has tells little.
-        noted=sorted(noted.items(), key=lambda pair: len(pair[1])),
-        anchors={case.id: f"patient-{number}" for number, case in enumerate(cases, start=1)},
-        address=quote,
-        fewest=FEWEST_PATIENTS,
+    page = (
+        templates_in(TEMPLATES)
+        .get_template("check.html")
+        .render(
+            say=say,
+            captions=captions,
+            name=name,
+            cases=cases,
+            # The rarest notes come first: one that every patient has tells little.
+            noted=sorted(noted.items(), key=lambda pair: len(pair[1])),
+            anchors={case.id: f"patient-{number}" for number, case in enumerate(cases, start=1)},
+            address=quote,
+            fewest=FEWEST_PATIENTS,
+        )
     )
     with atomic_path(path) as scratch:
         scratch.write_text(printable(page), encoding="utf-8")

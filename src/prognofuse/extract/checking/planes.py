@@ -1,7 +1,7 @@
 """A picture of regions on their image: the whole slice, and three planes close up.
 
 The planes are the image's own that lie nearest to axial, coronal and sagittal, as a radiologist
-views them. The picture holds no text. It is drawn for every patient, so without matplotlib.
+views them. The picture holds no text.
 """
 
 import io

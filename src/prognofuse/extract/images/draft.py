@@ -71,10 +71,10 @@ def write_draft(
     volume_cc = np.count_nonzero(region.mask) * region.grid.spacing.prod() / 1000
     side = message("images.picture.dark" if dark else "images.picture.bright")
     title = label("images.picture.draft", side=side, level=threshold, volume=volume_cc)
-    figure = draw_overlay(volume, region, box, title)
+    drawn = draw_overlay(volume, region, box, title)
     write_nifti(region.volume(), out)
     with atomic_path(picture) as scratch:
-        figure.savefig(scratch, dpi=110)
+        scratch.write_bytes(drawn)
 
     size = message("images.draft_size", volume=volume_cc, threshold=threshold)
     kept = None

@@ -1,1 +1,1 @@
-"""Plots. Each function takes finished numbers and labels, and returns a matplotlib figure."""
+"""Plots. Each function takes finished numbers and labels, and returns a `drawing` sheet."""

@@ -7,7 +7,7 @@ from prognofuse.labels.namer import Namer
 from prognofuse.outcomes.target import Target
 from prognofuse.outcomes.time_to_event.units import evident_unit
 from prognofuse.report.document import Answer, Block, Figure, Notice, Paragraph, Row, Table, Verdict
-from prognofuse.report.figures.audit import auc_bars
+from prognofuse.report.figures.performance.audit import auc_bars
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import count, fixed, interval, p_value, percent, signed
 from prognofuse.report.sections.context import software_sentence, validation_phrase

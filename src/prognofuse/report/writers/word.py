@@ -15,6 +15,8 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Inches, Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
+from prognofuse.drawing.picture import Picture
+from prognofuse.drawing.text import text_width
 from prognofuse.messages import printable
 from prognofuse.report.abbreviations import spelt_out
 from prognofuse.report.document import (
@@ -30,7 +32,6 @@ from prognofuse.report.document import (
     Verdict,
     WordFile,
 )
-from prognofuse.report.figures.canvas import Picture, text_width
 from prognofuse.report.references import split_at_citations
 from prognofuse.tables.values.rules import POOLED
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
+from prognofuse.drawing.text import text_width
 from prognofuse.messages import printable
 from prognofuse.report.document import Document, Row
-from prognofuse.report.figures.canvas import text_width
 from prognofuse.report.numbers import Number
 
 HEADER_ROW = 2

@@ -4,21 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from prognofuse.messages.catalogue import all_entries
 from prognofuse.tables.values.rules import POOLED
+from prognofuse.templates import templates_in
 from prognofuse.web.calculator.schema import Input, ModelDescription, Value
 from prognofuse.web.shared import look
 
 _PAGE_WORDS = ("calculator.page.", "layout.", "metric.", "scheme.", "groups.name.")
-_TEMPLATES = Environment(
-    loader=FileSystemLoader([Path(__file__).parent / "templates", look.TEMPLATES]),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = templates_in(Path(__file__).parent / "templates", look.TEMPLATES)
 _TEMPLATES.globals["ui"] = _TEMPLATES.get_template("components.html").module
 
 

@@ -15,8 +15,10 @@ def serve_look(app: FastAPI) -> None:
 
     @app.get(FONT, include_in_schema=False)
     def chinese_font(rare: bool = False) -> FileResponse:
-        from prognofuse.report import font  # It loads the whole of `report`.
+        from prognofuse.drawing import fonts  # It loads HarfBuzz.
 
-        return FileResponse(font.PARTS[font.RARE if rare else font.COMMON], media_type="font/ttf")
+        return FileResponse(
+            fonts.path_of(fonts.RARE if rare else fonts.COMMON), media_type="font/ttf"
+        )
 
     app.mount("/shared", StaticFiles(directory=Path(__file__).parent / "static"))

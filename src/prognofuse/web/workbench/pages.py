@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
-from jinja2.bccache import Bucket
+from jinja2 import Environment
 
 from prognofuse.extract import checking
 from prognofuse.files import MAX_BYTES
 from prognofuse.messages import message
+from prognofuse.templates import templates_in
 from prognofuse.web.shared import look
 from prognofuse.web.workbench import screens
 from prognofuse.web.workbench.undoing import undoable_changes
@@ -18,23 +18,6 @@ from prognofuse.web.workbench.wording import OnScreen, setting_name
 from prognofuse.web.workbench.workspace import Workspace
 
 STEPS = ("data", "problems", "plan", "run", "results")
-
-
-class _CompiledOnce(BytecodeCache):
-    """Compiling takes longer than a page does, so all environments share the result."""
-
-    def __init__(self) -> None:
-        self._compiled: dict[str, bytes] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        if code := self._compiled.get(bucket.key):
-            bucket.bytecode_from_string(code)
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._compiled[bucket.key] = bucket.bytecode_to_string()
-
-
-_COMPILED = _CompiledOnce()
 
 
 class Pages:
@@ -49,21 +32,8 @@ class Pages:
         return self._environment(language).get_template(template).render(values)
 
     def _make_environment(self, language: str) -> Environment:
-        environment = Environment(
-            loader=FileSystemLoader(
-                [
-                    Path(__file__).parent / "templates",
-                    look.TEMPLATES,
-                    screens.HOME,
-                    checking.TEMPLATES,
-                ]
-            ),
-            autoescape=True,
-            bytecode_cache=_COMPILED,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        own = Path(__file__).parent / "templates"
+        environment = templates_in(own, look.TEMPLATES, screens.HOME, checking.TEMPLATES)
         environment.globals |= {
             "say": OnScreen(language),
             "message": message,

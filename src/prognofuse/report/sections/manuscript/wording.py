@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from prognofuse.drawing.text import text_width
 from prognofuse.messages.catalogue import find_entry
 from prognofuse.report.document import Cite, Paragraph
-from prognofuse.report.figures.canvas import text_width
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.validation import cohorts
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Block, Cite, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.agreement import ranked_iccs
+from prognofuse.report.figures.patients.agreement import ranked_iccs
 from prognofuse.report.numbers import ABSENT, count, exact, fixed, interval, span
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.manuscript.wording import see

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.nomogram import Scale, nomogram
+from prognofuse.report.figures.model.nomogram import Scale, nomogram
 from prognofuse.report.numbers import exact, significant
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.model import equation as written

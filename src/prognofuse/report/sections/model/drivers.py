@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.drivers import risk_curves, shap_summary
+from prognofuse.report.figures.model.drivers import risk_curves, shap_summary
 from prognofuse.report.figures.rows import Entry, bars
 from prognofuse.report.numbers import enough_digits, fixed, mean_and_sd
 from prognofuse.report.sections.context import Context

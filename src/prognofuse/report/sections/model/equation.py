@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 
 from prognofuse.report.document import Row, Table
-from prognofuse.report.figures.nomogram import Scale
+from prognofuse.report.figures.model.nomogram import Scale
 from prognofuse.report.language import Language
 from prognofuse.report.numbers import exact, fixed, rounded, significant, span
 from prognofuse.report.sections.context import Context, capitalised

@@ -7,7 +7,8 @@ from functools import partial
 from pydantic import JsonValue
 
 from prognofuse.report.document import Block, Figure, Notice, Paragraph, Row, Table
-from prognofuse.report.figures.drivers import chosen_settings, lasso_path, search_progress
+from prognofuse.report.figures.model.fitting import chosen_settings, search_progress
+from prognofuse.report.figures.model.lasso import lasso_path
 from prognofuse.report.figures.rows import Entry, bars
 from prognofuse.report.numbers import ABSENT, count, fixed, percent, significant, span
 from prognofuse.report.sections.context import Context

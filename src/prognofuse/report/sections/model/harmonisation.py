@@ -8,7 +8,7 @@ from prognofuse.labels.letter_case import in_sentence
 from prognofuse.labels.units import split_unit
 from prognofuse.messages.catalogue import find_entry
 from prognofuse.report.document import Block, Cite, Figure, Notice, Paragraph, Row, Table
-from prognofuse.report.figures.batch_effects import batch_effects
+from prognofuse.report.figures.patients.batch_effects import batch_effects
 from prognofuse.report.numbers import count, exact, fixed, percent, span
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.validation import cohorts

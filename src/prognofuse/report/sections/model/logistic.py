@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Paragraph, Table
-from prognofuse.report.figures.nomogram import nomogram
+from prognofuse.report.figures.model.nomogram import nomogram
 from prognofuse.report.numbers import significant
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.model import equation as written

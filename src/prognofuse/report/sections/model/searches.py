@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Figure
-from prognofuse.report.figures.drivers import search_progress
+from prognofuse.report.figures.model.fitting import search_progress, threshold_sweep
 from prognofuse.report.figures.rows import Entry, bars
-from prognofuse.report.figures.screening import threshold_sweep
 from prognofuse.report.numbers import fixed
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Diagnostics

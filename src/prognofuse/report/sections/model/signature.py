@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Block, Cite, Figure, Notice, Paragraph, Row, Table
-from prognofuse.report.figures.lasso import lasso_plots
+from prognofuse.report.figures.model.lasso import lasso_plots
 from prognofuse.report.numbers import ABSENT, count, exact, p_statement, signed
 from prognofuse.report.sections.context import Context, capitalised
 from prognofuse.report.sections.model.harmonisation import equation_sentence

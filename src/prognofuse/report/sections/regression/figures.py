@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Figure
-from prognofuse.report.figures.ratios import RatioRow, ratio_curves, ratio_forest
+from prognofuse.report.figures.model.ratios import RatioRow, ratio_curves, ratio_forest
 from prognofuse.report.numbers import exact, p_statement, p_value
 from prognofuse.report.sections.context import capitalised
 from prognofuse.report.sections.regression.fitted import Fitted, ratio_cell

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 
+from prognofuse.drawing.shapes import GREY
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.canvas import COLOURS, GREY
-from prognofuse.report.figures.survival import Line, Panel, TimeAxis, over_time
+from prognofuse.report.figures.performance.survival import Line, Panel, TimeAxis, over_time
+from prognofuse.report.figures.style import COLOURS
 from prognofuse.report.numbers import count, decimals_for, percent, percent_interval, span
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import Estimate, FollowUp

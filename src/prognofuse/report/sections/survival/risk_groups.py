@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.canvas import COLOURS
-from prognofuse.report.figures.survival import Line, Panel, over_time
+from prognofuse.report.figures.performance.survival import Line, Panel, over_time
+from prognofuse.report.figures.style import COLOURS
 from prognofuse.report.numbers import (
     count,
     fixed,

@@ -5,7 +5,7 @@ from functools import partial
 
 from prognofuse.measure.metric import HORIZON_METRICS
 from prognofuse.report.document import Block, Cite, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.across_sites import Panel, site_forests
+from prognofuse.report.figures.performance.across_sites import Panel, site_forests
 from prognofuse.report.numbers import bounds, count, fixed, interval, percent
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.manuscript.wording import see

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from prognofuse.report.document import Answer, Block, Cite, Figure, Row, Table, Tone
-from prognofuse.report.figures.against import paired_curves
+from prognofuse.report.figures.performance.curves import paired_curves
 from prognofuse.report.numbers import fixed, interval, p_statement, p_value, percent
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.manuscript.wording import placed

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures import curves
+from prognofuse.report.figures.performance import curves
 from prognofuse.report.numbers import ABSENT, fixed, interval, mean_and_sd, p_value, significant
 from prognofuse.report.sections.context import Context
 from prognofuse.results.schema import ComparisonTable, Presentation, Variant

@@ -5,8 +5,8 @@ from functools import partial
 from string import ascii_uppercase
 
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures.canvas import DASHES
-from prognofuse.report.figures.curves import Strip, lettered
+from prognofuse.report.figures.performance.curves import Strip, lettered
+from prognofuse.report.figures.style import DASHES
 from prognofuse.report.numbers import ABSENT, count, fixed, interval
 from prognofuse.report.sections.context import Context
 from prognofuse.report.sections.topics import rivals_in

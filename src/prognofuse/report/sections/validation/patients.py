@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from prognofuse.report.document import Block, Figure, Row, Table
-from prognofuse.report.figures.flow import MOST_ABREAST, flow
+from prognofuse.report.figures.patients.flow import MOST_ABREAST, flow
 from prognofuse.report.numbers import (
     ABSENT,
     count,

@@ -6,7 +6,7 @@ from functools import partial
 
 from prognofuse.measure.metric import QUESTION_METRICS
 from prognofuse.report.document import Block, Figure, Paragraph, Row, Table
-from prognofuse.report.figures import curves
+from prognofuse.report.figures.performance import curves
 from prognofuse.report.figures.rows import Entry, forest
 from prognofuse.report.numbers import (
     count,

@@ -1,0 +1,1 @@
+"""What a model learnt, and how it was fitted."""

@@ -1,0 +1,1 @@
+"""Who was studied, and how well their features were measured."""
