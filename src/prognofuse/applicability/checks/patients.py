@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from prognofuse.applicability.checks.batches import harmonised_columns, unadjusted
 from prognofuse.applicability.checks.columns import check_columns
 from prognofuse.applicability.checks.reference import Reference, references
-from prognofuse.applicability.checks.units import is_far
+from prognofuse.applicability.checks.units import far_limits, is_beyond
 from prognofuse.cohort.findings import Finding
 from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.extracted import cautions_of
@@ -191,16 +191,16 @@ def _marked(
 ) -> NDArray[np.int8]:
     """Each cell's doubt. Only the numbers outside the range need a closer look."""
     low, high = np.array([(each.low, each.high) for each in known]).T
-    outside = np.asfortranarray((values < low) | (values > high))
-    cells, n_outside = np.isnan(values).astype(np.int8), np.count_nonzero(outside, axis=0)
+    outside, cells = (values < low) | (values > high), np.isnan(values).astype(np.int8)
+    limits = np.zeros((len(known), 5))
+    for j in np.flatnonzero(outside.any(axis=0)).tolist():
+        limits[j] = *_possible(known[j], known[j].key in kept), *far_limits(known[j])
+    own, (least, most, *far) = values[outside], limits[np.nonzero(outside)[1]].T
+    reasons = [(own < least) | (own > most), is_beyond(own, *far)]
+    cells[outside] = np.select(reasons, [Doubt.IMPOSSIBLE, Doubt.FAR], Doubt.OUTSIDE)
     for j, each in enumerate(known):
-        if n_outside[j]:
-            rows = np.flatnonzero(outside[:, j])
-            own = values[rows, j]
-            reasons = [_impossible(each, own, each.key in kept), is_far(each, own)]
-            cells[rows, j] = np.select(reasons, [Doubt.IMPOSSIBLE, Doubt.FAR], Doubt.OUTSIDE)
         if len(each.codes) == 2:
-            strange = np.isfinite(values[:, j]) & ~np.isin(values[:, j], each.codes)
+            strange = np.isfinite(values[:, j]) & (values[:, j, None] != each.codes).all(axis=1)
             cells[strange & (cells[:, j] != Doubt.IMPOSSIBLE), j] = Doubt.CODE
         if (texts := written.get(each.key)) is not None:
             rows = np.flatnonzero(texts != "")
@@ -217,11 +217,11 @@ def _of_written(reference: Reference, values: Floats) -> NDArray[np.int64]:
     return np.select([empty, pooled], [Doubt.UNSEEN, Doubt.POOLED], Doubt.NEAREST)
 
 
-def _impossible(reference: Reference, values: Floats, kept: bool) -> Mask:
+def _possible(reference: Reference, kept: bool) -> tuple[float, float]:
     """Vouching for a column lifts every limit but the sign of a quantity that its header names."""
     least, most = -np.inf, np.inf
     if reference.possible:
         least, most = (0, np.inf) if kept else reference.possible
     elif reference.seems_unsigned and not kept:
         least = 0
-    return (values < least) | (values > max(most, reference.high))
+    return least, max(most, reference.high)

@@ -27,7 +27,7 @@ _FAMILY = 5  # Columns that share a prefix.
 _USUAL_COHORT = 200  # Stands in where no card gives the size.
 
 
-@dataclass(frozen=True)
+@dataclass  # A frozen one takes five times as long to make, and a model may have 20,000 inputs.
 class Reference:
     """A model saved from Python has its range and perhaps its median; a card adds the rest."""
 

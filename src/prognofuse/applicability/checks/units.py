@@ -8,6 +8,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from prognofuse.applicability.checks.reference import IQR_IN_SDS, Reference
@@ -62,13 +63,23 @@ def judge_scale(reference: Reference, values: Floats, n_columns: int = 1) -> Sca
 
 def is_far(reference: Reference, values: Floats) -> np.ndarray:
     """Which values lie so far outside the development range that another unit is likely."""
+    return is_beyond(values, *far_limits(reference))
+
+
+def far_limits(reference: Reference) -> tuple[float, float, float]:
+    """Values are far from the first of these up to the second, and above the third."""
     low, high = reference.low, reference.high
     if low == high:
-        return np.zeros(len(values), dtype=bool)
+        return -math.inf, -math.inf, math.inf
     if low < 0:
-        return (values < low - 2 * (high - low)) | (values > high + 2 * (high - low))
-    comparable = values >= 0 if reference.zero_is_far else values > 0
-    return (values > _LEAST_FOLD * high) | (comparable & (values < low / _LEAST_FOLD))
+        return -math.inf, low - 2 * (high - low), high + 2 * (high - low)
+    least_comparable = 0 if reference.zero_is_far else math.ulp(0)
+    return least_comparable, low / _LEAST_FOLD, _LEAST_FOLD * high
+
+
+def is_beyond(values: Floats, least: ArrayLike, below: ArrayLike, above: ArrayLike) -> np.ndarray:
+    """`is_far`, given the `far_limits` of all the values or of each."""
+    return np.greater(values, above) | (np.greater_equal(values, least) & np.less(values, below))
 
 
 def likely_factor(reference: Reference, ratio: float, error: float) -> float | None:

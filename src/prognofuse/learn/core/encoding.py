@@ -1,5 +1,6 @@
 """From a raw table, with text and empty cells, to the matrix that estimators read."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -46,7 +47,9 @@ class Encoder:
             if name not in map(str, frame.columns):
                 raise InputError("recipe.step_column_absent", column=name)
             view_of.setdefault(name, batches.get(name, ""))
-        read = frame.rename(columns=str)[list(view_of)]
+        read = frame.set_axis(labels := list(map(str, frame.columns.tolist())), axis=1)
+        if labels != list(view_of):
+            read = read[list(view_of)]
         rules = {str(name): rule for name, rule in infer_rules(read).items()}
         for name, rule in rules.items():
             if name in batches:
@@ -91,9 +94,9 @@ class Encoder:
 def _checked_views(
     frame: pd.DataFrame, views: Views | None, batches: Collection[str]
 ) -> dict[str, list[str]]:
-    present = pd.Index(map(str, frame.columns))
-    if present.has_duplicates:
-        raise InputError("recipe.repeated_column", column=present[present.duplicated()][0])
+    present = Counter(map(str, frame.columns.tolist()))
+    if repeated := [name for name, count in present.items() if count > 1]:
+        raise InputError("recipe.repeated_column", column=repeated[0])
     if views is None:
         views = {"all": [name for name in present if name not in batches]}
     if not views:

@@ -35,7 +35,8 @@ def read_delimited(path: File, encoding: str | None) -> Grid:
         separator, data = declared[1].decode(), data[declared.end() :]
     else:
         candidates = SEPARATORS + " " if _QUOTED_AND_SPACED.match(data) else SEPARATORS
-        separator = max(candidates, key=lambda candidate: _regularity(data, candidate))
+        seen = [each for each in candidates if each == "," or each.encode() in data[:100_000]]
+        separator = max(seen, key=lambda each: _regularity(data, each)) if seen[1:] else ","
     if _has_row_names(data, separator):
         data = b'""' + separator.encode() + data
     widths = None
@@ -82,7 +83,7 @@ def _reader(data: bytes, separator: str, *, strict: bool = False) -> Iterator[li
 def _regularity(data: bytes, separator: str) -> int:
     """How many of the first rows this separator splits into the same number of cells."""
     if separator.encode() not in data[:100_000]:
-        return -1 if separator != "," else 0
+        return 0
     widths: Counter[int] = Counter()
     with suppress(csv.Error):
         for row in islice(_reader(data, separator), _SAMPLE_ROWS):
@@ -93,7 +94,10 @@ def _regularity(data: bytes, separator: str) -> int:
 def _has_row_names(data: bytes, separator: str) -> bool:
     """Whether the header lacks a cell over a first column of ids, as with R's `write.table`."""
     try:
-        header, *rows = islice(_reader(data, separator), _SAMPLE_ROWS)
+        lines = islice(_reader(data, separator), _SAMPLE_ROWS)
+        header, *rows = islice(lines, 2)
+        if rows and len(rows[0]) == len(header) + 1:  # Each row of a wide table takes long.
+            rows += lines
     except (csv.Error, ValueError):
         return False
     if not (header and rows and all(len(row) == len(header) + 1 for row in rows)):
@@ -119,7 +123,7 @@ def _split_regular(source: str, data: bytes, separator: str) -> list[pa.Array] |
     loose_quotes = b'"' in data and (data.count(b'"') % 2 or f'{separator} "'.encode() in data)
     if loose_quotes or not (width and separator.isascii()):
         return None
-    names, block = [str(j) for j in range(width)], max(1 << 22, width << 11)
+    names, block = [str(j) for j in range(width)], max(1 << 22, width << 12)
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
