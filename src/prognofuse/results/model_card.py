@@ -121,7 +121,7 @@ def read_card(model: Model, path: Path) -> ModelCard | None:
     return card.model_copy(update={"recipe": recipe})
 
 
-def cohort_card(cohort: Shareable, model: Model) -> ModelCard:
+def cohort_card(cohort: Shareable, model: Model, *, sketched: bool = True) -> ModelCard:
     """The part of a card that describes the patients whom the model was fitted on."""
     require_shareable(cohort)
     timed = cohort.outcome if isinstance(cohort.outcome, TimeToEvent) else None
@@ -142,7 +142,7 @@ def cohort_card(cohort: Shareable, model: Model) -> ModelCard:
             key: next(_summaries([each.column], each.values[:, None]))
             for key, each in cohort.against.items()
         },
-        sketch=sketch_cohort(cohort, model, columns),
+        sketch=sketch_cohort(cohort, model, columns) if sketched else None,
         constant_columns=[each for each in left_out_columns(cohort) if each.code == "constant"],
         extracted=extracted_tables(cohort, model.columns),
     )

@@ -10,12 +10,18 @@ import numpy as np
 from prognofuse.cohort.checks.suspect_names import names_endpoint, suspicion
 from prognofuse.cohort.reading.identity.id_columns import leading_id_column
 from prognofuse.cohort.reading.join import join
-from prognofuse.cohort.reading.predictors import Choices, type_column
+from prognofuse.cohort.reading.predictors import Choices, Placement, type_column, type_measurements
 from prognofuse.cohort.reading.sources import label
 from prognofuse.errors import noting
 from prognofuse.messages import Message
 from prognofuse.study.design.own_split import evident_training
-from prognofuse.study.preparing.distribution import Distribution, of_texts, of_values
+from prognofuse.study.preparing.distribution import (
+    Distribution,
+    Spread,
+    of_numbers,
+    of_texts,
+    of_values,
+)
 from prognofuse.tables import Table
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.infer import FEW_VALUES, Typed
@@ -81,8 +87,10 @@ def inspect(tables: Sequence[Table]) -> Inventory:
     ids = id_columns(tables, problems)
     found = []
     for table in tables:
-        roles: dict[str | None, Role] = {ids[table.name]: "id"}
-        columns = [inspect_column(table, h, role=roles.get(h)) for h in table.columns]
+        known = _inspect_measurements(table)
+        if id_column := ids[table.name]:
+            known[id_column] = inspect_column(table, id_column, role="id")
+        columns = [known.get(header) or inspect_column(table, header) for header in table.columns]
         problems += [said for column in columns for said in column.problems]
         found.append(TableInventory(table.name, label(table), len(table.rows), columns))
     return Inventory(found, problems)
@@ -112,16 +120,34 @@ def inspect_column(
             typed = choices.typed(cells, n_rows, (table.name, header))
         else:
             typed = type_column(cells, n_rows)
+    spread = of_values(typed) if isinstance(typed, Typed) else of_texts(cells)
+    return _inventory(header, typed, spread, n_rows, role, problems)
+
+
+def _inspect_measurements(table: Table) -> dict[str, ColumnInventory]:
+    """`inspect_column`, all at once, for the columns of plain numbers."""
+    typed = type_measurements(Placement(table, np.arange(n_rows := len(table.rows))), table.columns)
+    X = np.array([each.values for each in typed.values()]).reshape(-1, n_rows).T
+    return {
+        header: _inventory(header, own, spread, n_rows, None, [])
+        for (header, own), spread in zip(typed.items(), of_numbers(X), strict=True)
+    }
+
+
+def _inventory(
+    header: str,
+    typed: Typed | str | None,
+    spread: Spread,
+    n_rows: int,
+    role: Role | None,
+    problems: list[Message],
+) -> ColumnInventory:
+    n_missing, n_distinct, distribution = spread
     kind, left_out, unit = None, None, ""
     if isinstance(typed, Typed):
-        kind, unit, empty = typed.rule.kind, typed.rule.unit, np.isnan(typed.values)
-        n_missing, n_distinct = int(empty.sum()), len(np.unique(typed.values[~empty]))
-        distribution = of_values(typed)
+        kind, unit = typed.rule.kind, typed.rule.unit
     else:
-        texts, counts, _ = cells.distinct
-        empty = np.array([not text.strip() for text in texts])
-        n_missing, n_distinct = int(counts[empty].sum()), int(np.sum(~empty))
-        left_out, distribution = typed, of_texts(cells)
+        left_out = typed
     if role is None and left_out == "date":
         role = _likely_date_role(header)
     elif role is None:

@@ -18,7 +18,7 @@ from prognofuse.tables.parts import ParsedNumbers, Rows, SomeRows
 from prognofuse.tables.values.cells import Cells, Meaning, Origin, to_array
 from prognofuse.tables.values.numeric.numbers import origin_of, with_evident_mark
 from prognofuse.tables.values.numeric.plain import PlainColumns
-from prognofuse.tables.values.text import cell_text, clean, header_key
+from prognofuse.tables.values.text import cell_text, clean, header_key, normalise
 
 if TYPE_CHECKING:
     from prognofuse.tables.provenance import Provenance
@@ -180,6 +180,11 @@ class Table:
         if (name := clean(name)) in self.arrays:
             return name
         return self._spellings.get(header_key(name))
+
+    @cached_property
+    def has_qualified_headers(self) -> bool:
+        """Whether `find` could find a name such as `view:header`."""
+        return ":" in normalise(" ".join([*self.arrays, *self.aliases]))
 
     @cached_property
     def _spellings(self) -> dict[str, str | None]:

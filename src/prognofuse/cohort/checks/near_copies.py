@@ -88,7 +88,9 @@ def _search(X: Floats, units: Rows) -> Rows:
 
 def _examine(X: Floats, ranks: Ranks, units: Rows, pairs: Rows, most: int) -> _Leads:
     """The leads of the first `most` pairs that have no patient in common."""
-    means = pd.DataFrame(X).mean().to_numpy()
+    if not len(pairs):
+        return _Leads(pairs, np.empty(0), np.empty(0))
+    means = pd.DataFrame(X, copy=False).mean().to_numpy()
     mean_ranks = (means > X).sum(axis=0) / np.maximum(np.isfinite(X).sum(axis=0), 1)
     seen = np.zeros(len(X), dtype=bool)
     examined: list[Rows] = []
@@ -100,7 +102,7 @@ def _examine(X: Floats, ranks: Ranks, units: Rows, pairs: Rows, most: int) -> _L
             continue
         # Seen from the emptier row, no neighbour gains by columns that the pair cannot use.
         other, row = pair[np.argsort(np.isnan(X[pair]).sum(axis=1), kind="stable")]
-        closeness = ranks.closeness(row, slice(None))
+        closeness = ranks.closeness(np.array([row]), slice(None))
         nearest = _nearest(closeness, units != units[row])
         lead = _lead(closeness[nearest], closeness[other])
         own = _own_values(ranks, row, mean_ranks)

@@ -16,6 +16,7 @@ from prognofuse.measure.survival.censoring import Censoring
 from prognofuse.measure.survival.curves import median_follow_up
 from prognofuse.measure.survival.dependence import Losses
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.tables.blocks import by_blocks, column_blocks, sorted_quantiles
 
 _SEARCHED_ROWS, _SEARCHED_CELLS = 20_000, 10_000_000
 _FEWEST_WITH_VALUE, _MOST_LEVELS = 10, 20
@@ -75,11 +76,10 @@ def _terms(cohort: Cohort, keys: Sequence[str], rows: Codes) -> tuple[Floats, li
     A test that came into use late is empty in those with the longest follow-up.
     """
     numbers = [key for key in keys if not cohort.columns[key].rule.levels]
-    values = cohort.frame[numbers].iloc[rows].to_numpy(dtype=np.float64)
-    empty = np.isnan(values)
-    filled = np.where(empty, np.nansum(values, 0) / np.maximum((~empty).sum(0), 1), values)
+    values = cohort.values(numbers)
+    empty = np.isnan(values)[rows]
     gappy = np.flatnonzero(empty.sum(axis=0) >= _FEWEST_WITH_VALUE)
-    blocks = [np.clip(filled, *np.quantile(filled, [0.01, 0.99], axis=0)), empty[:, gappy]]
+    blocks = [by_blocks(lambda block: _filled_and_clipped(block[rows]), values), empty[:, gappy]]
     owners = numbers + [numbers[j] for j in gappy]
     for key in (key for key in keys if cohort.columns[key].rule.levels):
         codes = cohort.frame[key].array.codes[rows]
@@ -88,9 +88,16 @@ def _terms(cohort: Cohort, keys: Sequence[str], rows: Codes) -> tuple[Floats, li
         blocks.append(codes[:, None] == levels[common[counts[common] >= _FEWEST_WITH_VALUE]])
         owners += [key] * blocks[-1].shape[1]
     terms = np.hstack(blocks)
-    terms -= terms.mean(axis=0)
-    terms /= np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), np.inf)
+    for block in (terms[:, some] for some in column_blocks(*terms.shape)):
+        block -= block.mean(axis=0)
+        block /= np.where(np.ptp(block, axis=0) > 0, block.std(axis=0), np.inf)
     return terms, owners
+
+
+def _filled_and_clipped(X: Floats) -> Floats:
+    empty = np.isnan(X)
+    filled = np.where(empty, np.nansum(X, 0) / np.maximum((~empty).sum(0), 1), X)
+    return np.clip(filled, *sorted_quantiles(np.sort(filled, axis=0), [0.01, 0.99]))
 
 
 def _site_finding(outcome: TimeToEvent, sites: np.ndarray) -> list[Finding]:

@@ -134,8 +134,12 @@ def read_cohort(
     adjustments: Adjustments = UNADJUSTED,
     against: Mapping[str, Comparator] | None = None,
     extracted: Sequence[ExtractedTable] = (),
+    measured: bool = True,
 ) -> Cohort:
-    """`load_cohort`, for tables that are already open. `against` are another cohort's to follow."""
+    """`load_cohort`, for tables that are already open. `against` are another cohort's to follow.
+
+    A cohort that is only to be divided, and not `measured`, needs no strata of follow-up.
+    """
     kind = kind or kind_of(spec)
     problems: list[Message] = []
     tables = with_batches(tables, columns or {}, adjustments, extracted)
@@ -247,7 +251,7 @@ def read_cohort(
         cohort = batches_as_written(cohort)
     elif spec.harmonise:
         cohort = learn_batches(cohort, spec, joined, included, roles, keys)
-    return with_follow_up_strata(cohort)
+    return with_follow_up_strata(cohort) if measured else cohort
 
 
 def _chosen_horizons(outcome: Outcome, spec: CohortSpec, known: Target | None) -> list[Finding]:

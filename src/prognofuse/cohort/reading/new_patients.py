@@ -115,8 +115,7 @@ def locate_columns(
     Views and extraction settings only decide between tables that share a header.
     """
     options = {
-        key: [(t, h) for t in tables if (h := t.find(f"{c.view}:{c.name}") or t.find(c.name))]
-        for key, c in columns.items()
+        key: [(t, h) for t in tables if (h := _header_of(c, t))] for key, c in columns.items()
     }
     # How many of a view's columns each table holds.
     n_held = Counter((columns[key].view, t.name) for key in columns for t, _ in options[key])
@@ -156,6 +155,11 @@ def locate_columns(
         problems.insert(0, message(code, names=absent, near=near))
     refuse_first(problems, "cohort.more_columns")
     return places, unverified
+
+
+def _header_of(column: Column, table: Table) -> str | None:
+    qualified = table.has_qualified_headers and table.find(f"{column.view}:{column.name}")
+    return qualified or table.find(column.name)
 
 
 def apply_rules(

@@ -105,20 +105,12 @@ class Choices:
         return as_named_codes(cells, typed, named)
 
     def measurements(self, placement: "Placement", headers: Sequence[str]) -> dict[str, Typed]:
-        """What `typed` gives for the columns of plain numbers that no option or screen concerns.
-
-        They are found all at once, and their values are already spread over the cohort's rows.
-        """
+        """`type_measurements`, for the columns that no option of their own concerns."""
         if any(map(may_be_remark, self._general)):
             return {}
         concerned = {*self.excluded, *self.kinds, *self._specific, *self.coded}
         own = {header for table, header in concerned if table == placement.table.name}
-        headers = [header for header in headers if header not in own and is_neutral_header(header)]
-        values, is_plain = placement.numbers(headers)
-        values = without_codes(values, self._general)
-        passed = (is_plain & pass_screens(values)).tolist()
-        typed = map(Typed, number_rules(values, self._general), placement.spread(values).T)
-        return dict(compress(zip(headers, typed, strict=True), passed))
+        return type_measurements(placement, [h for h in headers if h not in own], self._general)
 
 
 def split_missing(entry: str, tables: Sequence[Table]) -> tuple[str, str]:
@@ -135,8 +127,9 @@ class Placement:
 
     def __init__(self, table: Table, rows: Rows) -> None:
         self.table = table
-        self._used: Rows | None = np.unique(rows[rows >= 0])
-        self._order: Rows | None = np.where(rows >= 0, np.searchsorted(self._used, rows), -1)
+        is_used = np.bincount(rows[rows >= 0], minlength=len(table.rows)) > 0
+        self._used: Rows | None = np.flatnonzero(is_used)
+        self._order: Rows | None = np.append(np.cumsum(is_used) - 1, -1)[rows]
         if np.array_equal(self._order, np.arange(len(rows))):
             self._order = None
         if len(self._used) == len(table.rows):
@@ -248,6 +241,21 @@ def type_column(
     if reason := screen_values(typed):
         return reason
     return typed if vouched else screen_numbers(cells.name, typed, n_rows) or typed
+
+
+def type_measurements(
+    placement: Placement, headers: Sequence[str], missing: tuple[str, ...] = ()
+) -> dict[str, Typed]:
+    """`type_column`, all at once, for the plain numbers that no screen concerns.
+
+    Their values are already spread over the cohort's rows.
+    """
+    headers = list(filter(is_neutral_header, headers))
+    values, is_plain = placement.numbers(headers)
+    values = without_codes(values, missing)
+    passed = (is_plain & pass_screens(values)).tolist()
+    typed = map(Typed, number_rules(values, missing), placement.spread(values).T)
+    return dict(compress(zip(headers, typed, strict=True), passed))
 
 
 def _without_evident_codes(typed: Typed) -> Typed:

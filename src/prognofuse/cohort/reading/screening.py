@@ -23,11 +23,11 @@ from prognofuse.tables.values.names import (
     names_person,
     names_record,
     names_row_number,
-    remembered,
     words,
 )
 from prognofuse.tables.values.numeric.numbers import parse_number
 from prognofuse.tables.values.numeric.stray_codes import may_hold_codes
+from prognofuse.tables.values.text import remembered
 
 # Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
 _DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))

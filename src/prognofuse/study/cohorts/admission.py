@@ -50,7 +50,7 @@ def admit_tests(
     training: Shareable, division: Division, settings: Settings, problems: list[Message]
 ) -> Cohorts:
     """The cohorts. A test cohort that is refused adds to `problems` instead."""
-    admission, tests = _Admission(training, division.tables), dict[str, TestCohort]()
+    admission, tests = _Admission(training, division), dict[str, TestCohort]()
     for part in division.tests:
         own = for_cohort(settings, part.name, division.test_names)
         if part.source == "holdout":  # Its units are the training cohort's, also of time.
@@ -102,7 +102,7 @@ class _Admission:
     """What test cohorts are held against."""
 
     training: Shareable
-    tables: Sequence[Table]
+    division: Division
 
     @cached_property
     def model(self) -> Model:
@@ -110,7 +110,8 @@ class _Admission:
 
     @cached_property
     def card(self) -> ModelCard:
-        return cohort_card(self.training, self.model)
+        may_overlap = bool(self.division.test_names)  # A hold-out cannot.
+        return cohort_card(self.training, self.model, sketched=may_overlap)
 
     def admit(self, part: Part, settings: Settings, earlier: Sequence[Cohort]) -> TestCohort:
         """Refuses another unit or coding, and the training cohort's own patients."""
@@ -179,7 +180,7 @@ class _Admission:
         cohort, allow = external.cohort, Fix("allow_overlap", True)
         if part.source == "holdout":
             return None
-        sides = [(self.training, self.tables), (cohort, part.tables)]
+        sides = [(self.training, self.division.tables), (cohort, part.tables)]
         if not part.roster and (shared := shared_patients(sides, settings.group)):
             code = "division.same_people" if shared.by_age else "division.same_numbers"
             return message(code, fix=allow, column=shared.column, ids=shared.ids)

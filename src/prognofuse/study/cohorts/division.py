@@ -60,7 +60,8 @@ class Roster:
         left = []
         for table in tables:
             if (rows := self.table_rows.get(table.name)) is not None:
-                table = table.take(~np.isin(table.rows, np.setdiff1d(rows, rows[~patients])))
+                is_theirs = np.isin(table.rows, rows[patients])
+                table = table.take(~is_theirs | np.isin(table.rows, rows[~patients]))
             left.append(table)
         return [table for table in left if len(table.rows)]
 

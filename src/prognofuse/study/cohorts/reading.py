@@ -49,16 +49,15 @@ def read_training(
     division = _with_external(division, settings, external_frames, reader)
     require_owners(settings, division.test_names)
 
-    def read(division: Division) -> Cohort:
+    def read(division: Division, measured: bool = True) -> Cohort:
         try:
-            return read_cohort(
-                division.tables, _for_training(settings, division, tables), kind=kind
-            )
+            own = _for_training(settings, division, tables)
+            return read_cohort(division.tables, own, kind=kind, measured=measured)
         except InputError as error:
             raise or_cohorts(error, division.tables, settings) from None
 
     if can_split and settings.holdout:
-        cohort = read(division)
+        cohort = read(division, measured=False)
         division, of_whole = with_holdout(division, cohort, settings), cohort.columns
         del cohort  # One copy of the values at a time.
         cohort = read(division)

@@ -1,9 +1,8 @@
 """What a header says about its column, in English and Chinese."""
 
 import re
-from functools import lru_cache
 
-from prognofuse.tables.values.text import clean
+from prognofuse.tables.values.text import clean, remembered
 
 _NO = r"(?:id|ids|no|nr|num|number|code|identifier|key)"
 _PATIENT = re.compile(
@@ -32,8 +31,6 @@ _CODES = re.compile(
 _LAST_CONTACT = re.compile(r"\b(?:last|follow ?up|fu|censor\w*)\b|随访|隨訪|末次")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W_]+")
-# A study asks the same of each header several times, so the answers for a whole table are kept.
-remembered = lru_cache(maxsize=2**17)
 
 
 @remembered

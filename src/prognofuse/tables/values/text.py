@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,6 +33,9 @@ YES = {"1", "yes", "y", "true", "t", "是", "有", "ja", "oui", "checked"}
 NO = {"0", "no", "n", "false", "f", "否", "无", "無", "none", "nein", "non", "unchecked"}
 NOTHING_WORDS = frozenset({"none", "无", "無"})  # An answer in a category, no value among numbers.
 
+# A study asks the same of each header several times, so the answers for a whole table are kept.
+remembered = lru_cache(maxsize=2**17)
+
 
 def clean(text: str) -> str:
     """Text as it is shown: ordinary width, single spaces, no invisible characters."""
@@ -53,6 +57,7 @@ def normalise(text: str) -> str:
     return text.casefold().replace(" ", "")
 
 
+@remembered
 def header_key(name: str) -> str:
     """`normalise`, under which headers that differ by underscores also agree."""
     return normalise(name).replace("_", "")

@@ -25,6 +25,7 @@ from prognofuse.cohort.reading.join import Ids, Joined, Rows
 from prognofuse.cohort.reading.sources import TableColumn, label
 from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Table
+from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.missing import is_missing
 from prognofuse.tables.values.names import (
     names_age,
@@ -68,12 +69,11 @@ def repeated_patients(
                 continue
             if not certain and (vouched or not _may_identify(table, header, position)):
                 continue
-            texts, counts, _ = table.cells(header).distinct
-            if not is_id and all(texts[i] == "" for i in np.flatnonzero(counts > 1)):
+            if not (is_id or _has_repeated_codes(table.cells(header))):
                 continue
             people = joined.ids[included] if is_id else _texts(joined, name, header)[included]
             n_people, n_known = len(set(people) - {""}), np.count_nonzero(people != "")
-            if n_people == n_known or (not is_id and holds_measurements(table.cells(header))):
+            if n_people == n_known:
                 continue
             many = n_people > max(10, n_known / 20)
             hinted = words(header) in _MAYBE_PEOPLE and (name, header) not in settled
@@ -144,6 +144,14 @@ def _may_identify(table: Table, header: str, position: int) -> bool:
         return False
     headed = headed_as_id(header) or words(header) in _MAYBE_PEOPLE
     return headed or position < 3 or holds_codes(table.cells(header))
+
+
+def _has_repeated_codes(cells: Cells) -> bool:
+    """Whether some cell occurs twice, in a column that is no measurement."""
+    if holds_measurements(cells):
+        return False
+    texts, counts, _ = cells.distinct
+    return any(texts[i] for i in np.flatnonzero(counts > 1))
 
 
 def _texts(joined: Joined, name: str, header: str) -> Ids:

@@ -2,10 +2,10 @@
 
 import math
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from prognofuse.tables.values.names import words
+from prognofuse.tables.values.text import remembered
 
 _ABOVE_ZERO = math.ulp(0)
 _POSITIVE, _NOT_NEGATIVE = ((_ABOVE_ZERO, math.inf),), ((0, math.inf),)
@@ -84,6 +84,7 @@ _QUANTITIES = (
 _PATTERNS = [
     re.compile(rf"(?<![a-z])(?<![a-z]\d)(?:{each.names})(?![a-z])") for each in _QUANTITIES
 ]
+_ANY_NAME = re.compile(rf"(?<![a-z])(?:{'|'.join(each.names for each in _QUANTITIES)})(?![a-z])")
 _DERIVED = re.compile(
     r"(?<![a-z])(?:change|delta|diff(?:erence)?|gain|(?<!blood )loss|slope|log\d*|ln|z|zscore"
     r"|sds|std|standardi[sz]ed|cent(?:re|er)ed|scaled|norm(?:ali[sz]ed)?|residual|excess"
@@ -107,12 +108,11 @@ def names_an_amount(header: str) -> bool:
     return quantity is not None and quantity.is_amount
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def quantity_named(header: str) -> Quantity | None:
     """The quantity that a header such as `Serum creatinine (µmol/L)` names, if any."""
-    if is_derived(header):
+    if is_derived(header) or not _ANY_NAME.search(title := words(header)):
         return None
-    title = words(header)
     for quantity, pattern in zip(_QUANTITIES, _PATTERNS, strict=True):
         if pattern.search(title):
             return Quantity("") if _RELATIVE.search(pattern.sub("", title)) else quantity
