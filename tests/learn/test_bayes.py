@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy.special import expit, gammaln, k0, log_expit, logit, softmax
 from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.learn.bayes import Blend
 from prognofuse.learn.bayes.chain import Chain, Rows
+from prognofuse.learn.bayes.columns import _quantiles
 from prognofuse.learn.bayes.regression import fit_terms
 from prognofuse.learn.bayes.terms import Block, Prior, Terms
 from prognofuse.learn.core.data import Layout
@@ -71,6 +73,53 @@ def test_seldom_visited_terms_have_the_means_that_enumerating_all_models_gives()
 
     np.testing.assert_allclose(sampler.mean()[0, 1:], softmax(log_chances) @ means, atol=0.01)
     np.testing.assert_allclose(rows.score, sampler.draw()[0] @ design, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_many_rows_under_one_normal_prior_give_ridge_and_its_left_out_risks(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 4)) + rng.normal(size=(6000, 1))
+    X[:, 3] = X[:, 0] - X[:, 1]  # The Hessian is singular.
+    y = (X[:, :n_classes] + rng.gumbel(size=(6000, n_classes))).argmax(axis=1)
+    groups, counts = np.arange(6000) // 100, rng.choice([0.2, 1], 6000)
+
+    fit = fit_terms(one_block(4, (0.05,) * 3, ODDS), X, y, groups, counts, 400, 0)
+
+    def ridge(rows):
+        model = LogisticRegression(C=0.05**2 * (1 if n_classes == 2 else 0.5), tol=1e-8)
+        return model.fit(X[rows], y[rows], counts[rows]).predict_proba(X)
+
+    whole = ridge(groups >= 0)
+    np.testing.assert_allclose(fit.node(X), whole, atol=0.005)
+    left_out = np.vstack([ridge(groups != group)[groups == group] for group in range(60)])
+    truth = np.arange(6000), y
+    optimism = np.log(whole / left_out)[truth].mean()
+    assert np.log(fit.node(X) / fit.held_out)[truth].mean() == pytest.approx(optimism, rel=0.6)
+
+
+@pytest.mark.parametrize(("n_rare", "n_events"), [(40, 30), (12, 2), (400, 0)])
+def test_a_rare_category_among_many_rows_with_rare_events_matches_integration(n_rare, n_events):
+    x, y = np.zeros(20000), np.zeros(20000, np.int64)
+    x[:n_rare], y[:n_events], y[-60:] = 2, 1, 1
+    intercept, slope = np.meshgrid(np.linspace(-7, -5, 200), np.linspace(-6, 6, 1200))
+    log_density = 60 * intercept + (20000 - n_rare) * log_expit(-intercept)
+    log_density += n_events * (intercept + 2 * slope) + n_rare * log_expit(-intercept - 2 * slope)
+    density = softmax(log_density) * norm.pdf(slope, 0, 0.5)
+    log_odds = np.array([intercept, intercept + 2 * slope]).reshape(2, -1)
+    expected = np.average(log_odds, axis=1, weights=density.ravel())
+    spread = np.sqrt(np.cov(log_odds, aweights=density.ravel(), ddof=0).diagonal())
+
+    terms = one_block(1, (0.5,) * 3, ODDS)
+    fit = fit_terms(terms, x[:, None], y, np.arange(20000), np.ones(20000), 200, 0)
+
+    found = logit(fit.node(np.array([[0.0], [2.0]]))[:, 1])
+    assert (np.abs(found - expected) < spread / 3).all()
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 37])
+def test_quantiles_of_sorted_rows_are_those_of_numpy(n_rows):
+    X, shares = np.random.default_rng(0).normal(size=(n_rows, 3)), np.linspace(0, 1, 9)
+    np.testing.assert_allclose(_quantiles(np.sort(X.T), shares), np.quantile(X, shares, axis=0))
 
 
 def new_patients_auc(model, X, y, n):

@@ -140,14 +140,17 @@ def _towards_normal_scores(X: Floats, known: Floats) -> tuple[Curves, Floats, np
     """
     tail = ndtri(np.clip(5 / len(X), 0.002, 0.01))
     scores = np.linspace(tail, -tail, _KNOTS)
-    knots = np.quantile(X, ndtr(scores), axis=0)
+    ordered = _sorted_columns(X)
+    knots = _quantiles(ordered, ndtr(scores))
     tied = knots[:, None] == knots  # Equal knots share the mean of their normal scores.
     normal = np.einsum("k,jkc->jc", scores, tied) / tied.sum(axis=1)
-    steps = np.count_nonzero(np.diff(np.sort(known, axis=0), axis=0) > 0, axis=0)
+    counted = ordered if known is X else _sorted_columns(known)
+    steps = np.count_nonzero(counted[:, 1:] > counted[:, :-1], axis=1)
     distinct = 1 + np.minimum(steps, np.count_nonzero(np.diff(knots, axis=0), axis=0))
     continuous = distinct >= _LEAST_KNOTS
 
-    knots = np.where(continuous, knots, np.linspace(X.min(axis=0), X.max(axis=0), _KNOTS))
+    knots = np.where(continuous, knots, np.linspace(ordered[:, 0], ordered[:, -1], _KNOTS))
+    del ordered, counted
     heights = np.where(continuous, knots + normal, knots)
     values = Curves(knots=knots, values=heights)(X)
     centre = values.mean(axis=0)
@@ -155,6 +158,21 @@ def _towards_normal_scores(X: Floats, known: Floats) -> tuple[Curves, Floats, np
     values -= centre
     values /= scale
     return Curves(knots=knots, values=(heights - centre) / scale), values, continuous
+
+
+def _sorted_columns(X: Floats) -> Floats:
+    """Each column as a row, in rising order with empty cells last."""
+    ordered = X.T.copy()
+    ordered.sort()
+    return ordered
+
+
+def _quantiles(ordered: Floats, shares: Floats) -> Floats:
+    """Of each sorted row, as `np.quantile` defines them. It takes longer than the sorting does."""
+    last = ordered.shape[1] - 1
+    below = (shares * last).astype(np.int64)
+    low, high = ordered[:, below], ordered[:, np.minimum(below + 1, last)]
+    return np.ascontiguousarray((low + (high - low) * (shares * last - below)).T)
 
 
 def _bonferroni_screen(values: Floats, z_scores: Floats, view: Integers) -> list[int]:

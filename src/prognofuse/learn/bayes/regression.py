@@ -6,14 +6,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prognofuse.learn.bayes import gibbs
-from prognofuse.learn.bayes.chain import Chain, Rows
+from prognofuse.learn.bayes.chain import Chain, Rows, scored_classes
 from prognofuse.learn.bayes.columns import Columns
+from prognofuse.learn.bayes.laplace import Posterior, has_plenty_of_rows, sample_quadratic
 from prognofuse.learn.bayes.terms import Terms, all_terms
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.core.export import regression_node
 from prognofuse.predictor.nodes import Node, chain
 
 _CELLS_AT_ONCE = 2**16
+_CHEAP_SWEEPS = 2  # So many times as many are run where a sweep does not pass over the rows.
 
 
 class Regression(NamedTuple):
@@ -39,24 +41,28 @@ def fit_terms(
     sweeps: int,
     seed: int,
 ) -> Regression:
-    """Of two classes only the second has a score; of more, each has."""
+    """The regression on these terms of `values`."""
     n_classes = int(y.max()) + 1
     # Log odds are the difference of two scores, where every class has one.
     n_scores, variance_factor = (1, 1.0) if n_classes == 2 else (n_classes, 0.5)
     sampler = Chain(terms, n_scores, variance_factor, np.random.default_rng(seed))
-    design, centre = terms.design(values)
-    draws = _sample_exactly(sampler, design, y, counts, sweeps)
-    node = chain(terms.expand, regression_node(*terms.coefficients(sampler.mean(), centre)))
-    return Regression(node, _held_out_risks(draws, y, groups, counts))
+    if has_plenty_of_rows(terms, y):
+        posterior = sample_quadratic(sampler, terms, values, y, counts, _CHEAP_SWEEPS * sweeps)
+    else:
+        posterior = _sample_exactly(sampler, terms, values, y, counts, sweeps)
+    weights, intercepts = terms.coefficients(posterior.mean, posterior.centre)
+    node = chain(terms.expand, regression_node(weights, intercepts))
+    return Regression(node, _held_out_risks(posterior.draws, y, groups, counts))
 
 
 def _sample_exactly(
-    sampler: Chain, design: np.ndarray, y: Integers, counts: Floats, sweeps: int
-) -> np.ndarray:
-    """Scores by draw, class and row."""
+    sampler: Chain, terms: Terms, values: Floats, y: Integers, counts: Floats, sweeps: int
+) -> Posterior:
+    """Each sweep passes over the rows, with new Polya-Gamma weights."""
+    design, centre = terms.design(values)
     scores = np.zeros((y.max() + 1, len(y)), np.float32)
     weight, target, scratch = np.zeros((3, len(y)), np.float32)
-    scored = [1] if len(scores) == 2 else range(len(scores))
+    scored = range(len(scores))[scored_classes(len(scores))]
     classes = [(k, Rows(weight, target, scores[k], scratch)) for k in scored]
     draws = []
     for sweep in sampler.run(sweeps):
@@ -67,7 +73,7 @@ def _sample_exactly(
             sampler.redraw(score, design, rows)
         if sweep >= 0:
             draws.append(scores.copy())
-    return np.array(draws)
+    return Posterior(sampler.mean(), centre, np.array(draws))
 
 
 def _held_out_risks(draws: np.ndarray, y: Integers, groups: Integers, counts: Floats) -> Floats:
