@@ -8,15 +8,19 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from prognofuse.cohort.checks.association import may_tie_to_classes, tie_to_classes
+from prognofuse.cohort.checks.association import tie_to_classes
 from prognofuse.cohort.checks.follow_up_leaks import FollowUpJudge
-from prognofuse.cohort.checks.follow_up_screen import may_follow_outcome
+from prognofuse.cohort.checks.leak_screen import may_follow_outcome, may_tell_classes
 from prognofuse.cohort.reading.adjustments import Adjustments
 from prognofuse.cohort.reading.load import load_cohort
 from prognofuse.cohort.reading.new_patients import read_column, read_plain_columns
 from prognofuse.cohort.reading.predictors import Choices, Placement
+from prognofuse.results.model_card import cohort_card
+from prognofuse.results.patients import shift
 from prognofuse.results.patients.columns import Moments
+from prognofuse.results.withheld import Shareable
 from prognofuse.settings import CohortSpec
+from prognofuse.study.cohorts.stand_in import stand_in
 from prognofuse.tables import Column, Table
 from prognofuse.tables.blocks import dense_ranks, tally
 from prognofuse.tables.values.cells import Origin
@@ -122,7 +126,7 @@ def test_the_screen_for_classes_passes_no_column_with_a_sure_tie(n_classes):
     only_filled = np.where(y == 1, rng.normal(size=len(y)), np.nan)
     X = with_gaps(rng, blurred(rng, [y, -y, unordered, only_filled]))
     sure = np.array([tie_to_classes(x, y, True, ALLOWED).sure_auc > 0.5 for x in X.T])
-    doubtful = may_tie_to_classes(dense_ranks(X), y)
+    doubtful = may_tell_classes(y, X)
     assert sure.sum() > 30
     assert doubtful[sure].all()
     assert doubtful[~sure].mean() < 0.1
@@ -145,3 +149,22 @@ def test_the_screen_for_follow_up_passes_no_column_with_a_verdict(seed):
     assert found.sum() > 60
     assert may_follow_outcome(judge, X)[found].all()
     assert may_follow_outcome(judge, rng.normal(5, size=(200, 300))).mean() < 0.02
+
+
+def test_no_shift_is_found_in_the_columns_that_seem_alike():
+    rng = np.random.default_rng(0)
+
+    def cohort(scales, offsets, gaps):
+        X = (rng.lognormal(0, np.linspace(0.1, 2, 300), (80, 300)) * scales + offsets).round(1)
+        frame = pd.DataFrame(np.where(rng.random(X.shape) < gaps, np.nan, X)).add_prefix("x")
+        frame["y"] = np.arange(80) % 2
+        return Shareable.of(load_cohort(CohortSpec(files=[], outcome="y"), {"t": frame}))
+
+    training = cohort(1, 0, 0)
+    new = cohort(*(rng.choice(each, 300) for each in ([1, 1, 1, 4], [0, 0, 0.3], [0, 0, 0, 0.3])))
+    card = cohort_card(training, stand_in(training))
+    keys = shift.may_have_shifted(new, card)
+    found = shift.shifts(new, shift.pair_columns(new, card), ())
+    assert {each.code for each in found} >= {"missing", "scale", "shifted"}
+    assert len(keys) < 200
+    assert shift.shifts(new, shift.pair_columns(new, card, keys), ()) == found

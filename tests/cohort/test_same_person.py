@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prognofuse.cohort.checks.near_copies import near_copies
+from prognofuse.cohort.checks.copies.near_copies import near_copies
 from tests.cohort.patients import findings, load, patients, save, stops
 from tests.support import run_command
 

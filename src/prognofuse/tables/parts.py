@@ -54,7 +54,10 @@ class ParsedNumbers:
             self._is_plain[new[positions]] = block.is_plain
         self._is_parsed[new] = True
         if rows is None:
-            return PlainColumns(self._columns[wanted].T, self._is_plain[wanted])
+            side_by_side = len(wanted) and (np.diff(wanted) == 1).all()  # These need no copy.
+            values = self._columns[slice(wanted[0], wanted[-1] + 1) if side_by_side else wanted]
+            values.flags.writeable = False
+            return PlainColumns(values.T, self._is_plain[wanted])
         values = np.empty((len(wanted), len(rows)))
         for some in column_blocks(self._columns.shape[1], len(wanted)):
             values[some] = self._columns[wanted[some]].take(rows, axis=1)

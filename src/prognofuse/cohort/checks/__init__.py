@@ -1,6 +1,7 @@
 """Checks for studies that would mislead. They can stop a study or comment on it, never alter it."""
 
 from prognofuse.cohort.checks.comparators import suspect_comparators
+from prognofuse.cohort.checks.copies.twins import duplicated_patients
 from prognofuse.cohort.checks.gaps import few_values, informative_missing, possible_missing_codes
 from prognofuse.cohort.checks.leaks import leaks
 from prognofuse.cohort.checks.sample_size import ALL_COLUMNS, Parameters, small_sample
@@ -9,7 +10,6 @@ from prognofuse.cohort.checks.sites import (
     site_coding,
     site_predicts_outcome,
 )
-from prognofuse.cohort.checks.twins import duplicated_patients
 from prognofuse.cohort.findings import FINDINGS, Finding
 from prognofuse.cohort.model import Cohort
 

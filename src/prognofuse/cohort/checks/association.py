@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from prognofuse.measure.statistic import scored_classes
 from prognofuse.measure.survival.log_rank import martingale_residuals
-from prognofuse.tables.blocks import tally
 from prognofuse.tables.values.infer import FEW_VALUES
 
 Floats = NDArray[np.float64]
@@ -41,29 +40,6 @@ def tie_to_classes(values: Floats, y: NDArray[np.intp], is_number: bool, allowed
             sure_auc = max(sure_auc, score)
         one_way |= _implies(events, others)
     return Tie(auc, sure_auc, one_way)
-
-
-def may_tie_to_classes(ranks: NDArray[np.intp], y: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Which columns of numbers, given as `dense_ranks`, could have a `Tie` with a `sure_auc`."""
-    n_classes = max(int(y.max()) + 1, 2)
-    many = ranks.max(axis=0) > FEW_VALUES
-    best = np.zeros(len(many))
-    for k in scored_classes(n_classes):
-        tables = [tally(ranks, rows) for rows in (y == k, y != k)]
-        as_numbers = ordered_aucs(*(table[1:] for table in tables))
-        events, others = (_as_categories(table, many) for table in tables)
-        order = np.argsort(events / np.maximum(events + others, 1), axis=0)
-        as_categories = ordered_aucs(*(np.take_along_axis(t, order, 0) for t in (events, others)))
-        best = np.max([best, as_numbers, as_categories], axis=0)
-    return best >= UNUSUAL
-
-
-def _as_categories(table: Floats, many: NDArray[np.bool_]) -> Floats:
-    """A `tally`, in which a column with `many` values tells only whether a cell is filled."""
-    categories = table[: FEW_VALUES + 1].copy()
-    categories[2:, many] = 0
-    categories[1:2, many] = table[1:].sum(axis=0)[many]
-    return categories
 
 
 def expected_events(time: Floats, event: NDArray[np.bool_]) -> Floats:

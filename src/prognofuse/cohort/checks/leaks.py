@@ -13,11 +13,10 @@ from prognofuse.cohort.checks.association import (
     UNUSUAL,
     Floats,
     Verdict,
-    may_tie_to_classes,
     tie_to_classes,
 )
 from prognofuse.cohort.checks.follow_up_leaks import FollowUpJudge
-from prognofuse.cohort.checks.follow_up_screen import may_follow_outcome
+from prognofuse.cohort.checks.leak_screen import may_follow_outcome, may_tell_classes
 from prognofuse.cohort.checks.suspect_names import Suspicion, shares_topic, suspicion
 from prognofuse.cohort.findings import FINDINGS, Finding, as_clause, finding
 from prognofuse.cohort.model import Cohort
@@ -25,7 +24,7 @@ from prognofuse.measure.statistic import Codes
 from prognofuse.messages import Fix
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.tables import Column
-from prognofuse.tables.blocks import by_blocks, dense_ranks
+from prognofuse.tables.blocks import by_blocks
 from prognofuse.tables.values.names import names_age
 
 _MOST_AGES = 8
@@ -43,7 +42,7 @@ def leaks(cohort: Cohort, X: Floats) -> list[Finding]:
     else:
         y = outcome.strata()
         judge = partial(_judge, y, outcome.name, allowed)
-        doubtful = by_blocks(lambda block: may_tie_to_classes(dense_ranks(block), y), X)
+        doubtful = by_blocks(partial(may_tell_classes, y), X)
     suspects: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for j, (key, column) in enumerate(cohort.columns.items()):
         if not (doubtful[j] or key in later_ages or _needs_judging(column, outcome.name)):

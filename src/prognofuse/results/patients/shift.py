@@ -1,7 +1,7 @@
 """How a new cohort differs from the one that a model was developed on."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -17,6 +17,7 @@ from prognofuse.results.patients.baseline import (
     listed_columns,
     standardised_difference,
 )
+from prognofuse.results.patients.columns import FEWEST_PATIENTS, Moments
 from prognofuse.results.schema.tested.evaluation import ShiftCode
 from prognofuse.results.withheld import Shareable
 from prognofuse.tables.values.rules import POOLED
@@ -58,9 +59,12 @@ def development_counts(card: ModelCard | None) -> dict[str, dict[str, int]]:
     }
 
 
-def pair_columns(cohort: Shareable, card: ModelCard) -> dict[str, Pair]:
-    pairs = {}
-    for key, new in summarise_columns(cohort, list(cohort.only_predictors().columns)).items():
+def pair_columns(
+    cohort: Shareable, card: ModelCard, keys: Sequence[str] | None = None
+) -> dict[str, Pair]:
+    """Of these predictors, or else of all."""
+    pairs, keys = {}, list(cohort.only_predictors().columns) if keys is None else keys
+    for key, new in summarise_columns(cohort, keys).items():
         old = card.columns[key]
         # An earlier release's card may name rare categories.
         if shown := cohort.columns[key].rule.levels:
@@ -69,6 +73,31 @@ def pair_columns(cohort: Shareable, card: ModelCard) -> dict[str, Pair]:
         levels = list(dict.fromkeys(old.levels + new.levels)) if old.levels and new.levels else []
         pairs[key] = Pair(key, old, new, levels, _over(levels, old), _over(levels, new))
     return pairs
+
+
+def may_have_shifted(cohort: Cohort, card: ModelCard) -> list[str]:
+    """The predictors, without the measurements in which `shifts` would plainly find nothing."""
+    keys, n_rows = list(cohort.only_predictors().columns), len(cohort.ids)
+    return [
+        key
+        for key, new in zip(keys, Moments.of_columns(cohort.values(keys)), strict=True)
+        if key in cohort.unseen or not _is_plainly_alike(card.columns[key], new, n_rows)
+    ]
+
+
+def _is_plainly_alike(summary: ColumnSummary, new: Moments, n_rows: int) -> bool:
+    old = summary.description
+    if summary.levels or new.few_values or new.n < FEWEST_PATIENTS:
+        return False
+    if old.mean is None or old.sd is None or old.median is None:
+        return False
+    empty_gap = (n_rows - new.n) / n_rows - old.missing / (old.n + old.missing)
+    lower, higher = sorted((old.median, new.median))
+    return (
+        abs(empty_gap) < MISSING_GAP
+        and contrasts.smd_of_numbers((old.mean, new.mean), (old.sd, new.sd)) < LARGE_SMD
+        and not (summary.skewed and lower > 0 and higher / lower >= UNIT_RATIO - 1e-9)
+    )
 
 
 def cohort_table(cohort: Cohort, card: ModelCard, pairs: dict[str, Pair]) -> schema.BaselineTable:

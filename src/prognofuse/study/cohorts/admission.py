@@ -12,7 +12,7 @@ from prognofuse.applicability.checks.patients import Doubt
 from prognofuse.applicability.external_cohort import External, judge, load_for, only_scored
 from prognofuse.applicability.overlap import overlaps
 from prognofuse.cohort import Cohort, Finding
-from prognofuse.cohort.checks.twins import duplicated_patients
+from prognofuse.cohort.checks.copies.twins import duplicated_patients
 from prognofuse.cohort.findings import finding, stops
 from prognofuse.cohort.reading.adjustments import TO_FILL, parse_conversion
 from prognofuse.cohort.reading.identity.across import shared_groups, shared_patients
@@ -121,7 +121,9 @@ class _Admission:
             raise InputError([overlap])
         shareable = Shareable.of(cohort, shift.development_counts(self.card))
         with_unseen = replace(shareable, unseen=cohort.unseen)
-        pairs = shift.pair_columns(with_unseen, self.card)
+        pairs = shift.pair_columns(
+            with_unseen, self.card, shift.may_have_shifted(with_unseen, self.card)
+        )
         ignored = ignored_shifts(self.card, part.tables)
         shifts = shift.shifts(with_unseen, pairs, ignored, self.training.harmonised)
         checks = {

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from prognofuse.tables.values.names import names_age, words
+from prognofuse.tables.values.text import remembered
 
 MOST_CHARACTERISTICS = 30  # More columns than this are seldom written down by hand.
 _FEWEST_DOSES = 3  # Alone, "Dmax" or "V600" means something else.
@@ -26,6 +27,7 @@ _DOSE = re.compile(
     r"(?i)(?<![a-z\d])(?:d_?(?:min|mean|max)|d\d\d+|d[\d.]+ ?(?:%|cc)|v\d+(?:gy)?|volume_cc|\d+gy)"
     r"(?![a-z\d])"
 )
+_LETTERS = re.compile(r"[^\d\s]+")
 _SEX_OR_STAGE = re.compile(
     r"\b(?:sex|gender|(?:fe)?male|[cp]?[tnm]?stage|[cp]?tnm)\b|性别|性別|分期"
 )
@@ -37,19 +39,19 @@ def has_pyradiomics_name(header: str) -> bool:
 
 def named_features(headers: Sequence[str]) -> set[str]:
     """Those that are named as radiomics or dose features."""
-    doses = set(filter(_DOSE.search, headers))
-    return set(filter(_RADIOMIC.search, headers)) | (
-        doses if len(doses) >= _FEWEST_DOSES else set()
-    )
+    doses = set(filter(_is_dose, headers))
+    return set(filter(_is_radiomic, headers)) | (doses if len(doses) >= _FEWEST_DOSES else set())
 
 
 def computed_features(headers: Sequence[str]) -> set[str]:
     """`named_features`, and long series with one first or last word, as `DL_7` or `EGFR_cnv`."""
     # "CT_stage" is of no series with "CT_original_glcm_Idm".
-    ends = {header: _ends(header) for header in headers if not _RADIOMIC.search(header)}
+    ends = {header: _ends(header) for header in headers if not _is_radiomic(header)}
     sizes = Counter(end for both in ends.values() for end in both)
     long = {end for end, size in sizes.items() if size > MOST_CHARACTERISTICS}
-    return named_features(headers) | {header for header, both in ends.items() if both & long}
+    return named_features(headers) | {
+        header for header, both in ends.items() if not long.isdisjoint(both)
+    }
 
 
 def describe_patients(headers: Iterable[str]) -> bool:
@@ -80,6 +82,18 @@ def characteristics(headers: Sequence[str]) -> set[str]:
     return {*beside_features(headers), *(each for each in unknown if describe_patients([each]))}
 
 
-def _ends(header: str) -> set[tuple[int, str]]:
-    parts = re.sub(r"\d+", " ", words(header)).split() or [""]
-    return {(0, parts[0]), (-1, parts[-1])}
+@remembered
+def _is_radiomic(header: str) -> bool:
+    return bool(_RADIOMIC.search(header))
+
+
+@remembered
+def _is_dose(header: str) -> bool:
+    return bool(_DOSE.search(header))
+
+
+@remembered
+def _ends(header: str) -> tuple[str, str]:
+    """The first and last word, each marked as such."""
+    parts = _LETTERS.findall(words(header)) or [""]
+    return f"first {parts[0]}", f"last {parts[-1]}"

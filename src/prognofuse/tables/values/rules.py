@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 Kind = Literal["number", "category"]
 Mark = Literal[".", ","]
@@ -49,13 +49,15 @@ class ColumnRule(BaseModel):
     declared: bool = False
     batch: bool = False
 
-    @model_validator(mode="after")
-    def _levels_suit_kind(self) -> Self:
-        if self.kind == "number" and self.levels:
+    # A validator of the whole rule would run again for each column that holds it.
+    @field_validator("levels")
+    @classmethod
+    def _levels_suit_kind(cls, levels: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if info.data.get("kind") == "number" and levels:
             raise ValueError("a number has no levels")
-        if len(set(self.levels)) < len(self.levels):
+        if len(set(levels)) < len(levels):
             raise ValueError("levels must differ")
-        return self
+        return levels
 
 
 class Column(BaseModel):

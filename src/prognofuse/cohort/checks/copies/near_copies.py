@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from prognofuse.cohort.checks.association import Floats
-from prognofuse.cohort.checks.close_pairs import Ranks, Rows, close_pairs, rank_cells
+from prognofuse.cohort.checks.copies.close_pairs import Ranks, Rows, close_pairs, rank_cells
 
 FALSE_STOP_CHANCE = 0.001
 _MOST_COPIES, _NEIGHBOURS = 10, 20

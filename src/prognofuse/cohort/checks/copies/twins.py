@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from prognofuse.cohort.checks.association import Floats
-from prognofuse.cohort.checks.near_copies import FALSE_STOP_CHANCE, n_equal_pairs, near_copies
+from prognofuse.cohort.checks.copies.near_copies import (
+    FALSE_STOP_CHANCE,
+    n_equal_pairs,
+    near_copies,
+)
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
 from prognofuse.cohort.reading.identity.repeats import ways_on
