@@ -14,10 +14,9 @@ Measure = Callable[[str], float]
 
 def text_width(text: str) -> int:
     """Width in Latin letters of the longest line; a Chinese character counts two."""
-    lines = text.split("\n")
-    if text.isascii():
-        return max(map(len, lines))
-    return max(sum(2 if east_asian_width(c) in "WF" else 1 for c in line) for line in lines)
+    wide = [letter for letter in set(text) if east_asian_width(letter) in "WF"]
+    doubled = text.translate(dict.fromkeys(map(ord, wide), "  ")) if wide else text
+    return max(map(len, doubled.split("\n")))
 
 
 def lines_of(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """How numbers are printed. Rounding happens here and nowhere else."""
 
 import math
+from functools import cache
 from typing import Self
 
 from prognofuse.results.schema import Estimate, Spread
@@ -21,6 +22,7 @@ class Number(str):
         return number
 
 
+@cache
 def _zeros(digits: int) -> str:
     return "0." + "0" * digits if digits else "0"
 

@@ -2,9 +2,10 @@
 
 import struct
 import threading
-import zlib
+from zlib import crc32
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from prognofuse.drawing.shapes import INCH
@@ -27,7 +28,10 @@ def to_png(pdf: bytes, dpi: int) -> bytes:
 
 
 def encode(pixels: NDArray[np.uint8], dpi: int = INCH) -> bytes:
-    """Rows of red, green and blue. Unfiltered, a chart packs both smaller and faster."""
+    """Rows of red, green and blue, as PNG (ISO 15948).
+
+    Pillow tries filters on every row, which takes ten times as long and packs a chart no smaller.
+    """
     height, width, _ = pixels.shape
     rows = np.zeros((height, 1 + 3 * width), np.uint8)  # Each starts with its filter: none.
     rows[:, 1:] = pixels.reshape(height, -1)
@@ -35,10 +39,10 @@ def encode(pixels: NDArray[np.uint8], dpi: int = INCH) -> bytes:
     chunks = {
         b"IHDR": struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
         b"pHYs": struct.pack(">2IB", per_metre, per_metre, 1),
-        b"IDAT": zlib.compress(rows.data, 2),
+        b"IDAT": isal_zlib.compress(rows.data),
         b"IEND": b"",
     }
     return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        struct.pack(">I", len(body)) + kind + body + struct.pack(">I", crc32(kind + body))
         for kind, body in chunks.items()
     )

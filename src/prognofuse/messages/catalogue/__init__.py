@@ -13,9 +13,8 @@ _FILES = sorted(Path(__file__).parent.rglob("*.toml"))
 
 @cache
 def find_entry(code: str) -> Entry | None:
-    """An entry by its dotted key. A topic that has a file of its name lies wholly in it."""
-    topic = code.partition(".")[0]
-    files = [path for path in _FILES if path.stem == topic] or _FILES
+    """An entry by its dotted key."""
+    files = _files_of(code.partition(".")[0])
     return next((entries[code] for entries in map(_read, files) if code in entries), None)
 
 
@@ -25,8 +24,21 @@ def all_entries() -> list[tuple[str, Entry]]:
 
 
 @cache
+def _files_of(topic: str) -> list[Path]:
+    """The file of its name, or else those in which a line begins with it. Parsing is slow."""
+    if own := [path for path in _FILES if path.stem == topic]:
+        return own
+    return [path for path in _FILES if f"\n[{topic}" in _text(path) or f"\n{topic}" in _text(path)]
+
+
+@cache
+def _text(path: Path) -> str:
+    return "\n" + path.read_text(encoding="utf-8")
+
+
+@cache
 def _read(path: Path) -> dict[str, Entry]:
-    return dict(_flatten(tomllib.loads(path.read_text(encoding="utf-8"))))
+    return dict(_flatten(tomllib.loads(_text(path))))
 
 
 def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Entry]]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from html import escape
 from io import BytesIO
 from typing import NamedTuple
-from xml.sax.saxutils import escape
 
 import docx
 from docx.document import Document as Docx
@@ -151,7 +151,7 @@ def _row_xml(row: Row, table: Table, fit: _Layout, *, header: bool, keep: bool) 
         look = "<w:b/>" if row.kind in ("strong", "band") else ""
         if fit.scale < 1:
             look += f'<w:sz w:val="{int(2 * _STYLES["Cell"][0] * fit.scale)}"/>'
-        shown = escape(printable(text))
+        shown = escape(printable(text), quote=False)
         if fit.stacked and column >= table.text_columns:
             shown = _BEFORE_INTERVAL.sub(" \n", shown)
         lines = (f'<w:t xml:space="preserve">{line}</w:t>' for line in shown.split("\n"))
@@ -183,6 +183,7 @@ class _Writer:
     def __init__(self, document: Document, pictures: Mapping[Figure, Picture]) -> None:
         self.document, self.pictures, self.say = document, pictures, document.language
         self.file = _blank_file()
+        self.style_ids = {name: self.file.styles[name].style_id for name in _STYLES}
         self.chinese = self.say.code == "zh"
         opening, closing = map(re.escape, self.say("paper.authors", text="@").split("@"))
         no_unit = re.escape(self.say("duration.unknown", n=1).removeprefix("1").strip())
@@ -192,7 +193,9 @@ class _Writer:
         self, text: str, style: str = "Normal", bold: str = "", *, marked: bool = False
     ) -> WordParagraph:
         """Whatever is left to the authors is highlighted; with `marked`, all of it is."""
-        paragraph = self.file.add_paragraph(style=style)
+        paragraph = self.file.add_paragraph()
+        if style != "Normal":  # python-docx would search all the styles, for each paragraph.
+            paragraph._p.style = self.style_ids[style]
         if bold:
             paragraph.add_run(printable(bold) + " ").bold = True
         for words, citation in split_at_citations(printable(text), self.document.references):

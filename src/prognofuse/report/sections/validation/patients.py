@@ -1,7 +1,7 @@
 """Who was studied: flow, views, baseline tables and sample size."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from prognofuse.report.document import Block, Figure, Row, Table
 from prognofuse.report.figures.patients.flow import MOST_ABREAST, flow
@@ -209,8 +209,13 @@ def first_baseline(context: Context) -> BaselineTable | None:
     if table is None or any(view.n_numbers + view.n_categories <= WIDE_VIEW for view in views):
         return table
     listed = [row.column for row in table.rows]
-    beside = (beside_features(view.columns, only_source=True) for view in views)
+    beside = (_characteristics(tuple(view.columns)) for view in views)
     return table if set(listed) <= {key for keys in beside for key in keys} else None
+
+
+@lru_cache(maxsize=16)  # Many sentences ask, and a view may have tens of thousands of headers.
+def _characteristics(headers: tuple[str, ...]) -> list[str]:
+    return beside_features(headers, only_source=True)
 
 
 def first_key(context: Context) -> str:
