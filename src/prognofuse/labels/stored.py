@@ -56,6 +56,9 @@ class ColumnNames(_Stored):
         return sorted(range(len(levels)), key=lambda k: rank.get(levels[k], len(rank)))
 
 
+_UNLABELLED = ColumnNames()
+
+
 class DisplayNames(_Stored):
     """Only what the user stated. `Namer` supplies the rest."""
 
@@ -67,7 +70,7 @@ class DisplayNames(_Stored):
     time_unit: str | None = None  # only if the study knew none
 
     def column(self, key: str) -> ColumnNames:
-        return self.columns.get(key) or ColumnNames()
+        return self.columns.get(key, _UNLABELLED)
 
     def of_model(self, keys: Collection[str]) -> Self:
         """Only what a model with these inputs needs. It travels, so it names no site or cohort."""
