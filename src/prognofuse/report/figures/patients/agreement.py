@@ -14,6 +14,7 @@ from prognofuse.report.numbers import exact
 from prognofuse.results.schema import Estimate
 
 _INTERVAL, _THRESHOLD = Pen("#c5ccd4", 0.8), Pen(INK, 0.8, DASHED)
+_SPOTS = 1000  # Along an axis: more than it has pixels at 300 dpi.
 
 
 def ranked_iccs(
@@ -27,6 +28,10 @@ def ranked_iccs(
         )
         estimate, low, high = np.maximum(limits(known), 0)
         rank, size = np.arange(1, len(known) + 1), np.clip(150 / max(len(known), 1), 1.5, 4)
+        # Of thousands of features, most would be drawn on the same spot as their neighbour.
+        spots = np.floor([rank / max(len(known), 1) * _SPOTS, estimate * _SPOTS])
+        apart = np.diff(spots, prepend=-1).any(axis=0)
+        rank, estimate, low, high = rank[apart], estimate[apart], low[apart], high[apart]
         plot.upright(rank, _INTERVAL, low, high)
         plot.across(threshold, _THRESHOLD)
         above = estimate > threshold
