@@ -81,9 +81,7 @@ class Benchmark:
         self.say("help", f"{ours:.2f} s, {ours / bare:.2f} x a bare Typer program", ours, 0.5)
 
     def demo(self) -> None:
-        first_use = os.environ | {
-            name: str(self.folder / name) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")
-        }
+        first_use = os.environ | {"NUMBA_CACHE_DIR": str(self.folder / "kernels")}
         self.run("demo-first", "demo", "--jobs", 2, seconds=60, environment=first_use)
         self.run("demo-again", "demo", "--jobs", 2, seconds=60, environment=first_use)
 

@@ -13,7 +13,7 @@ from prognofuse.messages.catalogue import find_entry
 _KEY = re.compile(r"[a-z_]+(\.[\w-]+)+")
 _MOST_PROBLEMS = 10
 _EXTRA_MODULES = {
-    "imaging": ("pydicom", "SimpleITK", "pywt", "skimage", "shapely", "yaml", "isal"),
+    "imaging": ("pydicom", "SimpleITK", "pywt", "skimage", "shapely", "yaml", "PIL", "contourpy"),
     "deep": ("jax", "optax"),
     "cluster": ("distributed",),
 }

@@ -16,6 +16,7 @@ from prognofuse.drawing import fonts
 from prognofuse.drawing.axis import hidden
 from prognofuse.drawing.picture import render
 from prognofuse.drawing.plot import Plot
+from prognofuse.drawing.shapes import Pen
 from prognofuse.drawing.sheet import Sheet
 from prognofuse.messages.catalogue import all_entries
 from prognofuse.report.figures.rows import Entry, bars
@@ -102,6 +103,13 @@ def test_a_box_is_painted_where_its_numbers_say():
     green = pixels(render(Sheet(1, [plot]), dpi=100).files["png"])[..., 1]
     rows, columns = np.nonzero(green < 128)
     assert (columns.min(), np.ptp(columns), np.ptp(rows)) == pytest.approx((20, 29, 79), abs=1)
+
+
+def test_the_last_of_thousands_of_long_lines_is_painted():
+    plot = Plot(8, hidden(0, 1), hidden(0, 1), width=0.5)
+    plot.upright(np.linspace(0, 1, 1500), Pen("#000000", 0.8))
+    middle_row = pixels(render(Sheet(0.5, [plot]), ["png"]).files["png"])[1200]
+    assert middle_row[2:-2].max() == 0
 
 
 def test_a_browser_paints_the_svg_as_the_png(browser):

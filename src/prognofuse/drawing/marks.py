@@ -31,6 +31,7 @@ _FORMS: dict[Form, list[ArrayLike]] = {
     "dash": [[-1, 1]],
 }
 _HATCH = 4  # Points between its lines.
+_MOST_RUNS = 200  # PDFium silently stops painting a path whose edges cross millions of pixels.
 
 
 class Marker(NamedTuple):
@@ -65,8 +66,12 @@ class Mark:
         known = ~np.isnan(points).any(axis=1)
         ends = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
         runs = [points[first:last] for first, last in ends.tolist() if last - first > 1]
-        if runs and (self.pen or self.fill):
-            yield Path(runs, self.pen, self.fill, bool(self.fill), opacity=self.opacity, clip=clip)
+        if self.fill and runs:  # In one path, a run may be a hole in another.
+            yield Path(runs, self.pen, self.fill, closed=True, opacity=self.opacity, clip=clip)
+        elif self.pen:
+            for first in range(0, len(runs), _MOST_RUNS):
+                some = runs[first : first + _MOST_RUNS]
+                yield Path(some, self.pen, opacity=self.opacity, clip=clip)
         if self.hatched and self.pen:
             yield from (_hatching(run, self.pen) for run in runs)
         if self.marker and known.any():
