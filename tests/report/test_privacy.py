@@ -47,7 +47,7 @@ def test_an_evaluation_withholds_them_too(remarked, tmp_path):
     assert "new_levels" in [shift.code for shift in results.evaluation.shifts]
     shown = reading.page(tmp_path / "out").text_content()
     assert "复查" in shown
-    assert "shift.new_or_rare_levels" in [shift.wording.key for shift in results.evaluation.shifts]
+    assert "shift.new_or_rare_levels" in [shift.wording.code for shift in results.evaluation.shifts]
     shown += results.model_dump_json()
     assert [remark for remark in [*REMARKS, "李四的邻居"] if remark in shown] == []
 
