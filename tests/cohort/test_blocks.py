@@ -11,6 +11,7 @@ from scipy import stats
 from prognofuse.cohort.checks.association import tie_to_classes
 from prognofuse.cohort.checks.follow_up_leaks import FollowUpJudge
 from prognofuse.cohort.checks.leak_screen import may_follow_outcome, may_tell_classes
+from prognofuse.cohort.checks.sites import coded_differently, site_coding
 from prognofuse.cohort.reading.adjustments import Adjustments
 from prognofuse.cohort.reading.load import load_cohort
 from prognofuse.cohort.reading.new_patients import read_column, read_plain_columns
@@ -168,3 +169,15 @@ def test_no_shift_is_found_in_the_columns_that_seem_alike():
     assert {each.code for each in found} >= {"missing", "scale", "shifted"}
     assert len(keys) < 200
     assert shift.shifts(new, shift.pair_columns(new, card, keys), ()) == found
+
+
+def test_the_screen_for_sites_passes_no_column_that_is_coded_differently():
+    rng = np.random.default_rng(0)
+    X = with_gaps(rng, [np.r_[numbers(rng, 40), numbers(rng, 40)] for _ in range(300)])
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=np.arange(80) % 2, site=[*"a" * 40, *"b" * 40])
+    cohort = load_cohort(CohortSpec(files=[], outcome="y", site="site"), {"t": frame})
+    X = cohort.values()
+    differ = [coded_differently(x[:40], x[40:], "number") for x in X.T]
+    (found,) = site_coding(cohort, X)
+    assert 20 < sum(differ) < len(differ) - 20
+    assert list(found.message.values["columns"]) == cohort.frame.columns[differ].tolist()

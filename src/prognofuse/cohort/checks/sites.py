@@ -1,6 +1,7 @@
 """Differences between sites that a model could mistake for differences between patients."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
@@ -8,10 +9,11 @@ from scipy.special import chdtrc
 from prognofuse.cohort.checks.association import Floats, expected_events, tabulate
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
-from prognofuse.measure.statistic import Codes
+from prognofuse.measure.statistic import Codes, Flags
 from prognofuse.measure.survival import EVENT
 from prognofuse.outcomes.target import MAIN_HORIZON
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
+from prognofuse.tables.blocks import by_blocks, sorted_quantiles
 
 LEAST_PATIENTS = 20  # In a site that is described or compared by itself.
 LEAST_CRAMER_V = 0.15
@@ -94,15 +96,27 @@ def site_coding(cohort: Cohort, X: Floats) -> list[Finding]:
     columns: list[str] = []
     sites = dict.fromkeys(large[:1])
     harmonised = cohort.harmonised_features()
+    if len(large) < 2:
+        return []
+    doubtful = by_blocks(partial(_may_be_coded_differently, list(rows.values())), X)
     for j, (key, column) in enumerate(cohort.columns.items()):
-        if key in harmonised and column.rule.kind == "number":
-            continue  # Its offsets are expected.
+        # Where a number is harmonised, its offsets are expected.
+        if column.rule.kind == "number" and (key in harmonised or not doubtful[j]):
+            continue
         for site in large[1:]:
             if coded_differently(X[rows[large[0]], j], X[rows[site], j], column.rule.kind):
                 columns.append(key)
                 sites[site] = None
                 break
     return [finding("site_coding", columns=columns, sites=list(sites))] if columns else []
+
+
+def _may_be_coded_differently(sites: list[Codes], X: Floats) -> Flags:
+    """Which columns of numbers end in 1 at some site, or lie wholly higher at one than another."""
+    bottom, top, highest = np.stack(
+        [sorted_quantiles(np.sort(X[rows], axis=0), [0.25, 0.75, 1]) for rows in sites], axis=1
+    )
+    return np.logical_or((highest == 1).any(axis=0), np.fmin.reduce(top) < np.fmax.reduce(bottom))
 
 
 def coded_differently(a: Floats, b: Floats, kind: str) -> bool:

@@ -13,6 +13,7 @@ Rows = NDArray[np.intp]
 
 _CLOSE = 0.1  # Values are close if their ranks differ by at most this share of the patients.
 _SORTINGS, _BINS, _BATCH = 24, 12, 10_000
+_CACHED_ROWS = 2**15
 _FACTORS = 5  # So many shares, each of at least one in ten million, have a product in float32.
 
 
@@ -22,7 +23,7 @@ class Ranks(NamedTuple):
     below: NDArray[np.float32]
     up_to: NDArray[np.float32]
 
-    def closeness(self, first: Rows | slice, second: Rows | slice) -> NDArray[np.float32]:
+    def closeness(self, first: Rows | slice | int, second: Rows | slice) -> NDArray[np.float32]:
         """The sum over columns of -log(the share of patients between the two rows' values)."""
         total: NDArray[np.float32] = np.zeros(1, np.float32)
         for start in range(0, self.below.shape[1], _FACTORS):
@@ -34,6 +35,11 @@ class Ranks(NamedTuple):
                 product = np.multiply(between, product, out=between)
             total = total - np.log(product)
         return total
+
+    def closeness_to(self, row: int) -> NDArray[np.float32]:
+        """Of every row to this one, in pieces that stay in a processor's cache."""
+        starts = range(0, len(self.below), _CACHED_ROWS)
+        return np.hstack([self.closeness(row, slice(i, i + _CACHED_ROWS)) for i in starts])
 
 
 def rank_cells(X: Floats) -> Ranks:

@@ -102,7 +102,7 @@ def _examine(X: Floats, ranks: Ranks, units: Rows, pairs: Rows, most: int) -> _L
             continue
         # Seen from the emptier row, no neighbour gains by columns that the pair cannot use.
         other, row = pair[np.argsort(np.isnan(X[pair]).sum(axis=1), kind="stable")]
-        closeness = ranks.closeness(np.array([row]), slice(None))
+        closeness = ranks.closeness_to(row)
         nearest = _nearest(closeness, units != units[row])
         lead = _lead(closeness[nearest], closeness[other])
         own = _own_values(ranks, row, mean_ranks)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, chdtr
 
-from prognofuse.tables.blocks import column_ranges, count_distinct
+from prognofuse.tables.blocks import column_ranges, count_distinct, tally
 from prognofuse.tables.values.infer import FEW_VALUES
 from prognofuse.tables.values.names import names_row_number, words
 
@@ -36,7 +36,7 @@ def are_record_numbers(header: str, values: Numbers, share_used: float) -> bool:
     """
     if (values % 1).any():
         return False
-    distinct, counts = np.unique(values, return_counts=True)
+    distinct = np.unique(values)
     if len(distinct) <= FEW_VALUES:
         return False
     if names_serial(header):
@@ -52,7 +52,7 @@ def are_record_numbers(header: str, values: Numbers, share_used: float) -> bool:
     return (
         bool(_avoids_ties(np.diff(np.sort(values))))
         or _counts_along(values, names_row_number(header))
-        or _restarts_in_any_order(distinct, counts)
+        or bool(_restart_in_any_order(values[:, None], len(distinct))[0])
         or (all_differ and _drawn_from_a_register(values))
     )
 
@@ -62,11 +62,11 @@ def may_be_record_numbers(X: Numbers) -> NDArray[np.bool_]:
     ordered = np.sort(X, axis=0)
     sorted_steps, n_distinct = np.diff(ordered, axis=0), count_distinct(ordered)
     filled_first = np.take_along_axis(X, np.argsort(np.isnan(X), axis=0, kind="stable"), axis=0)
-    steps, (low, high) = np.diff(filled_first, axis=0), column_ranges(X)
+    steps, high = np.diff(filled_first, axis=0), np.fmax.reduce(X)
     signs = [
         ~(sorted_steps == 0).any(axis=0),
         *map(_avoids_ties, (sorted_steps, steps, -steps)),
-        _may_restart(low, high, n_distinct),
+        _restart_in_any_order(X, n_distinct),
     ]
     return (high >= _LEAST_PHONE_NUMBER) | ((n_distinct > FEW_VALUES) & np.any(signs, axis=0))
 
@@ -103,26 +103,21 @@ def _counts_along(values: Numbers, headed_so: bool) -> bool:
     return any(np.mean(s < 0) <= most_restarts and _avoids_ties(s) for s in (steps, -steps))
 
 
-def _may_restart(
-    low: Numbers, high: Numbers, n_distinct: NDArray[np.intp] | int
-) -> NDArray[np.bool_]:
-    """Whether numbers start from about 1, go on for long enough and leave few gaps."""
-    return (low >= 0) & (low <= 3) & (high >= 2 * _FEWEST_PAIRS) & (high / 2 <= n_distinct)
-
-
-def _restarts_in_any_order(distinct: Numbers, counts: NDArray[np.intp]) -> bool:
+def _restart_in_any_order(X: Numbers, n_distinct: NDArray[np.intp] | int) -> NDArray[np.bool_]:
     """Whether 1, 2, 3 and so on occur once in each cohort: more evenly than counts of chance do."""
-    if not _may_restart(distinct[0], distinct[-1], len(distinct)):
-        return False
-    each = np.zeros(int(distinct[-1]) + 1)
-    each[distinct.astype(np.intp)] = counts
+    low, high = column_ranges(X)
+    restarts: NDArray[np.bool_] = (low >= 0) & (low <= 3) & (high <= 2 * n_distinct)
+    # Empty cells are counted with the zeros, which belong to no pair.
+    each = tally(np.nan_to_num(X[:, restarts]).astype(np.intp), np.ones(len(X)))
     first, second = each[1:-1:2], each[2::2]
-    total = first + second
+    is_whole = np.arange(2, len(each), 2)[:, None] <= high[restarts]
+    total = (first + second) * is_whole
     # The index of dispersion within pairs of neighbours: chi-squared if the counts are Poisson.
-    dispersion = np.sum((first - second)[total > 0] ** 2 / total[total > 0])
-    n_pairs = np.count_nonzero(total)
-    even = dispersion < n_pairs / 2 and chdtr(n_pairs, dispersion) < _CHANCE
-    return bool(n_pairs >= _FEWEST_PAIRS and even)
+    dispersion = np.sum(is_whole * (first - second) ** 2 / np.maximum(total, 1), axis=0)
+    n_pairs = np.count_nonzero(total, axis=0)
+    even = (dispersion < n_pairs / 2) & (chdtr(n_pairs, dispersion) < _CHANCE)
+    restarts[restarts] = (n_pairs >= _FEWEST_PAIRS) & even
+    return restarts
 
 
 def _drawn_from_a_register(values: Numbers) -> bool:

@@ -19,7 +19,8 @@ _OUT_OF_REACH = 6  # Standard deviations on the log scale.
 
 def may_hold_codes(X: Floats) -> NDArray[np.bool_]:
     """Which columns end in such a number."""
-    return np.isin(np.fmin.reduce(X), _LOW_CODES) | np.isin(np.fmax.reduce(X), _HIGH_CODES)
+    low = np.equal.outer(np.fmin.reduce(X), _LOW_CODES).any(axis=-1)
+    return np.logical_or(low, np.equal.outer(np.fmax.reduce(X), _HIGH_CODES).any(axis=-1))
 
 
 def stray_codes(column: Floats, fewest: int = _FEWEST_CODED) -> Iterator[tuple[int, Evidence]]:
