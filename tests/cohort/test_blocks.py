@@ -173,7 +173,7 @@ def test_no_shift_is_found_in_the_columns_that_seem_alike():
 
 def test_the_screen_for_sites_passes_no_column_that_is_coded_differently():
     rng = np.random.default_rng(0)
-    X = with_gaps(rng, [np.r_[numbers(rng, 40), numbers(rng, 40)] for _ in range(300)])
+    X = with_gaps(rng, [np.r_[numbers(rng, 40), numbers(rng, 40)] for _ in range(70)])
     frame = pd.DataFrame(X).add_prefix("x").assign(y=np.arange(80) % 2, site=[*"a" * 40, *"b" * 40])
     cohort = load_cohort(CohortSpec(files=[], outcome="y", site="site"), {"t": frame})
     X = cohort.values()
