@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from prognofuse.learn.bayes.chain import Chain, Rows, scored_classes
 from prognofuse.learn.bayes.terms import Terms
@@ -18,8 +18,8 @@ from prognofuse.learn.core.data import Floats, Integers
 
 _LEAST_ROWS, _LEAST_ROWS_PER_COLUMN = 5000, 10
 _THINNING, _LEAST_THINNED = 8, 2000
-_MOST_EXPANSIONS = 12
-_LARGEST_MOVE = 1.5  # In log odds. Further from its mode, a quadratic overshoots.
+_MOST_EXPANSIONS = 20
+_LARGEST_FALL = 1.5  # Of a log risk. Where curvature fades, the next quadratic would overshoot.
 _NEGLIGIBLE_GAIN = 0.25  # In the log likelihood of all rows together.
 _LEAST_OWN_VARIANCE = 1e-5  # A column with less is a sum of others, to single precision.
 _DRAWS = 16
@@ -62,7 +62,6 @@ def _settle(sampler: Chain, terms: Terms, cohort: _Cohort, sweeps: int) -> Poste
         at = _scores(terms, cohort, start.mean[None], start.centre)[0].astype(np.float64)
     else:
         at = np.log(np.bincount(y, counts, n_classes) + 0.5)[:, None].repeat(len(y), axis=1)
-        at -= at[0] if n_classes == 2 else at.mean(axis=0)
 
     for _ in range(_MOST_EXPANSIONS):
         designs, response, centre = _pseudo_rows(terms, *_expand(terms, cohort, at))
@@ -71,7 +70,7 @@ def _settle(sampler: Chain, terms: Terms, cohort: _Cohort, sweeps: int) -> Poste
         move = draws.mean(axis=0, dtype=np.float64) - at
         if _gain_from_expanding_again(at, move, counts) < _NEGLIGIBLE_GAIN:
             break
-        at += move * (_LARGEST_MOVE / np.maximum(np.ptp(move, axis=0), _LARGEST_MOVE))
+        at = np.maximum(log_softmax(at + move, axis=0), log_softmax(at, axis=0) - _LARGEST_FALL)
     return Posterior(sampler.mean(), centre, draws)
 
 
