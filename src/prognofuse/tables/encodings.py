@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from prognofuse.errors import InputError
 from prognofuse.tables.formats import statistics, stored
-from prognofuse.tables.formats.delimited import as_utf8
+from prognofuse.tables.formats.decoding import as_utf8
 from prognofuse.tables.formats.sheets import workbook
 from prognofuse.tables.read import read_tables
 from prognofuse.tables.values.text import excerpt

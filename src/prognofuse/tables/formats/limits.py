@@ -10,7 +10,14 @@ MAX_CATEGORIES = 1_000
 
 def require_size(source: str, n_rows: int, n_columns: int) -> None:
     """Refuse a table that is past a limit."""
-    counts = {"rows": n_rows, "columns": n_columns, "cells": n_rows * n_columns}
+    if refusal := size_refusal(source, n_rows, n_columns, n_rows):
+        raise refusal
+
+
+def size_refusal(source: str, n_rows: int, n_columns: int, n_held: int) -> InputError | None:
+    """The limit on cells is for the sake of memory, so it counts only the rows that are held."""
+    counts = {"rows": n_rows, "columns": n_columns, "cells": n_held * n_columns}
     for what, limit in (("rows", MAX_ROWS), ("columns", MAX_COLUMNS), ("cells", MAX_CELLS)):
         if counts[what] > limit:
-            raise InputError(f"tables.too_many.{what}", source=source, n=counts[what], limit=limit)
+            return InputError(f"tables.too_many.{what}", source=source, n=counts[what], limit=limit)
+    return None

@@ -175,6 +175,8 @@ def _check_widths(grid: Grid, header: NDArray[np.intp], body: NDArray[np.intp]) 
     if grid.widths is None or not len(body):
         return 0
     width, widths = int(grid.widths[header].max()), grid.widths[body]
+    if (widths == width).all():
+        return 0
     slid = np.zeros(len(body), dtype=bool)
     for column in grid.columns[width:]:
         slid |= ~is_blank(column)[body]

@@ -1,0 +1,218 @@
+"""Splitting delimited text into blocks of rows. Where the blocks end changes no cell.
+
+Arrow's own reader takes no ragged rows, and copies every column, which takes twice as long in a
+wide file. Here the text stays where it is, under an Arrow array whose offsets are the separators.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from prognofuse.errors import InputError
+from prognofuse.tables.formats.decoding import TRAILING
+
+Bytes = NDArray[np.uint8]
+Positions = NDArray[np.intp]
+
+_LINE_FEED, _RETURN, _SPACE, _QUOTE = b'\n\r "'
+_EMPTY = -1
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows, with `widths` cells in each.
+
+    `positions` says where each cell is among the `texts`, row after row, or that it is empty. One
+    more, which is empty, stands for the cells that a short row lacks.
+    """
+
+    texts: pa.Array
+    positions: NDArray[np.int32]
+    widths: NDArray[np.int64]
+
+    @classmethod
+    def of_rows(cls, rows: list[list[str]]) -> Self:
+        texts = pa.array([*chain.from_iterable(rows), ""], pa.string())
+        positions = np.arange(len(texts), dtype=np.int32)
+        positions[pc.binary_length(texts).to_numpy() == 0] = _EMPTY
+        return cls(texts, positions, np.array(list(map(len, rows)), dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.widths)
+
+    @cached_property
+    def width(self) -> int:
+        """That of the longest row."""
+        return int(self.widths.max(initial=0))
+
+    def cells(self, columns: ArrayLike, rows: Positions | slice = slice(None)) -> pa.Array:
+        """These columns end to end, with null for an empty cell."""
+        positions = self._positions_of(columns, rows).ravel()
+        filled = np.packbits(positions != _EMPTY, bitorder="little")
+        buffers = [pa.py_buffer(filled), pa.py_buffer(positions)]
+        indices = pa.Array.from_buffers(pa.int32(), len(positions), buffers)
+        return pc.take(self.texts, indices, boundscheck=False)
+
+    def has_cells(self, columns: ArrayLike) -> NDArray[np.bool_]:
+        """Which of these columns are not wholly empty."""
+        return (self._positions_of(columns, slice(None)) != _EMPTY).any(axis=1)
+
+    def _positions_of(self, columns: ArrayLike, rows: Positions | slice) -> NDArray[np.int32]:
+        wanted, widths = np.asarray(columns, dtype=np.intp)[:, None], self.widths[rows]
+        cells = self._first_cells[rows] + wanted
+        if cells.size and wanted.max() >= widths.min():
+            cells[wanted >= widths] = len(self.positions) - 1
+        return self.positions.take(cells)
+
+    @cached_property
+    def _first_cells(self) -> Positions:
+        return np.cumsum(self.widths) - self.widths
+
+
+def split_blocks(source: str, pieces: Iterable[bytes], separator: str) -> Iterator[Block]:
+    """Each piece's complete rows. A stray quotation mark, which would swallow rows, is refused."""
+    waiting: list[bytes] = []
+    n_rows = 0
+    for piece, following in pairwise(chain(pieces, [None])):
+        assert piece is not None
+        waiting.append(piece)
+        if not (following is None or b"\n" in piece or b"\r" in piece):
+            continue
+        data = b"".join(waiting)
+        end = len(data.rstrip(TRAILING))
+        if following is not None:  # The last line waits: it may be unfinished, or the file's last.
+            after_feed = data.rfind(b"\n", 0, end) + 1
+            end = max(after_feed, data.rfind(b"\r", after_feed, end) + 1)
+        elif end:
+            data, end = data[:end] + b"\n", end + 1
+        is_last = following is None
+        block, n_used = _split_at_once(data, end, separator, is_last) or _split_by_line(
+            source, data[:end], separator, n_rows, is_last
+        )
+        waiting, n_rows = [data[n_used:]], n_rows + len(block)
+        if len(block):
+            yield block
+
+
+def csv_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    """The dialect that is read: Excel's, but spaces before a cell do not count."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
+def _split_at_once(
+    data: bytes, end: int, separator: str, is_last: bool
+) -> tuple[Block, int] | None:
+    """`csv_rows` of the lines up to `end`, and how many bytes the complete rows take.
+
+    None unless quotation marks only enclose whole cells, as RFC 4180 has it.
+    """
+    if not (separator.isascii() and 0 < end < 2**31):
+        return None
+    text, mark = np.frombuffer(data, np.uint8, end), ord(separator)
+    is_end = text == mark
+    is_end |= text == _LINE_FEED
+    if has_returns := b"\r" in data:
+        returns = np.flatnonzero(text == _RETURN)
+        is_end[returns[text.take(returns + 1, mode="clip") != _LINE_FEED]] = True
+    ends = np.flatnonzero(is_end)  # Of each cell.
+    quotes = np.flatnonzero(text == _QUOTE) if b'"' in data else ends[:0]
+    opening, closing = quotes[::2], quotes[1::2]
+    neighbours = np.r_[text[opening - 1], text[closing + 1]]
+    if not np.isin(neighbours, [mark, _LINE_FEED, _RETURN, _QUOTE]).all():
+        return None
+    ends = _outside_quotes(ends, opening, closing)
+    row_ends = np.flatnonzero(text.take(ends) != mark)
+    if not len(row_ends):
+        return None
+    if len(opening) > len(closing) and (is_last or end - ends[-1] > csv.field_size_limit()):
+        return None
+    ends = ends[: row_ends[-1] + 1]
+
+    # Cells alternate with what lies between them.
+    offsets = np.zeros(2 * len(ends) + 1, dtype=np.int32)
+    offsets[1::2], offsets[2::2] = ends, ends + 1
+    starts, stops = offsets[:-1:2], offsets[1::2]
+    if has_returns:
+        feeds = row_ends[text[ends[row_ends]] == _LINE_FEED]
+        stops[feeds] -= (text[ends[feeds] - 1] == _RETURN) & (ends[feeds] > 0)
+    if separator != " " and b" " in data:
+        _skip_spaces(text, starts)
+    quoted = np.searchsorted(ends, opening[opening < ends[-1]])
+    starts[quoted] += 1
+    stops[quoted] -= 1
+    lengths = stops - starts
+    if lengths.max() > csv.field_size_limit():
+        return None
+
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    texts = pa.Array.from_buffers(pa.string(), 2 * len(ends), buffers)
+    if (text[closing + 1] == _QUOTE).any():
+        texts = pc.replace_substring(texts, '""', '"')
+    positions = np.arange(0, len(offsets), 2, dtype=np.int32)
+    positions[np.append(lengths == 0, True)] = _EMPTY
+    return Block(texts, positions, np.diff(row_ends, prepend=-1)), int(ends[-1]) + 1
+
+
+def _outside_quotes(ends: Positions, opening: Positions, closing: Positions) -> Positions:
+    """Without the separators and line breaks in quoted cells, of which the last may be open."""
+    first = np.searchsorted(ends, opening)
+    after = np.append(np.searchsorted(ends, closing), len(ends))[: len(first)]
+    if not (counts := after - first).any():
+        return ends
+    inside = np.arange(counts.sum()) + np.repeat(after - np.cumsum(counts), counts)
+    return np.delete(ends, inside)
+
+
+def _skip_spaces(text: Bytes, starts: NDArray[np.int32]) -> None:
+    spaced = np.flatnonzero(text.take(starts) == _SPACE)
+    while len(spaced):
+        starts[spaced] += 1
+        spaced = spaced[text[starts[spaced]] == _SPACE]
+
+
+def _split_by_line(
+    source: str, data: bytes, separator: str, n_before: int, is_last: bool
+) -> tuple[Block, int]:
+    """The same for any text, such as `5" tall` or `a, "b"`, but ten times slower."""
+    lines = data.splitlines(keepends=True)
+    rows: list[list[str]] = []
+    n_read = n_complete = 0
+
+    def counted() -> Iterator[str]:
+        nonlocal n_read
+        for line in lines:
+            n_read += 1
+            yield line.decode()
+        n_read += 1  # It asked for more than there is.
+
+    reader = csv_rows(counted(), separator, strict=True)
+    while n_complete < len(lines):
+        try:
+            row: list[str] | None = next(reader)
+        except csv.Error:
+            if n_read > len(lines) and not is_last:
+                break
+            row = _lenient_row(lines[n_complete], separator) if n_read == n_complete + 1 else None
+        if row is None:
+            number, limit = n_before + len(rows) + 1, csv.field_size_limit()
+            raise InputError("tables.quote", source=source, rows=[number], limit=limit)
+        rows.append(row)
+        n_complete = n_read
+    return Block.of_rows(rows), sum(map(len, lines[:n_complete]))
+
+
+def _lenient_row(line: bytes, separator: str) -> list[str] | None:
+    """Text after a closing mark, as in `"a" b`, does no harm if the row ends with its line."""
+    with suppress(csv.Error):
+        row, *following = csv_rows([line.decode(), "\n"], separator)
+        return row if following and line.count(b'"') % 2 == 0 else None
+    return None

@@ -1,0 +1,61 @@
+"""Text is split as Python's `csv` splits it, wherever its pieces end."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from prognofuse.errors import InputError
+from prognofuse.tables.formats.delimited import join_blocks
+from prognofuse.tables.formats.splitting import split_blocks
+
+TIDY = ["", "1.5", "男", " a", "  ", '""', '"a,b"', '"a;\r\nb"', '"x\ny\r"', '"5"""', '""""', '" "']
+UNTIDY = ['5"', ' "a,b"', '"a" ', '"open', 'a"b"']
+
+
+def random_text(random, cells, separator):
+    rows = [random.choice(cells, random.integers(5)) for _ in range(random.integers(1, 12))]
+    return "".join(separator.join(row) + random.choice(["\n", "\r\n", "\r"]) for row in rows)
+
+
+def split(text, separator, size):
+    """The rows, or else the refusal."""
+    data = text.encode()
+    pieces = [data[start : start + size] for start in range(0, len(data), size)]
+    try:
+        columns, widths = join_blocks(split_blocks("t.csv", pieces, separator))
+    except InputError as error:
+        return str(error)
+    cells = [column.to_pylist() for column in columns]
+    rows = [[column[i] or "" for column in cells[:width]] for i, width in enumerate(widths)]
+    return [row or [""] for row in rows]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "，"])
+def test_tidy_text_is_split_as_the_standard_library_splits_it(separator):
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        text = random_text(random, TIDY, separator)
+        lines = io.StringIO(text.rstrip("\r\n"), newline="")
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        expected = [row or [""] for row in rows]
+        for size in (int(random.integers(1, 30)), 10_000):
+            assert split(text, separator, size) == expected, (text, size)
+
+
+def test_rows_and_refusals_do_not_depend_on_where_pieces_end():
+    random, n_refused = np.random.default_rng(1), 0
+    for _ in range(300):
+        text = random_text(random, TIDY * 3 + UNTIDY, ",")
+        whole = split(text, ",", 10_000)
+        n_refused += isinstance(whole, str)
+        assert split(text, ",", int(random.integers(1, 30))) == whole, text
+    assert 20 < n_refused < 200
+
+
+@pytest.mark.parametrize("size", [1000, 10**6])
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_an_endless_cell_is_refused(size, quote):
+    text = f"a,b\n1,{quote}" + ("x" * 99 + "\n" * len(quote)) * 1400
+    assert "row 2: a quotation mark" in split(text, ",", size)
