@@ -154,7 +154,7 @@ def test_a_known_scanners_offset_is_no_other_unit_but_another_unit_is():
         read = read_new_patients([], model.inputs, frames=tables(table, "scanner"))
         return score(model, card_of(model), read)
 
-    assert scored(new).doubts.general == []
+    assert scored(new).general == []
     with pytest.raises(InputError, match="unit"):
         scored(new.assign(**{name: 1000 * new[name] for name in FEATURES}))
     with pytest.raises(InputError, match="unit"):  # Control.

@@ -42,12 +42,12 @@ def test_another_unit_is_refused_and_the_offered_factor_cures_it(column, factor,
     assert fixes["convert"] or column == "AFP"  # Few such values leave the factor open.
     cured = scores_of(table, card=card, convert=fixes["convert"] or [f"AFP={1 / factor}"])
     np.testing.assert_allclose(cured.risks, scores_of(NEW[:n]).risks)
-    assert scores_of(table, card=card, keep=[column]).doubts.scored.all()
+    assert scores_of(table, card=card, keep=[column]).scored.all()
 
 
 def test_under_five_patients_get_a_caution_instead():
     scores = scores_of(NEW[:4].assign(creatinine=1.1))
-    assert scores.doubts.scored.all()
+    assert scores.scored.all()
     assert all("check the unit: creatinine" in text for text in scores.caution_texts())
 
 
@@ -64,7 +64,7 @@ def test_under_five_patients_get_a_caution_instead():
     ],
 )
 def test_another_case_mix_passes(change, card):
-    assert scores_of(NEW.assign(**change), card=card).doubts.scored.all()
+    assert scores_of(NEW.assign(**change), card=card).scored.all()
 
 
 def test_a_large_shift_of_the_whole_table_is_a_caution_for_everyone():

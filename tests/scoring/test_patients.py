@@ -43,7 +43,7 @@ def test_an_impossible_value_costs_only_that_patient_their_risk(cell, card):
 
 def test_vouching_never_makes_a_negative_age_possible():
     table = with_cells(("age", -3), ("nodes", -1), ("weight change", -30), ("age", 101))
-    assert scores_of(table, keep=["*"]).doubts.scored[:4].tolist() == [False, True, True, True]
+    assert scores_of(table, keep=["*"]).scored[:4].tolist() == [False, True, True, True]
 
 
 def test_a_patient_with_no_values_gets_no_risk():
@@ -51,7 +51,7 @@ def test_a_patient_with_no_values_gets_no_risk():
     table.iloc[:2, 1:] = None
     table.loc[1, "sex"] = "X"
     scores = scores_of(table)
-    assert scores.doubts.scored.tolist() == [False] * 2 + [True] * 10
+    assert scores.scored.tolist() == [False] * 2 + [True] * 10
     assert scores.caution_texts()[0] == "No risk: no input has a value."
 
 
@@ -144,12 +144,12 @@ def test_none_among_amounts_is_never_the_median_in_training(header):
 
 
 def test_none_is_asked_about_where_nobody_had_zero():
-    assert np.isnan(scores_of(with_cells(("creatinine", "无"))).values[0, 2])
+    assert np.isnan(scores_of(with_cells(("creatinine", "无"))).patients.frame.iloc[0, 2])
     table = with_cells(("marker", "None"))
     with pytest.raises(InputError, match="If it means 0") as caught:
         scores_of(table)
     zero, empty = (scores_of(table, **{f.setting: f.value}) for f in caught.value.messages[0].fixes)
-    assert (zero.values[0, 4], np.isnan(empty.values[0, 4])) == (0, True)
+    assert (zero.patients.frame.iloc[0, 4], np.isnan(empty.patients.frame.iloc[0, 4])) == (0, True)
 
 
 @pytest.mark.parametrize("out", ["risks.csv", "risks.xlsx"])

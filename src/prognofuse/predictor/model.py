@@ -133,8 +133,12 @@ class Model(BaseModel):
 
     def out_of_range(self, X: Floats) -> np.ndarray:
         """Mark the encoded cells that lie outside the training range."""
-        low, high = np.array([self.ranges.get(key, (-np.inf, np.inf)) for key in self.columns]).T
+        low, high = self.limits()
         return (low > X) | (high < X)
+
+    def limits(self) -> Floats:
+        """The ends of each input's training range, as two rows. A category's are infinite."""
+        return np.array([self.ranges.get(key, (-np.inf, np.inf)) for key in self.columns]).T
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file."""

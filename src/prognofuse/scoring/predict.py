@@ -1,26 +1,32 @@
 """Risks for new patients, and what in their values calls for care. Needs no learning library."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from prognofuse.applicability.checks.patients import Doubts
+from prognofuse.applicability.checks.cells import CellCheck
+from prognofuse.applicability.checks.patients import Doubts, Mask, general_cautions, worded
 from prognofuse.applicability.follow_up import require_followed
 from prognofuse.cohort import NewPatients, read_new_patients
 from prognofuse.cohort.reading.adjustments import Adjustments
+from prognofuse.errors import InputError
 from prognofuse.messages import Language, Message, message
 from prognofuse.outcomes.target import MAIN_HORIZON, Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
+from prognofuse.predictor.model import runs_of_rows
 from prognofuse.predictor.stages import view_scores
 from prognofuse.results.model_card import ModelCard
 from prognofuse.results.survival.risk_groups import group_codes, group_names
+from prognofuse.scoring.tally import Tally
 from prognofuse.settings import CohortSpec
+from prognofuse.tables.streaming.threads import in_threads
 
 ID, GROUP, CAUTION = "patient_id", "risk_group", "caution"
 _ENGLISH = Language("en")
@@ -28,28 +34,22 @@ _ENGLISH = Language("en")
 
 @dataclass(frozen=True)
 class Scores:
-    """New patients and their `risks`, which `model.target` describes. NaN is no risk."""
+    """New patients and their `risks`, which `model.target` describes. NaN is no risk.
+
+    Those who are not `scored` are `without_values`, or have an impossible one. `own_cautions` has
+    a list of messages for each patient, which ends with any that are `general`.
+    """
 
     model: Model
     card: ModelCard | None
     patients: NewPatients
-    doubts: Doubts
     risks: Floats
-
-    @property
-    def values(self) -> Floats:
-        """The encoded inputs."""
-        return self.doubts.values
-
-    @cached_property
-    def empty(self) -> NDArray[np.bool_]:
-        """Cells with no value, or with a category that the model has no stand-in for."""
-        return np.isnan(self.values) & ~self.doubts.is_batch
-
-    @cached_property
-    def outside(self) -> NDArray[np.bool_]:
-        """Cells outside the training range."""
-        return self.model.out_of_range(self.values)
+    view_scores: dict[str, Floats]
+    scored: Mask
+    without_values: Mask
+    own_cautions: NDArray[np.object_]
+    general: list[Message]
+    tally: Tally
 
     @cached_property
     def repeated(self) -> NDArray[np.bool_]:
@@ -62,21 +62,21 @@ class Scores:
         if not (self.card and (cut_offs := self.card.group_cut_offs)):
             return None
         names = np.array(group_names(cut_offs))[group_codes(self.risks[:, MAIN_HORIZON], cut_offs)]
-        return np.where(self.doubts.scored, names, "")
+        return np.where(self.scored, names, "")
 
-    def by_input(self, marks: NDArray[np.bool_]) -> dict[str, int]:
-        """How many patients are marked in each input that has any, commonest first."""
-        counts, keys = marks.sum(axis=0), list(self.model.columns)
+    def by_input(self, counts: NDArray[np.intp]) -> dict[str, int]:
+        """A count for each input, under the keys of those that have any, commonest first."""
+        keys = list(self.model.columns)
         return {keys[j]: int(counts[j]) for j in np.argsort(-counts, kind="stable") if counts[j]}
 
     def cautions(self, row: int) -> list[Message]:
         """Why one patient has no risk, or why it may be less reliable."""
-        own = self.doubts.of_patient(row)
-        return [*own, message("caution.repeated")] if self.repeated[row] else own
+        repeated = [message("caution.repeated")] if self.repeated[row] else []
+        return [*self.own_cautions[row], *repeated]
 
     def caution_texts(self, say: Language = _ENGLISH) -> NDArray[np.object_]:
         """Every patient's `cautions` as one text."""
-        texts, repeated = self.doubts.texts(say), say("caution.repeated")
+        texts, repeated = worded(self.own_cautions, say), say("caution.repeated")
         texts[self.repeated] = [say.sentences(text, repeated) for text in texts[self.repeated]]
         return texts
 
@@ -85,9 +85,7 @@ class Scores:
         columns = {ID: self.patients.ids, **self.model.target.table(self.risks)}
         if self.groups is not None:
             columns[GROUP] = self.groups
-        for header, values in view_scores(self.model, self.values).items():
-            columns[header] = np.where(self.doubts.scored, values, np.nan)
-        return pd.DataFrame(columns | {CAUTION: self.caution_texts(say)})
+        return pd.DataFrame(columns | self.view_scores | {CAUTION: self.caution_texts(say)})
 
 
 def score(
@@ -98,14 +96,63 @@ def score(
     Raises InputError for a column that is evidently in another unit or coding.
     """
     model = with_horizons(model, horizons)
-    values = model.encode(patients.frame).values
-    doubts = Doubts.of(
-        model, card, values, patients.written, patients.kept, findings=patients.findings
+    values, written, kept = patients.values, patients.written, patients.kept
+    general = general_cautions(model, card, values, written, kept, findings=patients.findings)
+    check = CellCheck(model, card, kept)
+    known: dict[Hashable, list[Message]] = {}
+
+    def score_run(run: slice) -> tuple[Doubts, _Run]:
+        own = {key: texts[run] for key, texts in written.items()}
+        doubts = Doubts(check, values[run], own, general)
+        scored, of_views = doubts.scored, view_scores(model, doubts.values)
+        return doubts, _Run(
+            _risks(model, doubts, run.start),
+            {header: np.where(scored, each, np.nan) for header, each in of_views.items()},
+            scored,
+            doubts.without_values,
+            doubts.cautions(known),
+        )
+
+    runs, tally = runs_of_rows(*values.shape), Tally(model, len(values))
+    done = []
+    results = in_threads(score_run, runs) if runs[1:] else map(score_run, runs)
+    for run, (doubts, result) in zip(runs, results, strict=True):
+        tally.add(run.start, doubts)
+        done.append(result)
+    risks, views, scored, without_values, cautions = zip(*done, strict=True)
+    return Scores(
+        model,
+        card,
+        patients,
+        np.concatenate(risks),
+        {header: np.concatenate([each[header] for each in views]) for header in views[0]},
+        np.concatenate(scored),
+        np.concatenate(without_values),
+        np.concatenate(cautions),
+        general,
+        tally,
     )
+
+
+class _Run(NamedTuple):
+    """The part of `Scores` that concerns a run of patients."""
+
+    risks: Floats
+    view_scores: dict[str, Floats]
+    scored: Mask
+    without_values: Mask
+    cautions: NDArray[np.object_]
+
+
+def _risks(model: Model, doubts: Doubts, first_row: int) -> Floats:
+    values, scored = doubts.values, doubts.scored
     risks = np.full((len(values), len(model.target.outputs)), np.nan)
-    scored = doubts.scored
-    risks[scored] = model.predict_encoded(values if scored.all() else values[scored])
-    return Scores(model, card, patients, doubts, risks)
+    try:
+        risks[scored] = model.predict_encoded(values if scored.all() else values[scored])
+    except InputError as error:  # It counts only the rows that it was given.
+        row = first_row + np.flatnonzero(scored)[error.messages[0].values["n"] - 1]
+        raise InputError("stored.no_prediction", n=row + 1) from None
+    return risks
 
 
 def score_files(

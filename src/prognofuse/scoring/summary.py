@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from prognofuse.applicability.checks.patients import Doubt
+from prognofuse.applicability.checks.cells import Doubt
 from prognofuse.messages import Message, message
 from prognofuse.outcomes.target import CLASS_PREFIX
 from prognofuse.predictor import Model
@@ -39,24 +38,23 @@ def describe_target(model: Model, card: ModelCard | None) -> list[Message]:
 
 def describe_cautions(scores: Scores) -> list[Message]:
     """Everything that may make a risk less reliable."""
-    patients, ids, doubts = scores.patients, scores.patients.ids, scores.doubts
-    findings = [each for each in patients.findings if each.message not in doubts.general]
+    patients, ids, tally = scores.patients, scores.patients.ids, scores.tally
+    findings = [each for each in patients.findings if each.message not in scores.general]
     cautions = [message(f"predict.{each.severity}", finding=each.message) for each in findings]
-    cautions += [message("predict.general", text=each) for each in doubts.general]
+    cautions += [message("predict.general", text=each) for each in scores.general]
     if scores.repeated.any():
         cautions.append(message("predict.repeated_ids", ids=pd.unique(ids[scores.repeated])))
-    if doubts.without_values.any():
-        cautions.append(message("predict.no_values", ids=ids[doubts.without_values]))
-    scored = doubts.scored[:, None]
-    outside = scores.by_input(scores.outside & scored & (doubts.cells != Doubt.ZERO))
-    empty = scores.by_input(scores.empty & scored)
+    if scores.without_values.any():
+        cautions.append(message("predict.no_values", ids=ids[scores.without_values]))
+    outside = scores.by_input(tally.outside.among_scored)
+    empty = scores.by_input(tally.empty.among_scored)
     lists = {
         "predict.impossible": list(_lines(scores, Doubt.IMPOSSIBLE)),
         "harmonise.unadjusted": list(_batch_lines(scores)),
         "predict.unseen": list(_lines(scores, Doubt.UNSEEN)),
         "predict.pooled": list(_lines(scores, Doubt.POOLED)),
         "predict.nearest": list(_lines(scores, Doubt.NEAREST)),
-        "predict.outside": [_outside_line(scores, key, n) for key, n in outside.items()],
+        "predict.outside": list(_outside_lines(scores, outside)),
         "predict.zero": list(_lines(scores, Doubt.ZERO)),
         "predict.empty": [message("predict.empty_line", column=k, n=n) for k, n in empty.items()],
     }
@@ -65,10 +63,9 @@ def describe_cautions(scores: Scores) -> list[Message]:
 
 def _lines(scores: Scores, doubt: Doubt) -> Iterator[Message]:
     """What the cells with this doubt hold, input by input."""
-    marks, columns = scores.doubts.cells == doubt, list(scores.model.columns.items())
-    for j in np.flatnonzero(marks.any(axis=0)):
-        (key, column), rows = columns[j], np.flatnonzero(marks[:, j])
-        values = scores.values[rows, j]
+    cells, columns = scores.tally.cells_with(doubt), list(scores.model.columns.items())
+    for j, own in sorted(pd.Series(cells.rows).groupby(cells.columns).indices.items()):
+        (key, column), rows, values = columns[j], cells.rows[own], cells.values[own]
         if doubt == Doubt.IMPOSSIBLE:
             ids = scores.patients.ids[rows]
             yield message("predict.impossible_line", column=key, values=pd.unique(values), ids=ids)
@@ -85,20 +82,21 @@ def _lines(scores: Scores, doubt: Doubt) -> Iterator[Message]:
 
 
 def _batch_lines(scores: Scores) -> Iterator[Message]:
-    for key, n in scores.doubts.n_unadjusted().items():
+    for key, n in scores.tally.n_unadjusted.items():
+        if not n:
+            continue
         new, known = scores.patients.unseen.get(key), scores.model.columns[key].rule.levels
         code = "harmonise.unadjusted_new" if new else "harmonise.unadjusted_line"
         yield message(code, column=key, n=n, new=new or [], known=known)
 
 
-def _outside_line(scores: Scores, key: str, n: int) -> Message:
-    low, high = scores.model.ranges[key]
-    j = list(scores.model.columns).index(key)
-    rows = np.flatnonzero(scores.outside[:, j] & scores.doubts.scored)
-    values = scores.values[rows, j]
-    furthest = np.argmax(np.maximum(low - values, values - high))
-    value, id = values[furthest], scores.patients.ids[rows[furthest]]
-    return message("predict.outside_line", column=key, n=n, low=low, high=high, value=value, id=id)
+def _outside_lines(scores: Scores, counts: dict[str, int]) -> Iterator[Message]:
+    positions = {key: j for j, key in enumerate(scores.model.columns)}
+    furthest = scores.tally.furthest
+    for key, n in counts.items():
+        (low, high), j = scores.model.ranges[key], positions[key]
+        about = {"value": furthest.values[j], "id": scores.patients.ids[furthest.rows[j]]}
+        yield message("predict.outside_line", column=key, n=n, low=low, high=high, **about)
 
 
 def _listing(heading: str, lines: list[Message]) -> Message:

@@ -8,7 +8,6 @@ import pyarrow as pa
 from prognofuse.cohort import NewPatients
 from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
 from prognofuse.cohort.reading.new_patients import odd_cells, read_cells
-from prognofuse.cohort.reading.predictors import build_frame
 from prognofuse.errors import InputError
 from prognofuse.messages import message
 from prognofuse.predictor import Model
@@ -50,5 +49,6 @@ def read_typed(
             written[key] = np.array(odd)[cells.distinct.codes]
     if unreadable:
         raise InputError(NOT_NUMBERS, columns=unreadable)
-    frame = build_frame(model.columns, row)
-    return NewPatients(np.array(["1"]), frame, unseen, [], written, adjustments.kept)
+    return NewPatients(
+        np.array(["1"]), model.columns, np.column_stack(row), unseen, [], written, adjustments.kept
+    )

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prognofuse.errors import InputError
-from prognofuse.tables.formats import statistics, stored
 from prognofuse.tables.formats.decoding import as_utf8
-from prognofuse.tables.formats.sheets import workbook
-from prognofuse.tables.read import read_tables
+from prognofuse.tables.read import is_text_file, read_tables
 from prognofuse.tables.values.text import excerpt
 
 # The code pages in which Excel for Windows saves a CSV file, by region.
@@ -53,11 +51,6 @@ def as_marked_utf8(path: Path, encoding: str | None = None) -> bytes | None:
     with suppress(InputError):
         return BOM_UTF8 + as_utf8(path, encoding) if is_text_file(path) else None
     return None
-
-
-def is_text_file(path: Path) -> bool:
-    others = (*workbook.SUFFIXES, *statistics.SUFFIXES, *stored.PARQUET_SUFFIXES)
-    return path.suffix.lower() not in others
 
 
 def _cells(path: Path, encoding: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What lets the parts of a table, such as a hold-out, share its cells and their parsing."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,32 @@ if TYPE_CHECKING:
     from prognofuse.tables.table import Table
 
 Rows = NDArray[np.intp]
+
+
+class NumberRows(NamedTuple):
+    """`take` gives any rows of the columns that are plain numbers."""
+
+    take: Callable[[Rows], NDArray[np.float64]]
+    is_plain: NDArray[np.bool_]
+
+
+class ByHeader(Mapping[str, pa.Array]):
+    """Columns under their names. None is touched until it is asked for, as it may be on disk."""
+
+    def __init__(self, columns: Sequence[pa.Array], positions: dict[str, int]) -> None:
+        self.columns, self.positions = columns, positions
+
+    def __getitem__(self, header: str) -> pa.Array:
+        return self.columns[self.positions[header]]
+
+    def __contains__(self, header: object) -> bool:
+        return header in self.positions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.positions)
+
+    def __len__(self) -> int:
+        return len(self.positions)
 
 
 class SomeRows(Mapping[str, pa.Array]):

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -33,8 +35,8 @@ def read_tables(path: str | File, *, encoding: str | None = None) -> list[Table]
     """Read a file: one table, or one for each sheet of a workbook that holds a table."""
     path = path if isinstance(path, Upload) else Path(path)
     suffix = path.suffix.lower()
-    try:
-        _require_readable(path)
+    with refusing_unreadable(path):
+        _require_size(path)
         if suffix in workbook.SUFFIXES:
             tables = _read_sheets(path)
         elif suffix in statistics.SUFFIXES:
@@ -43,33 +45,43 @@ def read_tables(path: str | File, *, encoding: str | None = None) -> list[Table]
             tables = [stored.read_parquet(path)]
         else:
             tables = [find_table(path.stem, read_delimited(path, encoding))]
-    except OSError as error:
-        raise InputError("tables.unreadable", source=path, reason=system_reason(error)) from None
     return [replace(table, name=clean(table.name)) for table in tables]
 
 
 def read_grids(path: Path, *, encoding: str | None = None) -> list[Grid]:
     """The cells of each sheet, or of a text file, for a table that is not of patients."""
-    try:
-        _require_readable(path)
+    with refusing_unreadable(path):
+        _require_size(path)
         if path.suffix.lower() not in workbook.SUFFIXES:
             return [read_delimited(path, encoding)]
         grids = list(workbook.read_workbook(path).values())
-    except OSError as error:
-        raise InputError("tables.unreadable", source=path, reason=system_reason(error)) from None
     for grid in grids:
         _refuse_uncalculated(grid, list(grid.markup.uncalculated))
     return grids
 
 
-def _require_readable(path: File) -> None:
-    if isinstance(path, Path) and path.is_dir():
-        raise InputError("tables.folder", source=path, example=path / "*.csv")
+def is_text_file(path: File) -> bool:
+    others = (*workbook.SUFFIXES, *statistics.SUFFIXES, *stored.PARQUET_SUFFIXES)
+    return path.suffix.lower() not in others
+
+
+@contextmanager
+def refusing_unreadable(path: File) -> Iterator[None]:
+    """Refuse what is no table, and a file that the system fails to read within this block."""
+    try:
+        if isinstance(path, Path) and path.is_dir():
+            raise InputError("tables.folder", source=path, example=path / "*.csv")
+        path.open("rb").close()  # A format's reader would take a locked file for a damaged one.
+        if path.suffix.lower() in _NO_TABLES:
+            raise InputError("tables.other_format", source=path.name)
+        yield
+    except OSError as error:
+        raise InputError("tables.unreadable", source=path, reason=system_reason(error)) from None
+
+
+def _require_size(path: File) -> None:
     if (size := file_size(path)) > MAX_BYTES:
         raise InputError("tables.too_big", source=path.name, gb=size / 1e9, limit=MAX_BYTES / 1e9)
-    if path.suffix.lower() in _NO_TABLES:
-        raise InputError("tables.other_format", source=path.name)
-    path.open("rb").close()  # A format's reader would take a locked file for a damaged one.
 
 
 def _read_sheets(path: File) -> list[Table]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import require_size
-from prognofuse.tables.parts import ParsedNumbers, Rows, SomeRows
+from prognofuse.tables.parts import ByHeader, NumberRows, ParsedNumbers, Rows, SomeRows
 from prognofuse.tables.values.cells import Cells, Meaning, Origin, to_array
 from prognofuse.tables.values.numeric.numbers import origin_of, with_evident_mark
 from prognofuse.tables.values.numeric.plain import PlainColumns
@@ -54,6 +54,8 @@ class Table:
         The file has a column for each patient, so `rows` count its columns.
     grid : Grid or None
         A sheet's or text file's cells from the header down, until it is known which way they lie.
+    header_cells : sequence of str
+        The first row of `grid`, cleaned.
     provenance : Provenance or None
         What the files beside it say, once `open_tables` has looked.
     """
@@ -71,6 +73,7 @@ class Table:
     with_codes: tuple[str, ...] = ()
     turned: bool = False
     grid: Grid | None = None
+    header_cells: Sequence[str] = ()
     provenance: "Provenance | None" = None
 
     @classmethod
@@ -83,24 +86,37 @@ class Table:
         aliases: Iterable[Sequence[str]] = (),
         captions: Sequence[str] = (),
     ) -> Self:
-        """Name the columns. Each item of `aliases` gives one more name for every column."""
+        """`named`, for columns whose size is yet to be checked."""
         require_size(origin.source, len(origin.rows), len(arrays))
+        return cls.named(name, origin, headers, arrays, aliases, captions)
+
+    @classmethod
+    def named(
+        cls,
+        name: str,
+        origin: Origin,
+        headers: Sequence[str],
+        arrays: Sequence[pa.Array],
+        aliases: Iterable[Sequence[str]] = (),
+        captions: Sequence[str] = (),
+    ) -> Self:
+        """Name the columns. Each item of `aliases` gives one more name for every column."""
         if not (len(origin.rows) and arrays):
             raise InputError("tables.no_rows", source=origin.source)
-        named: dict[str, pa.Array] = {}
+        named: dict[str, int] = {}
         final: dict[int, str] = {}
         copies: Counter[str] = Counter()
-        for j, (header, array) in enumerate(zip(headers, arrays, strict=True)):
+        for j, header in enumerate(headers):
             header = unique = clean(header) or f"{UNNAMED}{j + 1}"
-            if header in named and array.equals(named[header]):
+            if header in named and arrays[j].equals(arrays[named[header]]):
                 continue
             while unique in named:
                 copies[header] += 1
                 unique = f"{header} ({copies[header] + 1})"
-            named[unique], final[j] = array, unique
+            named[unique], final[j] = j, unique
         others = {clean(row[j]): final[j] for row in aliases for j in reversed(final) if row[j]}
         below = {final[j]: text for j, text in enumerate(captions) if text and j in final}
-        return cls(name, origin, named, others, below, tuple(copies))
+        return cls(name, origin, ByHeader(arrays, named), others, below, tuple(copies))
 
     @classmethod
     def from_frame(cls, name: str, frame: pd.DataFrame) -> Self:
@@ -144,6 +160,11 @@ class Table:
         if (point := self.origin.point) not in whole._parsed:
             whole._parsed[point] = ParsedNumbers(whole.arrays, len(whole.rows), point)
         return whole._parsed[point].read(headers, among_all)
+
+    def number_rows(self, headers: Sequence[str]) -> NumberRows:
+        """`numbers`, to be had a few rows at a time."""
+        values, is_plain = self.numbers(headers)
+        return NumberRows((values if is_plain.all() else values[:, is_plain]).__getitem__, is_plain)
 
     def take(self, marked: NDArray[np.bool_]) -> Self:
         """Some of the rows, under the numbers that they have in the file.

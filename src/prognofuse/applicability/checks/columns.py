@@ -1,7 +1,7 @@
 """Every input of a table of new patients, judged as a whole column."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from prognofuse.applicability.checks.reference import Reference
 from prognofuse.applicability.checks.units import Scale, is_far, judge_scale, likely_factor
 from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.adjustments import TO_FILL
+from prognofuse.cohort.reading.inputs import Inputs, whole_columns
 from prognofuse.errors import refuse_first
 from prognofuse.messages import Fix, Message, message
 from prognofuse.predictor.arrays import Floats
+from prognofuse.predictor.model import runs_of_rows
 from prognofuse.tables.values.apply_rules import nearest_level
 from prognofuse.tables.values.rules import POOLED
 from prognofuse.tables.values.text import cell_text
@@ -30,24 +32,25 @@ _MOST_JUDGED = 5000  # Patients, which are plenty to show a unit.
 
 def check_columns(
     references: Sequence[Reference],
-    values: Floats,
+    values: Floats | Inputs,
     written: Mapping[str, Texts],
     kept: Collection[str],
-    harmonised: Mapping[int, Floats] | None = None,
+    harmonise: Callable[[Floats], Mapping[int, Floats]] | None = None,
 ) -> list[str]:
     """Refuse the columns that are evidently in another unit or coding, and list the doubtful ones.
 
     `written` holds the texts of cells that were not read as they stand. `kept` are vouched for.
-    `harmonised` has, by position, the values that the model makes of any columns that it adjusts.
+    `harmonise` gives, by position, the values that the model makes of any columns that it adjusts.
     """
     problems: list[Message] = []
     scales: dict[int, Scale] = {}
-    sample = values
-    if len(values) > _MOST_JUDGED:
-        sample = values[np.sort(np.random.default_rng(0).permutation(len(values))[:_MOST_JUDGED])]
-    sample = np.asfortranarray(sample)
+    sample = _sample(values)
+    harmonised = harmonise(sample) if harmonise else {}
+    # Every cell counts towards a coding, but the sample shows a unit.
+    is_coded = [bool(each.codes) or each.key in written for each in references]
+    coded = whole_columns(values, np.flatnonzero(is_coded).tolist())
     for j, reference in enumerate(references):
-        column, texts = values[:, j], written.get(reference.key)
+        column, texts = next(coded) if is_coded[j] else sample[:, j], written.get(reference.key)
         if texts is not None and (question := _ask_about_none(reference, column, texts)):
             problems.append(question)
         if reference.key in kept or reference.column.rule.batch:
@@ -59,16 +62,26 @@ def check_columns(
         elif is_dichotomised(reference, sample[:, j]):
             problems.append(_dichotomised(reference, sample[:, j]))
         elif scale := judge_scale(reference, sample[:, j], len(references)):
-            adjusted = (harmonised or {}).get(j)
+            adjusted = harmonised.get(j)
             if adjusted is None or not _is_batch_offset(
                 reference, scale, adjusted, len(references)
             ):
                 scales[j] = scale
 
     evident = _evident(references, scales)
-    problems += [_other_unit(references[j], values[:, j], scales[j]) for j in evident]
+    for j, column in zip(evident, whole_columns(values, evident), strict=True):
+        problems.append(_other_unit(references[j], column, scales[j]))
     refuse_first(problems, "doubt.more_columns")
     return [references[j].key for j in scales]
+
+
+def _sample(values: Floats | Inputs) -> Floats:
+    """Patients drawn from the whole table, with each column's values side by side in memory."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(values))[:_MOST_JUDGED])
+    sample = np.empty((len(rows), values.shape[1]), order="F")
+    for run in runs_of_rows(*sample.shape):
+        sample[run] = values[rows[run]]
+    return sample
 
 
 def _is_batch_offset(reference: Reference, scale: Scale, adjusted: Floats, n_columns: int) -> bool:
@@ -104,7 +117,8 @@ def _judge_coding(reference: Reference, values: Floats, texts: Texts | None) -> 
     unseen = Counter(texts[texts != ""].tolist())
     graded = [label for label in unseen if nearest_level(label, rule, reference.column.name)]
     unknown = Counter({label: n for label, n in unseen.items() if label not in graded})
-    known = Counter(rule.levels[int(code)] for code in values[~np.isnan(values)].tolist())
+    counts = np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=len(rule.levels))
+    known = Counter(dict(zip(rule.levels, counts.tolist(), strict=True)))
     del known[POOLED]  # Those are the unknown ones.
     return judge_labels(reference, unknown, known)
 

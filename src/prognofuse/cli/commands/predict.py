@@ -32,6 +32,8 @@ def predict(
         raise InputError("predict.no_out", fix=Fix("out", "risks.csv"))
     spec = CohortSpec.parse({"outcome": "", "time": "", **given}, flag)
 
+    from threadpoolctl import threadpool_limits
+
     from prognofuse.cohort.reading.sources import expand_files
     from prognofuse.predictor import load_model
     from prognofuse.results.model_card import read_card
@@ -42,9 +44,10 @@ def predict(
     saved = load_model(model)
     card, fitted = read_card(saved, model), with_horizons(saved, spec.horizon or ())
     earlier = require_replaceable(out, [model, *expand_files(files)])
-    scores = score_files(fitted, card, files, spec, convert or (), recode or (), one_batch)
+    with threadpool_limits(1, "blas"):  # Runs of patients are scored side by side instead.
+        scores = score_files(fitted, card, files, spec, convert or (), recode or (), one_batch)
     table = write_risks(scores, out, earlier, terminal.say)
-    wrote = message("predict.wrote", n=scores.doubts.scored.sum(), path=out)
+    wrote = message("predict.wrote", n=scores.scored.sum(), path=out)
     terminal.tell(wrote, *describe_target(fitted, card))
     if n_cautioned := int((table["caution"] != "").sum()):
         terminal.tell(message("predict.cautioned", n=n_cautioned))

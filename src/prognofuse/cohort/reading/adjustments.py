@@ -20,6 +20,7 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _FORMULA = re.compile(
     rf"[*x×]?(?P<factor>-?{_NUMBER})?(?:[/÷](?P<divisor>{_NUMBER}))?(?P<offset>[-+]{_NUMBER})?"
 )
+_WHOLE = re.compile(r"-?[0-9]+")
 _EXAMPLES = {
     "convert": Fix("convert", ["creatinine=88.4"]),
     "recode": Fix("recode", ["stage:3=III"]),
@@ -90,13 +91,16 @@ class Adjustments:
         refuse_any(problems)
         return cls(conversions, recodes, frozenset(kept), one_batch)
 
-    def changes(self, key: str, rule: ColumnRule) -> bool:
-        """Whether they do more to a column than empty the codes that its rule empties anyway."""
-        if recodes := self.recodes.get(key):
-            emptied = set(map(level_key, rule.missing))
-            if any(new or old not in emptied for old, new in recodes.items()):
-                return True
-        return key in self.conversions
+    def codes_emptied(self, key: str, rule: ColumnRule) -> tuple[str, ...] | None:
+        """The rule's codes for "no value" and theirs. None if they do more to the numbers."""
+        if key in self.conversions or any((recodes := self.recodes.get(key, {})).values()):
+            return None
+        if not recodes:
+            return rule.missing
+        known = set(map(level_key, rule.missing))
+        # A word is in no column of plain numbers, but `<5` must not empty the cells that hold 5.
+        added = [old for old in recodes if old not in known and any(map(str.isdigit, old))]
+        return (*rule.missing, *added) if all(map(_WHOLE.fullmatch, added)) else None
 
     def recoded(self, key: str, cells: Cells) -> Cells:
         """The cells with all of a column's changes made at once, so that two codes can swap."""

@@ -1,8 +1,9 @@
 """Finding each patient's batch, such as a scanner, for the views that are harmonised."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -162,7 +163,8 @@ def _acquired(table: Table, name: str) -> tuple[str, list[str]] | None:
 
 def _with_column(table: Table, header: str, texts: Sequence[str]) -> Table:
     cells = pa.array([text or None for text in texts], pa.string())
-    return replace(table, arrays={**table.arrays, header: cells})
+    others = cast(dict[str, pa.Array], table.arrays)  # They are not copied: they may be on disk.
+    return replace(table, arrays=ChainMap({header: cells}, others))
 
 
 def _commonest(names: Iterable[str]) -> str:

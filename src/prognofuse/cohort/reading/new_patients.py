@@ -1,8 +1,9 @@
 """Reading new patients by the rules that a model has learnt."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from prognofuse.cohort.reading.extracted import (
     check_extractions,
     is_of_another_subject,
 )
+from prognofuse.cohort.reading.inputs import Inputs
 from prognofuse.cohort.reading.join import Joined, Rows, join
 from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
 from prognofuse.cohort.reading.sources import (
@@ -33,6 +35,8 @@ from prognofuse.cohort.reading.sources import (
 from prognofuse.errors import InputError, noting, refuse_first
 from prognofuse.messages import Fix, Message, message
 from prognofuse.tables import Column, Table, Upload
+from prognofuse.tables.blocks import Floats
+from prognofuse.tables.streaming.read import stream_tables
 from prognofuse.tables.values.apply_rules import encode_column
 from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.numeric.numbers import Reading, plain_numbers, without_codes
@@ -40,22 +44,30 @@ from prognofuse.tables.values.numeric.percentages import are_shares
 from prognofuse.tables.values.rules import ColumnRule, Mark
 from prognofuse.tables.values.text import clean, level_key, normalise, similar_names
 
+Codes = tuple[str, ...]  # For "no value".
+
 
 @dataclass(frozen=True)
 class NewPatients:
     """Everyone in any of the tables.
 
-    A category in `unseen` is its nearest grade in `frame`, or else empty. `written` holds each
+    `values` has the `columns` as `Model.encode` gives them, and can be read a few rows at a time.
+    A category in `unseen` is its nearest grade there, or else empty. `written` holds each
     patient's text where that is such a category, or `none` among numbers, and otherwise "".
     `kept` are the columns that the user vouches for.
     """
 
     ids: Texts
-    frame: pd.DataFrame
+    columns: Mapping[str, Column]
+    values: Floats | Inputs
     unseen: dict[str, list[str]]
     findings: list[Finding]
     written: dict[str, Texts]
     kept: frozenset[str]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return build_frame(dict(self.columns), list(self.values[:].T))
 
 
 def read_new_patients(
@@ -71,7 +83,10 @@ def read_new_patients(
 ) -> NewPatients:
     """Join the tables that hold a model's columns. Other tables and columns are ignored."""
     wanted = [column.name for column in columns.values()]
-    tables = open_tables(files, frames, encoding, decimal, wanted=wanted, id=id)
+    bare = bare_numbers(columns, adjustments)
+    names = [columns[key].name for key in bare] + [key for key in bare if ":" in key]
+    read = partial(stream_tables, numbers=names, decimal=decimal)
+    tables = open_tables(files, frames, encoding, decimal, wanted=wanted, id=id, read=read)
     tables = with_batches(tables, columns, adjustments, extracted)
     places, unverified = locate_columns(tables, columns, extracted)
     needed = {name for name, _ in places.values()}
@@ -83,14 +98,25 @@ def read_new_patients(
         if not has_id.all():
             place = table.cells(str(joined.id_columns[name])).place(*np.flatnonzero(~has_id)[:10])
             raise InputError("cohort.row_without_id", place=place, fix=Fix("id"))
-    everyone = np.arange(len(joined.ids))
-    read = apply_rules(joined, everyone, columns, places, adjustments)
+    placements = {name: Placement(t, joined.rows[name]) for name, t in joined.tables.items()}
+    positions = {key: j for j, key in enumerate(columns)}
+    on_disk = bool(files) and not any(isinstance(file, Upload) for file in files)
+    values, others = Inputs(len(joined.ids), len(columns), on_disk=on_disk), dict(columns)
+    for (name, missing), keys in _by_table(bare, places, placements).items():
+        take, is_plain = joined.tables[name].number_rows([places[key][1] for key in keys])
+        plain = list(compress(keys, is_plain.tolist()))
+        values.add_numbers([positions[key] for key in plain], take, joined.rows[name], missing)
+        for key in plain:
+            del others[key]
+    unseen, written = _read_columns(
+        placements, others, places, adjustments, lambda k, v: values.add_column(positions[k], v)
+    )
     findings = unverified + layout_findings(tables) + joined.findings
     for table in tables:
         if absent := int(np.count_nonzero(joined.rows[table.name] < 0)):
             findings.append(finding("missing_view", source=label(table), n_patients=absent))
     ids = joined.ids.astype(str)
-    return NewPatients(ids, read.frame, read.unseen, findings, read.written, read.kept)
+    return NewPatients(ids, columns, values, unseen, findings, written, adjustments.kept)
 
 
 def with_batches(
@@ -171,26 +197,36 @@ def apply_rules(
 ) -> Predictors:
     """Read a model's columns for the included patients."""
     placements = {n: Placement(t, joined.rows[n][included]) for n, t in joined.tables.items()}
-    values, unseen, written = [], {}, {}
+    values = read_plain_columns(placements, columns, places, adjustments)
+    others = {key: column for key, column in columns.items() if key not in values}
+    unseen, written = _read_columns(placements, others, places, adjustments, values.__setitem__)
+    frame = build_frame(dict(columns), [values[key] for key in columns])
+    return Predictors(dict(columns), frame, kept=adjustments.kept, unseen=unseen, written=written)
+
+
+def _read_columns(
+    placements: Mapping[str, Placement],
+    columns: Mapping[str, Column],
+    places: Mapping[str, TableColumn],
+    adjustments: Adjustments,
+    keep: Callable[[str, Floats], None],
+) -> tuple[dict[str, list[str]], dict[str, Texts]]:
+    """Hand each column's values to `keep`. Returns what was unseen, and what was written."""
+    unseen, written = {}, {}
     problems: list[Message] = []
-    plain = read_plain_columns(placements, columns, places, adjustments)
     for key, column in columns.items():
-        if key in plain:
-            values.append(plain[key])
-            continue
         name, header = places[key]
         with noting(problems):
             if name not in placements:
                 raise InputError("cohort.sheet_without_ids", sheet=name, column=header)
             read = read_column(key, placements[name], header, column.rule, adjustments)
-            values.append(read.values)
+            keep(key, read.values)
             if read.unseen:
                 unseen[key] = read.unseen
             if read.written is not None:
                 written[key] = read.written
     refuse_first(problems, "cohort.more_columns")
-    frame = build_frame(dict(columns), values)
-    return Predictors(dict(columns), frame, kept=adjustments.kept, unseen=unseen, written=written)
+    return unseen, written
 
 
 def read_plain_columns(
@@ -198,20 +234,34 @@ def read_plain_columns(
     columns: Mapping[str, Column],
     places: Mapping[str, TableColumn],
     adjustments: Adjustments,
-) -> dict[str, NDArray[np.float64]]:
-    """`read_column`, all at once, for the plain numbers that need only their rule's codes."""
-    alike = defaultdict(list)
-    for key, column in columns.items():
-        rule, name = column.rule, places[key][0]
-        is_bare_number = rule.kind == "number" and rule.unit != "%"
-        if is_bare_number and name in placements and not adjustments.changes(key, rule):
-            alike[name, rule.missing].append(key)
-    found: dict[str, NDArray[np.float64]] = {}
+) -> dict[str, Floats]:
+    """`read_column`, all at once, for the `bare_numbers` whose cells are plain."""
+    found: dict[str, Floats] = {}
+    alike = _by_table(bare_numbers(columns, adjustments), places, placements)
     for (name, missing), keys in alike.items():
         values, is_plain = placements[name].numbers([places[key][1] for key in keys])
         values = placements[name].spread(without_codes(values, missing))
         found.update(compress(zip(keys, values.T, strict=True), is_plain.tolist()))
     return found
+
+
+def bare_numbers(columns: Mapping[str, Column], adjustments: Adjustments) -> dict[str, Codes]:
+    """The columns of numbers that need nothing but some codes to be emptied, with those codes."""
+    rules = ((key, column.rule) for key, column in columns.items())
+    numbers = ((key, rule) for key, rule in rules if rule.kind == "number" and rule.unit != "%")
+    emptied = ((key, adjustments.codes_emptied(key, rule)) for key, rule in numbers)
+    return {key: codes for key, codes in emptied if codes is not None}
+
+
+def _by_table(
+    bare: Mapping[str, Codes], places: Mapping[str, TableColumn], tables: Collection[str]
+) -> dict[tuple[str, Codes], list[str]]:
+    """The keys of the columns that share one of these tables, and their codes."""
+    alike = defaultdict(list)
+    for key, codes in bare.items():
+        if places[key][0] in tables:
+            alike[places[key][0], codes].append(key)
+    return alike
 
 
 class ReadColumn(NamedTuple):
@@ -253,7 +303,9 @@ def read_cells(
             [_offer_recoding(key, cells, rule, each) for each in error.messages]
         ) from None
     if conversion:
-        values = values * conversion.factor + conversion.offset
+        values = without_codes(values * conversion.factor + conversion.offset, ())
+    elif rule.kind == "number" and (codes := adjustments.codes_emptied(key, rule)):
+        values = without_codes(values, codes)  # However they are spelt, as among plain numbers.
     return values, unseen
 
 

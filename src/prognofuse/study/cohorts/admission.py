@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from prognofuse.applicability.checks.patients import Doubt
+from prognofuse.applicability.checks.cells import Doubt
 from prognofuse.applicability.external_cohort import External, judge, load_for, only_scored
 from prognofuse.applicability.overlap import overlaps
 from prognofuse.cohort import Cohort, Finding

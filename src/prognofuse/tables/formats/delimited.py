@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -35,7 +35,7 @@ class DelimitedFile:
     def __init__(self, path: File, encoding: str | None) -> None:
         self.path, self._encoding = path, encoding
         sample = _first_lines(path, encoding)
-        self._n_skipped = 0
+        self._n_skipped, self._has_quotes = 0, False
         if declared := _DECLARED.match(sample):
             self.separator, self._n_skipped = declared[1].decode(), declared.end()
             sample = sample[declared.end() :]
@@ -51,7 +51,7 @@ class DelimitedFile:
         pieces, start = utf8_pieces(self.path, self._encoding, self._block_size), b""
         while len(start) <= self._n_skipped and (piece := next(pieces, b"")):
             start += piece
-        text = chain([self._prefix + start[self._n_skipped :]], pieces)
+        text = map(self._noting_quotes, chain([self._prefix + start[self._n_skipped :]], pieces))
         n_rows = width = 0
         refusal = None
         try:
@@ -68,18 +68,25 @@ class DelimitedFile:
         if refusal:
             raise refusal
 
-    def origin(self, n_rows: int, columns: Iterable[pa.Array]) -> Origin:
+    def origin(self, n_rows: int, columns: Callable[[], list[pa.Array]]) -> Origin:
         """What the separator and the first rows of the `columns` show of the decimal mark."""
         point: Meaning = "doubtful" if self.separator == ";" else "decimal"
         origin = Origin(self.path.name, np.arange(1, n_rows + 1), point=point)
-        return with_evident_mark(origin.using(".") if self.separator == "," else origin, columns)
+        if self.separator == ",":
+            origin = origin.using(".")
+        may_hold_commas = self.separator != "," or self._has_quotes
+        return with_evident_mark(origin, columns()) if may_hold_commas else origin
+
+    def _noting_quotes(self, piece: bytes) -> bytes:
+        self._has_quotes = self._has_quotes or b'"' in piece
+        return piece
 
 
 def read_delimited(path: File, encoding: str | None) -> Grid:
     """Split a text file into cells."""
     file = DelimitedFile(path, encoding)
     columns, widths = join_blocks(file.blocks(held_whole=True))
-    return Grid(file.origin(len(widths), columns), columns, widths)
+    return Grid(file.origin(len(widths), lambda: columns), columns, widths)
 
 
 def join_blocks(blocks: Iterable[Block]) -> tuple[list[pa.Array], np.ndarray]:

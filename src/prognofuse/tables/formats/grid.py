@@ -1,8 +1,9 @@
 """A sheet or text file as a rectangle of text, before its header is found."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
+from operator import methodcaller
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +22,26 @@ class Grid:
     """Columns of text, null where empty. `widths` counts each row's cells in a ragged file."""
 
     origin: Origin
-    columns: list[pa.Array]
+    columns: Sequence[pa.Array]
     widths: NDArray[np.int64] | None = None
     markup: Markup = field(default_factory=Markup)
+
+    def used_columns(self) -> list[int]:
+        """The positions of the columns that hold anything."""
+        return [j for j, column in enumerate(self.columns) if column.null_count < len(column)]
+
+    def cut(self, columns: Sequence[int], rows: NDArray[np.intp]) -> Sequence[pa.Array]:
+        """These columns, each with only these rows, which are in order."""
+        return list(map(row_taker(rows), (self.columns[j] for j in columns)))
+
+    def lines(self, columns: Sequence[int], rows: NDArray[np.intp]) -> list[Sequence[str | None]]:
+        """The same cells, row by row. They must be among the first or last that are filled."""
+        return list(zip(*(array.to_pylist() for array in self.cut(columns, rows)), strict=True))
+
+    def below(self, row: int, columns: Sequence[int]) -> "Grid":
+        """These columns, from this row down."""
+        origin = replace(self.origin, rows=self.origin.rows[row:])
+        return Grid(origin, self.cut(columns, np.arange(row, len(self.origin.rows))))
 
     def filled_rows(self) -> NDArray[np.intp]:
         """The positions of the rows that hold anything."""
@@ -32,6 +50,13 @@ class Grid:
             if len(blank) and column.null_count < len(column):
                 blank = blank[is_blank(column.take(blank))]
         return np.delete(np.arange(len(self.origin.rows)), blank)
+
+
+def row_taker(rows: NDArray[np.intp]) -> Callable[[pa.Array], pa.Array]:
+    """Takes these rows, which are in order, from any column. Consecutive ones are not copied."""
+    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return methodcaller("slice", int(rows[0]), len(rows))
+    return methodcaller("take", pa.array(rows))
 
 
 def is_blank(column: pa.Array) -> NDArray[np.bool_]:

@@ -17,19 +17,18 @@ from prognofuse.tables.table import Table
 from prognofuse.tables.values.numeric.numbers import UNIT
 from prognofuse.tables.values.text import MISSING_MARKS, clean, normalise
 
-_HEAD, _TAIL, _SAMPLED_COLUMNS = 50, 15, 24
+HEAD, TAIL = 50, 15  # The filled rows at each end, among which titles and totals are sought.
+_SAMPLED_COLUMNS = 24
 _UNIT_CELL = re.compile(rf"{UNIT}|[a-z]|units?|单位|[(\[].*[)\]]|.*[/=^×].*|score|text|number")
 _SUBTOTALS = pa.array(["小计", "合计", "总计"])
 
 
 def find_table(name: str, grid: Grid) -> Table:
     """Cut away titles, units, totals and empty rows and columns, and name the rest."""
-    used = [j for j, column in enumerate(grid.columns) if column.null_count < len(column)]
-    columns = [grid.columns[j] for j in used]
-    filled = grid.filled_rows()
+    used, filled = grid.used_columns(), grid.filled_rows()
     if not len(filled):
         return Table.from_columns(name, grid.origin, [], [])
-    rows = _sample_rows(columns, filled)
+    rows = _sample_rows(grid, used, filled)
     main = find_header(rows)
     if not (rows[main].labels or rows[main].names_id) or _resembles_data(rows, main):
         texts = [text for text in rows[0].texts if text]
@@ -40,19 +39,22 @@ def find_table(name: str, grid: Grid) -> Table:
     ):
         start += 1
     top = main - 1 if main and not rows[main].after_gap and len(rows[main - 1].filled) > 1 else main
-    lines = _lines(columns, filled[top:start])
+    lines = _lines(grid, used, filled[top:start])
     headers, aliases = _headers(lines, rows[top:start], main - top)
 
     body = filled[start : len(filled) - _count_footers(rows[start:])]
-    body = body[~_page_breaks(columns, filled[main])[body]]
+    body = body[~_page_breaks([grid.columns[j] for j in used[:3]], filled[main])[body]]
     short_rows = _check_widths(grid, filled[top:start], body)
-    arrays = _take(columns, body)
-    kept = [j for j, header in enumerate(headers) if header or not is_blank(arrays[j]).all()]
-    table = Table.from_columns(
+    kept = [
+        j
+        for j, header in enumerate(headers)
+        if header or not is_blank(grid.columns[used[j]])[body].all()
+    ]
+    table = Table.named(
         name,
         replace(grid.origin, rows=grid.origin.rows[body]),
         [headers[j] for j in kept],
-        [arrays[j] for j in kept],
+        grid.cut([used[j] for j in kept], body),
         [[names[j] for j in kept] for names in aliases],
         [" ".join(line[j] for line in lines[main - top + 1 :]) for j in kept],
     )
@@ -67,10 +69,8 @@ def find_table(name: str, grid: Grid) -> Table:
         short_rows=short_rows,
         hidden_rows=tuple(table.rows[hidden_rows[body]].tolist()),
         hidden_columns=tuple(headers[j] for j in kept if hidden_columns[used[j]] and headers[j]),
-        grid=Grid(
-            replace(grid.origin, rows=grid.origin.rows[filled[main] :]),
-            [column.slice(int(filled[main])) for column in columns],
-        ),
+        grid=grid.below(int(filled[main]), used),
+        header_cells=lines[main - top],
     )
 
 
@@ -81,28 +81,21 @@ def _within(spans: list[range], length: int) -> NDArray[np.bool_]:
     return inside
 
 
-def _sample_rows(columns: list[pa.Array], filled: NDArray[np.intp]) -> list[Row]:
+def _sample_rows(grid: Grid, columns: list[int], filled: NDArray[np.intp]) -> list[Row]:
     """The first and last rows, in the first columns and a few others across the table."""
     half = _SAMPLED_COLUMNS // 2
     sample = columns[:half] + columns[half :: max(1, len(columns) // half)]
-    ends = np.r_[filled[:_HEAD], filled[_HEAD:][-_TAIL:]]
+    ends = np.r_[filled[:HEAD], filled[HEAD:][-TAIL:]]
     gaps = np.diff(filled, prepend=filled[0]) > 1
-    texts = list(map(tuple, _lines(sample, ends)))
+    texts = list(map(tuple, _lines(grid, sample, ends)))
     return describe(texts, gaps[np.searchsorted(filled, ends)].tolist())
 
 
-def _lines(columns: list[pa.Array], positions: NDArray[np.intp]) -> list[list[str]]:
+def _lines(grid: Grid, columns: list[int], positions: NDArray[np.intp]) -> list[list[str]]:
     """Some rows, cleaned."""
-    cells = [array.to_pylist() for array in _take(columns, positions)]
-    cleaned = {cell: clean(cell or "") for cell in set().union(*cells)}
-    return [[cleaned[cell] for cell in line] for line in zip(*cells, strict=True)]
-
-
-def _take(columns: list[pa.Array], positions: NDArray[np.intp]) -> list[pa.Array]:
-    if len(positions) and positions[-1] - positions[0] + 1 == len(positions):
-        return [column.slice(int(positions[0]), len(positions)) for column in columns]
-    indices = pa.array(positions)
-    return [column.take(indices) for column in columns]
+    lines = grid.lines(columns, positions)
+    cleaned = {cell: clean(cell or "") for cell in set().union(*lines)}
+    return [[cleaned[cell] for cell in line] for line in lines]
 
 
 def _resembles_data(rows: list[Row], main: int) -> bool:
@@ -152,7 +145,7 @@ def _are_units(line: list[str], header: list[str]) -> bool:
 def _count_footers(rows: list[Row]) -> int:
     """How many of the last rows are totals or notes."""
     count = 0
-    for i in range(len(rows) - 1, max(len(rows) - _TAIL, 0), -1):
+    for i in range(len(rows) - 1, max(len(rows) - TAIL, 0), -1):
         set_apart = any(row.after_gap for row in rows[max(i - 4, 1) : i + 1])
         if not (rows[i].filled and is_footer(rows[i], rows[:i], set_apart=set_apart)):
             break
@@ -178,13 +171,14 @@ def _check_widths(grid: Grid, header: NDArray[np.intp], body: NDArray[np.intp]) 
     if (widths == width).all():
         return 0
     slid = np.zeros(len(body), dtype=bool)
-    for column in grid.columns[width:]:
-        slid |= ~is_blank(column)[body]
-    if (widths > width).mean() < 0.5 and is_blank(grid.columns[width - 1])[body].any():
+    for j in (j for j in grid.used_columns() if j >= width):
+        slid |= ~is_blank(grid.columns[j])[body]
+    if 0 < (widths > width).mean() < 0.5 and is_blank(grid.columns[width - 1])[body].any():
         slid |= widths > width  # What slid out may have been an empty last cell.
     if slid.any():
         first = body[slid][0]
         place = Place(grid.origin.source, rows=(grid.origin.rows[first],))
         raise InputError("tables.long_row", place=place, n_cells=grid.widths[first], width=width)
-    named = max(j for j in range(width) if not is_blank(grid.columns[j].take(header)).all()) + 1
+    lines = grid.lines(range(width), header)
+    named = max(j for line in lines for j, cell in enumerate(line) if (cell or "").strip()) + 1
     return int((widths < named).sum())

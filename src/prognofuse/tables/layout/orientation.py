@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from prognofuse.tables.formats.limits import MAX_COLUMNS, require_size
 from prognofuse.tables.table import UNNAMED, Table
 from prognofuse.tables.values.names import names_patient, names_record
-from prognofuse.tables.values.text import clean, normalise
+from prognofuse.tables.values.text import normalise
 
 _FEWEST_IDS = 3
 _DEFAULT_ID = "patient_id"
@@ -95,18 +95,18 @@ def _turned_by_names(table: Table, absent: list[str], named_id: str | None) -> T
 
 
 def _header_cells(table: Table) -> list[str]:
-    if table.grid is None:
-        return table.columns
-    return [clean(column[0].as_py() or "") for column in table.grid.columns]
+    return table.columns if table.grid is None else list(table.header_cells)
 
 
 def _turned(table: Table, patients: list[str], id_header: str) -> Table:
     """The first column names the measurements. `patients` is "" over any other annotation."""
+    require_size(table.source, len(table.rows), len(table.arrays))
     if table.grid is None:
         names, *columns = (array.cast(pa.string()) for array in table.arrays.values())
     else:
-        body = table.grid.filled_rows()[1:]
-        names, *columns = (column.take(body) for column in table.grid.columns)
+        grid = replace(table.grid, columns=list(table.grid.columns))
+        body = grid.filled_rows()[1:]
+        names, *columns = (column.take(body) for column in grid.columns)
     used = [j for j, patient in enumerate(patients[1:]) if patient]
     require_size(table.source, len(used), len(names))
     cells = pa.concat_arrays([columns[j] for j in used])

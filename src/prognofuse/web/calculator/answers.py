@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from prognofuse.applicability.checks.patients import Doubts
+from prognofuse.applicability.checks.patients import general_cautions
 from prognofuse.cohort import NewPatients, read_new_patients
 from prognofuse.cohort.reading.adjustments import Adjustments
 from prognofuse.cohort.reading.extracted import UNVERIFIED
 from prognofuse.errors import InputError
-from prognofuse.messages import LANGUAGES
+from prognofuse.messages import LANGUAGES, Message
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 from prognofuse.predictor.fills import typical_inputs
@@ -19,7 +19,7 @@ from prognofuse.results.model_card import ModelCard
 from prognofuse.scoring.predict import Scores, score
 from prognofuse.scoring.summary import describe_cautions
 from prognofuse.scoring.typed import read_typed
-from prognofuse.tables import Column, Upload, encode
+from prognofuse.tables import Column, Upload
 from prognofuse.web.calculator import schema
 from prognofuse.web.calculator.contributions import contributions
 from prognofuse.web.calculator.curves import Curves
@@ -39,9 +39,9 @@ class Calculator:
         model = self.model
         typed = read_typed(model, patient.values, self._adjustments(patient))
         scores = score(model, self.card, typed)
-        if not scores.doubts.scored[0]:
+        if not scores.scored[0]:
             raise InputError(scores.cautions(0))
-        row = scores.values[0]
+        row = typed.values[:][0]
         found = contributions(model, row, self._typical, each_input=patient.each_input)
         largest_first = np.argsort(-np.abs(found.changes).sum(axis=1), kind="stable")
         parts = [self._contribution(found.players[i], found.changes[i]) for i in largest_first]
@@ -55,9 +55,9 @@ class Calculator:
             contributions=parts,
             exact=found.exact,
             cautions=[worded(each) for each in scores.cautions(0)],
-            empty=[self._keys[j] for j in np.flatnonzero(scores.empty[0])],
+            empty=[self._keys[j] for j in np.flatnonzero(scores.tally.empty.by_input)],
             unseen=typed.unseen,
-            out_of_range=[self._keys[j] for j in np.flatnonzero(scores.outside[0])],
+            out_of_range=[self._keys[j] for j in np.flatnonzero(scores.tally.outside.by_input)],
         )
 
     def score_tables(self, files: Sequence[Upload], reading: schema.Reading) -> Scores:
@@ -73,22 +73,22 @@ class Calculator:
         patients = self._read(files, columns, query, one_batch="")  # The form can ask for it.
         if query.row >= len(patients.ids):
             raise InputError("calculator.no_row", setting="row", row=query.row, n=len(patients.ids))
-        doubts = self._judge(patients, columns)
-        cells = patients.frame.iloc[query.row].astype(object)
+        general = self._judge(patients, columns)
+        one = replace(patients, values=patients.values[query.row : query.row + 1])
+        cells = one.frame.iloc[0].astype(object)
         written = {key: str(texts[query.row]) for key, texts in patients.written.items()}
         return schema.TableValues(
             **_tables(patients),
-            cautions=[worded(each) for each in doubts.general if each.places],
+            cautions=[worded(each) for each in general if each.places],
             values=cells.where(cells.notna(), None).to_dict(),
             written={key: text for key, text in written.items() if text},
         )
 
-    def _judge(self, patients: NewPatients, columns: Mapping[str, Column]) -> Doubts:
+    def _judge(self, patients: NewPatients, columns: Mapping[str, Column]) -> list[Message]:
         """Only a whole column shows its unit, so it is judged before one patient is taken out."""
         values = np.full((len(patients.ids), len(self._keys)), np.nan)
-        rules = {key: column.rule for key, column in columns.items()}
-        values[:, [key in columns for key in self._keys]] = encode(patients.frame, rules).values
-        return Doubts.of(
+        values[:, [key in columns for key in self._keys]] = patients.values[:]
+        return general_cautions(
             self.model,
             self.card,
             values,
@@ -154,10 +154,10 @@ def table_risks(scores: Scores) -> schema.TableRisks:
         risks_by_horizon=_by_horizon(scores),
         risk_groups=None if scores.groups is None else [g or None for g in scores.groups.tolist()],
         caution={code: scores.caution_texts(WithoutFlags(code)).tolist() for code in LANGUAGES},
-        n_empty=scores.empty.sum(axis=1).tolist(),
-        n_out_of_range=scores.outside.sum(axis=1).tolist(),
-        empty=scores.by_input(scores.empty),
-        out_of_range=scores.by_input(scores.outside),
+        n_empty=scores.tally.empty.by_patient.tolist(),
+        n_out_of_range=scores.tally.outside.by_patient.tolist(),
+        empty=scores.by_input(scores.tally.empty.by_input),
+        out_of_range=scores.by_input(scores.tally.outside.by_input),
     )
 
 

@@ -61,7 +61,7 @@ _WITH_COMMA = re.compile(_GROUPED.format(mark=",", other="."))
 _NO_GROUPS = str.maketrans("", "", ", '’")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _SHOWS_MARK = r"^\s*[-+<>]?(\d*{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+{1}\d{{3}}){0}\d+)\s*%?\s*$"
-_MARKED_ROWS = 2000  # The first of them tell a table's decimal mark.
+MARKED_ROWS = 2000  # The first of them tell a table's decimal mark.
 
 
 class Written(NamedTuple):
@@ -109,7 +109,7 @@ def with_evident_mark(
 def _shown_marks(origin: Origin, texts: list[pa.Array], rows: NDArray[np.intp] | None) -> Origin:
     commas = points = False
     n_rows = len(texts[0]) if texts else 0
-    first = (np.arange(n_rows) if rows is None else rows)[:_MARKED_ROWS]
+    first = (np.arange(n_rows) if rows is None else rows)[:MARKED_ROWS]
 
     def shows(cells: pa.Array, mark: str, other: str) -> bool:
         if not may_hold(cells, mark):

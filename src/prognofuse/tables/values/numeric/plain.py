@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ TEXT_TYPES = (pa.string(), pa.large_string())
 _COMMON_MARKS = pa.array(["", " ", "NA", "N/A", "#N/A", "NULL", ".", "-", "/", "?"])
 _TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+_POINTED = r"\d\.|\.\d"
 _CASTABLE = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)|(?i:nan)(\(\w*\))?)$"
 _PROBED_CELLS = 200
 
@@ -33,16 +35,30 @@ def read_plain(
 ) -> Iterator[tuple[list[int], PlainColumns]]:
     """Each block's positions among the arrays, and its numbers. Infinities become empty cells."""
     for positions, cells in joined_blocks(arrays):
-        shape = len(arrays[0]), len(positions)
-        if cells.type in TEXT_TYPES:
-            numbers, is_plain = _from_text(cells, len(positions), point)
-        else:
-            numbers, is_plain = _cast(cells), np.ones(len(positions), dtype=bool)
-        if numbers is not None:
-            values = numbers.to_numpy(zero_copy_only=False).reshape(shape, order="F")
-            if (infinite := np.isinf(values)).any():
-                values = np.where(infinite, np.nan, values)
-            yield positions, PlainColumns(values, is_plain)
+        if block := read_joined(cells, len(positions), point):
+            yield positions, block
+
+
+def read_joined(cells: pa.Array, n_columns: int, point: Meaning) -> PlainColumns | None:
+    """The numbers of columns that lie end to end. None may stand for none being plain."""
+    if cells.type in TEXT_TYPES:
+        numbers, is_plain = _from_text(cells, n_columns, point)
+    else:
+        numbers, is_plain = _cast(cells), np.ones(n_columns, dtype=bool)
+    if numbers is None:
+        return None
+    values = numbers.to_numpy(zero_copy_only=False).reshape(n_columns, len(cells) // n_columns).T
+    if (infinite := np.isinf(values)).any():
+        values = np.where(infinite, np.nan, values)
+    return PlainColumns(values, is_plain)
+
+
+def read_part(cells: pa.Array, n_columns: int, point: Meaning) -> PlainColumns | None:
+    """`read_joined` for some of the rows: a column that is plain in every part is so as a whole."""
+    block = read_joined(cells, n_columns, point)
+    if block and point == "thousands" and may_hold(cells, "."):  # Another part may have commas.
+        block.is_plain[_columns_with(pc.match_substring_regex(cells, _POINTED), n_columns)] = False
+    return block
 
 
 def joined_blocks(arrays: Sequence[pa.Array]) -> Iterator[tuple[list[int], pa.Array]]:
@@ -65,10 +81,7 @@ def may_hold(texts: pa.Array, character: str) -> bool:
 def _from_text(
     cells: pa.Array, n_columns: int, point: Meaning
 ) -> tuple[pa.Array | None, NDArray[np.bool_]]:
-    def columns_with(flags: pa.Array) -> NDArray[np.bool_]:
-        flags = flags.fill_null(False).to_numpy(zero_copy_only=False)
-        return flags.reshape(n_columns, -1).any(axis=1)
-
+    columns_with = partial(_columns_with, n_columns=n_columns)
     is_plain = np.ones(n_columns, dtype=bool)
     has_points = point != "decimal" and may_hold(cells, ".")
     if has_points:
@@ -76,7 +89,7 @@ def _from_text(
     if point == "thousands":
         replaced = pc.replace_substring(cells, ",", ".")
         if has_points:  # A column with a point keeps its commas, and so gets a closer look.
-            pointed = columns_with(pc.match_substring_regex(cells, r"\d\.|\.\d"))
+            pointed = columns_with(pc.match_substring_regex(cells, _POINTED))
             replaced = pc.if_else(np.repeat(pointed, len(cells) // n_columns), cells, replaced)
         cells = replaced
     if (numbers := _cast(cells)) is None:
@@ -87,6 +100,11 @@ def _from_text(
         is_plain &= ~columns_with(others)
         numbers = _cast(pc.if_else(others, None, cells))
     return numbers, is_plain
+
+
+def _columns_with(flags: pa.Array, n_columns: int) -> NDArray[np.bool_]:
+    marks = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return marks.reshape(n_columns, -1).any(axis=1)
 
 
 def _cast(cells: pa.Array) -> pa.Array | None:

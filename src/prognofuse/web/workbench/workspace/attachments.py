@@ -12,7 +12,8 @@ from prognofuse.errors import InputError
 from prognofuse.files import is_sidecar
 from prognofuse.settings import FILES_BY_NAME
 from prognofuse.study.preparing import planning
-from prognofuse.tables.encodings import UNDECODABLE, as_marked_utf8, is_text_file
+from prognofuse.tables.encodings import UNDECODABLE, as_marked_utf8
+from prognofuse.tables.read import is_text_file
 from prognofuse.web.workbench.paths import LONGEST_NAME, free_name, safe_name
 from prognofuse.web.workbench.workspace.draft import files_of
 from prognofuse.web.workbench.workspace.study import DATA, StudyFolder

@@ -15,7 +15,8 @@ from prognofuse.labels.table import Entry, are_labels, read_labels
 from prognofuse.messages import Message
 from prognofuse.study.preparing.edits import with_owner_renamed, with_table_renamed, without_absent
 from prognofuse.tables import Table
-from prognofuse.tables.encodings import UNDECODABLE, as_marked_utf8, is_text_file, preview_encodings
+from prognofuse.tables.encodings import UNDECODABLE, as_marked_utf8, preview_encodings
+from prognofuse.tables.read import is_text_file
 from prognofuse.web.workbench.workspace.labels import put_labels, readable_labels, save_labels
 from prognofuse.web.workbench.workspace.study import DATA, LABELS, StudyFolder
 

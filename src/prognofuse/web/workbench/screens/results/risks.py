@@ -42,7 +42,7 @@ class Listing:
     def __init__(self, scores: Scores, say: Language, find: str) -> None:
         self._scores, self._say, self.find = scores, say, find
         self.has_groups = scores.groups is not None
-        self.n_patients, self.n_scored = len(scores.risks), int(scores.doubts.scored.sum())
+        self.n_patients, self.n_scored = len(scores.risks), int(scores.scored.sum())
         ids, wanted = scores.patients.ids, normalise(find)
         found = np.flatnonzero([wanted in normalise(x) for x in ids]) if wanted else range(len(ids))
         self.n_found, columns = len(found), self._columns()
@@ -84,7 +84,7 @@ class Listing:
         group = "" if scores.groups is None else scores.groups[row]
         return Row(
             scores.patients.ids[row],
-            list(map(_percent, risks)) if scores.doubts.scored[row] else [],
+            list(map(_percent, risks)) if scores.scored[row] else [],
             say(f"groups.name.{group}") if group else "",
             say.sentences(*map(say.render, scores.cautions(row))),
         )
