@@ -6,8 +6,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.learn.calibrated import recalibration
+from prognofuse.learn.core.one_step import InnerFolds
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.learn.ridge import RidgeLogistic, held_out_risks
+from prognofuse.learn.ridge import RidgeLogistic
 from prognofuse.measure.logistic import LogisticProblem
 
 
@@ -71,8 +72,9 @@ def test_held_out_risks_are_one_newton_step_on_the_other_rows(form, n_classes, n
     step = np.linalg.solve(hessian + penalty, gradient + penalty @ solution.coefficients.ravel())
     expected = rest.risks_and_loss(solution.coefficients - step.reshape(n_classes - 1, -1))[0]
 
-    [risks] = held_out_risks(solution, [(test, whole.take(test))])
-    np.testing.assert_allclose(risks, expected[:, test], atol=1e-7)
+    larger = np.arange(60, 62 + n_held_out)
+    risks = InnerFolds(whole, [larger, test]).held_out_risks(solution)
+    np.testing.assert_allclose(risks[:, len(larger) :], expected[:, test], atol=1e-7)
 
 
 def test_a_column_that_varies_in_one_group_only_does_not_stop_the_fit():
@@ -95,7 +97,7 @@ def test_one_step_risks_are_close_to_refitting_without_the_fold():
     for train, test in inner_splits(y, None, 10, 0):
         refit = LogisticRegression(C=0.1).fit(X[train], y[train])
         refitted[test] = refit.predict_proba(X[test])[:, 1]
-        [[one_step[test]]] = held_out_risks(solution, [(test, whole.take(test))])
+        [one_step[test]] = InnerFolds(whole, [test]).held_out_risks(solution)
 
     assert np.abs(one_step - refitted).mean() < 0.002
     assert np.abs(solution.risks - refitted).mean() > 0.03

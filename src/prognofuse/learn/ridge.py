@@ -1,24 +1,21 @@
 """Ridge logistic regression that chooses its own penalty."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
 
 from prognofuse.learn.core.classifier import NodeClassifier
 from prognofuse.learn.core.data import Floats, Integers, Rows
 from prognofuse.learn.core.export import regression_node
+from prognofuse.learn.core.one_step import InnerFolds
 from prognofuse.learn.core.splits import inner_splits
 from prognofuse.measure.logistic import (
     LogisticProblem,
     Matrix,
     Solution,
+    invert_positive,
     joined,
-    risks_of,
-    solve_positive,
 )
 
 PENALTIES = np.logspace(4, -1, 16)
@@ -29,8 +26,6 @@ _INTERCEPT_PENALTY = 1e-6  # Next to none.
 # Sparse matrices are the quicker with under this share of cells filled, and over this many columns.
 _SPARSE_SHARE, _SPARSE_COLUMNS = 0.04, 300
 _LAST_DECREMENT = 1e-3  # A Newton step leaves about the square of its decrement.
-
-InnerFold = tuple[Integers, LogisticProblem]  # Its rows, and the problem of those alone.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -87,7 +82,7 @@ class RidgeLogistic(NodeClassifier):
         terms, n_classes = _Terms.of(X), len(self.classes_)
         n_terms = terms.design.shape[0]
         problem = LogisticProblem(terms.design, observed, np.ones(len(X)))
-        folds = [(rows, problem.take(rows)) for rows in tests] if len(penalties) > 1 else []
+        folds = InnerFolds(problem, tests) if tests and len(penalties) > 1 else None
         # The penalty falls on each class's distance from the mean, so it treats all classes alike.
         across_classes = 2 * (np.eye(n_classes - 1) - 1 / n_classes)
 
@@ -98,7 +93,7 @@ class RidgeLogistic(NodeClassifier):
             matrix = joined([[share * by_term for share in row] for row in across_classes])
             start = fits[-1] if fits else None
             solution = problem.solve(matrix, start, _LAST_DECREMENT)
-            losses.append(_held_out_loss(solution, folds, X.shape[1]))
+            losses.append(_held_out_loss(solution, folds, X.shape[1]) if folds else 0.0)
             fits.append(solution.coefficients)
             if np.argmin(losses) == len(losses) - 1:
                 chosen = solution.hessian, matrix
@@ -146,7 +141,7 @@ class _Terms(NamedTuple):
         return sparse.diags_array(values, format="csr")
 
 
-def _held_out_loss(solution: Solution, folds: list[InnerFold], n_columns: int) -> float:
+def _held_out_loss(solution: Solution, folds: InnerFolds, n_columns: int) -> float:
     """The folds' log loss, where no class's risk is less than the least that the full fit gives.
 
     Otherwise one mistyped value, once held out, would call for a penalty that flattens all the
@@ -159,55 +154,15 @@ def _held_out_loss(solution: Solution, folds: list[InnerFold], n_columns: int) -
     least = np.array(_LEAST_RISK)
     if n_columns <= _FEW_COLUMNS:
         least = np.maximum(least, with_first_class(solution.risks).min(axis=1, keepdims=True))
-    loss = 0.0
-    for (_, fold), risks in zip(folds, held_out_risks(solution, folds), strict=True):
-        risks = np.maximum(with_first_class(risks), least)
-        loss -= np.sum(with_first_class(fold.observed) * np.log(risks))
-    return loss
+    risks = np.maximum(with_first_class(folds.held_out_risks(solution)), least)
+    return -np.sum(with_first_class(folds.observed) * np.log(risks))
 
 
 def effective_parameters(hessian: Matrix, penalty: Matrix) -> float:
     """The trace of information over penalised information (Gray, J Am Stat Assoc 1992;87:942)."""
     if not isinstance(hessian, np.ndarray):
         hessian, penalty = hessian.toarray(), penalty.toarray()
-    return float(len(hessian) - np.vdot(_inverse(hessian), penalty))
-
-
-def held_out_risks(solution: Solution, folds: list[InnerFold]) -> Iterator[Floats]:
-    """Each fold's risks, after one Newton step towards the fit without it.
-
-    Dense steps are solved for the coefficients or for the fold's log odds, whichever are fewer.
-    """
-    inverse = cache(lambda: _inverse(solution.hessian))
-    for rows, fold in folds:
-        risks, log_odds = solution.risks[:, rows], solution.coefficients @ fold.design
-        earlier = solution.hessian_risks[:, rows]  # So the fold's share comes off exactly.
-        if isinstance(fold.design, np.ndarray) and len(rows) < len(fold.design):
-            step = _step_in_log_odds(fold.design.T, risks - fold.observed, earlier, inverse())
-            yield risks_of(log_odds + step)[0]
-        else:
-            step = solve_positive(solution.hessian - fold.hessian(earlier), fold.gradient(risks))
-            yield risks_of(log_odds + step.reshape(len(risks), -1) @ fold.design)[0]
-
-
-def _step_in_log_odds(Z: Floats, residuals: Floats, risks: Floats, inverse: Floats) -> Floats:
-    """Z (H - Z'WZ)^-1 Z'r is (I - GW)^-1 Gr, where G is Z H^-1 Z' (Woodbury's identity)."""
-    n_scores, n_rows = risks.shape
-    half = np.vstack([Z @ block for block in np.split(inverse, n_scores)])
-    G = np.vstack([Z @ block.T for block in np.split(half, n_scores, axis=1)])
-    # W couples only the classes of one row, as diag(p) - pp'.
-    weighted = G.reshape(-1, n_scores, n_rows) * risks
-    GW = weighted - weighted.sum(axis=1, keepdims=True) * risks
-    step = np.linalg.solve(np.eye(len(G)) - GW.reshape(G.shape), G @ residuals.ravel())
-    return step.reshape(risks.shape)
-
-
-def _inverse(hessian: Floats) -> Floats:
-    """By its Cholesky factor, at a third of the cost of `np.linalg.inv`."""
-    upper = lapack.dpotri(cholesky(hessian.T, check_finite=False), overwrite_c=True)[0]
-    inverse = upper.T + upper
-    np.fill_diagonal(inverse, upper.diagonal())
-    return inverse
+    return float(len(hessian) - np.vdot(invert_positive(hessian), penalty))
 
 
 def principal_axes(X: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ first, and a column for each term. Rows of data run along the last axis of every
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import cho_factor, cho_solve, cholesky, lapack
 
 from prognofuse.measure.statistic import Codes, Flags, Floats
 
@@ -32,6 +32,14 @@ def solve_positive(matrix: Matrix, vector: Floats) -> Floats:
     jacobi = LinearOperator(matrix.shape, lambda residual: residual / diagonal, dtype=float)
     product = LinearOperator(matrix.shape, matrix.__matmul__, dtype=float)
     return cg(product, vector, rtol=1e-7, M=jacobi)[0]
+
+
+def invert_positive(matrix: Floats) -> Floats:
+    """By its Cholesky factor, at a third of the cost of `np.linalg.inv`."""
+    upper = lapack.dpotri(cholesky(matrix.T, check_finite=False), overwrite_c=True)[0]
+    inverse = upper.T + upper
+    np.fill_diagonal(inverse, upper.diagonal())
+    return inverse
 
 
 class Solution(NamedTuple):

@@ -60,16 +60,14 @@ def risk_curve(what_if: WhatIf, cohort: Cohort, key: str) -> schema.RiskCurve | 
         low, high = np.quantile(values, [0.05, 0.95])
         high = high if high > low else low + values.std()
         grid = np.linspace(low, high, _CURVE_POINTS).tolist()
-    rows, column = np.arange(len(what_if.X)), list(model.columns).index(key)
-    risks = [
-        what_if.changed(rows, [column], np.full((len(rows), 1), value)).mean(axis=0)
-        for value in grid
-    ]
+    n_rows, column = len(what_if.X), list(model.columns).index(key)
+    rows, set_to = np.tile(np.arange(n_rows), len(grid)), np.repeat(grid, n_rows)[:, None]
+    risks = what_if.changed(rows, [column], set_to).reshape(len(grid), n_rows, -1).mean(axis=1)
     return schema.RiskCurve(
         column=key,
         values=[] if names else grid,
         levels=names,
-        risks={label: [risk[j] for risk in risks] for label, j in model.target.reported.items()},
+        risks={label: risks[:, j].tolist() for label, j in model.target.reported.items()},
     )
 
 
@@ -96,13 +94,11 @@ def shapley_values(
         order = rng.permuted(np.tile(np.arange(len(players)), (n_rows, 1)), axis=1)
         differences = np.zeros_like(gains)  # The partner's values less the row's.
         for path in (order, order[:, ::-1]):
-            turns, before = np.argsort(path, axis=1), risks
-            for turn, player in enumerate(path.T):
-                after = risks[partners]
-                if turn < len(players) - 1:
-                    after = mix(np.where(turns <= turn, partners[:, None], rows[:, None]))
-                differences[rows, player] += (after - before) / 2
-                before = after
+            has_turned = np.argsort(path, axis=1) <= np.arange(len(players) - 1)[:, None, None]
+            sources = np.where(has_turned, partners[:, None], rows[:, None])
+            on_the_way = mix(sources.reshape(-1, len(players))).reshape(-1, *risks.shape)
+            walk = np.stack([risks, *on_the_way, risks[partners]])
+            differences[rows, path.T] += np.diff(walk, axis=0) / 2
         gains[partners] += differences
         gains -= differences
         links = np.eye(n_rows)[partners] - np.eye(n_rows)

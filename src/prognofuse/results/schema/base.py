@@ -16,7 +16,7 @@ Number = Annotated[float | None, AfterValidator(_finite_or_none)]
 class Part(BaseModel):
     """A part of the file. A field added in a later release must have a default."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Estimate(Part):
