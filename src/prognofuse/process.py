@@ -3,10 +3,14 @@
 import atexit
 import gc
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Python's default is 2,000 or fewer, at which it searches the libraries' half a million objects
 # over and over while they load, and again while numba compiles.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_MANY_MODULES = 100
 
 
 def prepare_process() -> None:
@@ -15,3 +19,16 @@ def prepare_process() -> None:
     atexit.register(gc.freeze)  # The system frees the memory at once; Python would go one by one.
     # OpenBLAS's threads spin for 2 to this power of cycles (by default 26) before they sleep.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+
+
+@contextmanager
+def loading_libraries() -> Iterator[None]:
+    """Around a command's imports. What they make lasts, so the collector need never search it."""
+    n_modules = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > n_modules + _MANY_MODULES:
+            gc.freeze()
+        gc.enable()

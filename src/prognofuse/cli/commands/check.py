@@ -9,6 +9,7 @@ from prognofuse.cli.options import Files, Jobs, Out, Scheduler, option, with_set
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError, noting, refuse_any
 from prognofuse.messages import Fix, Language, Message, message
+from prognofuse.process import loading_libraries
 from prognofuse.settings import options
 
 if TYPE_CHECKING:
@@ -29,11 +30,12 @@ def check(
     every: Annotated[bool, option("--all")] = False,
     draft_labels: Annotated[Path | None, option("--draft-labels", "FILE", "predictors")] = None,
 ) -> None:
-    from prognofuse.cli.overview import Overview
-    from prognofuse.study.inspect import inspect
-    from prognofuse.study.review import Review, review
-    from prognofuse.study.running.duration import estimate_duration
-    from prognofuse.study.settings_file import default_folder
+    with loading_libraries():
+        from prognofuse.cli.overview import Overview
+        from prognofuse.study.inspect import inspect
+        from prognofuse.study.review import Review, review
+        from prognofuse.study.running.duration import estimate_duration
+        from prognofuse.study.settings_file import default_folder
 
     try:
         found = review(gather_request(files, given, jobs, scheduler), out or default_folder(files))

@@ -7,6 +7,7 @@ from prognofuse.cli.commands.run import gather_request, run_and_tell
 from prognofuse.cli.options import Jobs, option, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.messages import message
+from prognofuse.process import loading_libraries
 from prognofuse.study.demo import CREDIT, LABELS, OUTCOME, TABLES
 
 
@@ -16,8 +17,9 @@ def demo(
     out: Annotated[Path, option("--out", "DIR", "running")] = Path("prognofuse-demo"),
     jobs: Jobs = None,
 ) -> None:
-    from prognofuse.study.display.summaries import labelled
-    from prognofuse.study.run import DATA
+    with loading_libraries():
+        from prognofuse.study.display.summaries import labelled
+        from prognofuse.study.run import DATA
 
     request = gather_request(TABLES, OUTCOME | {"labels": LABELS} | given, jobs)
     terminal.tell(message("told.demo"), "")

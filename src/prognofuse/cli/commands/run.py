@@ -11,6 +11,7 @@ from prognofuse.cli.options import Files, Jobs, Out, Scheduler, with_settings
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Message, flag, message
+from prognofuse.process import loading_libraries
 from prognofuse.settings import options
 
 if TYPE_CHECKING:
@@ -25,8 +26,9 @@ def run(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    from prognofuse.study.review import review
-    from prognofuse.study.settings_file import default_folder
+    with loading_libraries():
+        from prognofuse.study.review import review
+        from prognofuse.study.settings_file import default_folder
 
     request = gather_request(files, given, jobs, scheduler)
     if (out := out or default_folder(files)) is None:
@@ -54,10 +56,11 @@ def gather_request(
 
 def run_and_tell(request: "Request", out: Path, copy: Sequence[Path] = ()) -> None:
     """Run a study, say what it found, and exit with 1 if a recipe failed."""
-    from prognofuse.study.display.progress import ProgressDisplay
-    from prognofuse.study.display.summaries import describe_results, labelled
-    from prognofuse.study.run import run
-    from prognofuse.study.running.folder import MODEL, NOMOGRAM, REPORT
+    with loading_libraries():
+        from prognofuse.study.display.progress import ProgressDisplay
+        from prognofuse.study.display.summaries import describe_results, labelled
+        from prognofuse.study.run import run
+        from prognofuse.study.running.folder import MODEL, NOMOGRAM, REPORT
 
     say = terminal.say
     with telling_how_it_ended(), ProgressDisplay(say) as display:

@@ -4,8 +4,6 @@ import json
 from typing import Any
 
 import numpy as np
-from sklearn.feature_selection import SelectorMixin
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 from prognofuse.predictor.nodes import Linear, Node, Select, Trees, chain
@@ -21,12 +19,14 @@ def to_node(estimator: Any) -> Node:
     if isinstance(estimator, Pipeline):
         steps = [step for _, step in estimator.steps if not hasattr(step, "fit_resample")]
         return chain(*map(to_node, steps))
-    if isinstance(estimator, SelectorMixin):
+    if hasattr(estimator, "get_support"):
         return Select(columns=estimator.get_support(indices=True))
-    if isinstance(estimator, LogisticRegression):
-        return regression_node(estimator.coef_.T, estimator.intercept_)
     if hasattr(estimator, "get_booster"):
         return _boosted_trees(estimator.get_booster())
+    from sklearn.linear_model import LogisticRegression  # Slow to import, and seldom used.
+
+    if isinstance(estimator, LogisticRegression):
+        return regression_node(estimator.coef_.T, estimator.intercept_)
     raise TypeError(f"A {type(estimator).__name__} cannot be stored in a model file.")
 
 

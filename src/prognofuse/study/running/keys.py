@@ -41,8 +41,10 @@ def software_digest() -> str:
 
     The code itself counts because an install from git can change without a new version number.
     """
-    sources = sorted(Path(prognofuse.__file__).parent.rglob("*.py"))
-    return digest([source.read_text(encoding="utf-8") for source in sources], library_versions())
+    code = hashlib.sha256()
+    for source in sorted(Path(prognofuse.__file__).parent.rglob("*.py"), key=Path.as_posix):
+        code.update(source.read_bytes().replace(b"\r", b""))  # Git may end lines as Windows does.
+    return digest(code.hexdigest(), library_versions())
 
 
 def _as_json(value: Any) -> Any:
