@@ -32,6 +32,8 @@ class BlendRecipe(Recipe):
 
     def diagnostics(self) -> Diagnostics:
         parts: list[str] = [label("label.regression"), label("label.forest")]
+        if len(self.model_.weights_) > len(parts):
+            parts += [label("label.wide_ridge"), label("label.random_trees")]
         weights = dict(zip(parts, self.model_.weights_.tolist(), strict=True))
         return Diagnostics(weights={label("label.model_weights"): weights})
 

@@ -46,6 +46,7 @@ class Columns:
     """The training rows after `curves`, centred.
 
     `leading` lists the columns that may interact and that the forest sees, strongest first.
+    `z_scores` are all columns' strengths.
     `estimated` marks the cells that a conditional fill gave, if there is one.
     """
 
@@ -54,6 +55,7 @@ class Columns:
     continuous: np.ndarray
     views: list[View]
     leading: Integers
+    z_scores: Floats
     estimated: np.ndarray | None
 
     @classmethod
@@ -80,9 +82,8 @@ class Columns:
         kept = [v if len(v) <= WIDE else _bonferroni_screen(values, z_scores, v) for v in views]
         leading = np.unique(np.concatenate(kept)).astype(np.int64)
         leading = leading[np.argsort(-z_scores[leading], kind="stable")]
-        return cls(
-            curves, values, continuous, [View.of(values, v) for v in views], leading, estimated
-        )
+        with_axes = [View.of(values, view) for view in views]
+        return cls(curves, values, continuous, with_axes, leading, z_scores, estimated)
 
 
 def forest_inputs(data: Columns, units: Integers) -> Node:
@@ -102,10 +103,13 @@ def forest_inputs(data: Columns, units: Integers) -> Node:
     chosen = np.unique(np.concatenate(columns))
     if len(chosen) == 0 or (len(chosen) == data.values.shape[1] and not factors):
         return _to_known_values(data, np.arange(data.values.shape[1])) or Link(link="identity")
-    single: Node = Select(columns=chosen)
-    if rounding := _to_known_values(data, chosen):
-        single = chain(single, rounding)
-    return Concat.model_validate({"parts": (single, *factors)})
+    return Concat.model_validate({"parts": (columns_for_trees(data, chosen), *factors)})
+
+
+def columns_for_trees(data: Columns, columns: Integers) -> Node:
+    """These columns, with no estimate that a tree could tell from a finding's known values."""
+    select, rounding = Select(columns=columns), _to_known_values(data, columns)
+    return chain(select, rounding) if rounding else select
 
 
 def _to_known_values(data: Columns, columns: Integers) -> Node | None:

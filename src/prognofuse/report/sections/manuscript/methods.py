@@ -90,6 +90,12 @@ def _missing(context: Context) -> Iterator[Piece]:
     yield for_authors(context, "sample_size")
 
 
+def _blends_wide_views(context: Context, recipe: str) -> bool:
+    found = context.results.diagnostics.get(recipe)
+    parts = [part for weights in found.weights.values() for part in weights] if found else []
+    return "label.wide_ridge" in map(context.say.code_of, parts)
+
+
 def _description(context: Context, recipe: str) -> str:
     """In a journal's words if there are any and the recipe ran as usual, else in its own."""
     say, info = context.say, context.results.recipes.get(recipe)
@@ -98,7 +104,11 @@ def _description(context: Context, recipe: str) -> str:
     kind = "timed" if context.timed else "classes"
     if find_entry(key := f"paper.model.{recipe}.{kind}") and not info.departures:
         both = context.competes and recipe != "logistic"
-        return say.sentences(say(key), say("paper.model.both_causes") if both else "")
+        return say.sentences(
+            say(key),
+            say("paper.model.wide_views") if _blends_wide_views(context, recipe) else "",
+            say("paper.model.both_causes") if both else "",
+        )
     return say.sentences(
         say.about(recipe, "summary", info.summary),
         source_sentence(context, recipe, info.source),
