@@ -19,6 +19,8 @@ from prognofuse.tables import Column, Encoded, encode
 from prognofuse.tables.values.rules import with_counts
 
 _CELLS_AT_ONCE = 2**20
+# A model's own steps are shorter, to stay in the cache, but must repay each node's preparation.
+_CELLS_IN_A_STEP, _FEWEST_ROWS_IN_A_STEP = 2**18, 64
 
 
 class Model(BaseModel):
@@ -154,8 +156,9 @@ def runs_of_rows(n_rows: int, width: int) -> list[slice]:
 
 
 def _in_steps(node: Node, X: Floats) -> Floats:
+    step = max(_FEWEST_ROWS_IN_A_STEP, _CELLS_IN_A_STEP // max(64, X.shape[1]))
     with np.errstate(all="ignore"):
-        return np.vstack([node(X[run]) for run in runs_of_rows(*X.shape)])
+        return np.vstack([node(X[i : i + step]) for i in range(0, max(1, len(X)), step)])
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

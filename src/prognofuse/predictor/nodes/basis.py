@@ -28,14 +28,15 @@ class Curves(Node):
         return np.cumsum(np.vstack([self.values[0], rises]), axis=0)
 
     def __call__(self, X: Floats) -> Floats:
-        return in_chunks(self._climb, X, X.shape[1])
+        return in_chunks(self._climb, X, max(X.shape[1], self.knots.size // 16))  # A byte a knot.
 
     def _climb(self, X: Floats) -> Floats:
-        X = np.minimum(np.maximum(X, self.knots[0]), self.knots[-1])
-        segments = np.zeros(X.shape, np.min_scalar_type(len(self.knots)))
-        for knots in self.knots[1:-1]:
-            segments += (knots < X).view(np.uint8)
-        own = segments.astype(np.intp) * X.shape[1] + np.arange(X.shape[1])
+        X = np.maximum(X, self.knots[0])
+        np.minimum(X, self.knots[-1], out=X)
+        passed = (self.knots[1:-1, None] < X).view(np.uint8)
+        own = passed.sum(axis=0, dtype=np.min_scalar_type(len(self.knots))).astype(np.intp)
+        own *= X.shape[1]
+        own += np.arange(X.shape[1])
         X -= self.knots.take(own)
         X *= self._slopes.take(own)
         X += self._heights.take(own)
@@ -56,7 +57,9 @@ class Products(Node):
     second: Indices
 
     def __call__(self, X: Floats) -> Floats:
-        return np.hstack([X, X.take(self.first, axis=1) * X.take(self.second, axis=1)])
+        products = X.take(self.first, axis=1)
+        products *= X.take(self.second, axis=1)
+        return np.hstack([X, products])
 
     def output_width(self, width: int) -> int:
         require(len(self.first) == len(self.second), "a product lacks a factor")

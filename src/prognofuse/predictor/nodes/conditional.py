@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require, require_within
+from prognofuse.predictor.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Positions,
+    Vector,
+    require,
+    require_within,
+)
 from prognofuse.predictor.nodes.base import Node
 
 _CELLS_AT_ONCE = 2**20
@@ -27,7 +35,7 @@ class Factors(Node):
         values = X.take(self.columns, axis=1)
         empty = np.isnan(values)
         values[empty] = 0
-        n_factors, n_empty = self.loadings.shape[1], empty.sum(axis=1)
+        n_factors, n_empty = self.loadings.shape[1], empty.sum(axis=1, dtype=np.int32)
         weighted = self.loadings / self.noise[:, None]
         precision = np.eye(n_factors) + weighted.T @ self.loadings
         evidence = values @ weighted
@@ -72,27 +80,42 @@ class ConditionalFill(Node):
 
     def __call__(self, X: Floats) -> Floats:
         filled = X.copy()
+        self.fill(filled)
+        return filled
+
+    def fill(self, X: Floats) -> None:
+        """In place."""
         incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
         step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
         for start in range(0, len(incomplete), step):
             rows = incomplete[start : start + step]
-            values = X[rows]
-            np.copyto(values, self._expected(values), where=np.isnan(values))
-            filled[rows] = values
-        return filled
+            standard = X[rows]
+            columns = np.flatnonzero(np.isnan(standard).any(axis=0))
+            values = standard[:, columns]
+            np.maximum(standard, self.low, out=standard)
+            np.minimum(standard, self.high, out=standard)
+            standard -= self.mean
+            standard /= self.spread
+            np.copyto(values, self._expected(standard, columns), where=np.isnan(values))
+            X[np.ix_(rows, columns)] = values
 
-    def _expected(self, X: Floats) -> Floats:
-        standard = (X.clip(self.low, self.high) - self.mean) / self.spread
+    def _expected(self, standard: Floats, columns: Positions) -> Floats:
+        """The values of these columns, given rows that have been standardised."""
         summary = np.hstack([standard[:, self.joint], *(view(standard) for view in self.wide)])
         gaps = Gaps(np.isnan(summary))
         summary = self.centre + gaps.expect(summary - self.centre, self.precision)[0]
 
-        expected, start = np.zeros_like(X), len(self.joint)
-        expected[:, self.joint] = summary[:, :start]
+        places = np.full(len(self.mean), -1)
+        places[columns] = np.arange(len(columns))
+        expected, start = np.zeros((len(standard), len(columns))), len(self.joint)
+        own = places[self.joint]
+        expected[:, own[own >= 0]] = summary[:, :start][:, own >= 0]
         for view in self.wide:
-            end = start + view.loadings.shape[1]
-            expected[:, view.columns], start = summary[:, start:end] @ view.loadings.T, end
-        return (self.mean + self.spread * expected).clip(self.low, self.high)
+            own, end = places[view.columns], start + view.loadings.shape[1]
+            expected[:, own[own >= 0]] = summary[:, start:end] @ view.loadings[own >= 0].T
+            start = end
+        expected = self.mean[columns] + self.spread[columns] * expected
+        return expected.clip(self.low[columns], self.high[columns])
 
     def output_width(self, width: int) -> int:
         lengths = {len(each) for each in (self.mean, self.spread, self.low, self.high)}

@@ -131,11 +131,13 @@ class Prepare(Node):
     def __call__(self, X: Floats) -> Floats:
         values = X.take(self.source, axis=1)
         empty = np.isnan(values)
-        np.copyto(values, self.fill, where=empty)
-        np.copyto(values, values == self.level, where=self.level >= 0)
-        if self.conditional is not None and empty.any():
-            values[empty] = np.nan
-            values = self.conditional(values)
+        gaps = np.flatnonzero(empty)  # They are few, so this is quicker than a mask.
+        values.put(gaps, self.fill[gaps % len(self.fill)])
+        if (is_category := self.level >= 0).any():
+            np.equal(values, self.level, out=values, where=is_category)
+        if self.conditional is not None and len(gaps):
+            values.put(gaps, np.nan)
+            self.conditional.fill(values)
             self._share_out(values, empty)
         values -= self.centre
         values /= self.scale

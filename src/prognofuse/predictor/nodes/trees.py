@@ -37,12 +37,16 @@ class Trees(Node):
     single_precision: bool = False
 
     @cached_property
-    def _routes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Leaf marks, features and children, with each leaf leading to itself."""
+    def _routes(self) -> tuple[np.ndarray, ...]:
+        """Split marks, features, thresholds and children, with each leaf leading to itself.
+
+        Node i has the places 2i and 2i + 1, so that adding "goes right" finds the child's place.
+        """
         is_leaf = self.left < 0
         itself = np.arange(len(is_leaf))[:, None]
         children = np.where(is_leaf[:, None], itself, np.column_stack([self.left, self.right]))
-        return is_leaf, np.where(is_leaf, 0, self.feature), children.ravel()
+        of_nodes = ~is_leaf, np.where(is_leaf, 0, self.feature), self.threshold
+        return *(each.repeat(2) for each in of_nodes), 2 * children.ravel()
 
     def __call__(self, X: Floats) -> Floats:
         return in_chunks(self._sum_leaves, X, len(self.roots))
@@ -63,17 +67,19 @@ class Trees(Node):
 
     def descend(self, X: Floats, rows: Positions, starts: Positions) -> Positions:
         """The leaf that each of these rows reaches from the node where it starts."""
-        is_leaf, feature, children = self._routes
+        is_split, feature, threshold, children = self._routes
         cells, row_start = self.rounded(X).ravel(), rows * X.shape[1]
-        reached, walking, node = np.empty_like(starts), np.arange(len(starts)), starts
+        reached, walking, place = np.empty_like(starts), np.arange(len(starts)), 2 * starts
         while len(walking):
             for _ in range(_STEPS_BETWEEN_SWEEPS):
-                right = cells.take(row_start + feature.take(node)) > self.threshold.take(node)
-                node = children.take(2 * node + right)
-            reached[walking] = node
-            onward = np.flatnonzero(~is_leaf.take(node))
-            walking, node, row_start = walking[onward], node[onward], row_start[onward]
-        return reached
+                compared = feature.take(place)
+                compared += row_start
+                place += cells.take(compared) > threshold.take(place)
+                place = children.take(place)
+            reached[walking] = place
+            onward = np.flatnonzero(is_split.take(place))
+            walking, place, row_start = (each.take(onward) for each in (walking, place, row_start))
+        return reached >> 1
 
     def output_width(self, width: int) -> int:
         size = len(self.left)
