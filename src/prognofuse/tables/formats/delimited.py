@@ -35,12 +35,13 @@ class DelimitedFile:
     def __init__(self, path: File, encoding: str | None) -> None:
         self.path, self._encoding = path, encoding
         sample = _first_lines(path, encoding)
-        self._n_skipped, self._has_quotes = 0, False
+        self._n_skipped = 0
         if declared := _DECLARED.match(sample):
             self.separator, self._n_skipped = declared[1].decode(), declared.end()
             sample = sample[declared.end() :]
         else:
             self.separator = _likeliest_separator(sample)
+        self._may_hold_commas = self.separator != ","  # In the cells that have been read.
         has_row_names = _has_row_names(sample, self.separator)
         self._prefix = b'""' + self.separator.encode() if has_row_names else b""
         row_size = len(sample) // ((sample.count(b"\n") or sample.count(b"\r")) + 1)
@@ -51,12 +52,13 @@ class DelimitedFile:
         pieces, start = utf8_pieces(self.path, self._encoding, self._block_size), b""
         while len(start) <= self._n_skipped and (piece := next(pieces, b"")):
             start += piece
-        text = map(self._noting_quotes, chain([self._prefix + start[self._n_skipped :]], pieces))
+        text = chain([self._prefix + start[self._n_skipped :]], pieces)
         n_rows = width = 0
         refusal = None
         try:
             for block in split_blocks(self.path.name, text, self.separator):
                 n_rows, width = n_rows + len(block), max(width, block.width)
+                self._may_hold_commas |= block.may_hold_separator
                 n_held = n_rows if held_whole else len(block)
                 # Past a limit, the rows are only counted, so that the refusal can say how many.
                 refusal = size_refusal(self.path.name, n_rows, width, n_held) or refusal
@@ -74,12 +76,7 @@ class DelimitedFile:
         origin = Origin(self.path.name, np.arange(1, n_rows + 1), point=point)
         if self.separator == ",":
             origin = origin.using(".")
-        may_hold_commas = self.separator != "," or self._has_quotes
-        return with_evident_mark(origin, columns()) if may_hold_commas else origin
-
-    def _noting_quotes(self, piece: bytes) -> bytes:
-        self._has_quotes = self._has_quotes or b'"' in piece
-        return piece
+        return with_evident_mark(origin, columns()) if self._may_hold_commas else origin
 
 
 def read_delimited(path: File, encoding: str | None) -> Grid:

@@ -38,6 +38,7 @@ class Block:
     texts: pa.Array
     positions: NDArray[np.int32]
     widths: NDArray[np.int64]
+    may_hold_separator: bool = True
 
     @classmethod
     def of_rows(cls, rows: list[list[str]]) -> Self:
@@ -129,7 +130,8 @@ def _split_at_once(
     neighbours = np.r_[text[opening - 1], text[closing + 1]]
     if not np.isin(neighbours, [mark, _LINE_FEED, _RETURN, _QUOTE]).all():
         return None
-    ends = _outside_quotes(ends, opening, closing)
+    n_marks, ends = len(ends), _outside_quotes(ends, opening, closing)
+    may_hold_separator = len(ends) < n_marks
     row_ends = np.flatnonzero(text.take(ends) != mark)
     if not len(row_ends):
         return None
@@ -159,7 +161,8 @@ def _split_at_once(
         texts = pc.replace_substring(texts, '""', '"')
     positions = np.arange(0, len(offsets), 2, dtype=np.int32)
     positions[np.append(lengths == 0, True)] = _EMPTY
-    return Block(texts, positions, np.diff(row_ends, prepend=-1)), int(ends[-1]) + 1
+    widths = np.diff(row_ends, prepend=-1)
+    return Block(texts, positions, widths, may_hold_separator), int(ends[-1]) + 1
 
 
 def _outside_quotes(ends: Positions, opening: Positions, closing: Positions) -> Positions:
