@@ -106,6 +106,8 @@ def _attempt(function: Work, shared: Any, index: int, task: Any) -> Any:
 @lru_cache(maxsize=1)
 def _thread_pools(n_modules: int) -> ThreadpoolController:
     """The loaded libraries' pools. The search is slow, and only an import can add to them."""
+    import scipy.linalg  # noqa: F401 (it has a pool of its own, and would load only in mid-task)
+
     return ThreadpoolController()
 
 

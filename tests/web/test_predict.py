@@ -245,3 +245,4 @@ def test_no_learning_library_is_imported(tables):
     loaded = set(done.stderr.split())
     assert "prognofuse.predictor" in loaded
     assert not loaded & {"sklearn", "xgboost", "numba", "jax", "imblearn", "statsmodels", "fastapi"}
+    assert not loaded & {"scipy.stats", "scipy.special", "scipy.linalg"}  # They double the start.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import stats
 
 from prognofuse.measure.statistic import Flags, Floats
 from prognofuse.measure.survival.cox import CoxProblem, stratified
@@ -54,7 +54,7 @@ def welch(samples: Sequence[Floats]) -> float:
 def _welch_p(wald: float, n_sets: int, doubt: float) -> float:
     """Welch's F for a Wald statistic. `doubt` is what estimating the sets' variances adds."""
     df, scale = n_sets - 1, doubt / (n_sets**2 - 1)
-    return float(stats.f.sf(wald / df / (1 + 2 * (n_sets - 2) * scale), df, 1 / (3 * scale)))
+    return float(scipy.stats.f.sf(wald / df / (1 + 2 * (n_sets - 2) * scale), df, 1 / (3 * scale)))
 
 
 def _compare_ranks(samples: Sequence[Floats]) -> tuple[Test, float]:
@@ -65,9 +65,9 @@ def _compare_ranks(samples: Sequence[Floats]) -> tuple[Test, float]:
     """
     robust = relative_effects(samples)
     if len(samples) == 2:
-        usual = float(stats.mannwhitneyu(*samples, method="asymptotic").pvalue)
+        usual = float(scipy.stats.mannwhitneyu(*samples, method="asymptotic").pvalue)
         return ("brunner_munzel", robust) if robust > usual else ("mann_whitney", usual)
-    usual = float(stats.kruskal(*samples).pvalue)
+    usual = float(scipy.stats.kruskal(*samples).pvalue)
     return ("relative_effects", robust) if robust > usual else ("kruskal", usual)
 
 
@@ -109,14 +109,14 @@ def compare_counts(table: NDArray) -> tuple[Test | None, float]:
     table = table[table.any(axis=1)][:, table.any(axis=0)]
     if min(table.shape) < 2:
         return None, np.nan
-    expected = stats.contingency.expected_freq(table)
+    expected = scipy.stats.contingency.expected_freq(table)
     if np.mean(expected < 5) <= 0.2 and expected.min() >= 1:
-        return "chi_square", float(stats.chi2_contingency(table, correction=False).pvalue)
+        return "chi_square", float(scipy.stats.chi2_contingency(table, correction=False).pvalue)
     if table.shape == (2, 2):
-        return "fisher", float(stats.fisher_exact(table).pvalue)
+        return "fisher", float(scipy.stats.fisher_exact(table).pvalue)
     rng = np.random.default_rng(0)
-    method = stats.MonteCarloMethod(n_resamples=_FISHER_DRAWS, rng=rng)
-    return "fisher", float(stats.fisher_exact(table, method=method).pvalue)
+    method = scipy.stats.MonteCarloMethod(n_resamples=_FISHER_DRAWS, rng=rng)
+    return "fisher", float(scipy.stats.fisher_exact(table, method=method).pvalue)
 
 
 def compare_hazards(
@@ -133,7 +133,7 @@ def compare_hazards(
         return None, np.nan
     if levels:
         return "log_rank", log_rank(time, event, np.unique(values, return_inverse=True)[1]).p
-    term = stats.zscore(stats.rankdata(values) if ranks else values)
+    term = scipy.stats.zscore(scipy.stats.rankdata(values) if ranks else values)
     problem = CoxProblem(term[:, None], stratified(time, event))
     return "cox_score", ChiSquare.of(*problem.derivatives(np.zeros(1))).p
 

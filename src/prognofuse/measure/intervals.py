@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
+import scipy
 
 from prognofuse.measure.metric import Metric, Scale
 from prognofuse.measure.risks.discrimination import fold_shares
@@ -92,9 +92,9 @@ class Sampling:
             freedom = min(freedom, self._freedom(weighted))
         ratios = self._ratios_of_scale(np.concatenate(spreads), units)
         if len(ratios) == 1 or not error > 0:
-            reach = stdtrit(freedom, 0.975) * error
+            reach = scipy.special.stdtrit(freedom, 0.975) * error
             return Interval(value, value - reach, value + reach)
-        slopes = np.outer(value + error * stdtrit(freedom, _LEVELS), ratios)
+        slopes = np.outer(value + error * scipy.special.stdtrit(freedom, _LEVELS), ratios)
         low, high = np.quantile(slopes, [0.025, 0.975], method="hazen")
         return Interval(value, float(min(low, value)), float(max(high, value)))
 
@@ -138,8 +138,9 @@ class Sampling:
             low, high = _wilson(value, (quantile * error) ** 2 / (value * (1 - value)))
         elif scale == "area":
             # Student's quantile, as for two samples of the smaller class's size.
-            reach = max(quantile, stdtrit(2 * size - 2, 0.975)) * error / (value * (1 - value))
-            low, high = expit(logit(value) + np.array([-reach, reach]))
+            student = scipy.special.stdtrit(2 * size - 2, 0.975)
+            reach = max(quantile, student) * error / (value * (1 - value))
+            low, high = scipy.special.expit(scipy.special.logit(value) + np.array([-reach, reach]))
         elif scale == "log" and value > 0:
             stretch = np.exp(quantile * error / value)
             low, high = value / stretch, value * stretch
@@ -168,8 +169,8 @@ class Sampling:
 
     def _two_sided(self, z: float, repeats: Sequence[Statistic]) -> float:
         if self.groups is None:
-            return float(2 * ndtr(-abs(z)))
-        return float(2 * stdtr(self._units(repeats) - 1, -abs(z)))
+            return float(2 * scipy.special.ndtr(-abs(z)))
+        return float(2 * scipy.special.stdtr(self._units(repeats) - 1, -abs(z)))
 
     def standard_error(
         self, repeats: Sequence[Statistic], instability: float = 1.0
@@ -216,8 +217,8 @@ class Sampling:
 
     def _quantile(self, repeats: Sequence[Statistic]) -> float:
         if self.groups is None:
-            return float(ndtri(0.975))
-        return float(stdtrit(self._units(repeats) - 1, 0.975))
+            return float(scipy.special.ndtri(0.975))
+        return float(scipy.special.stdtrit(self._units(repeats) - 1, 0.975))
 
 
 def holm(p_values: Floats) -> Floats:

@@ -7,7 +7,7 @@ first, and a column for each term. Rows of data run along the last axis of every
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, cholesky, lapack
+import scipy
 
 from prognofuse.measure.statistic import Codes, Flags, Floats
 
@@ -18,14 +18,15 @@ Matrix = Any  # An array of NumPy, or a sparse one of SciPy.
 
 def solve_least_squares(matrix: Floats, vector: Floats) -> Floats:
     """`pinv(matrix) @ vector` for a square matrix that may be singular, at a fifth of the cost."""
-    return lapack.dgelss(matrix, vector, cond=1e-15)[1]
+    return scipy.linalg.lapack.dgelss(matrix, vector, cond=1e-15)[1]
 
 
 def solve_positive(matrix: Matrix, vector: Floats) -> Floats:
     """Solve a positive definite system. A sparse one would fill in, so it is not factorised."""
     if isinstance(matrix, np.ndarray):
-        factor = cho_factor(matrix.T, check_finite=False)  # In LAPACK's order, it is not shuffled.
-        return cho_solve(factor, vector, check_finite=False)
+        # In LAPACK's order, it is not shuffled.
+        factor = scipy.linalg.cho_factor(matrix.T, check_finite=False)
+        return scipy.linalg.cho_solve(factor, vector, check_finite=False)
     from scipy.sparse.linalg import LinearOperator, cg
 
     diagonal = matrix.diagonal()
@@ -36,7 +37,8 @@ def solve_positive(matrix: Matrix, vector: Floats) -> Floats:
 
 def invert_positive(matrix: Floats) -> Floats:
     """By its Cholesky factor, at a third of the cost of `np.linalg.inv`."""
-    upper = lapack.dpotri(cholesky(matrix.T, check_finite=False), overwrite_c=True)[0]
+    factor = scipy.linalg.cholesky(matrix.T, check_finite=False)
+    upper = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0]
     inverse = upper.T + upper
     np.fill_diagonal(inverse, upper.diagonal())
     return inverse

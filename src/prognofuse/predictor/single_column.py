@@ -3,9 +3,9 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_serializer, model_validator
-from scipy.special import logit, softmax
 
 from prognofuse.predictor.arrays import Floats, require
 from prognofuse.predictor.nodes.incidence import Incidence
@@ -37,7 +37,7 @@ class Trend(_Numbers):
         if self.form == "logarithm":
             return np.arcsinh(at / self.unit)
         if self.form == "log_odds":
-            bounded = logit(np.clip(at, _LEAST_RISK, 1 - _LEAST_RISK))
+            bounded = scipy.special.logit(np.clip(at, _LEAST_RISK, 1 - _LEAST_RISK))
         else:
             bounded = np.interp(at, self.landmarks, self.ranks)
         # The last term keeps values past the bounds in their order.
@@ -80,7 +80,8 @@ class ColumnModel(_Numbers):
         effects = np.column_stack([effect(distinct) for effect in self.effects])
         if self.incidence:
             return self.incidence.reporting(times)(effects)[position]
-        return softmax(np.column_stack([np.zeros(len(distinct)), effects]), axis=1)[position]
+        log_odds = np.column_stack([np.zeros(len(distinct)), effects])
+        return scipy.special.softmax(log_odds, axis=1)[position]
 
     @field_serializer("incidence")
     def _as_lists(self, incidence: Incidence | None) -> dict[str, Any] | None:

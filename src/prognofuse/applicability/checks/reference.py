@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from statistics import NormalDist
 from typing import Any, NamedTuple
-
-from scipy.special import ndtri
 
 from prognofuse.predictor import Model
 from prognofuse.predictor.fills import typical_inputs
@@ -93,7 +92,7 @@ class Reference:
         if self.typical <= 0:  # Amounts that are mostly 0 are as skewed as any.
             return 1.0, 1.0
         # Blom's approximation to the largest of n normal values.
-        largest = ndtri((self.n - 0.375) / (self.n + 0.25)) if self.n > 2 else 0.5
+        largest = NormalDist().inv_cdf((self.n - 0.375) / (self.n + 0.25)) if self.n > 2 else 0.5
         if self.low > 0:
             by_range = math.log(self.high / self.low) / (2 * largest)
         else:  # Only the upper half has logarithms.

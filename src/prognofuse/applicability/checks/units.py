@@ -5,11 +5,11 @@ mix moves them too, but by less, and leaves many of them within the development 
 """
 
 import math
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from prognofuse.applicability.checks.reference import IQR_IN_SDS, Reference
 from prognofuse.predictor.arrays import Floats
@@ -104,7 +104,7 @@ def _judge_logarithms(
     if not reference.has_median:  # The middle of a range is a poor guess at the median.
         error = math.hypot(error, spread / 3)
     outside = np.mean(values > reference.high if rises else values < reference.low)
-    by_chance = distance < -ndtri(_FALSE_ALARMS / n_columns / 2) * error
+    by_chance = distance < -NormalDist().inv_cdf(_FALSE_ALARMS / n_columns / 2) * error
     if ratio == 1 or (by_chance and outside < _NEARLY_ALL):
         return None
     # A unit moves the high values too. The median alone can lie anywhere among amounts near 0.
@@ -136,8 +136,8 @@ def _reach(reference: Reference, rises: bool) -> float:
     if quantity and (own := quantity.rise if rises else quantity.fall):
         return own
     # What varies more between patients also varies more between cohorts.
-    limits = math.log(_LEAST_FOLD), math.log(_LEAST_SKEWED_FOLD)
-    return math.exp(np.clip(_REACH * reference.log_spreads[0], *limits))
+    least, most = math.log(_LEAST_FOLD), math.log(_LEAST_SKEWED_FOLD)
+    return math.exp(min(max(_REACH * reference.log_spreads[0], least), most))
 
 
 def _fits_a_factor(reference: Reference, values: Floats, ratio: float, error: float) -> bool:

@@ -9,8 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
-from scipy.stats import kendalltau, rankdata
+import scipy
 
 from prognofuse.cohort.checks.association import (
     ALMOST_PERFECT,
@@ -77,7 +76,7 @@ class FollowUpJudge:
             kinds += [self.status != CENSORED, self.status == COMPETING]
         self.divisions = [Division(each, expected_events(self.time, each)) for each in kinds]
         self._expected_losses = expected_events(self.time, self.status == CENSORED)
-        self.event_ranks = rankdata(self.time[self.event])
+        self.event_ranks = scipy.stats.rankdata(self.time[self.event])
 
     def judge(self, column: Column, values: Floats) -> Verdict:
         """For a tie to the time, the verdict's AUC is a share of concordant pairs."""
@@ -191,7 +190,7 @@ class FollowUpJudge:
         known = ~np.isnan(own)
         if known.sum() < 3 or np.ptp(own[known]) == 0 or np.ptp(self.event_ranks[known]) == 0:
             return 0.0
-        rho = float(np.corrcoef(rankdata(own[known]), self.event_ranks[known])[0, 1])
+        rho = float(np.corrcoef(scipy.stats.rankdata(own[known]), self.event_ranks[known])[0, 1])
         return rho if _log_chance_of(rho * math.sqrt(known.sum() - 1)) < math.log(0.05) else 0.0
 
     def _copies_time(self, values: Floats, is_number: bool) -> float | None:
@@ -299,11 +298,11 @@ def _rank_agreement(a: Floats, b: Floats) -> tuple[float, float, float]:
     in_a, in_b = untied(a), untied(b)
     if len(a) < 3 or not (in_a and in_b):
         return 0.0, 0.0, 0.0
-    tau, p = kendalltau(a, b)
+    tau, p = scipy.stats.kendalltau(a, b)
     in_both = in_a + in_b - untied(a + 1j * b)
     gamma = round(abs(tau) * math.sqrt(in_a * in_b) / in_both, 9)
     return abs(tau), gamma, math.log(max(p, 1e-300))
 
 
 def _log_chance_of(z: float) -> float:
-    return math.log(2) + float(log_ndtr(-abs(z)))
+    return math.log(2) + float(scipy.special.log_ndtr(-abs(z)))

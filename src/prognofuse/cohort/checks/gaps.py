@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from prognofuse.cohort.checks.association import Floats, expected_events, log_rank_chi2
 from prognofuse.cohort.findings import Finding, as_clause, finding
@@ -46,7 +46,7 @@ def _gaps_between_classes(outcome: Outcome, empty: Flags) -> tuple[Floats, Float
     share = counts.sum(axis=0) / n
     gap = np.abs(counts / sizes - (share * n - counts) / (n - sizes)).max(axis=0)
     statistic = ((counts - sizes * share) ** 2 / (sizes * share * (1 - share))).sum(axis=0)
-    return gap, chdtrc(len(sizes) - 1, statistic)
+    return gap, scipy.special.chdtrc(len(sizes) - 1, statistic)
 
 
 def _gaps_over_time(outcome: TimeToEvent, empty: Flags) -> tuple[Floats, Floats]:
@@ -55,7 +55,8 @@ def _gaps_over_time(outcome: TimeToEvent, empty: Flags) -> tuple[Floats, Floats]
     each = expected_events(outcome.time, event)
     observed, expected = empty[event].sum(axis=0), np.array([each @ column for column in empty.T])
     total = max(int(event.sum()), 1)
-    return np.abs(observed - expected) / total, chdtrc(1, log_rank_chi2(observed, expected, total))
+    statistic = log_rank_chi2(observed, expected, total)
+    return np.abs(observed - expected) / total, scipy.special.chdtrc(1, statistic)
 
 
 def possible_missing_codes(cohort: Cohort, X: Floats) -> list[Finding]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from prognofuse.cohort.checks.association import Floats, expected_events, tabulate
 from prognofuse.cohort.findings import Finding, finding
@@ -38,7 +38,7 @@ def site_predicts_outcome(cohort: Cohort) -> list[Finding]:
     statistic = ((table - expected) ** 2 / expected).sum()
     freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
     cramer_v = np.sqrt(max(statistic - freedom, 0) / n / (min(table.shape) - 1))
-    if chdtrc(freedom, statistic) > 0.01 or cramer_v < LEAST_CRAMER_V:
+    if scipy.special.chdtrc(freedom, statistic) > 0.01 or cramer_v < LEAST_CRAMER_V:
         return []
     shares = table / sizes
     k = 1 if len(labels) == 2 else int(np.argmax(np.ptp(shares, axis=0)))
@@ -71,7 +71,8 @@ def _site_predicts_event(outcome: TimeToEvent, site: Codes) -> list[Finding]:
     compared = np.flatnonzero(expected > 0)
     statistic = ((observed - expected)[compared] ** 2 / expected[compared]).sum()
     freedom = max(len(compared) - 1, 1)
-    if chdtrc(freedom, statistic) > 0.01 or statistic - freedom < LEAST_CRAMER_V**2 * len(site):
+    p_value = scipy.special.chdtrc(freedom, statistic)
+    if p_value > 0.01 or statistic - freedom < LEAST_CRAMER_V**2 * len(site):
         return []
     overall, risks = outcome.reference()[MAIN_HORIZON], []
     for code in compared:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from prognofuse.measure.logistic import LogisticProblem, solve_least_squares
 from prognofuse.measure.risks.question import Question
@@ -21,7 +21,7 @@ SPAN = 2 / 3
 
 
 def log_odds(risk: Floats) -> Floats:
-    return logit(np.clip(risk, RISK_FLOOR, 1 - RISK_FLOOR))
+    return scipy.special.logit(np.clip(risk, RISK_FLOOR, 1 - RISK_FLOOR))
 
 
 def calibration_intercept(q: Question) -> Statistic:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from prognofuse.measure.logistic import solve_least_squares
 from prognofuse.measure.statistic import Codes, Flags, Floats
@@ -192,7 +192,7 @@ class CoxProblem:
 def _newton_step(information: Floats, score: Floats, definite: bool) -> Floats:
     """Cholesky's method is far quicker, but only a penalty makes sure that it applies."""
     if definite:
-        _, step, failed = lapack.dposv(information, score)
+        _, step, failed = scipy.linalg.lapack.dposv(information, score)
         if not failed:
             return step
     return solve_least_squares(information, score)

@@ -1,17 +1,17 @@
 """Kaplan-Meier and Aalen-Johansen curves, and the times at which they reach one half."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from prognofuse.measure.intervals import Interval
 from prognofuse.measure.statistic import Codes, Floats, as_weights
 from prognofuse.measure.survival import CENSORED, EVENT
 
-_Z = ndtri(0.975)
+_Z = NormalDist().inv_cdf(0.975)
 
 
 class LifeTable(NamedTuple):

@@ -7,7 +7,7 @@ sorts patients into strata, so its hazards need not be proportional.
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+import scipy
 
 from prognofuse.measure.statistic import Codes, Flags, Floats
 from prognofuse.measure.survival import CENSORED
@@ -59,7 +59,7 @@ def differs_between(losses: Losses, sites: Codes) -> bool:
     variance = np.maximum(expected, (observed + expected) / 2)[telling]
     statistic, freedom = np.sum((observed - expected)[telling] ** 2 / variance), telling.sum() - 1
     spread = np.sqrt(max(statistic - freedom, 0) / expected.sum())
-    return bool(chdtrc(freedom, statistic) < _LEVEL and spread > _LEAST_SPREAD / 2)
+    return bool(scipy.special.chdtrc(freedom, statistic) < _LEVEL and spread > _LEAST_SPREAD / 2)
 
 
 def site_classes(losses: Losses, sites: Codes) -> Codes:
@@ -91,7 +91,7 @@ def tied_terms(losses: Losses, terms: Floats, classes: Codes) -> list[int]:
         variance = np.maximum(expected @ squares, (expected + losses.lost) @ squares / 2)
         z = np.abs((losses.lost - expected) @ terms) / np.sqrt(variance + 1e-9)
         z[chosen] = 0
-        if z.max() < -ndtri(_LEVEL / 2 / len(z)):
+        if z.max() < -scipy.special.ndtri(_LEVEL / 2 / len(z)):
             break
         chosen.append(int(np.argmax(z)))
     return chosen

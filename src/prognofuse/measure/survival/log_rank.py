@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from prognofuse.measure.statistic import Codes, Flags, Floats
 from prognofuse.measure.survival import COMPETING, EVENT
@@ -24,7 +24,7 @@ class ChiSquare(NamedTuple):
 
     @property
     def p(self) -> float:
-        return float(chdtrc(self.df, self.statistic))
+        return float(scipy.special.chdtrc(self.df, self.statistic))
 
 
 def log_rank(time: Floats, event: Flags, group: Codes, strata: Codes | None = None) -> ChiSquare:

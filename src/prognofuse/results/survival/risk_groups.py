@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from prognofuse.measure.statistic import Codes, Floats, Statistic
 from prognofuse.measure.survival import COMPETING, EVENT
@@ -134,7 +134,8 @@ def contrast(outcome: TimeToEvent, codes: Codes, inflation: float = 1.0) -> Cont
         errors = np.sqrt(inflation * np.diag(np.linalg.pinv(fit.information)))
         for code, log_ratio, error in zip(eventful[1:], fit.coefficients, errors, strict=True):
             if fit.converged and 0 < error < 10:  # Else all of one group's events came first.
-                ratio, low, high = np.exp(log_ratio + ndtri([0.5, 0.025, 0.975]) * error)
+                quantiles = scipy.special.ndtri([0.5, 0.025, 0.975])
+                ratio, low, high = np.exp(log_ratio + quantiles * error)
                 ratios[code] = schema.Estimate(estimate=ratio, low=low, high=high)
     return Contrast(ChiSquare(test.statistic / inflation, test.df), ratios)
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import pdtrc
 
 from prognofuse.cohort.checks.association import Floats
 from prognofuse.cohort.checks.copies.close_pairs import Ranks, Rows, close_pairs, rank_cells
@@ -193,7 +193,7 @@ def _beyond_chance(leads: Floats, n_rows: int) -> Rows:
     n_larger = np.arange(len(order))
     # An exponential divided by the mean of others has the tail of an F distribution.
     expected = n_rows * (1 + leads[order] / _MARGIN / _NEIGHBOURS) ** -_NEIGHBOURS
-    surprise = pdtrc(n_larger, expected)[_FEWEST_PAIRS - 1 :]
+    surprise = scipy.special.pdtrc(n_larger, expected)[_FEWEST_PAIRS - 1 :]
     if not (surprise * len(order) < FALSE_STOP_CHANCE).any():
         return order[:0]
     # Pairs are added for as long as chance would explain under a third of the added ones.

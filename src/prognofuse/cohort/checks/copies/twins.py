@@ -8,8 +8,8 @@ Rows that are nearly equal are left to `near_copies`.
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import pdtrc
 
 from prognofuse.cohort.checks.association import Floats
 from prognofuse.cohort.checks.copies.near_copies import (
@@ -87,7 +87,7 @@ def _exact_copies(X: Floats, units: Codes, agreement: Floats) -> tuple[int, Code
     examined = examined[[_stands_alone(codes, i, copies[i]) for i in matched[examined]]]
     # A match as unlikely as the k-th is expected in at most this many of all pairs.
     expected = len(members) ** 2 * chance[examined]
-    surprise = pdtrc(np.arange(len(examined)), expected)
+    surprise = scipy.special.pdtrc(np.arange(len(examined)), expected)
     if not len(examined) or surprise.min() > FALSE_STOP_CHANCE:
         return none
     example = members.index[members["pattern"] == matched[examined[0]]]

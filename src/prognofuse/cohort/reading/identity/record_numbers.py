@@ -7,8 +7,8 @@ record number is handed out once, so it has neighbours but no ties, however many
 import re
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import bdtr, chdtr
 
 from prognofuse.tables.blocks import column_ranges, count_distinct, tally
 from prognofuse.tables.values.infer import FEW_VALUES
@@ -91,7 +91,8 @@ def are_phone_numbers(values: Numbers) -> bool:
 def _avoids_ties(steps: Numbers) -> NDArray[np.bool_]:
     """Whether steps of 0 are far too rare beside steps of 1. Chance gives at least half as many."""
     n_ties, n_neighbours = (np.count_nonzero(steps == size, axis=0) for size in (0, 1))
-    return (10 * n_ties < n_neighbours) & (bdtr(n_ties, n_ties + n_neighbours, 1 / 3) < _CHANCE)
+    chance = scipy.special.bdtr(n_ties, n_ties + n_neighbours, 1 / 3)
+    return (10 * n_ties < n_neighbours) & (chance < _CHANCE)
 
 
 def _counts_along(values: Numbers, headed_so: bool) -> bool:
@@ -115,7 +116,7 @@ def _restart_in_any_order(X: Numbers, n_distinct: NDArray[np.intp] | int) -> NDA
     # The index of dispersion within pairs of neighbours: chi-squared if the counts are Poisson.
     dispersion = np.sum(is_whole * (first - second) ** 2 / np.maximum(total, 1), axis=0)
     n_pairs = np.count_nonzero(total, axis=0)
-    even = (dispersion < n_pairs / 2) & (chdtr(n_pairs, dispersion) < _CHANCE)
+    even = (dispersion < n_pairs / 2) & (scipy.special.chdtr(n_pairs, dispersion) < _CHANCE)
     restarts[restarts] = (n_pairs >= _FEWEST_PAIRS) & even
     return restarts
 

@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import bdtrc
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.identity.id_columns import (
@@ -234,7 +234,7 @@ def _agreement(people: Rows, trait: NDArray[np.float64], tolerance: float) -> tu
     if by_chance == 1:
         return 1.0, 1.0
     kappa = (shares.mean() - by_chance) / (1 - by_chance)
-    return kappa, bdtrc(int(shares.sum()) - 1, len(shares), by_chance)
+    return kappa, scipy.special.bdtrc(int(shares.sum()) - 1, len(shares), by_chance)
 
 
 def _names_recur(table: Table, header: str) -> bool:
