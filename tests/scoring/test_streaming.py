@@ -129,7 +129,7 @@ def short_head(monkeypatch):
 
 
 def use_blocks(monkeypatch, size, n_rows=17):
-    """Blocks of `size` characters, runs of `n_rows` patients, and everything on disk."""
+    """Blocks of `size` bytes, runs of `n_rows` patients, and everything on disk."""
     monkeypatch.setattr(delimited, "_LARGEST_BLOCK", size)
     monkeypatch.setattr(model_module, "_CELLS_AT_ONCE", 64 * n_rows)
     monkeypatch.setattr(inputs, "_CELLS_AT_ONCE", 9 * n_rows)

@@ -49,7 +49,8 @@ def judge_scale(reference: Reference, values: Floats, n_columns: int = 1) -> Sca
         stretched = len(np.unique(values[values < 0])) > 2  # Else it is a code for "no value".
         return Scale("other") if stretched and reference.seems_unsigned else None
     # Codes for "no value" are whole numbers. These are logarithms, or the like.
-    n_fractions = len(np.unique(values[(values < 0) & (values % 1 > 0)]))
+    negative = values[values < 0]
+    n_fractions = len(np.unique(negative[negative % 1 > 0]))
     if n_fractions >= max(3, len(values) / 20) and reference.seems_unsigned:
         return Scale("other")
     if median > 0 and reference.typical > 0:

@@ -1,15 +1,15 @@
 """A text file as UTF-8, a piece at a time."""
 
 import codecs
-import io
 from collections.abc import Iterator
+from functools import partial
 
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix
 from prognofuse.tables.formats.upload import File
 
 TRAILING = b"\r\n\x1a"  # What may follow a file's last cell. MS-DOS ended a file with 0x1a.
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _PROBED = 1000  # Characters.
 
 
@@ -19,32 +19,38 @@ def as_utf8(path: File, encoding: str | None) -> bytes:
 
 
 def utf8_pieces(path: File, encoding: str | None, size: int) -> Iterator[bytes]:
-    """The text without its byte-order mark, `size` characters at a time."""
+    """The text without its byte-order mark, from `size` bytes of the file at a time."""
     with path.open("rb") as file:
-        start = file.read(4)
-        file.seek(0)
-        is_marked_utf16 = start.startswith(_UTF16_MARKS) and start[2:] != b"\0\0"
-        if start.startswith(codecs.BOM_UTF8):  # A file that declares its encoding keeps it.
-            encoding = None
-        elif is_marked_utf16:
-            encoding = "utf-16"
-        name = encoding or "UTF-8"
-        try:
-            unmarked = codecs.lookup(name).name == "utf-16" and not is_marked_utf16
-            text = io.TextIOWrapper(file, "utf-16-le" if unmarked else name, newline="\n")
-        except LookupError:
-            raise InputError("tables.no_encoding", fix=Fix("encoding"), name=name) from None
+        start = file.read(4 * _PROBED)
+        name, codec = _encoding_of(start, encoding)
         wrong = InputError(
             "tables.wrong_encoding", fix=Fix("encoding"), source=path.name, name=name
         )
+        decoder = codecs.getincrementaldecoder(codec)()
         try:
-            with text:
-                probe = text.read(_PROBED)
-                if probe.count("\0") > len(probe) / 4:  # Every other byte of UTF-16 is zero.
-                    raise wrong
-                text.seek(0)
-                text.read(1 if probe.startswith("\ufeff") else 0)
-                while piece := text.read(size):
-                    yield piece.encode()
+            probe = decoder.decode(start)[:_PROBED]
+            if probe.count("\0") > len(probe) / 4:  # Every other byte of UTF-16 is zero.
+                raise wrong
+            decoder.reset()
+            file.seek(len("\ufeff".encode(codec)) if probe.startswith("\ufeff") else 0)
+            for piece in iter(partial(file.read, size), b""):
+                is_ready = codec == "utf-8" and piece.isascii() and not decoder.getstate()[0]
+                yield piece if is_ready else decoder.decode(piece).encode()
+            yield decoder.decode(b"", final=True).encode()
         except UnicodeError:
             raise wrong from None
+
+
+def _encoding_of(start: bytes, given: str | None) -> tuple[str, str]:
+    """Its name for the user, and Python's. A file that declares its encoding keeps it."""
+    if start.startswith(codecs.BOM_UTF8):
+        return "UTF-8", "utf-8"
+    if start[:2] in _UTF16_MARKS and start[2:4] != b"\0\0":
+        return "utf-16", _UTF16_MARKS[start[:2]]
+    name = given or "UTF-8"
+    try:
+        "".encode(name)  # Unlike the look-up, this refuses codecs that are not for text.
+    except LookupError:
+        raise InputError("tables.no_encoding", fix=Fix("encoding"), name=name) from None
+    codec = codecs.lookup(name).name
+    return name, "utf-16-le" if codec == "utf-16" else codec

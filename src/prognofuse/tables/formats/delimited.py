@@ -49,7 +49,8 @@ class DelimitedFile:
 
     def blocks(self, *, held_whole: bool) -> Iterator[Block]:
         """All the rows. Unless they are to be `held_whole`, their cells may be any number."""
-        pieces, start = utf8_pieces(self.path, self._encoding, self._block_size), b""
+        pieces = filter(None, utf8_pieces(self.path, self._encoding, self._block_size))
+        start = b""
         while len(start) <= self._n_skipped and (piece := next(pieces, b"")):
             start += piece
         text = chain([self._prefix + start[self._n_skipped :]], pieces)
@@ -103,7 +104,7 @@ def join_blocks(blocks: Iterable[Block]) -> tuple[list[pa.Array], np.ndarray]:
 
 def _first_lines(path: File, encoding: str | None) -> bytes:
     sample, n_lines = b"", 0
-    for piece in utf8_pieces(path, encoding, 2**20):
+    for piece in filter(None, utf8_pieces(path, encoding, 2**20)):
         if n_lines > _SAMPLE_ROWS or len(sample) > _SAMPLE_SIZE:
             sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r"), 0) or None]
             break

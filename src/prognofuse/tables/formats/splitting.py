@@ -24,28 +24,27 @@ Bytes = NDArray[np.uint8]
 Positions = NDArray[np.intp]
 
 _LINE_FEED, _RETURN, _SPACE, _QUOTE = b'\n\r "'
-_EMPTY = -1
 
 
 @dataclass(frozen=True)
 class Block:
     """Consecutive rows, with `widths` cells in each.
 
-    `positions` says where each cell is among the `texts`, row after row, or that it is empty. One
-    more, which is empty, stands for the cells that a short row lacks.
+    Row after row, every `step`-th of the `texts` is a cell. `is_filled` marks those that are not
+    empty. It has a last entry, False, for the cells that a short row lacks.
     """
 
     texts: pa.Array
-    positions: NDArray[np.int32]
+    step: int
+    is_filled: NDArray[np.bool_]
     widths: NDArray[np.int64]
     may_hold_separator: bool = True
 
     @classmethod
     def of_rows(cls, rows: list[list[str]]) -> Self:
-        texts = pa.array([*chain.from_iterable(rows), ""], pa.string())
-        positions = np.arange(len(texts), dtype=np.int32)
-        positions[pc.binary_length(texts).to_numpy() == 0] = _EMPTY
-        return cls(texts, positions, np.array(list(map(len, rows)), dtype=np.int64))
+        texts = pa.array(list(chain.from_iterable(rows)), pa.string())
+        is_filled = np.append(pc.binary_length(texts).to_numpy() > 0, False)
+        return cls(texts, 1, is_filled, np.array(list(map(len, rows)), dtype=np.int64))
 
     def __len__(self) -> int:
         return len(self.widths)
@@ -57,26 +56,40 @@ class Block:
 
     def cells(self, columns: ArrayLike, rows: Positions | slice = slice(None)) -> pa.Array:
         """These columns end to end, with null for an empty cell."""
-        positions = self._positions_of(columns, rows).ravel()
-        filled = np.packbits(positions != _EMPTY, bitorder="little")
-        buffers = [pa.py_buffer(filled), pa.py_buffer(positions)]
-        indices = pa.Array.from_buffers(pa.int32(), len(positions), buffers)
+        cells = self._numbers_of(columns, rows).ravel()
+        buffers = [as_bits(self.is_filled.take(cells)), pa.py_buffer(self.step * cells)]
+        indices = pa.Array.from_buffers(pa.int64(), len(cells), buffers)
         return pc.take(self.texts, indices, boundscheck=False)
+
+    def only(self, columns: Positions) -> pa.Array:
+        """The `texts`, null but for these columns' cells. Every row must be of the full width."""
+        is_wanted = np.zeros(self.width, dtype=bool)
+        is_wanted[columns] = True
+        is_valid = np.zeros(len(self.texts), dtype=bool)
+        is_valid[:: self.step] = (self.is_filled[:-1].reshape(-1, self.width) & is_wanted).ravel()
+        buffers = [as_bits(is_valid), *self.texts.buffers()[1:]]
+        return pa.Array.from_buffers(pa.string(), len(self.texts), buffers)
 
     def has_cells(self, columns: ArrayLike) -> NDArray[np.bool_]:
         """Which of these columns are not wholly empty."""
-        return (self._positions_of(columns, slice(None)) != _EMPTY).any(axis=1)
+        return self.is_filled.take(self._numbers_of(columns, slice(None))).any(axis=1)
 
-    def _positions_of(self, columns: ArrayLike, rows: Positions | slice) -> NDArray[np.int32]:
+    def _numbers_of(self, columns: ArrayLike, rows: Positions | slice) -> NDArray[np.int64]:
+        """The places of cells in `is_filled`: columns x rows."""
         wanted, widths = np.asarray(columns, dtype=np.intp)[:, None], self.widths[rows]
         cells = self._first_cells[rows] + wanted
         if cells.size and wanted.max() >= widths.min():
-            cells[wanted >= widths] = len(self.positions) - 1
-        return self.positions.take(cells)
+            cells[wanted >= widths] = len(self.is_filled) - 1
+        return cells
 
     @cached_property
     def _first_cells(self) -> Positions:
         return np.cumsum(self.widths) - self.widths
+
+
+def as_bits(is_valid: NDArray[np.bool_]) -> pa.Buffer:
+    """Arrow's record of which cells are not null."""
+    return pa.py_buffer(np.packbits(is_valid, bitorder="little"))
 
 
 def split_blocks(source: str, pieces: Iterable[bytes], separator: str) -> Iterator[Block]:
@@ -141,8 +154,9 @@ def _split_at_once(
 
     # Cells alternate with what lies between them.
     offsets = np.zeros(2 * len(ends) + 1, dtype=np.int32)
-    offsets[1::2], offsets[2::2] = ends, ends + 1
     starts, stops = offsets[:-1:2], offsets[1::2]
+    stops[:] = ends
+    np.add(ends, 1, out=offsets[2::2], casting="same_kind")
     if has_returns:
         feeds = row_ends[text[ends[row_ends]] == _LINE_FEED]
         stops[feeds] -= (text[ends[feeds] - 1] == _RETURN) & (ends[feeds] > 0)
@@ -159,10 +173,8 @@ def _split_at_once(
     texts = pa.Array.from_buffers(pa.string(), 2 * len(ends), buffers)
     if (text[closing + 1] == _QUOTE).any():
         texts = pc.replace_substring(texts, '""', '"')
-    positions = np.arange(0, len(offsets), 2, dtype=np.int32)
-    positions[np.append(lengths == 0, True)] = _EMPTY
-    widths = np.diff(row_ends, prepend=-1)
-    return Block(texts, positions, widths, may_hold_separator), int(ends[-1]) + 1
+    is_filled, widths = np.append(lengths > 0, False), np.diff(row_ends, prepend=-1)
+    return Block(texts, 2, is_filled, widths, may_hold_separator), int(ends[-1]) + 1
 
 
 def _outside_quotes(ends: Positions, opening: Positions, closing: Positions) -> Positions:

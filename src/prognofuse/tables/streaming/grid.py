@@ -9,10 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from prognofuse.tables.formats.grid import Grid, row_taker
-from prognofuse.tables.formats.splitting import Block
+from prognofuse.tables.formats.splitting import Block, Positions
 from prognofuse.tables.parts import NumberRows
 from prognofuse.tables.streaming.middle import Middle, parse_block
-from prognofuse.tables.streaming.spool import Positions
 from prognofuse.tables.values.cells import Meaning
 
 
@@ -45,9 +44,11 @@ class FileCells:
         if middle:
             places = np.array([middle.places.get(j, -1) for j in columns.tolist()], dtype=np.intp)
             is_plain = np.append(middle.is_plain, False)[places] & (point == middle.point)
-        ends = [parse_block(block, columns, rows, point) for block, rows in self.at_ends(body)]
-        is_plain &= np.all([each.is_plain for each in ends], axis=0)
-        held = np.vstack([each.values.compress(is_plain, axis=1) for each in ends])
+        ends = []
+        for block, rows in self.at_ends(body):
+            values, is_plain = parse_block(block, columns, rows, point, is_plain)
+            ends.append(values)
+        held = np.vstack([values.compress(is_plain, axis=1) for values in ends])
         if not middle:
             return NumberRows(held.__getitem__, is_plain)
 

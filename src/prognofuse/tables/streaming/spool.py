@@ -15,8 +15,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from prognofuse.errors import InputError, system_reason
-
-Positions = NDArray[np.intp]
+from prognofuse.tables.formats.splitting import Positions, as_bits
 
 _BYTES_IN_MEMORY = 2**24
 _BYTES_WORTH_A_CALL = 2**11  # To read so many that are not wanted is as quick as to skip them.
@@ -99,7 +98,9 @@ class TextSpool:
             first = first_offset + place * n_rows
             offsets = self._offsets.read(first, first + n_rows + 1)
             text = self._bytes.read(first_byte + int(offsets[0]), first_byte + int(offsets[-1]))
-            filled = np.packbits(np.diff(offsets) > 0, bitorder="little")
-            buffers = list(map(pa.py_buffer, (filled, offsets - offsets[0], text)))
+            buffers = [
+                as_bits(np.diff(offsets) > 0),
+                *map(pa.py_buffer, (offsets - offsets[0], text)),
+            ]
             chunks.append(pa.Array.from_buffers(pa.string(), n_rows, buffers))
         return chunks
