@@ -72,7 +72,7 @@ class Block:
 
     def has_cells(self, columns: ArrayLike) -> NDArray[np.bool_]:
         """Which of these columns are not wholly empty."""
-        return self.is_filled.take(self._numbers_of(columns, slice(None))).any(axis=1)
+        return np.count_nonzero(self.is_filled[self._numbers_of(columns, slice(None))], axis=1) > 0
 
     def _numbers_of(self, columns: ArrayLike, rows: Positions | slice) -> NDArray[np.int64]:
         """The places of cells in `is_filled`: columns x rows."""
