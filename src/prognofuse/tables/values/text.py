@@ -19,6 +19,7 @@ _TIDY |= dict.fromkeys([0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F)])
 _DASHES = str.maketrans("‐‑‒–—―−", "-------")
 _PROTECTED = re.compile(r"""^(?:="(.*)"|'([=+\-@\d].*))$""")  # Ways to keep Excel off a cell.
 _DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?(?:e[-+]0\d)?")
+_FLOATS = (float, np.floating)
 _WHOLE = re.compile(r"(-?\d+)(?:[.,]00?|\.0{4,}|(?:\.0*)?[eE]\+00)")
 
 # Both sets hold keys, as `normalise` makes them. `missing.py` adds the phrases for "no value".
@@ -86,12 +87,10 @@ def cell_text(value: object) -> str:
     """A typed cell as text. Numbers too long to be exact keep an exponent, which ids refuse."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float | np.floating):
-        if not math.isfinite(value):
-            return ""
-        if math.fabs(value) >= 1e15:
-            return np.format_float_scientific(value)
-        return str(int(value)) if value.is_integer() else str(value)
+    if isinstance(value, _FLOATS):
+        if math.fabs(value) < 1e15:
+            return str(int(value)) if value.is_integer() else str(value)
+        return np.format_float_scientific(value) if math.isfinite(value) else ""
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, dt.timedelta):

@@ -25,7 +25,7 @@ _FORMULA = re.compile(
     rb"[<:]c(\s[^>]*)>\s*<(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*<[^>]*>)\s*(<(?:\w+:)?(?:v|is)\b[^>]*>)?"
     rb"([^<]*)"
 )
-_ANY_FORMULA = re.compile(rb"[<:]f[\s>/]")
+_ANY_FORMULA = re.compile(rb"f(?<=[<:]f)[\s>/]")  # A first letter is the quickest to find.
 _ATTRIBUTE = re.compile(r"""(\w+)=["']([^"']*)""")
 _REFERENCE = re.compile(r"([A-Z]{1,3})(\d{1,9})")
 
