@@ -3,7 +3,9 @@
     python -m benchmarks.scoring [COHORT ...] [--patients N] [--requests N] [--parquet]
 
 The peer is what a user might build instead: a pickled scikit-learn forest of 300 trees behind
-pandas, or behind a bare FastAPI endpoint that explains nothing. Exits with 1 if a target is missed.
+pandas, or behind a bare FastAPI endpoint that explains nothing. Every target is a ratio
+within the run: to the peer's time on the clock, or to our own memory for a quarter of the patients.
+Exits with 1 if one is missed.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import httpx
@@ -28,12 +31,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.models.cohorts import Data, load
+from benchmarks.speed.timing import PROGNOFUSE, Cost, cost
 from benchmarks.support import ONE_THREAD
 from prognofuse import make_model
 
-COHORTS = ["hypothyroidism", "stroke", "lung"]
-TABLE_SECONDS, ANSWER_SECONDS = 10, 0.050
-PROGNOFUSE = [sys.executable, "-c", "from prognofuse.cli.main import main; main()"]
+COHORTS = ["stroke", "hypothyroidism", "lung"]
+TIMES_AS_FAST = {"lung": 2}  # Than the peer. Everything else must match it.
+MOST_GROWTH = 1.25  # Of peak memory, with four times the patients.
 PEER_TABLE = """
 import pickle, sys, pandas as pd
 model = pickle.load(open("peer.pickle", "rb"))
@@ -78,13 +82,6 @@ def write_patients(frame: pd.DataFrame, n: int, path: Path) -> None:
         parquet.write_table(table, path, use_dictionary=False, compression="none")
 
 
-def time_command(command: list[str], folder: Path) -> tuple[float, float]:
-    """Wall and CPU seconds, start-up included."""
-    start, before = time.perf_counter(), os.times()
-    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
-
-
 def time_answers(command: list[str], folder: Path, patients: list[dict]) -> tuple[float, float]:
     """The median wall seconds of an answer over loopback, and the server's mean CPU seconds."""
     environment, seconds = os.environ | ONE_THREAD, []
@@ -103,48 +100,61 @@ def time_answers(command: list[str], folder: Path, patients: list[dict]) -> tupl
             server.terminate()
 
 
-def show(label: str, ours: tuple[float, float], peer: tuple[float, float], target: float) -> bool:
-    scale, unit = (1, "s") if target >= 1 else (1000, "ms")
-    times = [f"{scale * wall:.1f} {unit} (CPU {scale * cpu:.1f})" for wall, cpu in (ours, peer)]
-    met = ours[0] <= target
-    print(
-        f"  {label:<18}{times[0]:<24}peer {times[1]:<24}CPU ratio {ours[1] / peer[1]:.2f}  "
-        f"target {scale * target:g} {unit}: {'met' if met else 'MISSED'}",
-        flush=True,
-    )
+def judge(label: str, figures: str, target: str, met: bool) -> bool:
+    print(f"  {label:<18}{figures}; target {target}: {'met' if met else 'MISSED'}", flush=True)
     return met
 
 
-def measure(name: str, n_patients: int, n_requests: int, table: Path) -> bool:
-    data, folder = load(name), table.parent
-    save_models(data, folder)
-    write_patients(data.frame, n_patients, table)
-    megabytes = table.stat().st_size / 1e6
-    print(f"{name}: {data.frame.shape[1]:,} inputs, a table of {megabytes:,.0f} MB", flush=True)
-    predict = [*PROGNOFUSE, "predict", "model.prognofuse", table.name, "--out", "risks.csv"]
-    peer = [sys.executable, "-c", PEER_TABLE, table.name]
-    times = [time_command(each, folder) for each in (predict, peer)]
-    table_met = show(f"{n_patients:,} patients", *times, TABLE_SECONDS)
+def judge_time(label: str, ours: Sequence[float], peer: Sequence[float], least: float) -> bool:
+    """Each begins with its seconds on the clock and of CPU."""
+    scale, unit = (1, "s") if peer[0] >= 1 else (1000, "ms")
+    times = [f"{scale * each[0]:.1f} {unit} (CPU {scale * each[1]:.1f})" for each in (ours, peer)]
+    figures = f"{times[0]}, peer {times[1]}: {peer[0] / ours[0]:.2f}x as fast"
+    return judge(label, figures, f"{least}x", peer[0] >= least * ours[0])
 
+
+def measure_tables(name: str, data: Data, n_patients: int, table: Path) -> bool:
+    folder = table.parent
+
+    def predict(n: int) -> Cost:
+        write_patients(data.frame, n, table)
+        command = [*PROGNOFUSE, "predict", "model.prognofuse", table.name, "--out", f"{n}.csv"]
+        return cost(command, folder=folder)
+
+    quarter, ours = predict(n_patients // 4), predict(n_patients)
+    peer = cost([sys.executable, "-c", PEER_TABLE, table.name], folder=folder)
+    print(
+        f"{name}: {data.frame.shape[1]:,} inputs, a table of {table.stat().st_size / 1e6:,.0f} MB"
+    )
+    is_fast = judge_time(f"{n_patients:,} patients", ours, peer, TIMES_AS_FAST.get(name, 1))
+    small, large, peers = (f"{1000 * each.gigabytes:,.0f} MB" for each in (quarter, ours, peer))
+    growth = ours.gigabytes / quarter.gigabytes
+    figures = f"{large}, peer {peers}: {growth:.2f}x the {small} of a quarter as many"
+    return judge("peak memory", figures, f"{MOST_GROWTH}x", growth <= MOST_GROWTH) and is_fast
+
+
+def measure_answers(data: Data, n_requests: int, folder: Path) -> bool:
     sample = data.frame.sample(n_requests, replace=True, random_state=0).astype(object)
     patients = sample.where(sample.notna(), None).to_dict("records")
     serve = [*PROGNOFUSE, "serve", "model.prognofuse", "--port", "0"]
     servers = (serve, [sys.executable, "-c", PEER_SERVER])
-    times = [time_answers(each, folder, patients) for each in servers]
-    return show("one patient", *times, ANSWER_SECONDS) and table_met
+    ours, peer = (time_answers(each, folder, patients) for each in servers)
+    return judge_time("one patient", ours, peer, 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts", nargs="*", default=COHORTS)
     parser.add_argument("--patients", type=int, default=100_000)
-    parser.add_argument("--requests", type=int, default=200)
-    parser.add_argument("--parquet", action="store_true", help="instead of CSV")
+    parser.add_argument("--requests", type=int, default=100)
+    parser.add_argument("--parquet", action="store_true", help="instead of CSV; it is held whole")
     options, met = parser.parse_args(), []
     for name in options.cohorts:
         with tempfile.TemporaryDirectory() as folder:
             table = Path(folder, "new.parquet" if options.parquet else "new.csv")
-            met.append(measure(name, options.patients, options.requests, table))
+            save_models(data := load(name), table.parent)
+            met.append(measure_tables(name, data, options.patients, table))
+            met.append(measure_answers(data, options.requests, table.parent))
     sys.exit(0 if all(met) else 1)
 
 
