@@ -22,6 +22,7 @@ from prognofuse.tables.formats import delimited, limits
 from prognofuse.tables.streaming import read, spool
 from prognofuse.tables.values.numeric import numbers
 from tests.scoring.hospitals import ward
+from tests.support import run_command
 
 N_PATIENTS, MARKED_ROWS = 130, 55
 NUMBERS = ["creatinine", "AFP", "marker", "smoker", "nodes", "weight change"]
@@ -185,6 +186,21 @@ def test_a_tidy_file_is_read_once_and_may_pass_the_limit_on_cells(long_file, mon
     assert len(passes) == 1
     with pytest.raises(InputError, match="spans 1,441 cells"):
         read_tables(long_file)
+
+
+def test_text_in_a_late_row_is_placed_and_leaves_earlier_risks_as_they_were(long_file):
+    folder = long_file.parent
+    model().save(folder / "model.prognofuse")
+    command = ["predict", folder / "model.prognofuse", long_file, "--out", folder / "risks.csv"]
+    assert run_command(*command)[0] == 0
+    table = ward(N_PATIENTS).astype(object)
+    table.loc[100, "marker"] = "see notes"
+    table.to_csv(long_file, index=False)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    status, *said = run_command(*command)
+    assert status == 2
+    assert 'row 102, column "marker": "see notes"' in "".join(said)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
 def test_a_file_that_changes_between_two_readings_is_refused(long_file):

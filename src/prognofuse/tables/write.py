@@ -30,7 +30,7 @@ def csv_bytes(frame: pd.DataFrame, *, mark: bool = False) -> bytes:
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "iufb":
             safe[j] = safe[j].astype(object).map(_escape_formula)
-            texts += [text for text in safe[j].unique() if isinstance(text, str)]
+            texts += [text for text in safe[j].unique().tolist() if isinstance(text, str)]
     joined = "".join(map(str, texts))
     content = BytesIO()
     safe.to_csv(
