@@ -85,22 +85,11 @@ class Table:
         arrays: Sequence[pa.Array],
         aliases: Iterable[Sequence[str]] = (),
         captions: Sequence[str] = (),
-    ) -> Self:
-        """`named`, for columns whose size is yet to be checked."""
-        require_size(origin.source, len(origin.rows), len(arrays))
-        return cls.named(name, origin, headers, arrays, aliases, captions)
-
-    @classmethod
-    def named(
-        cls,
-        name: str,
-        origin: Origin,
-        headers: Sequence[str],
-        arrays: Sequence[pa.Array],
-        aliases: Iterable[Sequence[str]] = (),
-        captions: Sequence[str] = (),
+        size_is_checked: bool = False,
     ) -> Self:
         """Name the columns. Each item of `aliases` gives one more name for every column."""
+        if not size_is_checked:
+            require_size(origin.source, len(origin.rows), len(arrays))
         if not (len(origin.rows) and arrays):
             raise InputError("tables.no_rows", source=origin.source)
         named: dict[str, int] = {}

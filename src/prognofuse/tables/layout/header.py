@@ -50,13 +50,14 @@ def find_table(name: str, grid: Grid) -> Table:
         for j, header in enumerate(headers)
         if header or not is_blank(grid.columns[used[j]])[body].all()
     ]
-    table = Table.named(
+    table = Table.from_columns(
         name,
         replace(grid.origin, rows=grid.origin.rows[body]),
         [headers[j] for j in kept],
         grid.cut([used[j] for j in kept], body),
         [[names[j] for j in kept] for names in aliases],
         [" ".join(line[j] for line in lines[main - top + 1 :]) for j in kept],
+        size_is_checked=True,  # By the grid's reader, which knows how much of it is held.
     )
     skipped = np.ones(len(grid.origin.rows), dtype=bool)
     skipped[body] = skipped[filled[main]] = False
