@@ -145,6 +145,14 @@ def test_a_row_that_every_tree_drew_gets_the_class_shares():
     assert np.isclose(risks, 1 / 3).all(axis=1).mean() == pytest.approx(1 - 1 / np.e, abs=0.1)
 
 
+def test_a_smaller_bootstrap_leaves_more_groups_out():
+    X, y = patients(3000, 3)
+    forest = Forest(1, max_samples=0.25, oob_risks=True, random_state=0)
+    forest.fit(X, y, groups=np.arange(3000) // 2)
+    assert forest.trees_.size[0] / 3000 == pytest.approx(1 - np.exp(-0.25), abs=0.02)
+    assert np.isclose(forest.oob_risks_, 1 / 3).all(axis=1).sum() == forest.trees_.size[0]
+
+
 def test_rows_of_no_weight_count_for_nothing():
     X, y = patients(120)
     kept = np.arange(120) % 3 > 0

@@ -23,6 +23,7 @@ PRIOR_WEIGHTS = np.array([0.6, 0.35])  # Regression, forest. A sum below 1 shrin
 # Then the flattened ridge and the randomised trees, whose own risks are shrunk already.
 _WEIGHTS_IF_ALL_WIDE = np.array([0.15, 0.15, 0.5, 0.35])
 _PRIOR_SCALE = 0.1
+_MOST_DRAWN = 200_000  # Rows for one tree. More outgrow the processor's cache, and each costs more.
 _FOREST_FLOOR = 0.02
 _COLUMNS_DRAWN = 1000
 
@@ -106,9 +107,11 @@ def _fit_forest(template: Forest, data: Columns, y: Integers, units: Integers) -
     """Best cuts of the few columns that lead or summarise, which find thresholds."""
     reduce = forest_inputs(data, units)
     reduced = reduce(data.values)
+    n_drawn = min(len(y), _MOST_DRAWN)
     forest = replace(
         template,
-        min_samples_leaf=max(3, int(0.3 * np.sqrt(len(y)))),
+        max_samples=n_drawn / len(y),
+        min_samples_leaf=max(3, int(0.3 * np.sqrt(n_drawn))),
         max_features=columns_tried(0.4, reduced.shape[1]),
     ).fit(reduced, y, groups=units)
     return _as_member(chain(reduce, forest.to_node()), forest, y)

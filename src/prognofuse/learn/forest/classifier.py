@@ -39,6 +39,8 @@ class Forest(RiskMixin, ForestSettings):
         Columns tried at each node: a number or a share. None leaves it to the mode.
     bootstrap : bool or None, default=None
         None leaves it to the mode, but `oob_risks` turns it on.
+    max_samples : float, default=1.0
+        A bootstrap's draws, as a share of the rows or groups.
     oob_risks : bool, default=False
         Whether to compute `oob_risks_`.
     n_jobs : int or None, default=None

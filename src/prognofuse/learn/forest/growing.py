@@ -37,12 +37,12 @@ def _below(state: Any, limit: Any) -> Any:
 
 
 @kernel
-def draw_units(seeds: Array, draws: Array) -> None:
+def draw_units(seeds: Array, n_draws: int, draws: Array) -> None:
     """Count, in zeroed `draws` (trees x units), how often each tree's bootstrap takes each unit."""
     n_units = draws.shape[1]
     for tree in range(len(seeds)):
         state = _mix(~seeds[tree])
-        for _ in range(n_units):
+        for _ in range(n_draws):
             state += _STEP
             draws[tree, _below(state, n_units)] += 1
 

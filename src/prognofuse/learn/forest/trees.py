@@ -127,17 +127,17 @@ class Plan(NamedTuple):
     n_classes: int
     rules: Rules
     seeds: NDArray[np.uint64]
-    bootstrap: bool
+    n_draws: int | None  # Of units, by each tree. None takes every unit once.
     hazards: Hazards | None = None
 
     def draws(self, trees: slice) -> NDArray[np.int32]:
         """How often each of these trees takes each unit."""
         seeds = self.seeds[trees]
         shape = (len(seeds), self.sample.unit.max() + 1)
-        if not self.bootstrap:
+        if self.n_draws is None:
             return np.ones(shape, np.int32)
         draws = np.zeros(shape, np.int32)
-        growing.draw_units(seeds, draws)
+        growing.draw_units(seeds, self.n_draws, draws)
         return draws
 
     def grow_all(self, n_threads: int) -> Trees:
