@@ -14,13 +14,13 @@ from tests.support import simulate_patients
 
 
 @cache
-def known(kind, gaps):
-    """`auto` on categories, measurements and a wide view, with 30 rows that it did not see."""
+def known(kind, gaps, recipe="auto"):
+    """A model of categories, measurements and a wide view, with 30 rows that it did not see."""
     frame, y, views = simulate_patients(230, strength=2)
     rng = np.random.default_rng(0)
     wide = pd.DataFrame(y[:, None] + rng.normal(size=(230, 1)) + rng.normal(size=(230, 60)))
     frame = frame.join(wide := wide.add_prefix("texture_"))
-    fitted = quick("auto", views | {"ct": list(wide)}, kind).fit(
+    fitted = quick(recipe, views | {"ct": list(wide)}, kind).fit(
         frame[:200], as_kind(y, kind)[:200]
     )
     model = fitted.to_model()
@@ -28,11 +28,13 @@ def known(kind, gaps):
 
 
 @pytest.mark.parametrize("gaps", [False, True])
-@pytest.mark.parametrize("kind", [CLASSES, TIME_TO_EVENT])
+@pytest.mark.parametrize(
+    ("kind", "recipe"), [(CLASSES, "auto"), (TIME_TO_EVENT, "auto"), (CLASSES, "h-mcf")]
+)
 @settings(max_examples=25, deadline=None)
 @given(seed=st.integers(0, 999), n_columns=st.sampled_from([0, 1, 1, 2, 5, 40, 69]))
-def test_swapped_values_give_what_predicting_afresh_gives(kind, gaps, seed, n_columns):
-    what_if, rng = known(kind, gaps), np.random.default_rng(seed)
+def test_swapped_values_give_what_predicting_afresh_gives(kind, recipe, gaps, seed, n_columns):
+    what_if, rng = known(kind, gaps, recipe), np.random.default_rng(seed)
     rows, donors = rng.integers(len(what_if.X), size=(2, 50))
     columns = rng.permutation(max(9, n_columns))[:n_columns]
     mixed = what_if.X[rows]

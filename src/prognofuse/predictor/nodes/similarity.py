@@ -1,5 +1,7 @@
 """Nodes that compare a patient with stored training rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -8,9 +10,13 @@ from prognofuse.predictor.arrays import Floats, Indices, Matrix, Vector, require
 from prognofuse.predictor.nodes.base import Node, in_chunks
 
 
-def squared_distances(A: Floats, B: Floats) -> Floats:
-    lengths = np.einsum("ij,ij->i", A, A)[:, None] + np.einsum("ij,ij->i", B, B)
-    return np.maximum(lengths - 2 * (A @ B.T), 0)
+def _distances_to(stored: Floats, factor: float = 1.0) -> Callable[[Floats], Floats]:
+    """A function that gives `factor` times the squared distance from each row to each stored one.
+
+    One matrix product makes all of |p|^2 + |q|^2 - 2 p.q, so rounding can leave it just under 0.
+    """
+    right = factor * np.vstack([-2 * stored.T, np.ones(len(stored)), np.sum(stored**2, axis=1)])
+    return lambda X: np.column_stack([X, np.sum(X**2, axis=1), np.ones(len(X))]) @ right
 
 
 class Kernel(Node):
@@ -28,14 +34,16 @@ class Kernel(Node):
     intercept: Vector
 
     def __call__(self, X: Floats) -> Floats:
-        stored = [self.rows[:, block] for block in self.blocks]
+        pairs = zip(self.blocks, self.gammas, strict=True)
+        exponents = [_distances_to(self.rows[:, block], -gamma) for block, gamma in pairs]
 
         def decide(chunk: Floats) -> Floats:
-            kernel = np.zeros((len(chunk), len(self.rows)))
-            for r, block in enumerate(self.blocks):
-                distances = squared_distances(chunk[:, block], stored[r])
-                kernel += self.weights[r] * np.exp(-self.gammas[r] * distances)
-            return kernel @ self.coefficients + self.intercept
+            decisions = np.tile(self.intercept, (len(chunk), 1))
+            for block, weight, exponent in zip(self.blocks, self.weights, exponents, strict=True):
+                kernel = exponent(chunk[:, block])
+                np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
+                decisions += weight * (kernel @ self.coefficients)
+            return decisions
 
         return in_chunks(decide, X, len(self.rows))
 
@@ -67,16 +75,23 @@ class Neighbours(Node):
     k: int
 
     def __call__(self, X: Floats) -> Floats:
-        return in_chunks(self._average, X, len(self.rows))
+        return in_chunks(partial(self._average, _distances_to(self.rows)), X, len(self.rows))
 
-    def _average(self, X: Floats) -> Floats:
-        distances = squared_distances(X, self.rows)
-        last = np.partition(distances, self.k - 1, axis=1)[:, [self.k - 1]]
-        rounding = 1e-9 * (1 + last)
-        nearer = distances < last - rounding
-        tied = (distances <= last + rounding) & ~nearer
-        share = (self.k - nearer.sum(axis=1)) / tied.sum(axis=1)
-        return (nearer @ self.values + share[:, None] * (tied @ self.values)) / self.k
+    def _average(self, distances_of: Callable[[Floats], Floats], X: Floats) -> Floats:
+        distances = distances_of(X)
+        last = np.partition(distances, self.k - 1, axis=1)[:, self.k - 1]
+        rounding = 1e-9 * (1 + np.abs(last))
+        within = np.flatnonzero(distances <= (last + rounding)[:, None])
+        rows, neighbours = np.divmod(within, len(self.rows))
+        is_nearer = distances.take(within) < (last - rounding)[rows]
+
+        def by_row(terms: np.ndarray) -> np.ndarray:
+            return np.bincount(rows, terms, len(X))
+
+        share = (self.k - by_row(is_nearer)) / by_row(~is_nearer)
+        weights = np.where(is_nearer, 1, share[rows]) / self.k
+        means = np.column_stack([by_row(weights * column[neighbours]) for column in self.values.T])
+        return np.where(np.isfinite(share)[:, None], means, np.nan)  # Overflow leaves no neighbour.
 
     def output_width(self, width: int) -> int:
         require(self.rows.shape == (len(self.values), width), "stored rows have the wrong shape")

@@ -15,6 +15,7 @@ from prognofuse.predictor.nodes import (
     Products,
     Select,
     Trees,
+    WeightedSum,
 )
 from prognofuse.predictor.nodes.linear import LINKS
 from prognofuse.predictor.what_if.change import Change, Followed
@@ -28,6 +29,8 @@ def follow(node: Node, X: Floats) -> Followed:
             return _chain(node, X)
         case Concat():
             return _concat(node, X)
+        case WeightedSum():
+            return _weighted_sum(node, X)
         case Trees():
             paths = Paths(node, X)
             return Followed(paths.sums, paths.pass_on)
@@ -42,7 +45,18 @@ def follow(node: Node, X: Floats) -> Followed:
             return Followed(node(X), partial(_curves, node))
         case Products():
             return Followed(node(X), partial(_products, node, X))
-    return Followed(node(X), lambda change: change.to_all(node(change.applied_to(X))))
+    output = node(X)
+    return Followed(output, partial(_anew, node, X, output))
+
+
+def _anew(node: Node, X: Floats, output: Floats, change: Change) -> Change:
+    """Only for the rows that differ: a rare finding is mostly swapped for itself."""
+    differs = (change.values != change.former(X)).any(axis=1)
+    values = output[change.rows]
+    if differs.any():
+        real = Change(change.rows[differs], change.columns, change.values[differs])
+        values[differs] = node(real.applied_to(X))
+    return change.to_all(values)
 
 
 def _chain(node: Chain, X: Floats) -> Followed:
@@ -53,6 +67,8 @@ def _chain(node: Chain, X: Floats) -> Followed:
 
     def pass_on(change: Change) -> Change:
         for part in parts:
+            if not len(change.columns):  # As when another view's column was changed.
+                break
             change = part.pass_on(change)
         return change
 
@@ -70,6 +86,19 @@ def _concat(node: Concat, X: Floats) -> Followed:
         return Change(change.rows, np.concatenate(columns), np.hstack(values))
 
     return Followed(np.hstack([part.output for part in parts]), pass_on)
+
+
+def _weighted_sum(node: WeightedSum, X: Floats) -> Followed:
+    parts = [follow(part, X) for part in node.parts]
+
+    def total(outputs: list[Floats]) -> Floats:
+        return np.sum([w * each for w, each in zip(node.weights, outputs, strict=True)], axis=0)
+
+    def pass_on(change: Change) -> Change:
+        outputs = [part.pass_on(change).applied_to(part.output) for part in parts]
+        return change.to_all(total(outputs))
+
+    return Followed(total([part.output for part in parts]), pass_on)
 
 
 def _linear(node: Linear, X: Floats) -> Followed:
