@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
-from prognofuse.measure.survival.cox import CoxProblem, RiskSets, stratified
+from prognofuse.measure.survival.cox import CoxProblem, RiskSets, sandwich, stratified
 
 
 def close(value):
@@ -44,11 +44,16 @@ def test_fits_match_r(reference, case):
     assert score @ np.linalg.solve(information, score) == close(want["score"])
 
 
+def robust_covariance(problem, clusters):
+    fit = problem.solve()
+    return sandwich(problem.score_residuals(fit.coefficients), fit.information, clusters)
+
+
 def test_clustered_errors_match_r(reference):
     table, X, time, event, expected = reference
     problem = CoxProblem(X, stratified(time, event))
 
-    covariance = problem.robust_covariance(problem.solve(), table["family"].to_numpy())
+    covariance = robust_covariance(problem, table["family"].to_numpy())
 
     assert errors(covariance) == close(expected["cluster"]["se"])
 
@@ -100,9 +105,7 @@ def test_copies_of_patients_do_not_narrow_clustered_errors():
             X[patients], [RiskSets(time[patients], event[patients], ties="breslow")]
         )
         fit = problem.solve()
-        return errors(problem.robust_covariance(fit, patients)), errors(
-            np.linalg.inv(fit.information)
-        )
+        return errors(robust_covariance(problem, patients)), errors(np.linalg.inv(fit.information))
 
     once, four_times = map(robust_and_plain, (np.arange(150), np.arange(150).repeat(4)))
 

@@ -47,9 +47,10 @@ class LogisticLikelihood:
         self.shape = len(self.observed), len(self.design)
         self.size, self.n_observations = self.shape[0] * self.shape[1], len(X)
         self.slopes = np.arange(self.size).reshape(self.shape)[:, 1:]
+        self._last: tuple[bytes, tuple[Floats, float]] | None = None
 
     def value(self, coefficients: Floats) -> float:
-        return -self.problem.risks_and_loss(coefficients.reshape(self.shape))[1]
+        return -self._risks_and_loss(coefficients)[1]
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
         risks = self._risks(coefficients)
@@ -60,32 +61,38 @@ class LogisticLikelihood:
         return (residuals[:, None] * self.design).reshape(self.size, -1).T
 
     def information_roots(self, coefficients: Floats) -> Floats:
-        chances, residuals = self._outcomes(coefficients)
+        # For each class that a row could have, its chance and the residuals that it would give.
+        risks = self._risks(coefficients)
+        chances = np.vstack([np.maximum(1 - risks.sum(axis=0), 0), risks])
+        residuals = np.eye(len(chances))[:, 1:, None] - risks
         roots = np.einsum("cn,ckn,jn->nckj", np.sqrt(chances), residuals, self.design)
         return roots.reshape(self.n_observations, len(chances), self.size)
 
     def firth_score(self, coefficients: Floats, covariance: Floats) -> Floats:
         # The information's derivative is the outcome's third central moment (Firth, Biometrika
         # 1993;80:27; for several classes, Bull, Mak and Greenwood, CSDA 2002;39:57).
-        chances, residuals = self._outcomes(coefficients)
+        risks = self._risks(coefficients)
         blocks = covariance.reshape(*self.shape, *self.shape).transpose(0, 2, 1, 3)
         variances = (blocks @ self.design * self.design).sum(axis=2)  # of each row's log odds
-        squares = np.einsum("ckn,kln,cln->cn", residuals, variances, residuals)
-        moments = np.einsum("cn,ckn->kn", chances * squares, residuals)
+        # With risks p and variances V, the moment of class k is p_k (u_k - p'u), where
+        # u = diag(V) - 2 V p.
+        u = variances.diagonal().T - 2 * (variances * risks).sum(axis=1)
+        moments = risks * (u - (risks * u).sum(axis=0))
         return (moments @ self.design.T).ravel() / 2
 
     def reach(self, step: Floats) -> float:
         moves = step.reshape(self.shape) @ self.design
         return float(np.max(moves.max(axis=0, initial=0) - moves.min(axis=0, initial=0)))
 
-    def _outcomes(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """For each class that a row could have, its chance and the residuals that it would give."""
-        risks = self._risks(coefficients)
-        chances = np.vstack([np.maximum(1 - risks.sum(axis=0), 0), risks])
-        return chances, np.eye(len(chances))[:, 1:, None] - risks
-
     def _risks(self, coefficients: Floats) -> Floats:
-        return self.problem.risks_and_loss(coefficients.reshape(self.shape))[0]
+        return self._risks_and_loss(coefficients)[0]
+
+    def _risks_and_loss(self, coefficients: Floats) -> tuple[Floats, float]:
+        """The last are kept, since a solver asks for several things at one point."""
+        if self._last is None or self._last[0] != coefficients.tobytes():
+            found = self.problem.risks_and_loss(coefficients.reshape(self.shape))
+            self._last = coefficients.tobytes(), found
+        return self._last[1]
 
 
 class CoxLikelihood:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from prognofuse.measure.logistic import solve_least_squares
 from prognofuse.measure.regression.likelihoods import Likelihood
 from prognofuse.measure.statistic import Flags, Floats
+from prognofuse.measure.survival.cox import newton_step
 
 _MOST_STEPS, _MOST_FIRTH_STEPS, _MOST_HALVINGS = 60, 300, 30
 _FLAT = 1e-10  # A squared Newton decrement under this leaves nothing to gain.
@@ -20,6 +20,7 @@ class Maximum(NamedTuple):
     coefficients: Floats
     information: Floats
     value: float  # With Firth's penalty, if that was asked for.
+    score: Floats  # The gradient of that value, which is 0 unless coefficients are held.
 
 
 def maximise(
@@ -37,14 +38,14 @@ def maximise(
     coefficients, free = _starting_point(likelihood, start, free)
     value = likelihood.value(coefficients)
     if likelihood.size == 0:
-        return Maximum(coefficients, np.empty((0, 0)), value)
+        return Maximum(coefficients, np.empty((0, 0)), value, np.empty(0))
     for _ in range(_MOST_STEPS):
         score, information = likelihood.derivatives(coefficients)
-        step = _newton_step(information, score, free)
+        step = free_step(information, score, free)
         if step @ score < _FLAT:
             if likelihood.reach(step) > _SHORT_REACH or _is_singular(information, free):
                 return None
-            return Maximum(coefficients + step, information, value)
+            return Maximum(coefficients + step, information, value, score)
         while not (trial := likelihood.value(coefficients + step)) >= _less_rounding(value):
             step /= 2
         coefficients, value = coefficients + step, trial
@@ -64,33 +65,34 @@ def maximise_firth(
     curvature, which can be twice that, so one that overshoots the summit by much is halved.
     """
     coefficients, free = _starting_point(likelihood, start, free)
-    best, score = _penalised(likelihood, coefficients)
+    best = _penalised(likelihood, coefficients)
     for _ in range(_MOST_FIRTH_STEPS):
-        step = _newton_step(best.information, score, free)
-        if step @ score < stop_below:
+        step = free_step(best.information, best.score, free, definite=True)
+        if step @ best.score < stop_below:
             break
         step /= max(1, np.abs(step).max() / _LONGEST_STEP)
         for _ in range(_MOST_HALVINGS):
-            trial, new_score = _penalised(likelihood, best.coefficients + step)
-            if trial.value >= _less_rounding(best.value) and step @ new_score > -step @ score / 2:
+            trial = _penalised(likelihood, best.coefficients + step)
+            overshoots = step @ trial.score <= -step @ best.score / 2
+            if trial.value >= _less_rounding(best.value) and not overshoots:
                 break
             step /= 2
         else:
             break
-        best, score = trial, new_score
+        best = trial
     return best
 
 
-def _penalised(likelihood: Likelihood, coefficients: Floats) -> tuple[Maximum, Floats]:
-    """The penalised likelihood at a point, and its gradient."""
+def _penalised(likelihood: Likelihood, coefficients: Floats) -> Maximum:
+    """The penalised likelihood at a point."""
     score, information = likelihood.derivatives(coefficients)
     factor, failed = lapack.dpotrf(information)
     if failed:
-        return Maximum(coefficients, information, -np.inf), np.zeros_like(score)
-    value = likelihood.value(coefficients) + np.log(np.diag(factor)).sum()
+        return Maximum(coefficients, information, -np.inf, np.zeros_like(score))
+    value = likelihood.value(coefficients) + np.log(factor.diagonal()).sum()
     covariance = lapack.dpotrs(factor, np.eye(len(factor)))[0]
     score = score + likelihood.firth_score(coefficients, covariance)
-    return Maximum(coefficients, information, value), score
+    return Maximum(coefficients, information, value, score)
 
 
 def _starting_point(
@@ -102,10 +104,11 @@ def _starting_point(
     )
 
 
-def _newton_step(information: Floats, score: Floats, free: Flags) -> Floats:
+def free_step(information: Floats, score: Floats, free: Flags, definite: bool = False) -> Floats:
+    """Newton's step in the free coefficients, and 0 in the others."""
     step = np.zeros(len(score))
     if free.any():
-        step[free] = solve_least_squares(information[free][:, free], score[free])
+        step[free] = newton_step(information[free][:, free], score[free], definite)
     return step
 
 

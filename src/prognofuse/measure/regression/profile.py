@@ -3,33 +3,50 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp, ndtri_exp, stdtr, stdtrit
+from scipy.special import log_ndtr, ndtri_exp, stdtr, stdtrit
 
 from prognofuse.measure.regression.likelihoods import Likelihood
-from prognofuse.measure.regression.maximum import Maximum, maximise, maximise_firth
-from prognofuse.measure.statistic import Codes, Floats
+from prognofuse.measure.regression.maximum import Maximum, free_step, maximise, maximise_firth
+from prognofuse.measure.statistic import Codes
 
 _ROUGH_DECREMENT = 1e-9  # Only the likelihood's height is needed, which is off by about this.
-_MOST_TRIALS, _CLOSE_ENOUGH = 40, 1e-4
+_MOST_TRIALS = 40
+_CLOSE_ENOUGH = 1e-3  # In the deviate. The last Newton step then leaves about its square.
+_NARROW = 1e-4  # Of a standard error.
+_AT_THE_SUMMIT = 1e-3  # Under this signed root, its slope would be a ratio of rounding errors.
 
 
 def likelihood_ratio(
     likelihood: Likelihood, maximum: Maximum, positions: Codes, value: float, firth: bool
 ) -> float:
     """Twice what is lost by holding some coefficients at a value. NaN if that fit fails."""
-    free = ~np.isin(np.arange(likelihood.size), positions)
-    held = np.where(free, maximum.coefficients, value)
+    found = _held_maximum(likelihood, maximum, positions, value, firth)
+    return np.nan if found is None else max(0.0, 2 * (maximum.value - found.value))
+
+
+def _held_maximum(
+    likelihood: Likelihood, near: Maximum, positions: Codes, value: float, firth: bool
+) -> Maximum | None:
+    """The maximum with some coefficients held at a value, sought from another maximum."""
+    free = np.ones(likelihood.size, dtype=bool)
+    free[positions] = False
+    held = np.where(free, near.coefficients, value)
     # Where the likelihood is near a quadratic, the others move by their regression on the held.
-    adjusted, pull = held.copy(), maximum.information @ (held - maximum.coefficients)
-    adjusted[free] -= np.linalg.lstsq(maximum.information[free][:, free], pull[free])[0]
+    pull = near.information @ (held - near.coefficients)
+    adjusted = held - free_step(near.information, pull, free, definite=firth)
     start = max((adjusted, held, np.where(free, 0.0, value)), key=likelihood.value)
     if firth:
-        found: Maximum | None = maximise_firth(likelihood, start, free, _ROUGH_DECREMENT)
-    else:
-        found = maximise(likelihood, start, free)
-    return np.nan if found is None else max(0.0, 2 * (maximum.value - found.value))
+        return maximise_firth(likelihood, start, free, _ROUGH_DECREMENT)
+    return maximise(likelihood, start, free)
+
+
+class _Deviate(NamedTuple):
+    value: float
+    slope: float  # In the coefficient.
+    held: Sequence[Maximum]  # Of each copy.
 
 
 @dataclass(frozen=True)
@@ -48,44 +65,61 @@ class Profile:
 
     @cached_property
     def p(self) -> float:
-        return float(2 * stdtr(self.df, -abs(self._deviate(0.0))))
+        return float(2 * stdtr(self.df, -abs(self._deviate(0.0, self.maxima).value)))
 
     def limits(self) -> tuple[float, float]:
         """The 95% limits. One that is not reached is infinite."""
-        estimate = float(np.mean([each.coefficients[self.position] for each in self.maxima]))
+        estimates = [each.coefficients[self.position] for each in self.maxima]
         variance = np.linalg.pinv(self.maxima[0].information)[self.position, self.position]
-        centre = estimate, self._deviate(estimate) if len(self.copies) > 1 else 0.0
-        error, deviate = np.sqrt(self.design_effect * variance), stdtrit(self.df, 0.975)
+        error = np.sqrt(self.design_effect * variance + np.var(estimates))
+        centre, deviate = float(np.mean(estimates)), stdtrit(self.df, 0.975)
         return self._limit(-deviate, centre, error), self._limit(deviate, centre, error)
 
-    def _limit(self, target: float, centre: tuple[float, float], error: float) -> float:
-        """Secants from Wald's limit, as the deviate is nearly straight, kept within a bracket."""
-        (last, at_last), value = centre, centre[0] + target * error
-        below, above = (last, np.inf) if at_last < target else (-np.inf, last)
+    def _limit(self, target: float, centre: float, error: float) -> float:
+        """Newton's steps from Wald's limit, as the deviate is nearly straight, within a bracket."""
+        estimates = [each.coefficients[self.position] for each in self.maxima]
+        # Every copy's signed root is negative below the least estimate, and likewise above.
+        below, above = (min(estimates), np.inf) if target > 0 else (-np.inf, max(estimates))
+        value, near = centre + target * error, self.maxima
         for _ in range(_MOST_TRIALS):
-            deviate = self._deviate(value)
+            deviate, slope, near = self._deviate(value, near)
             below, above = (value, above) if deviate < target else (below, value)
             with np.errstate(divide="ignore", invalid="ignore"):
-                step = np.divide((target - deviate) * (value - last), deviate - at_last)
-            if abs(deviate - target) < _CLOSE_ENOUGH:
+                step = np.divide(target - deviate, slope)
+            if abs(deviate - target) < _CLOSE_ENOUGH and abs(step) < error:
                 return value + step
-            if above - below < _CLOSE_ENOUGH * error:
+            if above - below < _NARROW * error:
                 return value
-            last, at_last, longest = value, deviate, 2 * abs(value - centre[0])
+            longest = 2 * abs(value - centre)
             if below < value + step < above:
                 value += np.clip(step, -longest, longest)
             elif np.isfinite(above - below):
                 value = (below + above) / 2
             else:
                 value += np.sign(target) * longest
+            if not abs(step) < error:  # Far out, a fit may have left the ridge of the maxima.
+                near = self.maxima
         return np.sign(target) * np.inf
 
-    def _deviate(self, value: float) -> float:
+    def _deviate(self, value: float, near: Sequence[Maximum]) -> _Deviate:
         """The normal deviate of the mean of the copies' signed roots' probabilities."""
-        roots: Floats = np.empty(len(self.copies))
+        roots, slopes = np.empty((2, len(self.copies)))
+        held, positions = list[Maximum](), np.array([self.position])
         for i, (copy, maximum) in enumerate(zip(self.copies, self.maxima, strict=True)):
-            ratio = likelihood_ratio(copy, maximum, np.array([self.position]), value, firth=True)
-            distance = value - maximum.coefficients[self.position]
-            roots[i] = np.copysign(np.sqrt(ratio / self.design_effect), distance)
+            found = _held_maximum(copy, near[i], positions, value, firth=True)
+            assert found is not None
+            held.append(found)
+            ratio = max(0.0, 2 * (maximum.value - found.value)) / self.design_effect
+            roots[i] = np.copysign(np.sqrt(ratio), value - maximum.coefficients[self.position])
+            if abs(roots[i]) > _AT_THE_SUMMIT:
+                # A profile's slope is the held coefficient's score (the envelope theorem).
+                slopes[i] = -found.score[self.position] / (self.design_effect * roots[i])
+            else:
+                variance = np.linalg.pinv(maximum.information)[self.position, self.position]
+                slopes[i] = 1 / np.sqrt(self.design_effect * variance)
         side = -1 if np.median(roots) > 0 else 1  # The smaller tail keeps its precision.
-        return side * float(ndtri_exp(logsumexp(log_ndtr(side * roots)) - np.log(len(roots))))
+        tail = np.logaddexp.reduce(log_ndtr(side * roots)) - np.log(len(roots))
+        deviate = side * float(ndtri_exp(tail))
+        with np.errstate(invalid="ignore"):  # By the chain rule, through the normal densities.
+            slope = np.mean(slopes * np.exp((deviate**2 - roots**2) / 2))
+        return _Deviate(deviate, float(slope), held)

@@ -86,7 +86,10 @@ def weighted_gram(X: Floats, weights: Floats) -> Floats:
 
 
 def sandwich(scores: Floats, information: Floats, clusters: Codes) -> Floats:
-    """The coefficients' covariance from each row's score, if only clusters are independent."""
+    """The coefficients' covariance from each row's score, if only clusters are independent.
+
+    For Cox's model, see Lin and Wei, JASA 1989.
+    """
     by_cluster = np.zeros((clusters.max() + 1, len(information)))
     np.add.at(by_cluster, clusters, scores)
     influence = by_cluster @ np.linalg.pinv(information)
@@ -141,7 +144,7 @@ class CoxProblem:
             score, information = self.derivatives(coefficients)
             score -= penalty * coefficients
             information[np.diag_indices(self.n_terms)] += penalty
-            step = _newton_step(information, score, definite=bool(np.min(penalty) > 0))
+            step = newton_step(information, score, definite=bool(np.min(penalty) > 0))
             if step @ score < stop_below:
                 return CoxFit(coefficients + step, information, value, converged=True)
             while not (trial := objective(coefficients + step)) >= value - 1e-12 * abs(value):
@@ -179,17 +182,13 @@ class CoxProblem:
             by_row[sets.rows] = residuals.T
         return by_row
 
-    def robust_covariance(self, fit: CoxFit, clusters: Codes) -> Floats:
-        """The sandwich estimate (Lin and Wei, JASA 1989), where a cluster's rows may be alike."""
-        return sandwich(self.score_residuals(fit.coefficients), fit.information, clusters)
-
     def log_ratios(self, coefficients: Floats) -> list[Floats]:
         """Each stratum's log hazard ratios, less their largest, so that nothing overflows."""
         pairs = zip(self.designs, self.offsets, strict=True)
         return [_below_zero(coefficients @ design + offset) for design, offset in pairs]
 
 
-def _newton_step(information: Floats, score: Floats, definite: bool) -> Floats:
+def newton_step(information: Floats, score: Floats, definite: bool) -> Floats:
     """Cholesky's method is far quicker, but only a penalty makes sure that it applies."""
     if definite:
         _, step, failed = scipy.linalg.lapack.dposv(information, score)
