@@ -14,6 +14,11 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
+def chromium() -> str | None:
+    """The installed browser. With None, Playwright looks for its own."""
+    return shutil.which("chromium-headless-shell") or shutil.which("chromium")
+
+
 def peer_python(name: str, *requirements: str, python: str | None = None) -> Path:
     """Return the interpreter of a separate environment that holds `requirements`."""
     home = CACHE / "environments" / name

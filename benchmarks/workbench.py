@@ -10,21 +10,21 @@ the server and browser together. Exits 1 if a target is missed.
 """
 
 import argparse
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 from playwright.sync_api import Page, expect, sync_playwright
 
+from benchmarks.speed.timing import cpu_seconds_below
+from benchmarks.support import chromium
 from tests.workbench.servers import COMMAND, Server
 
 MOST_TIMES_CHECK = 1.5
@@ -50,21 +50,11 @@ def cohort(n_rows: int, n_features: int) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(clinical), features], axis=1)
 
 
-def cpu_seconds() -> float:
-    """Of every process below this one, whether it has ended or not."""
-    own = psutil.Process()
-    total = sum(own.cpu_times()[2:4])
-    for child in own.children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(child.cpu_times()[:4])
-    return total
-
-
 @contextmanager
 def timed(times: Times, name: str) -> Iterator[None]:
-    cpu, start = cpu_seconds(), time.perf_counter()
+    cpu, start = cpu_seconds_below(), time.perf_counter()
     yield
-    times[name].append((time.perf_counter() - start, cpu_seconds() - cpu))
+    times[name].append((time.perf_counter() - start, cpu_seconds_below() - cpu))
 
 
 def check(file: Path, times: Times) -> None:
@@ -131,7 +121,7 @@ def main() -> None:
         workbook, wide = Path(folder, "cohort.xlsx"), Path(folder, "wide.csv")
         cohort(7_400, 110).to_excel(workbook, index=False, engine="xlsxwriter")
         cohort(200, 20_000).to_csv(wide, index=False)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         page = browser.new_page(locale="en", viewport={"width": 1366, "height": 768})
         page.set_default_timeout(PATIENCE_MS)
         ratios = measure(page, workbook, tries)

@@ -1,4 +1,4 @@
-"""Generated tables with a yes/no outcome. Each is written once, and kept in the cache."""
+"""Generated tables. Each is written once, and kept in the cache."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -47,6 +47,52 @@ def categories(rng: np.random.Generator, n_rows: int) -> pd.DataFrame:
     columns["procedure"] = [f"T{code}" for code in procedure]
     columns["site"] = [f"H{code}" for code in rng.integers(200, size=n_rows)]
     return _with_outcome(columns, log_odds, rng)
+
+
+def hospital(
+    rng: np.random.Generator, n_rows: int, n_features: int, percent_empty: int
+) -> pd.DataFrame:
+    """Twelve clinical columns and a scan's features, from four sites, with each kind of outcome.
+
+    The effects are the same at every seed, so one table is new patients for another's model.
+    Everyone with a `metastasis` relapses, which separates a logistic regression.
+    """
+    factors, site = rng.normal(size=(n_rows, 8)), rng.integers(4, size=n_rows)
+    noise = rng.normal(size=(n_rows, 12))
+    z = 0.5 * factors[:, np.arange(12) % 8] + 0.85 * noise
+    clinical = pd.DataFrame(
+        {
+            "age": (62 + 9 * z[:, 0]).round(),
+            "sex": np.where(z[:, 1] > 0, "male", "female"),
+            "stage": np.array(["I", "II", "III"])[np.digitize(z[:, 2], [-0.4, 0.6])],
+            "histology": np.array(["腺癌", "鳞癌", "其他"])[np.digitize(z[:, 3], [0, 0.9])],
+            "smoker": np.where(z[:, 4] > 0.4, "yes", "no"),
+            "bmi": (24 + 3 * z[:, 5]).round(1),
+            **{f"marker{j}": np.exp(1 + 0.6 * z[:, 6 + j]).round(2) for j in range(6)},
+        }
+    )
+    is_empty = rng.random(clinical.shape) < percent_empty / 100
+    is_empty[:, :2] = False
+    scan = 0.7 * factors[:, np.arange(n_features) % 8] + rng.normal(size=(n_rows, n_features))
+    scan = scan * (1 + 0.1 * site[:, None]) + 0.3 * site[:, None]
+
+    risk = 0.5 * z[:, 0] + 0.5 * z[:, 2] + 0.4 * z[:, 6] + 0.6 * factors[:, 7]
+    severity = risk + rng.logistic(size=n_rows)
+    relapse = severity > 0.7
+    # Until censoring, the event, and a competing event.
+    times = rng.exponential([np.full(n_rows, 70), 60 * np.exp(-risk), 130 * np.exp(-z[:, 0] / 2)])
+    others = {
+        "metastasis": np.where(relapse & (rng.random(n_rows) < 0.2), "yes", "no"),
+        "site": np.array(list("ABCD"))[site],
+        "relapse": relapse.astype(int),
+        "grade": np.array(["low", "medium", "high"])[np.digitize(severity, [-0.7, 0.9])],
+        "months": times.min(axis=0).round(1) + 0.1,
+        "event": (times.argmin(axis=0) == 1).astype(int),
+        "status": times.argmin(axis=0),
+    }
+    ids = pd.DataFrame({"patient_id": [f"P{i}" for i in rng.choice(10**8, n_rows, replace=False)]})
+    features = pd.DataFrame(scan.round(4)).add_prefix("f")
+    return pd.concat([ids, clinical.mask(is_empty), features, pd.DataFrame(others)], axis=1)
 
 
 def table(make: Maker, *sizes: int, seed: int = 0) -> Path:

@@ -1,10 +1,12 @@
-"""The time and memory of one command, start-up included."""
+"""The time and memory of one command, start-up included, or of a server's work."""
 
 import os
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -26,20 +28,48 @@ def cost(
     folder: Path | None = None,
 ) -> Cost:
     """Run a command, with `environment` added to our own. Exits if it fails."""
-    start, before, peak = time.perf_counter(), os.times(), 0
-    process = psutil.Popen(
-        list(map(str, command)),
-        stdout=subprocess.DEVNULL,
-        env={**os.environ, **(environment or {})},
-        cwd=folder,
-    )
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        with suppress(psutil.TimeoutExpired):
-            process.wait(0.2)
-    if process.returncode:
-        sys.exit(f"Failed: {command[3:]}")
-    cpu_seconds = sum(os.times()[2:4]) - sum(before[2:4])
-    return Cost(time.perf_counter() - start, cpu_seconds, peak / 1e9)
+
+    def run() -> None:
+        words, variables = list(map(str, command)), {**os.environ, **(environment or {})}
+        if subprocess.run(words, stdout=subprocess.DEVNULL, env=variables, cwd=folder).returncode:
+            sys.exit(f"Failed: {command[3:]}")
+
+    return cost_below(run)
+
+
+def cpu_seconds_below() -> float:
+    """Of every process below this one, whether it has ended or not."""
+    own = psutil.Process()
+    total = sum(own.cpu_times()[2:4])
+    for child in own.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(child.cpu_times()[:4])
+    return total
+
+
+def cost_below(action: Callable[[], object]) -> Cost:
+    """What the processes below this one, such as a server and its jobs, spend during an action."""
+    start, before = time.perf_counter(), cpu_seconds_below()
+    is_over = threading.Event()
+
+    def peak_bytes() -> int:
+        peak = _bytes_below()
+        while not is_over.wait(0.2):
+            peak = max(peak, _bytes_below())
+        return max(peak, _bytes_below())
+
+    with ThreadPoolExecutor(1) as pool:
+        watching = pool.submit(peak_bytes)
+        try:
+            action()
+        finally:
+            is_over.set()
+    return Cost(time.perf_counter() - start, cpu_seconds_below() - before, watching.result() / 1e9)
+
+
+def _bytes_below() -> int:
+    total = 0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += child.memory_info().rss
+    return total

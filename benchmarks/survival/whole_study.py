@@ -5,20 +5,14 @@
 Memory is the peak of the command and its two workers together. Exits with 1 above the limit.
 """
 
-import resource
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.study import PROGNOFUSE, measure
+from benchmarks.speed.timing import PROGNOFUSE, cost
 from benchmarks.survival.forest import cohort
 
 SIZES, N_COLUMNS, MOST_GIGABYTES = (20_000, 200_000), 30, 2
-
-
-def cpu_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
 
 
 def main() -> None:
@@ -29,9 +23,9 @@ def main() -> None:
             table = Path(folder, "patients.csv")
             cohort(n_rows, N_COLUMNS, seed=0).round(4).to_csv(table, index_label="patient_id")
             options = ["--outcome", "status", "--time", "time", "--jobs", 2]
-            before = cpu_seconds()
-            seconds, peak = measure([*PROGNOFUSE, "run", table, *options, "--out", f"{folder}/out"])
-        print(f"| {n_rows:,} | {seconds:.0f} | {cpu_seconds() - before:.0f} | {peak:.2f} |")
+            command = [*PROGNOFUSE, "run", table, *options, "--out", f"{folder}/out"]
+            seconds, cpu_seconds, peak = cost(command)
+        print(f"| {n_rows:,} | {seconds:.0f} | {cpu_seconds:.0f} | {peak:.2f} |")
         peaks.append(peak)
     if max(peaks) > MOST_GIGABYTES:
         raise SystemExit(f"A study took more than {MOST_GIGABYTES} GB.")

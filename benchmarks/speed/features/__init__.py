@@ -1,0 +1,1 @@
+"""Every feature through each interface, on a small and a large input."""
