@@ -111,7 +111,7 @@ class Model(BaseModel):
 
     def log_ratios(self, X: Floats) -> Floats:
         """Of a model of time to event, what its last node reads for rows that `encode` has read."""
-        log_ratios = _in_steps(split_incidence(self.root)[0], X)
+        log_ratios = in_steps(split_incidence(self.root)[0], X)
         if not (valid := np.isfinite(log_ratios).all(axis=1)).all():
             raise InputError("stored.no_prediction", n=np.argmin(valid) + 1)
         return log_ratios
@@ -123,7 +123,7 @@ class Model(BaseModel):
 
     def predict_encoded(self, X: Floats) -> Floats:
         """Return the predictions for rows that `encode` has read."""
-        return self.checked(_in_steps(self.root, np.asarray(X, dtype=np.float64)))
+        return self.checked(in_steps(self.root, np.asarray(X, dtype=np.float64)))
 
     def checked(self, risks: Floats) -> Floats:
         """What `root` gave, as predictions. Raises if a row of it is impossible."""
@@ -155,7 +155,8 @@ def runs_of_rows(n_rows: int, width: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, max(1, n_rows), step)]
 
 
-def _in_steps(node: Node, X: Floats) -> Floats:
+def in_steps(node: Node, X: Floats) -> Floats:
+    """Apply a node to a few rows at a time, which bounds the memory that its stages take."""
     step = max(_FEWEST_ROWS_IN_A_STEP, _CELLS_IN_A_STEP // max(64, X.shape[1]))
     with np.errstate(all="ignore"):
         return np.vstack([node(X[i : i + step]) for i in range(0, max(1, len(X)), step)])

@@ -25,6 +25,7 @@ from prognofuse.messages import label, message
 from prognofuse.messages.recipes import recipe_words
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
+from prognofuse.predictor.model import in_steps
 from prognofuse.predictor.nodes import Node
 from prognofuse.predictor.stages import without_unread_columns
 from prognofuse.recipes.parameters import check_parameters, own_fields, with_parameters
@@ -228,7 +229,7 @@ class Recipe(BaseEstimator):
         return []
 
     def _predict(self, model: Any, rows: Floats) -> Floats:
-        return to_node(model)(rows)
+        return in_steps(to_node(model), rows)
 
     def _given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in own_fields(type(self))}

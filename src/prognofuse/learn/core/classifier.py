@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from prognofuse.predictor.model import in_steps
 from prognofuse.predictor.nodes import Node
 
 
@@ -91,7 +92,7 @@ class NodeClassifier(RiskClassifier):
     node_: Node
 
     def _risks(self, X: NDArray) -> NDArray:
-        return self.node_(X)
+        return in_steps(self.node_, X)
 
     def to_node(self) -> Node:
         """The fitted model as plain arrays."""

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prognofuse.cohort import Cohort
-from prognofuse.measure.statistic import Floats
+from prognofuse.measure.statistic import Codes, Floats
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear, Node, Prepare, chain
 from prognofuse.predictor.nodes.basis import Splines, cubic_terms, knots_by_term
+from prognofuse.tables.blocks import column_blocks
 
 _KNOT_FIGURES = 11
 
@@ -52,6 +53,8 @@ class Effect:
     def at(self, values: Floats) -> Floats:
         if self.levels:
             return self.coefficients[values.astype(np.intp)]
+        if not len(self.knots):
+            return self.coefficients[0] * values
         cubic = cubic_terms(values[:, None], knots_by_term(self.knots))
         return self.coefficients[0] * values + cubic @ self.coefficients[1:]
 
@@ -85,6 +88,14 @@ class LinearPredictor(NamedTuple):
                 yield term
 
 
+def _standard_deviations(X: Floats, columns: Codes) -> dict[int, float]:
+    sds = {}
+    for block in column_blocks(len(X), len(columns)):
+        values = np.nanstd(X[:, columns[block]], axis=0, ddof=1)
+        sds.update(zip(columns[block].tolist(), values.tolist(), strict=True))
+    return sds
+
+
 class Regression:
     """A model's equations, and the cohort's values of its inputs."""
 
@@ -95,6 +106,7 @@ class Regression:
         self.prepare, self.columns = prepare, list(model.columns.items())
         self.views = [cohort.columns[key].view for key in model.columns]
         self.X = model.encode(cohort.frame).values
+        self.sds = _standard_deviations(self.X, np.unique(prepare.source[prepare.level < 0]))
         self.outputs: dict[int, list[int]] = {}  # input -> the prepared columns made from it
         for output, source in enumerate(prepare.source.tolist()):
             self.outputs.setdefault(source, []).append(output)
@@ -137,7 +149,7 @@ class Regression:
             else:
                 knots, cubic = self._spline(made[0], cubic_weights)
                 coefficients = np.append(coefficients, cubic)
-                sd = float(np.nanstd(observed, ddof=1))
+                sd = self.sds[j]
                 effect = Effect(key, self.views[j], (), coefficients, values, sd, knots=knots)
             effects.append(effect)
         return LinearPredictor(float(intercept), effects)
