@@ -68,8 +68,9 @@ def cost_below(action: Callable[[], object]) -> Cost:
 
 
 def _bytes_below() -> int:
-    total = 0
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            total += child.memory_info().rss
+    own, total = psutil.Process(), 0
+    for child in own.children(recursive=True):
+        with suppress(psutil.Error):
+            if child.cmdline() != own.cmdline():  # Until its program starts, it has our memory.
+                total += child.memory_info().rss
     return total

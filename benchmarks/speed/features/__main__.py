@@ -29,6 +29,7 @@ INTERFACES = {
     "offline": OFFLINE,
 }
 RUN_EVERYWHERE = ("classes", "competing risks", "multiple imputation")
+SMALL_ONLY = ("iabc-del --compare",)  # The large input would take minutes.
 COMPILED = CACHE / "compiled"
 ENVIRONMENT = ONE_THREAD | {
     "NUMBA_CACHE_DIR": str(COMPILED / "numba"),
@@ -90,6 +91,8 @@ def main() -> None:
             for size, given in inputs.items():
                 try:
                     for feature in features:
+                        if given.is_large and feature in SMALL_ONLY:
+                            continue
                         costs[feature][size] = warm(INTERFACES[interface][feature], given)
                         print(row(feature, interface, costs[feature]), file=sys.stderr)
                 finally:
