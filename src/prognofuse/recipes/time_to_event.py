@@ -17,6 +17,7 @@ from prognofuse.measure.survival.concordance import harrell_c
 from prognofuse.measure.survival.horizons import default_horizons
 from prognofuse.messages import message
 from prognofuse.outcomes.target import SCORE, TIME_TO_EVENT, Target
+from prognofuse.predictor.model import in_steps
 from prognofuse.predictor.nodes import Node, reporting, split_incidence
 from prognofuse.recipes.base import Recipe
 from prognofuse.recipes.parameters import with_parameters
@@ -117,4 +118,4 @@ class TimeToEventRecipe(Recipe):
         return np.bincount(y["status"] == EVENT, minlength=2).tolist()
 
     def _predict(self, model: Any, rows: Floats) -> Floats:
-        return reporting(to_node(model), self.target_.times)(rows)
+        return in_steps(reporting(to_node(model), self.target_.times), rows)
