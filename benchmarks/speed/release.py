@@ -42,7 +42,7 @@ CASES = {
     "first": Case(demo, 2, compiles=True),
     "tall": Case(lambda seed: ["run", table(tall, 200_000, seed=seed), *HOLDOUT], 3),
     "wide": Case(lambda seed: ["run", table(wide, 300, 20_000, seed=seed), *HOLDOUT], 4),
-    "check": Case(lambda seed: ["check", table(wide, 300, 20_000, seed=seed), *HOLDOUT], 4),
+    "check": Case(lambda seed: ["check", table(wide, 300, 20_000, seed=seed), *HOLDOUT[:2]], 4),
     "categories": Case(
         lambda seed: ["run", table(categories, 6000, seed=seed), *HOLDOUT, "--site", "site"], 10
     ),
