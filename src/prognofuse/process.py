@@ -6,6 +6,9 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 # Python's default is 2,000 or fewer, at which it searches the libraries' half a million objects
 # over and over while they load, and again while numba compiles.
@@ -27,8 +30,35 @@ def loading_libraries() -> Iterator[None]:
     n_modules = len(sys.modules)
     gc.disable()
     try:
-        yield
+        with deferred("scipy.stats"):  # A quarter of the loading, for a part of scikit-learn.
+            yield
     finally:
         if len(sys.modules) > n_modules + _MANY_MODULES:
             gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def deferred(name: str) -> Iterator[None]:
+    """Within the block, importing this module gives a stand-in, which loads it when first used.
+
+    `importlib.util.LazyLoader` would not do: a second `import` statement counts as a use.
+    """
+    stand_in = ModuleType(name)
+
+    def withdraw() -> None:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+
+    def load(attribute: str) -> Any:
+        if attribute == "__file__":  # `inspect` asks every module for it.
+            raise AttributeError(attribute)
+        withdraw()
+        return getattr(import_module(name), attribute)
+
+    vars(stand_in)["__getattr__"] = load
+    sys.modules.setdefault(name, stand_in)
+    try:
+        yield
+    finally:
+        withdraw()

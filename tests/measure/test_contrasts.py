@@ -1,5 +1,7 @@
 """The baseline table's tests of numbers keep their level when spreads differ."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from prognofuse.measure import contrasts
+from prognofuse.measure.ranks import rank_sum_p
 
 
 def false_positives(draw, *tests, n=500):
@@ -66,3 +69,16 @@ def test_two_sets_give_brunner_and_munzels_test(first, second):
     samples = [np.array([0, 9, *each], float) for each in (first, second)]
     expected = stats.brunnermunzel(*samples).pvalue
     assert contrasts.relative_effects(samples) == pytest.approx(expected)
+
+
+@given(seed=st.integers(0, 999), n_sets=st.integers(2, 4), n_values=st.sampled_from([2, 5, 1000]))
+def test_rank_and_count_tests_give_scipys_p(seed, n_sets, n_values):
+    rng = np.random.default_rng(seed)
+    samples = [rng.integers(n_values, size=rng.integers(1, 30)) * 1.0 for _ in range(n_sets)]
+    samples[0] = np.append(samples[0], [0, 1])
+    peer = stats.kruskal if n_sets > 2 else partial(stats.mannwhitneyu, method="asymptotic")
+    assert rank_sum_p(samples) == pytest.approx(peer(*samples).pvalue)
+
+    table = rng.integers(20, 60, size=(n_sets, 3))
+    expected = stats.chi2_contingency(table, correction=False).pvalue
+    assert contrasts.compare_counts(table) == ("chi_square", pytest.approx(expected))

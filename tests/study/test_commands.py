@@ -161,3 +161,17 @@ def test_help_loads_no_scientific_library():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True)
     assert done.stderr.strip() == b"set()"
+
+
+def test_check_leaves_scipy_stats_unloaded_until_it_is_used():
+    program = (
+        "import sys; from prognofuse.cli.application import app;"
+        "from prognofuse.study.demo import TABLES;"
+        "words = ['check', *map(str, TABLES), '--outcome', 'recurrence', '--exclude', 'months'];"
+        "app(words, standalone_mode=False); loaded = 'scipy.stats' in sys.modules;"
+        "from sklearn.preprocessing import quantile_transform;"
+        "scores = quantile_transform([[1], [2], [3]], n_quantiles=3, output_distribution='normal');"
+        "sys.exit(f'{loaded} {scores[1, 0]}')"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert done.stderr.split() == [b"False", b"0.0"]

@@ -6,6 +6,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from prognofuse import InputError
 from prognofuse.outcomes.classes import Classes
+from prognofuse.study.design.dealing import deal_folds
 from prognofuse.study.design.own_split import read_split
 from prognofuse.study.design.sites import pool_sites
 from prognofuse.study.design.splits import own_folds, random_folds, site_folds
@@ -170,3 +171,13 @@ def test_too_few_events_are_refused_with_the_cure():
     assert refusal(
         own_folds, *outcomes(y), np.repeat(["fold 1", "fold 2"], [9, 34]), settings(split="set")
     ).startswith('Cannot use the split in "set": in fold 1, no patient has relapse = "yes".')
+
+
+@given(seed=st.integers(0, 2**32 - 1), n_folds=st.integers(2, 10), n_strata=st.integers(2, 4))
+def test_any_strata_are_dealt_as_scikit_learn_deals_them(seed, n_folds, n_strata):
+    rng = np.random.default_rng(seed)
+    strata = rng.permutation(np.repeat(np.arange(n_strata), rng.integers(10, 40, n_strata)))
+    numbers = deal_folds(strata, None, n_folds, seed)
+    peer = StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(strata, strata)
+    for number, (_, test) in enumerate(peer):
+        assert np.flatnonzero(numbers == number).tolist() == test.tolist()

@@ -1,8 +1,8 @@
 """How much of a feature's variation lies between batches, such as scanners."""
 
 import numpy as np
-from scipy.stats import rankdata
 
+from prognofuse.measure.ranks import midranks
 from prognofuse.measure.statistic import Codes, Floats
 
 
@@ -12,7 +12,7 @@ def share_between_batches(X: Floats, batches: Codes) -> Floats:
     It is Kelley's epsilon squared (Proc Natl Acad Sci 1935;21:554), whose mean is 0 if the
     batches do not differ. NaN where the values lie in one batch, or do not vary.
     """
-    ranks = rankdata(X, axis=0, nan_policy="omit")
+    ranks = midranks(X)
     known = ~np.isnan(ranks)
     n = known.sum(axis=0)
     centred = np.where(known, ranks - (n + 1) / 2, 0)

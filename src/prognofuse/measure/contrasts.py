@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from prognofuse.measure.ranks import midranks, rank_sum_p
 from prognofuse.measure.statistic import Flags, Floats
 from prognofuse.measure.survival.cox import CoxProblem, stratified
 from prognofuse.measure.survival.log_rank import ChiSquare, log_rank
@@ -54,7 +55,8 @@ def welch(samples: Sequence[Floats]) -> float:
 def _welch_p(wald: float, n_sets: int, doubt: float) -> float:
     """Welch's F for a Wald statistic. `doubt` is what estimating the sets' variances adds."""
     df, scale = n_sets - 1, doubt / (n_sets**2 - 1)
-    return float(scipy.stats.f.sf(wald / df / (1 + 2 * (n_sets - 2) * scale), df, 1 / (3 * scale)))
+    ratio = max(wald, 0) / df / (1 + 2 * (n_sets - 2) * scale)
+    return float(scipy.special.fdtrc(df, 1 / (3 * scale), ratio))
 
 
 def _compare_ranks(samples: Sequence[Floats]) -> tuple[Test, float]:
@@ -63,11 +65,9 @@ def _compare_ranks(samples: Sequence[Floats]) -> tuple[Test, float]:
     The usual one finds too much where a small set has the wider spread. Brunner and Munzel's
     allows for that, but finds too much where a small set's values are mostly tied.
     """
-    robust = relative_effects(samples)
+    robust, usual = relative_effects(samples), rank_sum_p(samples)
     if len(samples) == 2:
-        usual = float(scipy.stats.mannwhitneyu(*samples, method="asymptotic").pvalue)
         return ("brunner_munzel", robust) if robust > usual else ("mann_whitney", usual)
-    usual = float(scipy.stats.kruskal(*samples).pvalue)
     return ("relative_effects", robust) if robust > usual else ("kruskal", usual)
 
 
@@ -109,9 +109,11 @@ def compare_counts(table: NDArray) -> tuple[Test | None, float]:
     table = table[table.any(axis=1)][:, table.any(axis=0)]
     if min(table.shape) < 2:
         return None, np.nan
-    expected = scipy.stats.contingency.expected_freq(table)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     if np.mean(expected < 5) <= 0.2 and expected.min() >= 1:
-        return "chi_square", float(scipy.stats.chi2_contingency(table, correction=False).pvalue)
+        df = (table.shape[0] - 1) * (table.shape[1] - 1)
+        chi_square = np.sum((table - expected) ** 2 / expected)
+        return "chi_square", float(scipy.special.chdtrc(df, chi_square))
     if table.shape == (2, 2):
         return "fisher", float(scipy.stats.fisher_exact(table).pvalue)
     rng = np.random.default_rng(0)
@@ -133,7 +135,8 @@ def compare_hazards(
         return None, np.nan
     if levels:
         return "log_rank", log_rank(time, event, np.unique(values, return_inverse=True)[1]).p
-    term = scipy.stats.zscore(scipy.stats.rankdata(values) if ranks else values)
+    term = midranks(values) if ranks else values
+    term = (term - term.mean()) / term.std()
     problem = CoxProblem(term[:, None], stratified(time, event))
     return "cox_score", ChiSquare.of(*problem.derivatives(np.zeros(1))).p
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
+from prognofuse.measure.ranks import midranks
 from prognofuse.measure.statistic import Codes, Floats
 
 _PROBE_ROWS = 200
@@ -26,7 +26,7 @@ def instability(probes: Sequence[Floats]) -> float:
     n_folds, n_rows = len(probes), min(map(len, probes))
     if n_folds < 2 or n_rows < 2:
         return 1.0
-    ranks = scipy.stats.rankdata(probes, axis=1) - (n_rows + 1) / 2
+    ranks = np.array([midranks(probe) for probe in probes]) - (n_rows + 1) / 2
     ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-12)
     products = ranks.sum(axis=0) ** 2 - np.sum(ranks**2, axis=0)  # Of all pairs of models.
     correlation = products.sum(axis=0).min() / (n_folds * (n_folds - 1))

@@ -29,6 +29,7 @@ from prognofuse.cohort.checks.suspect_names import (
     shares_topic,
     suspicion,
 )
+from prognofuse.measure.ranks import midranks
 from prognofuse.measure.statistic import Flags
 from prognofuse.measure.survival import CENSORED, COMPETING, EVENT
 from prognofuse.measure.survival.concordance import harrell_c
@@ -76,7 +77,7 @@ class FollowUpJudge:
             kinds += [self.status != CENSORED, self.status == COMPETING]
         self.divisions = [Division(each, expected_events(self.time, each)) for each in kinds]
         self._expected_losses = expected_events(self.time, self.status == CENSORED)
-        self.event_ranks = scipy.stats.rankdata(self.time[self.event])
+        self.event_ranks = midranks(self.time[self.event])
 
     def judge(self, column: Column, values: Floats) -> Verdict:
         """For a tie to the time, the verdict's AUC is a share of concordant pairs."""
@@ -190,7 +191,7 @@ class FollowUpJudge:
         known = ~np.isnan(own)
         if known.sum() < 3 or np.ptp(own[known]) == 0 or np.ptp(self.event_ranks[known]) == 0:
             return 0.0
-        rho = float(np.corrcoef(scipy.stats.rankdata(own[known]), self.event_ranks[known])[0, 1])
+        rho = float(np.corrcoef(midranks(own[known]), self.event_ranks[known])[0, 1])
         return rho if _log_chance_of(rho * math.sqrt(known.sum() - 1)) < math.log(0.05) else 0.0
 
     def _copies_time(self, values: Floats, is_number: bool) -> float | None:

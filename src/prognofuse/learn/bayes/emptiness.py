@@ -8,7 +8,7 @@ the patient died first, the training cells get draws instead, which look like me
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 from scipy.special import ndtri
 
 from prognofuse.learn.bayes.columns import WIDE, Columns, View
@@ -72,7 +72,7 @@ def learn_columns(
 
 def _joined(units: Integers, borrowers: Integers, donors: Integers) -> Integers:
     """With borrowers in their donors' units. Chains of loans are cut, lest all become one."""
-    sets = DisjointSet(range(units.max() + 1))
+    sets = scipy.cluster.hierarchy.DisjointSet(range(units.max() + 1))
     largest = 2 * (1 + np.bincount(units[donors], minlength=1).max())
     for borrower, donor in zip(units[borrowers], units[donors], strict=True):
         if sets.subset_size(borrower) + sets.subset_size(donor) <= largest:

@@ -7,8 +7,8 @@ order, if its columns are uncorrelated. Any statistic gives a valid test.
 """
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from prognofuse.learn.core.data import Floats, Integers, unit_codes
 from prognofuse.learn.signature.scores import event_flags, unexplained
@@ -57,7 +57,7 @@ def permutation_p(
         gains.append(_gains(np.abs(drawn @ remainders) / np.sqrt(drawn**2 @ squares + 1e-12)))
 
     # Each draw is judged by its most extreme statistic, and ties by all of them together.
-    ranks = rankdata(-np.vstack(gains), method="max", axis=0)
+    ranks = scipy.stats.rankdata(-np.vstack(gains), method="max", axis=0)
     extremity = ranks.min(axis=1) + ranks.mean(axis=1) / (N_PERMUTATIONS + 2)
     return float(np.mean(extremity <= extremity[0]))
 

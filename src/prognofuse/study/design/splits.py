@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
 
 from prognofuse.cohort import Cohort
 from prognofuse.cohort.findings import Finding, finding
@@ -17,6 +16,7 @@ from prognofuse.outcomes.base import Outcome
 from prognofuse.outcomes.target import time_label
 from prognofuse.results.schema import BY_SITE, CROSS_VALIDATION, Scheme
 from prognofuse.settings import MAX_REPEATS, Settings
+from prognofuse.study.design.dealing import deal_folds, draw_tested
 from prognofuse.study.design.follow_up import require_follow_up, uncovered_horizons
 from prognofuse.study.design.own_split import read_split
 from prognofuse.study.design.sites import MIN_PATIENTS, MIN_PER_CLASS, pool_sites
@@ -92,7 +92,7 @@ def own_folds(outcome: Outcome, groups: Groups, labels: NDArray, settings: Setti
         require_whole_groups(groups, numbers, column)
     folds = []
     for number in np.unique(numbers).tolist():
-        fold = Fold(0, number, np.flatnonzero(numbers != number), np.flatnonzero(numbers == number))
+        fold = _numbered(0, number, numbers)
         if lack := _lack(outcome, groups, fold, message("split.part.fold", n=number)):
             raise InputError("split.unusable", setting="split", column=column, lack=lack)
         folds.append(fold)
@@ -126,15 +126,19 @@ def _cross_validation(outcome: Outcome, groups: Groups, settings: Settings) -> I
         code = "split.use_fewer_folds" if fewest > MIN_TRAINING else "split.too_few_patients"
         fixes = [Fix("folds", fewest)] if fewest > MIN_TRAINING else []
         raise InputError(code, setting="folds", fix=fixes, n=n_folds, lack=lack)
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
     for repeat in range(settings.repeats or 0):
         state = (MAX_REPEATS * settings.seed + repeat) % 2**32  # Near seeds share no repeat.
-        splits = splitter(n_folds, shuffle=True, random_state=state).split(strata, strata, groups)
-        for number, (train, test) in enumerate(splits):
-            fold = Fold(repeat, number, train, test)
+        numbers = deal_folds(strata, groups, n_folds, state)
+        for number in range(n_folds):
+            fold = _numbered(repeat, number, numbers)
             if lack := _lack(outcome, groups, fold):
                 raise InputError("split.uneven", setting="folds", n=n_folds, lack=lack)
             yield fold
+
+
+def _numbered(repeat: int, number: int, numbers: Rows) -> Fold:
+    tested = numbers == number
+    return Fold(repeat, number, np.flatnonzero(~tested), np.flatnonzero(tested))
 
 
 def _holdout(outcome: Outcome, groups: Groups, share: float, seed: int) -> Fold:
@@ -146,9 +150,7 @@ def _holdout(outcome: Outcome, groups: Groups, share: float, seed: int) -> Fold:
         strata = np.zeros(units.max() + 1, dtype=np.intp)
         np.maximum.at(strata, units, rarity)
     try:
-        tested = train_test_split(
-            np.arange(len(strata)), test_size=share, stratify=strata, random_state=seed
-        )[1]
+        tested = draw_tested(strata, share, seed)
     except ValueError:  # Too few of some outcome to stand on both sides.
         lack: Message | None = message("split.one_sided")
     else:
