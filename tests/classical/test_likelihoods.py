@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, linprog
+from scipy.special import ndtr
 from scipy.stats import chi2
 
 from prognofuse.learn.classical.estimator import ClassicalRegression
@@ -14,7 +15,8 @@ from prognofuse.measure.regression.collinearity import aliased_where_known, depe
 from prognofuse.measure.regression.fine_gray import FineGrayLikelihood, SubdistributionRiskSets
 from prognofuse.measure.regression.inference import Fit
 from prognofuse.measure.regression.likelihoods import CoxLikelihood, LogisticLikelihood
-from prognofuse.measure.regression.maximum import maximise
+from prognofuse.measure.regression.maximum import maximise, maximise_firth
+from prognofuse.measure.regression.profile import Profile, likelihood_ratio
 from prognofuse.measure.survival.cox import RiskSets, sandwich
 
 seeds = st.integers(0, 2**32 - 1)
@@ -188,3 +190,25 @@ def test_with_few_groups_the_errors_come_near_those_of_refitting_without_each(ki
     own, uncorrected = (np.sqrt(np.diag(each)) for each in (fit.covariances[0], plain))
     refitted = np.linalg.norm(moves, axis=0)
     assert (np.abs(own - refitted) < np.abs(uncorrected - refitted) / 2).all()
+
+
+@settings(max_examples=5)
+@given(seed=seeds)
+def test_imputed_copies_limits_leave_a_fortieth_of_their_mean_profile_in_each_tail(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(40, 2))
+    y = (X[:, 0] > 0).astype(int)
+    copies = [LogisticLikelihood(X + rng.normal(0, 0.1, X.shape), y) for _ in range(3)]
+    maxima = list(map(maximise_firth, copies))
+
+    def share_below(value):
+        roots = [
+            np.sign(value - top.coefficients[1])
+            * np.sqrt(likelihood_ratio(copy, top, np.array([1]), value, firth=True))
+            for copy, top in zip(copies, maxima, strict=True)
+        ]
+        return ndtr(roots).mean()
+
+    limits = Profile(copies, maxima, position=1).limits()
+
+    assert_allclose(list(map(share_below, limits)), [0.025, 0.975], atol=1e-5)
