@@ -105,7 +105,8 @@ def _linear(node: Linear, X: Floats) -> Followed:
     scores, link = X @ node.weights + node.intercept, LINKS[node.link]
 
     def pass_on(change: Change) -> Change:
-        shifts = (change.values - change.former(X)) @ node.weights[change.columns]
+        weights = node.weights[change.columns]
+        shifts = change.values @ weights - (X.take(change.columns, axis=1) @ weights)[change.rows]
         return change.to_all(link(scores[change.rows] + shifts))
 
     return Followed(link(scores), pass_on)
@@ -141,6 +142,8 @@ def _curves(node: Curves, change: Change) -> Change:
 def _products(node: Products, X: Floats, change: Change) -> Change:
     is_changed = change.places(X.shape[1]) >= 0
     reached = np.flatnonzero(is_changed[node.first] | is_changed[node.second])
-    products = change.read(X, node.first[reached]) * change.read(X, node.second[reached])
-    columns = np.concatenate([change.columns, X.shape[1] + reached])
-    return Change(change.rows, columns, np.hstack([change.values, products]))
+    inputs, factors = np.unique([node.first[reached], node.second[reached]], return_inverse=True)
+    # Few inputs make many products, and rows are gathered quicker than columns.
+    by_input, (first, second) = np.ascontiguousarray(change.read(X, inputs).T), factors
+    values = np.vstack([change.values.T, by_input[first] * by_input[second]]).T
+    return Change(change.rows, np.concatenate([change.columns, X.shape[1] + reached]), values)

@@ -16,6 +16,7 @@ class _Tests(NamedTuple):
     bounds: Positions
     tree: Positions
     node: Positions
+    leaf: Positions  # where the path ends
     threshold: Floats
     went_right: np.ndarray
 
@@ -24,7 +25,7 @@ class Paths:
     """Walk a row down a tree again only from the first split that now sends it the other way."""
 
     def __init__(self, trees: Trees, X: Floats) -> None:
-        self.trees, self.X = trees, X
+        self.trees, self.X, self._values = trees, X, np.ascontiguousarray(trees.values.T)
         self.leaves = trees.leaves(X)
         self.sums = trees.values.take(self.leaves, axis=0).sum(axis=0)
 
@@ -46,15 +47,18 @@ class Paths:
 
         # Children follow their parents, so the least node is the first on its path.
         paths, nodes = rows * n_trees + tests.tree[turned], tests.node[turned]
-        starts = np.full(len(change.rows) * n_trees, len(trees.left))
+        starts = np.empty(len(change.rows) * n_trees, dtype=nodes.dtype)
+        starts[paths] = nodes
         np.minimum.at(starts, paths, nodes)
         earliest = np.flatnonzero(starts[paths] == nodes)
         rows, turned = rows[earliest], turned[earliest]
 
         reached = trees.descend(change.applied_to(self.X), rows, nodes[earliest])
-        former = self.leaves[tests.tree[turned], change.rows[rows]]
-        gains = trees.values.take(reached, axis=0) - trees.values.take(former, axis=0)
-        shifts = [np.bincount(rows, gain, len(change.rows)) for gain in gains.T]
+        former = tests.leaf.take(turned)
+        shifts = [
+            np.bincount(rows, output.take(reached) - output.take(former), len(change.rows))
+            for output in self._values
+        ]
         return change.to_all(self.sums[change.rows] + np.column_stack(shifts))
 
     @cached_property
@@ -74,5 +78,5 @@ class Paths:
         cells = rows * width + trees.feature[nodes]
         order = np.argsort(cells)
         bounds = np.append(0, np.cumsum(np.bincount(cells, minlength=self.X.size)))
-        nodes = nodes[order]
-        return _Tests(bounds, tree[order], nodes, trees.threshold[nodes], went_right[order])
+        nodes, leaves = nodes[order], self.leaves.take(paths[order])
+        return _Tests(bounds, tree[order], nodes, leaves, trees.threshold[nodes], went_right[order])

@@ -89,7 +89,7 @@ class LinearPredictor(NamedTuple):
 
 
 def _standard_deviations(X: Floats, columns: Codes) -> dict[int, float]:
-    sds = {}
+    sds: dict[int, float] = {}
     for block in column_blocks(len(X), len(columns)):
         values = np.nanstd(X[:, columns[block]], axis=0, ddof=1)
         sds.update(zip(columns[block].tolist(), values.tolist(), strict=True))
