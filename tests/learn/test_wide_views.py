@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,7 +46,8 @@ def test_one_radiomic_word_among_other_names_changes_nothing():
 
 
 def test_columns_are_drawn_in_proportion_to_share_and_strength():
-    shares = Shares([np.array([4]), np.array([0, 2])], [np.ones(1), np.array([0.25, 0.75])])
+    views, of_columns = [np.array([4]), np.array([0, 2])], [np.ones(1), np.array([0.25, 0.75])]
+    shares = Shares(views, of_columns, is_wide=[False, False])
     drawn = shares.draw(300, z_scores=np.array([2.0, 9, 0, 9, 0]))
     assert np.bincount(drawn).tolist() == [125, 0, 75, 0, 100]
 
@@ -71,7 +74,7 @@ def test_the_ridge_matches_refitting_in_the_space_of_coefficients(monkeypatch, n
         mean = np.linalg.solve(weighted @ design + np.linalg.inv(prior), weighted @ targets[rows])
         return to @ mean[:-1] + mean[-1]
 
-    given = Shares([narrow, wide], [np.full(4, 0.25), shares])
+    given = Shares([narrow, wide], [np.full(4, 0.25), shares], is_wide=[False, True])
     node, held_out = fit_flattened_ridge(X, given, y, units, counts)
 
     np.testing.assert_allclose(node(new), fitted(slice(None), new), atol=1e-7)
@@ -105,6 +108,26 @@ def test_only_a_small_cohort_with_a_wide_view_of_related_columns_gets_more_membe
     assert n_members(correlated(rng, 100, 50)) == 2
     assert n_members(correlated(rng, 1001, 60)) == 2
     assert n_members(rng.normal(size=(100, 300))) == 2
+    assert n_members(1.0 * (correlated(rng, 100, 60) > 0)) == 4
+    rare_findings, levels = rng.random((300, 60)) < 0.05, np.eye(60)[np.arange(300) % 60]
+    for many in (rare_findings, levels):
+        assert n_members(np.hstack([rng.normal(size=(300, 8)), many])) == 2
+
+
+@pytest.mark.parametrize("n_findings", [55, 200])
+def test_correlated_noise_does_not_drown_a_wide_view_of_unrelated_findings(n_findings):
+    def cost_of_noise(seed):
+        rng = np.random.default_rng(seed)
+        X = np.hstack([rng.random((1120, n_findings)) < 0.4, correlated(rng, 1120, 100)])
+        y = 3.5 * X[:, 0] - 2 + rng.logistic(size=1120) > 0
+        views = {"findings": np.arange(n_findings), "scan": n_findings + np.arange(100)}
+        both, losses = replace(Layout.of_numbers(X.shape[1]), views=views), []
+        for each in (both, both.only("findings")):
+            model = Blend(each, effort=0.3, random_state=0).fit(X[:120], y[:120])
+            losses.append(log_loss(y[120:], model.predict_proba(X[120:])))
+        return losses[0] - losses[1]
+
+    assert np.mean([cost_of_noise(seed) for seed in range(4)]) < 0.015
 
 
 def test_repeated_rows_of_a_wide_view_count_once_when_groups_are_given():

@@ -85,6 +85,10 @@ class Columns:
         with_axes = [View.of(values, view) for view in views]
         return cls(curves, values, continuous, with_axes, leading, z_scores, estimated)
 
+    def shows_small_effects(self, view: View) -> bool:
+        """Many small effects cannot be learnt from unrelated columns that outnumber patients."""
+        return view.n_factors > 0 or len(view.columns) <= max(WIDE, len(self.values))
+
 
 def forest_inputs(data: Columns, units: Integers) -> Node:
     """What the forest sees: leading columns, and wide views' factors with a column for each."""

@@ -91,14 +91,10 @@ def all_terms(data: Columns, most_paired: int = MOST_PAIRED) -> Terms:
 
 
 def _main_effects(data: Columns) -> Iterator[Block]:
-    """Each view may act through a few large effects or many small ones; so may all together.
-
-    Many small effects cannot be learnt from unrelated columns that outnumber the patients.
-    """
+    """Each view may act through a few large effects or many small ones; so may all together."""
     for view in data.views:
         yield Block(view.columns, None, sparse_prior(0.15, 0.5, 1.5 * len(view.columns)))
-    most_columns = max(WIDE, len(data.values))
-    diffuse = [view for view in data.views if view.n_factors or len(view.columns) <= most_columns]
+    diffuse = [view for view in data.views if data.shows_small_effects(view)]
     for view in diffuse:
         yield _ridge(view, _diffuse_prior(len(diffuse) ** -0.75))
     if len(diffuse) > 1:

@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from prognofuse.learn.bayes.columns import WIDE
 from prognofuse.learn.bayes.wide_views.shares import Shares
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.predictor.nodes import Linear
@@ -30,10 +29,10 @@ class _ViewPrior(NamedTuple):
     reweigh: Floats
 
     @classmethod
-    def of(cls, X: Floats, shares: Floats) -> Self:
+    def of(cls, X: Floats, shares: Floats, is_wide: bool) -> Self:
         scaled = X * np.sqrt(shares)
         gram = scaled @ scaled.T
-        if X.shape[1] <= WIDE:
+        if not is_wide:
             scale = len(X) / max(np.trace(gram), 1e-12)
             return cls(scale * gram, scale * np.eye(len(X)))
         variances, vectors = np.linalg.eigh(gram)
@@ -52,8 +51,8 @@ def fit_flattened_ridge(
     fitted excess over its share, divided by that share, is the first-order change in its log risk.
     """
     priors = [
-        _ViewPrior.of(values[:, view], own)
-        for view, own in zip(shares.views, shares.of_columns, strict=True)
+        _ViewPrior.of(values[:, view], own, is_wide)
+        for view, own, is_wide in zip(shares.views, shares.of_columns, shares.is_wide, strict=True)
     ]
     kernel = np.mean([prior.kernel for prior in priors], axis=0) + _INTERCEPT_VARIANCE
     class_shares = np.bincount(y, counts) / counts.sum()
