@@ -52,6 +52,15 @@ def test_an_emptied_cell_is_filled_from_the_rows_other_cells():
     np.testing.assert_allclose(found, what_if.model.predict_encoded(emptied), atol=1e-9)
 
 
+def test_replacing_a_wild_value_leaves_no_trace_of_it():
+    what_if = known(CLASSES, False, "logistic")
+    model, X, rows = what_if.model, what_if.X, np.arange(len(what_if.X))
+    column, mistyped = list(model.columns).index("texture_0"), X.copy()
+    mistyped[0, column] = 110101199003071234  # An identity number, in the wrong cell.
+    mended = WhatIf(model, mistyped).changed(rows, [column], X[:, [column]])
+    np.testing.assert_allclose(mended, model.predict_encoded(X), atol=1e-9)
+
+
 def test_patients_who_come_to_have_the_same_values_tie():
     model, X = known(CLASSES, False).model, known(CLASSES, False).X.copy()
     X[:, 1:] = X[0, 1:]

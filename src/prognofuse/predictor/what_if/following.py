@@ -21,6 +21,8 @@ from prognofuse.predictor.nodes.linear import LINKS
 from prognofuse.predictor.what_if.change import Change, Followed
 from prognofuse.predictor.what_if.paths import Paths
 
+_LARGEST_CORRECTED = 1e6  # Taking a larger term off a sum again would lose the other terms.
+
 
 def follow(node: Node, X: Floats) -> Followed:
     """Apply a node to known rows. A kind that has no shorter way is applied anew to each change."""
@@ -34,7 +36,7 @@ def follow(node: Node, X: Floats) -> Followed:
         case Trees():
             paths = Paths(node, X)
             return Followed(paths.sums, paths.pass_on)
-        case Linear() if np.isfinite(X).all():
+        case Linear() if (np.abs(X) < _LARGEST_CORRECTED).all():
             return _linear(node, X)
         case Select():
             return Followed(node(X), lambda change: _gathered(change, node.columns, X.shape[1]))
