@@ -195,6 +195,7 @@ def test_the_saved_node_gives_the_same_risks(mode):
         ({"mode": "boosting"}, "mode must be one of"),
         ({"max_features": 0}, "max_features must be"),
         ({"min_samples_leaf": 0}, "min_samples_leaf == 0"),
+        ({"max_samples": 0}, "max_samples == 0"),
         ({"oob_risks": True, "bootstrap": False}, "needs a bootstrap"),
     ],
 )

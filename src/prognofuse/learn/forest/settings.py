@@ -97,7 +97,9 @@ class ForestSettings(BaseEstimator):
         sample = Sample(y[used].astype(np.uint32), weight[used], unit.astype(np.uint32))
         entropy = check_random_state(self.random_state).randint(2**31 - 1)
         seeds: NDArray[Any] = np.random.SeedSequence(entropy).generate_state(n_trees, np.uint64)
-        check_scalar(self.max_samples, "max_samples", Real, min_val=0, max_val=1)
+        check_scalar(
+            self.max_samples, "max_samples", Real, min_val=0, max_val=1, include_boundaries="right"
+        )
         n_draws = max(1, round(self.max_samples * (unit.max() + 1))) if bootstrap else None
         return Plan(bins or bin_columns(X[used]), sample, n_classes, rules, seeds, n_draws)
 
