@@ -143,8 +143,13 @@ def test_repeated_rows_of_a_wide_view_count_once_when_groups_are_given():
     assert loss(groups) > once + 0.5
 
 
-@pytest.mark.parametrize("n_columns", [20, 60])
-def test_the_paper_names_the_further_members_only_if_they_were_fitted(n_columns):
+@pytest.mark.parametrize(
+    ("n_columns", "most_rows", "has_them"), [(20, 90, False), (60, 90, True), (60, 89, False)]
+)
+def test_the_paper_names_the_further_members_only_if_the_saved_model_has_them(
+    monkeypatch, n_columns, most_rows, has_them
+):
+    monkeypatch.setattr("prognofuse.learn.bayes.wide_views.shares._MOST_ROWS", most_rows)
     ids = pd.DataFrame({"patient_id": [f"P{row}" for row in range(90)]})
     X = correlated(np.random.default_rng(0), 90, n_columns)
     tables = {
@@ -152,11 +157,11 @@ def test_the_paper_names_the_further_members_only_if_they_were_fitted(n_columns)
         "outcome": ids.assign(relapse=np.random.default_rng(1).permutation(90) % 2),
     }
     study = run_study(
-        tables, outcome="relapse", models=["auto"], holdout=0.3, jobs=1, progress=False
+        tables, outcome="relapse", models=["auto"], folds=2, repeats=1, jobs=1, progress=False
     )
 
     for language, words in (("en", "trees[@geurts2006]"), ("zh", "极端随机树[@geurts2006]")):
         sections = compose(study.results, language).manuscript.sections
         blocks = [block for section in sections for block in section.blocks]
         text = " ".join(block.text for block in blocks if isinstance(block, Paragraph))
-        assert (words in text) == (n_columns > 50)
+        assert (words in text) == has_them

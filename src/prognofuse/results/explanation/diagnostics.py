@@ -39,6 +39,7 @@ def diagnostics(run: RecipeRun) -> schema.Diagnostics:
         lasso_paths={view: _path(path) for view, path in final.get("lasso_paths", {}).items()},
         traces={setting: _search(runs) for setting, runs in gathered("traces").items()},
         screenings=final.get("screenings", {}),
+        weighted_parts=[part for parts in final.get("weights", {}).values() for part in parts],
     )
 
 

@@ -62,6 +62,7 @@ class Diagnostics(Part):
     lasso_paths: dict[str, LassoPath]  # of the final model if there is one, else the first fold
     traces: dict[str, Search] = {}  # by setting: its value in the best candidate after each round
     screenings: dict[str, ViewScreening] = {}  # by view; of the same fit as `lasso_paths`
+    weighted_parts: list[str] = []  # of that fit too; the folds may have others
 
 
 class Importance(Part):

@@ -91,9 +91,11 @@ def _missing(context: Context) -> Iterator[Piece]:
 
 
 def _blends_wide_views(context: Context, recipe: str) -> bool:
-    found = context.results.diagnostics.get(recipe)
-    parts = [part for weights in found.weights.values() for part in weights] if found else []
-    return "label.wide_ridge" in map(context.say.code_of, parts)
+    """Whether the final model does. Older results tell only what the folds' models did."""
+    if (found := context.results.diagnostics.get(recipe)) is None:
+        return False
+    in_folds = [part for weights in found.weights.values() for part in weights]
+    return "label.wide_ridge" in map(context.say.code_of, found.weighted_parts or in_folds)
 
 
 def _description(context: Context, recipe: str) -> str:
