@@ -200,6 +200,41 @@ def test_each_horizon_has_a_table_and_its_curves(plain):
     assert drawn(plain.results, "further-curves").headings == ["Within 12 months"]
 
 
+def test_an_effect_that_fades_is_named_in_plain_words(cox):
+    text = reading.section_text(compose(cox.results, "en"), "hazards")
+    assert "the effect of “标志物” faded with time." in text
+
+
+def test_the_words_are_true_for_this_kind(plain, competing):
+    texts = {
+        "plain": reading.all_text(compose(plain.results, "en")),
+        "competing": reading.all_text(compose(competing.results, "en")),
+    }
+    expected = {
+        "reverse Kaplan–Meier": {"plain", "competing"},
+        "For a model of time to event [": {"plain", "competing"},
+        "Rise in Brier score": {"plain", "competing"},
+        "within 24 months": {"plain"},
+        "within 24 time units": {"competing"},
+        "It learns this horizon alone": {"plain"},
+        "Aalen–Johansen": {"competing"},
+        "cause-specific": {"competing"},
+        "Rise in log loss": set(),
+        "no known outcome": set(),
+        "Run this study again": set(),
+        "confusion matrix": set(),
+    }
+    assert {p: {name for name in texts if p in texts[name]} for p in expected} == expected
+
+
+def test_the_checklist_points_to_the_primary_models_own_equation(plain, cox):
+    for found, key, other in ((plain, "coefficients", "cox-baseline"), (cox, "cox-baseline", "x")):
+        document = compose(found.results, "en")
+        evidence = reading.table(document, "checklist")["22"][2].split("; ")
+        assert document.cite(key)[0] in evidence
+        assert not set(document.cite(other)) & set(evidence)
+
+
 @pytest.mark.filterwarnings("error")
 def test_the_chinese_is_whole_and_its_figures_fit(plain, competing):
     english = re.compile(r"\b[A-Za-z]+ [a-z]{3,}\b(?![\w-])(?! \d)")
