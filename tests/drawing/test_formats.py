@@ -1,7 +1,9 @@
 """A sheet's three files show the same, and whatever a user typed stays text in them."""
 
+import time
 import xml.etree.ElementTree as ET
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import numpy as np
@@ -14,6 +16,7 @@ from PIL import Image
 
 from prognofuse.drawing import fonts
 from prognofuse.drawing.axis import hidden
+from prognofuse.drawing.formats.png import to_png
 from prognofuse.drawing.picture import render
 from prognofuse.drawing.plot import Plot
 from prognofuse.drawing.shapes import Pen
@@ -43,6 +46,30 @@ def missing(text):
 def test_names_draw_from_the_bundled_fonts_and_a_missing_letter_would_be_noticed():
     assert missing(f"{CHINESE} Ωμέγα Жизнь Việt عمر 😀") == []
     assert missing("aก") == ["ก"]
+
+
+@pytest.mark.parametrize(
+    # From the left, as python-bidi orders them, but for mirroring. Capitals stand for Hebrew.
+    ("typed", "seen"),
+    [
+        ("AB (CD) 12", "12 )DC( BA"),
+        ("AB, mmhg 120/80 CD", "DC mmhg 120/80 ,BA"),
+        ("AB bmi (kg)", "bmi (kg) BA"),
+        ("AB 3.5% CD", "DC 3.5% BA"),
+        ("age (AB CD), per 10", "age (DC BA), per 10"),
+        ("age AB 12 CD", "age DC 12 BA"),
+        ("عمر 1-2", "2-1 رمع"),
+    ],
+)
+def test_hebrew_and_arabic_run_from_the_right_around_numbers_and_latin_words(typed, seen):
+    hebrew = str.maketrans("ABCD", "אבגד")
+    runs, _ = fonts.typeset(typed.translate(hebrew))
+    assert "".join(glyph.text for run in runs for glyph in run.glyphs) == seen.translate(hebrew)
+
+
+def test_an_accent_is_set_in_the_font_of_its_letter():
+    assert {run.family for run in fonts.typeset("β̂")[0]} == {fonts.FALLBACK}
+    assert {run.family for run in fonts.typeset("β")[0]} == {fonts.FAMILY}
 
 
 def test_the_fonts_have_every_character_of_the_catalogue():
@@ -95,6 +122,23 @@ def test_the_same_sheet_gives_the_same_bytes_whatever_was_drawn_before():
     first = render(every_kind_of_mark(), dpi=50)
     picture(CHINESE, "png")
     assert render(every_kind_of_mark(), dpi=50) == first
+
+
+def test_threads_take_turns_with_pdfium(monkeypatch):
+    inside, most, paint = [], [], pypdfium2.PdfPage.render
+
+    def watched(page, *scale, **look):
+        inside.append(page)
+        time.sleep(0.02)  # Another thread may come in.
+        most.append(len(inside))
+        inside.remove(page)
+        return paint(page, *scale, **look)
+
+    pdf = picture("age", "pdf")
+    monkeypatch.setattr(pypdfium2.PdfPage, "render", watched)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(to_png, [pdf] * 4, [20] * 4))
+    assert most == [1] * 4
 
 
 def test_a_box_is_painted_where_its_numbers_say():

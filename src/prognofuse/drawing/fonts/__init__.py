@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import uharfbuzz as hb
 
+from prognofuse.drawing.fonts.direction import left_to_right, levels
+
 FAMILY = "Prognofuse Sans"
 FIRST_CJK = "\u2e80"
 # A browser fetches only the part that it needs: letters and signs, common Chinese characters,
@@ -48,23 +50,33 @@ def _family_of(character: str) -> str:
     return next(holders, FALLBACK)
 
 
-def _by_family(line: str) -> Iterator[tuple[str, str]]:
-    """Spaces stay with the fallback's letters, so that a phrase in Arabic keeps its order."""
-    families: list[str] = []
-    for character in line:
-        joins = character == " " and families[-1:] == [FALLBACK]
-        families.append(FALLBACK if joins else _family_of(character))
-    for family, pairs in groupby(zip(families, line, strict=True), lambda pair: pair[0]):
-        yield family, "".join(character for _, character in pairs)
+def _families(line: str) -> list[str]:
+    """Each character's font. A letter follows its accent into the fallback, which can place it."""
+    families = list(map(_family_of, line))
+    for place in range(len(line) - 1, 0, -1):
+        accent = families[place] == FALLBACK and unicodedata.combining(line[place])
+        if accent and load(FALLBACK).get_nominal_glyph(ord(line[place - 1])):
+            families[place - 1] = FALLBACK
+    return families
+
+
+def _pieces(line: str) -> Iterator[tuple[int, tuple[str, str]]]:
+    """Stretches of one direction and one font: the level, and the font with the text."""
+    start = 0
+    for (level, family), same in groupby(zip(levels(line), _families(line), strict=True)):
+        end = start + len(list(same))
+        yield level, (family, line[start:end])
+        start = end
 
 
 @lru_cache(maxsize=4096)
 def typeset(line: str) -> tuple[list[Run], float]:
     """A line's glyphs, and its width in ems."""
     runs, x = [], 0.0
-    for family, text in _by_family(unicodedata.normalize("NFC", line)):
+    for level, (family, text) in left_to_right(_pieces(unicodedata.normalize("NFC", line))):
         font, buffer = load(family), hb.Buffer()
         buffer.add_codepoints(list(map(ord, text)))
+        buffer.direction = "rtl" if level % 2 else "ltr"
         buffer.guess_segment_properties()
         hb.shape(font, buffer)
         starts = sorted({info.cluster for info in buffer.glyph_infos})
