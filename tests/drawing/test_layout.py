@@ -54,6 +54,8 @@ def test_ticks_of_ratios_are_true(low, decades):
 def test_ticks_are_worded_as_a_person_would():
     assert ticks_for([-0.1, 0.3], most=5)[2] == ("−0.1", "0.0", "0.1", "0.2", "0.3")
     assert ticks_for([0, 0.01], most=3, wording=percent)[2] == ("0.0%", "0.5%", "1.0%")
+    assert ticks_for([0, 1.5e9], most=4)[2] == ("0", "5e+08", "1e+09", "1.5e+09")
+    assert ticks_for([-3e-5, -1e-5], most=3)[2] == ("−3e−05", "−2e−05", "−1e−05")
     assert ticks_for([1, 2], whole=True)[2] == ("1", "2")
     assert ticks_for([1, 1], whole=True)[2] == ("1",)
     assert ticks_for([0.2, 5], log=True, most=6)[2] == ("0.2", "0.5", "1", "2", "5")

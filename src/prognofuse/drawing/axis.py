@@ -1,6 +1,7 @@
 """An axis: its limits, where values fall along it, and its ticks."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -21,10 +22,14 @@ def plain(values: Floats) -> list[str]:
     """With the fewest decimals that show them all, or with exponents if those would be long."""
     largest = np.abs(values).max(initial=0)
     if 0 < largest < 1e-4 or largest >= 1e8:
-        return [f"{value:.10g}".replace("-", "−") for value in values]
+        return list(map(_with_exponent, values))
     exact = (n for n in count() if np.abs(values.round(n) - values).sum() <= 1e-12 * largest)
     decimals = next(exact)
     return [f"{value:z.{decimals}f}".replace("-", "−") for value in values]
+
+
+def _with_exponent(value: float) -> str:
+    return re.sub(r"\.?0*e", "e", f"{value:.9e}").replace("-", "−") if value else "0"
 
 
 def percent(shares: Floats) -> list[str]:
