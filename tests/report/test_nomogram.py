@@ -6,6 +6,9 @@ from scipy.special import expit, logit
 
 from prognofuse.drawing.marks import START
 from prognofuse.report.contents import compose
+from prognofuse.report.figures.model.nomogram import Scale, nomogram
+from prognofuse.report.language import Language
+from tests.drawing.looking import misplaced
 from tests.report.studies import tables
 
 
@@ -60,3 +63,10 @@ def test_with_three_classes_the_axis_says_that_its_risk_is_conditional(graded):
         drawn_scales(graded.results)[-1][0]
         == "Chance of “recurrence (中)” among it and “recurrence (轻)”"
     )
+
+
+def test_a_category_close_to_two_others_keeps_its_name():
+    ticks = [(0, "II"), (2, "I"), (6, "III, advanced"), (30, "IV")]
+    sheet = nomogram(Language("en"), [Scale("Stage", ticks, continuous=False)], 100, [])
+    assert set(ticks) <= {(label.x, label.text) for label in sheet.plots[0].labels}
+    assert misplaced(sheet) == []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from prognofuse.drawing.axis import hidden, round_numbers
 from prognofuse.drawing.marks import START
@@ -14,6 +15,7 @@ from prognofuse.report.language import Language
 
 _ROW, _TIGHTEST_ROW, _PAGE = 0.4, 0.32, 8.3  # Inches. Rows close up to fit a page.
 _SHORT = 40  # Printer's points. A shorter axis has its end labels beside it.
+_CLEAR = 3  # Printer's points between two labels.
 _LETTERS = 18
 _GUIDE = Pen("#eef1f4", 0.6)
 _TICK, _TICK_SIZE = 0.04, 6.5  # A tick's length in inches, and its label's size in points.
@@ -24,6 +26,30 @@ class Scale:
     name: str
     ticks: Sequence[tuple[float, str]]  # Points, label.
     continuous: bool = True
+
+
+class _Spot(NamedTuple):
+    """Where a tick's label could stand. Its ends are in printer's points along the ruler."""
+
+    side: int  # -1 above the line, and 1 below.
+    anchor: float  # The share of its width that lies left of the tick.
+    left: float
+    right: float
+
+    def overlaps(self, other: Self) -> bool:
+        gap = max(self.left, other.left) - min(self.right, other.right)
+        return self.side == other.side and gap <= _CLEAR
+
+
+def _spots(x: float, label: str, *, slides: bool) -> list[_Spot]:
+    """The best first. A category cannot be guessed from its neighbours, so its label may slide."""
+    width = points_wide(label, _TICK_SIZE)
+    return [
+        _Spot(side, anchor, x - anchor * width, x + (1 - anchor) * width)
+        for anchor in ((0.5, 0, 1) if slides else (0.5,))
+        for side in (-1, 1)
+        if anchor < 1 or width <= x  # Further left stands the scale's name.
+    ]
 
 
 def _draw_scale(plot: Plot, scale: Scale, y: float, per_point: float, shade: str) -> None:
@@ -37,18 +63,17 @@ def _draw_scale(plot: Plot, scale: Scale, y: float, per_point: float, shade: str
             plot.label(label, place, y, anchor=(edge, 0.5), shift=shift, size=_TICK_SIZE)
             marks.append((place, y - _TICK))
         waiting = [] if scale.continuous else ticks[1:-1]
-    taken: dict[int, list[tuple[float, float]]] = {-1: [], 1: []}
+    taken: list[_Spot] = []
     for place, label in waiting:
-        half = (points_wide(label, _TICK_SIZE) / 2 + 1.5) / per_point
-        free = (s for s in taken if all(abs(place - x) > half + other for x, other in taken[s]))
-        side = next(free, 0) if label else 0
-        if not side:
+        spots = _spots(place * per_point, label, slides=not scale.continuous) if label else []
+        spot = next((each for each in spots if not any(map(each.overlaps, taken))), None)
+        if spot is None:
             marks.append((place, y - _TICK / 2))
         else:
-            marks.append((place, y + side * _TICK))
-            taken[side].append((place, half))
-            anchor = 0.5, 1 if side < 0 else 0
-            plot.label(label, place, y + side * 1.2 * _TICK, anchor=anchor, size=_TICK_SIZE)
+            marks.append((place, y + spot.side * _TICK))
+            taken.append(spot)
+            anchor = spot.anchor, 1 if spot.side < 0 else 0
+            plot.label(label, place, y + spot.side * 1.2 * _TICK, anchor=anchor, size=_TICK_SIZE)
     places, ends = zip(*marks, strict=True)
     plot.upright(places, Pen(shade, 0.7), y, ends, clipped=False)
 
