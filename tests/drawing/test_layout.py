@@ -126,3 +126,8 @@ def test_long_names_that_differ_at_the_end_stay_distinct():
     stem = "log-sigma-3-0-mm-3D_wavelet-LLH_glszm_LargeAreaHighGrayLevelEmphasis_in_tumour_"
     assert wrap(stem + "core") != wrap(stem + "rim")
     assert wrap("original_glcm_Imc1") == "original_glcm_Imc1"
+
+
+def test_a_label_breaks_before_its_count_rather_than_inside_it():
+    assert wrap("复旦大学附属肿瘤医院（n = 110）", 28) == "复旦大学附属肿瘤医院\n（n = 110）"
+    assert wrap("Internal validation (n = 140)", 26) == "Internal validation\n(n = 140)"

@@ -9,6 +9,8 @@ from prognofuse.drawing.fonts import typeset
 from prognofuse.messages import printable
 
 SIZE = 8  # Points.
+# Where a line may end, the best first: before a bracket that it leaves open, or after a word.
+_BREAKS = re.compile(r".+(?=[(（][^)）]*$)"), re.compile(r".*[ _:,，、）)]")
 Measure = Callable[[str], float]
 
 
@@ -41,9 +43,9 @@ def wrap(text: str, width: float = 34, lines: int = 2, measure: Measure = text_w
     done: list[str] = []
     while measure(rest) > width and len(done) < lines - 1:
         line = _head(rest, width, measure)
-        at_word = re.match(r".*[ _:,，、）)]", line)
-        if at_word and measure(rest[at_word.end() :]) <= width * (lines - 1 - len(done)):
-            line = at_word.group()
+        room = width * (lines - 1 - len(done))
+        shorter = (found.group() for rule in _BREAKS if (found := rule.match(line)))
+        line = next((each for each in shorter if measure(rest[len(each) :]) <= room), line)
         done.append(line.rstrip())
         rest = rest[len(line) :].lstrip()
     if measure(rest) > width:

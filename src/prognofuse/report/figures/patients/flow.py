@@ -1,6 +1,5 @@
 """The flow of patients, as boxes down the page. Places are in inches from the top left."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,21 +13,16 @@ from prognofuse.drawing.text import points_wide, wrap
 from prognofuse.report.figures.style import COLOURS, FULL, HALF, REFERENCE
 
 MOST_ABREAST = 4
+_MOST_LINES = 4  # For one name and its count.
 _STEP, _GAP = 0.3, 0.15  # Between boxes, down and across.
 _RADIUS, _HEAD = 0.05, 0.06  # Of a box's corners, and the length of an arrow's head.
-
-
-def _fitted(line: str, points: float) -> str:
-    """A line that is too long breaks before its count, never inside it."""
-    parts = [line] if points_wide(line) <= points else re.split(r"(?=[(（]n = )", line)
-    return "\n".join(wrap(part, points, 3, points_wide) for part in parts)
 
 
 def _box(
     plot: Plot, lines: Sequence[str], x: float, top: float, width: float, *, main: bool = True
 ) -> float:
     """`x` is its middle. Returns its bottom."""
-    text = "\n".join(_fitted(line, INCH * width - 10) for line in lines)
+    text = "\n".join(wrap(line, INCH * width - 10, _MOST_LINES, points_wide) for line in lines)
     height = 0.24 + text_height(text) / INCH
     # A quarter of a circle at each corner, clockwise from the lower right.
     angles = np.pi / 2 * (np.arange(4)[:, None] + np.linspace(0, 1, 7))
