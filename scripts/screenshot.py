@@ -19,7 +19,8 @@ WIDTH, HEIGHT, SIDEBAR = 1200, 1240, 240
 def main(report: str) -> None:
     """The page's opening, and beside it the performance plots."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        chromium = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+        browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         page.goto(Path(report).resolve().as_uri())
         opening = Image.open(BytesIO(page.screenshot()))
