@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from prognofuse.errors import InputError, system_reason
 from prognofuse.tables.formats.splitting import Positions, as_bits
 
-_BYTES_IN_MEMORY = 2**24
+_BYTES_IN_MEMORY = 2**21
 _BYTES_WORTH_A_CALL = 2**11  # To read so many that are not wanted is as quick as to skip them.
 
 
