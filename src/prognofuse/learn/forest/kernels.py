@@ -30,8 +30,7 @@ def either(if_none: Any, otherwise: Any) -> Any:
 
     @overload(chosen, jit_options=options, strict=False)
     def choose(first: Any, *rest: Any) -> Any:
-        function = if_none if isinstance(first, types.NoneType) else otherwise
-        return lambda first, *rest: function(first, *rest)
+        return (if_none if isinstance(first, types.NoneType) else otherwise).py_func
 
     return chosen
 
