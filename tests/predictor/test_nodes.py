@@ -1,16 +1,22 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from prognofuse.learn.core.export import to_node
 from prognofuse.learn.forest import Forest
 from prognofuse.predictor.nodes import Kernel, Linear, Link, Neighbours, Trees, chain, shift_odds
+from prognofuse.predictor.walking import walk_in_numpy
+from prognofuse.predictor.walking.compiled import walk
+from prognofuse.predictor.walking.routes import Routes
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 300, 4))
@@ -83,3 +89,20 @@ def test_trees_that_would_take_long_or_forever_are_refused(roots, left, fault):
 
     with pytest.raises(ValueError, match=fault):
         Trees(roots=roots, left=left, **arrays).output_width(1)
+
+
+@given(seed=st.integers(0, 999), n_rows=st.sampled_from([0, 1, 255, 256, 700]))
+@settings(max_examples=15, deadline=None)
+def test_both_walks_reach_the_leaves_that_scikit_learn_reaches(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    known = rng.integers(6, size=(60, 4))
+    new = rng.integers(12, size=(700, 4)) / 2  # Some lie on a threshold.
+    peer = DecisionTreeClassifier(random_state=seed).fit(known, rng.random(60) < seed % 3 / 4)
+    tree, rows = peer.tree_, rng.integers(700, size=n_rows)
+    routes = Routes.of(tree.feature, tree.threshold, tree.children_left, tree.children_right)
+    in_numpy, compiled = np.zeros((2, n_rows), dtype=np.int64)
+
+    walk_in_numpy(routes, new, rows, in_numpy)
+    walk(tuple(routes), new, rows, compiled, np.empty(256, np.uint64))
+
+    assert in_numpy.tolist() == compiled.tolist() == peer.apply(new)[rows].tolist()

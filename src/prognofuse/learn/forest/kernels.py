@@ -1,4 +1,4 @@
-"""The compiled loops that bin columns and walk trees.
+"""The compiled loops that bin columns and count votes.
 
 Callers allocate every array, which keeps compiling short. Indices are unsigned where it matters,
 because numba tests each signed index for wrap-around.
@@ -63,19 +63,6 @@ def bin_values(
                 lowest[column, last] = x
             codes[column, row], highest[column, uint64(last)], previous = last, x, x
         count[column] = last + 1
-
-
-@kernel
-def find_leaves(
-    root: Array, feature: Array, threshold: Array, child: Array, X: Array, leaves: Array
-) -> None:
-    """Write the node that each row ends in to `leaves` (trees x rows)."""
-    for tree in range(len(root)):
-        for row in range(len(X)):
-            node = uint64(root[tree])
-            while feature[node] >= 0:
-                node = uint64(child[node]) + uint64(X[row, uint64(feature[node])] > threshold[node])
-            leaves[tree, row] = node
 
 
 @kernel

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from prognofuse.learn.forest import growing, kernels
 from prognofuse.learn.forest.binning import MAX_BINS, Bins
-from prognofuse.predictor import nodes
+from prognofuse.predictor import nodes, walking
+from prognofuse.predictor.walking.routes import Routes
 
 NO_LIMIT = 2**31 - 1
 _CELLS_AT_ONCE = 2**19
@@ -54,18 +55,25 @@ class Trees(NamedTuple):
     # Class shares, or mean events and expected ones. At inner nodes too.
     value: NDArray[np.float64]
 
-    def leaves(self, X: NDArray[np.float64], trees: slice = slice(None)) -> NDArray[np.uint32]:
+    def routes(self) -> Routes:
+        return Routes.of(self.feature, self.threshold, self.child, self.child + 1)
+
+    def leaves(self, X: NDArray[np.float64]) -> NDArray[np.int64]:
         """The node that each row ends in (trees x rows)."""
-        root = self.root[trees]
-        leaves = np.empty((len(root), len(X)), np.uint32)
-        kernels.find_leaves(root, self.feature, self.threshold, self.child, X, leaves)
-        return leaves
+        return walking.leaves(self.routes(), X, self.root)
+
+    def leaves_in_batches(
+        self, X: NDArray[np.float64]
+    ) -> Iterator[tuple[slice, NDArray[np.int64]]]:
+        """Runs of trees, and their `leaves`."""
+        routes = self.routes()
+        for run in batches(len(self.root), len(X)):
+            yield run, walking.leaves(routes, X, self.root[run])
 
     def votes(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
         """The leaves' values, summed over the trees."""
         votes = np.zeros((len(X), self.value.shape[1]))
-        for trees in batches(len(self.root), len(X)):
-            leaves = self.leaves(X, trees)
+        for _, leaves in self.leaves_in_batches(X):
             kernels.add_votes(leaves, self.value, np.zeros(leaves.shape, np.int32), votes)
         return votes
 
@@ -153,9 +161,9 @@ class Plan(NamedTuple):
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """For each training row, the trees that did not draw its unit: their votes and number."""
         votes, n_trees = np.zeros((len(X), trees.value.shape[1])), np.zeros(len(X), np.int64)
-        for run in batches(len(self.seeds), len(X)):
+        for run, leaves in trees.leaves_in_batches(X):
             draws = self.draws(run).take(self.sample.unit, axis=1)
-            kernels.add_votes(trees.leaves(X, run), trees.value, draws, votes)
+            kernels.add_votes(leaves, trees.value, draws, votes)
             n_trees += np.count_nonzero(draws == 0, axis=0)
         return votes, n_trees
 

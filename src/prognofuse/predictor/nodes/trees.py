@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from prognofuse.predictor import walking
 from prognofuse.predictor.arrays import (
     Floats,
     Indices,
@@ -15,8 +16,7 @@ from prognofuse.predictor.arrays import (
     require_within,
 )
 from prognofuse.predictor.nodes.base import Node, in_chunks
-
-_STEPS_BETWEEN_SWEEPS = 4
+from prognofuse.predictor.walking.routes import Routes
 
 
 class Trees(Node):
@@ -37,16 +37,8 @@ class Trees(Node):
     single_precision: bool = False
 
     @cached_property
-    def _routes(self) -> tuple[np.ndarray, ...]:
-        """Split marks, features, thresholds and children, with each leaf leading to itself.
-
-        Node i has the places 2i and 2i + 1, so that adding "goes right" finds the child's place.
-        """
-        is_leaf = self.left < 0
-        itself = np.arange(len(is_leaf))[:, None]
-        children = np.where(is_leaf[:, None], itself, np.column_stack([self.left, self.right]))
-        of_nodes = ~is_leaf, np.where(is_leaf, 0, self.feature), self.threshold
-        return *(each.repeat(2) for each in of_nodes), 2 * children.ravel()
+    def _routes(self) -> Routes:
+        return Routes.of(self.feature, self.threshold, self.left, self.right)
 
     def __call__(self, X: Floats) -> Floats:
         return in_chunks(self._sum_leaves, X, len(self.roots))
@@ -62,24 +54,11 @@ class Trees(Node):
 
     def leaves(self, X: Floats) -> Positions:
         """The leaf that each row reaches: trees x rows."""
-        rows, starts = np.tile(np.arange(len(X)), len(self.roots)), np.repeat(self.roots, len(X))
-        return self.descend(X, rows, starts).reshape(len(self.roots), len(X))
+        return walking.leaves(self._routes, self.rounded(X), self.roots)
 
     def descend(self, X: Floats, rows: Positions, starts: Positions) -> Positions:
         """The leaf that each of these rows reaches from the node where it starts."""
-        is_split, feature, threshold, children = self._routes
-        cells, row_start = self.rounded(X).ravel(), rows * X.shape[1]
-        reached, walking, place = np.empty_like(starts), np.arange(len(starts)), 2 * starts
-        while len(walking):
-            for _ in range(_STEPS_BETWEEN_SWEEPS):
-                compared = feature.take(place)
-                compared += row_start
-                place += cells.take(compared) > threshold.take(place)
-                place = children.take(place)
-            reached[walking] = place
-            onward = np.flatnonzero(is_split.take(place))
-            walking, place, row_start = (each.take(onward) for each in (walking, place, row_start))
-        return reached >> 1
+        return walking.descend(self._routes, self.rounded(X), rows, starts)
 
     def output_width(self, width: int) -> int:
         size = len(self.left)

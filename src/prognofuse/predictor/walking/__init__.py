@@ -1,0 +1,47 @@
+"""Walking rows down trees: in NumPy while that is quicker than loading numba, and then compiled."""
+
+import sys
+
+import numpy as np
+
+from prognofuse.predictor.arrays import Floats, Positions
+from prognofuse.predictor.walking.routes import Routes
+
+_WALKS_THAT_REPAY_LOADING = 5_000_000
+_STEPS_BETWEEN_SWEEPS = 4
+_SIDE_BY_SIDE = 256
+
+_n_walked = 0  # In this process.
+
+
+def leaves(routes: Routes, X: Floats, roots: np.ndarray) -> Positions:
+    """The leaf that each row reaches from each root: trees x rows."""
+    rows, starts = np.tile(np.arange(len(X)), len(roots)), np.repeat(roots, len(X))
+    return descend(routes, X, rows, starts).reshape(len(roots), len(X))
+
+
+def descend(routes: Routes, X: Floats, rows: Positions, starts: np.ndarray) -> Positions:
+    """The leaf that each of these rows reaches from the node where it starts."""
+    global _n_walked
+    _n_walked += len(rows)
+    X, nodes = np.ascontiguousarray(X, np.float64), starts.astype(np.int64)
+    if _n_walked < _WALKS_THAT_REPAY_LOADING and "numba" not in sys.modules:
+        walk_in_numpy(routes, X, rows, nodes)
+    else:
+        from prognofuse.predictor.walking.compiled import walk
+
+        walk(tuple(routes), X, rows, nodes, np.empty(_SIDE_BY_SIDE, np.uint64))
+    return nodes
+
+
+def walk_in_numpy(routes: Routes, X: Floats, rows: Positions, nodes: Positions) -> None:
+    """Move `nodes` down to the leaves."""
+    is_split, feature, threshold, children = routes
+    walking, node, row_start = np.arange(len(nodes)), nodes, rows * X.shape[1]
+    while len(walking):
+        for _ in range(_STEPS_BETWEEN_SWEEPS):
+            goes_right = X.take(row_start + feature.take(node)) > threshold.take(node)
+            node = children.take(2 * node + goes_right)
+        nodes[walking] = node
+        onward = np.flatnonzero(is_split.take(node))
+        walking, node, row_start = (each.take(onward) for each in (walking, node, row_start))
