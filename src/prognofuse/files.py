@@ -27,13 +27,17 @@ def sha256_of(path: Path) -> str:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds.
+
+    Unless it is `durable`, the disk is not waited for, so a power cut may leave the file empty.
+    """
     scratch = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(4)}{''.join(path.suffixes[-2:])}")
     try:
         yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
         patiently(partial(scratch.replace, path))
     finally:
         scratch.unlink(missing_ok=True)

@@ -50,9 +50,9 @@ def recording(folder: Folder, listener: Listener) -> Iterator[Listener]:
     """A listener that keeps each event for `status`, and then passes it on."""
     latest = Status()
 
-    def save() -> None:
+    def save(durable: bool = True) -> None:
         # On Windows, a reader holds the file for a moment. That must not end the study.
-        with suppress(OSError), atomic_path(folder.work / _FILE) as scratch:
+        with suppress(OSError), atomic_path(folder.work / _FILE, durable=durable) as scratch:
             scratch.write_text(latest.model_dump_json(exclude={"state"}), encoding="utf-8")
 
     def record(event: Event) -> None:
@@ -63,7 +63,7 @@ def recording(folder: Folder, listener: Listener) -> Iterator[Listener]:
                 latest.progress = event
             case Failed():
                 latest.failures.append(event)
-        save()
+        save(durable=not isinstance(event, Progress))
         listener(event)
 
     try:
