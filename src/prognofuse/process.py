@@ -14,6 +14,7 @@ from typing import Any
 # over and over while they load, and again while numba compiles.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _MANY_MODULES = 100
+_LARGEST_BLOCK_KEPT = 2**24
 
 
 def prepare_process() -> None:
@@ -22,6 +23,9 @@ def prepare_process() -> None:
     atexit.register(gc.freeze)  # The system frees the memory at once; Python would go one by one.
     # OpenBLAS's threads spin for 2 to this power of cycles (by default 26) before they sleep.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # glibc hands freed arrays back to the system, and pays to fault them in again, unless they are
+    # smaller than the largest block that it has freed. This one is never touched.
+    bytes(_LARGEST_BLOCK_KEPT)
 
 
 @contextmanager

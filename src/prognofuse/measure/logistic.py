@@ -24,9 +24,7 @@ def solve_least_squares(matrix: Floats, vector: Floats) -> Floats:
 def solve_positive(matrix: Matrix, vector: Floats) -> Floats:
     """Solve a positive definite system. A sparse one would fill in, so it is not factorised."""
     if isinstance(matrix, np.ndarray):
-        # In LAPACK's order, it is not shuffled.
-        factor = scipy.linalg.cho_factor(matrix.T, check_finite=False)
-        return scipy.linalg.cho_solve(factor, vector, check_finite=False)
+        return scipy.linalg.lapack.dpotrs(_cholesky(matrix), vector)[0]
     from scipy.sparse.linalg import LinearOperator, cg
 
     diagonal = matrix.diagonal()
@@ -37,11 +35,18 @@ def solve_positive(matrix: Matrix, vector: Floats) -> Floats:
 
 def invert_positive(matrix: Floats) -> Floats:
     """By its Cholesky factor, at a third of the cost of `np.linalg.inv`."""
-    factor = scipy.linalg.cholesky(matrix.T, check_finite=False)
-    upper = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0]
+    upper = scipy.linalg.lapack.dpotri(_cholesky(matrix), overwrite_c=True)[0]
     inverse = upper.T + upper
     np.fill_diagonal(inverse, upper.diagonal())
     return inverse
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    """The upper factor. For small matrices, SciPy's wrappers take longer than LAPACK does."""
+    factor, failure = scipy.linalg.lapack.dpotrf(matrix.T)  # In its order, nothing is shuffled.
+    if failure:
+        raise np.linalg.LinAlgError("a matrix is not positive definite")
+    return factor
 
 
 class Solution(NamedTuple):

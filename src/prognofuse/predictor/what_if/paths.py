@@ -36,7 +36,7 @@ class Paths:
         cells = change.rows[rows] * self.X.shape[1] + change.columns[places]
         first = tests.bounds[cells]
         counts = tests.bounds[cells + 1] - first
-        if counts.sum() > len(change.rows) * n_trees:  # Walking afresh is then quicker.
+        if 2 * counts.sum() > len(change.rows) * n_trees:  # Walking afresh is then quicker.
             return change.to_all(trees(change.applied_to(self.X)))
 
         retested = np.arange(counts.sum()) + np.repeat(first - np.cumsum(counts) + counts, counts)
