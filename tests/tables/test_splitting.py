@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from prognofuse.errors import InputError
+from prognofuse.tables import read_tables
+from prognofuse.tables.formats import delimited
 from prognofuse.tables.formats.delimited import join_blocks
 from prognofuse.tables.formats.splitting import split_blocks
 
@@ -59,3 +61,18 @@ def test_rows_and_refusals_do_not_depend_on_where_pieces_end():
 def test_an_endless_cell_is_refused(size, quote):
     text = f"a,b\n1,{quote}" + ("x" * 99 + "\n" * len(quote)) * 1400
     assert "row 2: a quotation mark" in split(text, ",", size)
+
+
+@pytest.mark.parametrize("size", [7, 1000])
+def test_stray_marks_may_not_swallow_cells_or_make_a_row_of_a_note(size):
+    start = "id,size,note,age\nP1,4,,50\n"
+    assert split(start + 'P2,5,"big" one,60', ",", size)[2] == ["P2", "5", "big one", "60"]
+    for row in ('P2,"5,"first line\nsecond line",60', 'P2,"5,"big,60'):
+        assert "row 3: a quotation mark" in split(start + row, ",", size)
+
+
+def test_too_many_columns_are_refused_before_the_rest_is_split(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_LARGEST_BLOCK", 2**18)
+    (tmp_path / "t.csv").write_text(("1," * 100_000 + "1\n") * 4 + '"open')
+    with pytest.raises(InputError, match="spans 100,001 columns"):
+        read_tables(tmp_path / "t.csv")

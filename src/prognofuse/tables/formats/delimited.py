@@ -14,7 +14,7 @@ import pyarrow as pa
 from prognofuse.errors import InputError
 from prognofuse.tables.formats.decoding import TRAILING, utf8_pieces
 from prognofuse.tables.formats.grid import Grid
-from prognofuse.tables.formats.limits import size_refusal
+from prognofuse.tables.formats.limits import MAX_COLUMNS, size_refusal
 from prognofuse.tables.formats.splitting import Block, csv_rows, split_blocks
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.values.cells import Meaning, Origin
@@ -65,6 +65,8 @@ class DelimitedFile:
                 refusal = size_refusal(self.path.name, n_rows, width, n_held) or refusal
                 if not refusal:
                     yield block
+                elif width > MAX_COLUMNS:
+                    break
         except InputError:
             deque(pieces, maxlen=0)  # A wrong encoding, wherever it shows, may be the cause.
             raise

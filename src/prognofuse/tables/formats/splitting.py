@@ -95,7 +95,7 @@ def as_bits(is_valid: NDArray[np.bool_]) -> pa.Buffer:
 def split_blocks(source: str, pieces: Iterable[bytes], separator: str) -> Iterator[Block]:
     """Each piece's complete rows. A stray quotation mark, which would swallow rows, is refused."""
     waiting: list[bytes] = []
-    n_rows = 0
+    n_rows = width = 0
     for piece, following in pairwise(chain(pieces, [None])):
         assert piece is not None
         waiting.append(piece)
@@ -110,9 +110,9 @@ def split_blocks(source: str, pieces: Iterable[bytes], separator: str) -> Iterat
             data, end = data[:end] + b"\n", end + 1
         is_last = following is None
         block, n_used = _split_at_once(data, end, separator, is_last) or _split_by_line(
-            source, data[:end], separator, n_rows, is_last
+            source, data[:end], separator, n_rows, width, is_last
         )
-        waiting, n_rows = [data[n_used:]], n_rows + len(block)
+        waiting, n_rows, width = [data[n_used:]], n_rows + len(block), max(width, block.width)
         if len(block):
             yield block
 
@@ -195,9 +195,12 @@ def _skip_spaces(text: Bytes, starts: NDArray[np.int32]) -> None:
 
 
 def _split_by_line(
-    source: str, data: bytes, separator: str, n_before: int, is_last: bool
+    source: str, data: bytes, separator: str, n_before: int, width: int, is_last: bool
 ) -> tuple[Block, int]:
-    """The same for any text, such as `5" tall` or `a, "b"`, but ten times slower."""
+    """The same for any text, such as `5" tall` or `a, "b"`, but ten times slower.
+
+    The `n_before` earlier rows had at most `width` cells.
+    """
     lines = data.splitlines(keepends=True)
     rows: list[list[str]] = []
     n_read = n_complete = 0
@@ -216,18 +219,23 @@ def _split_by_line(
         except csv.Error:
             if n_read > len(lines) and not is_last:
                 break
-            row = _lenient_row(lines[n_complete], separator) if n_read == n_complete + 1 else None
+            is_one_line = n_read == n_complete + 1
+            row = _lenient_row(lines[n_complete], separator, width) if is_one_line else None
         if row is None:
             number, limit = n_before + len(rows) + 1, csv.field_size_limit()
             raise InputError("tables.quote", source=source, rows=[number], limit=limit)
         rows.append(row)
-        n_complete = n_read
+        n_complete, width = n_read, max(width, len(row))
     return Block.of_rows(rows), sum(map(len, lines[:n_complete]))
 
 
-def _lenient_row(line: bytes, separator: str) -> list[str] | None:
-    """Text after a closing mark, as in `"a" b`, does no harm if the row ends with its line."""
+def _lenient_row(line: bytes, separator: str, width: int) -> list[str] | None:
+    """Text after a closing mark, as in `"a" b`, does no harm if the row ends with its line.
+
+    A row short of the `width` has lost cells between two stray marks.
+    """
     with suppress(csv.Error):
         row, *following = csv_rows([line.decode(), "\n"], separator)
-        return row if following and line.count(b'"') % 2 == 0 else None
+        is_whole = following and len(row) >= width and line.count(b'"') % 2 == 0
+        return row if is_whole else None
     return None
