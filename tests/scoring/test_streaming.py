@@ -1,7 +1,10 @@
 """A file that is read in blocks gives what it gives when held whole, however small the blocks."""
 
 import csv
+import errno
+import gc
 import io
+import sys
 import tempfile
 from functools import cache
 
@@ -216,3 +219,19 @@ def test_an_upload_stays_off_the_disk_and_a_file_says_when_there_is_no_room(long
     assert score_files(model(), None, [upload], CohortSpec(outcome="")).scored.all()
     with pytest.raises(InputError, match=r"Cannot keep a temporary file in .*absent"):
         read_new_patients([long_file], model().inputs)
+
+
+def test_a_full_disk_is_told_once_and_not_again_when_the_file_is_closed(monkeypatch):
+    class FullDisk(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    file, unraised = io.BufferedRandom(FullDisk()), []
+    monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", 1)
+    monkeypatch.setattr(sys, "unraisablehook", unraised.append)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: file)
+    with pytest.raises(InputError, match="Cannot keep a temporary file"):
+        spool.Spool(np.float64, on_disk=True).append(np.zeros(3))
+    gc.collect()
+    assert file.closed
+    assert not unraised

@@ -7,8 +7,10 @@ ordinary calls, since pages that are mapped would count as the process's memory.
 import math
 import tempfile
 import weakref
+from contextlib import suppress
 from itertools import pairwise
 from threading import Lock
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +31,7 @@ class Spool:
         self._row_bytes = self._dtype.itemsize * math.prod(row_shape)
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY if on_disk else 0)  # noqa: SIM115
         self._lock = Lock()
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     def __len__(self) -> int:
         return self._n_rows
@@ -68,6 +70,11 @@ class Spool:
             near = rising[first:last]
             rows[order[first:last]] = self.read(near[0], near[-1] + 1)[near - near[0]]
         return rows
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # On a full disk, closing tries the failed write again.
+        file.close()
 
 
 class TextSpool:
