@@ -16,6 +16,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -26,7 +27,7 @@ from threadpoolctl import ThreadpoolController
 from prognofuse import __version__
 from prognofuse.errors import InputError, messages_of, require_extra
 from prognofuse.messages import Message, message
-from prognofuse.process import prepare_process
+from prognofuse.process import loading_libraries, prepare_process
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -129,7 +130,7 @@ def _on_cores(
                     started.add(index)
                     yield delayed(_attempt)(function, shared, index, tasks[index])
 
-        start = {"initializer": _serve_parent, "initargs": (os.getpid(),)}
+        start = {"initializer": _serve_parent, "initargs": (os.getpid(), function.__module__)}
         with parallel_config("loky", inner_max_num_threads=1, **start):
             # No memory mapping: it would put patient data in temporary files.
             # No task is sent ahead either, since each holds a copy of the cohort while it waits.
@@ -161,8 +162,8 @@ def _on_cores(
         get_reusable_executor(reuse=True).shutdown()
 
 
-def _serve_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent process, and stop working when it is killed."""
+def _serve_parent(parent: int, module: str) -> None:
+    """Load the work's `module`. Leave Ctrl-C to the parent process, and stop when it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     prepare_process()
 
@@ -171,6 +172,8 @@ def _serve_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    with suppress(ImportError), loading_libraries():  # A script's function arrives whole.
+        import_module(module)
 
 
 def _wait_for_end(parent: int) -> None:

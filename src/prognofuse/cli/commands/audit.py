@@ -7,6 +7,7 @@ from prognofuse.cli.options import Files, Jobs, Out, Scheduler, option, with_set
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, message
+from prognofuse.process import loading_libraries
 from prognofuse.settings import DEFAULT_SHUFFLES, MAX_SHUFFLES, Settings, options
 
 
@@ -21,11 +22,12 @@ def audit(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    from prognofuse.study.audit.summary import describe_audit
-    from prognofuse.study.audit.trials import audit_into, plan_audit
-    from prognofuse.study.display.progress import ProgressDisplay
-    from prognofuse.study.display.summaries import describe_data, labelled
-    from prognofuse.study.running.folder import REPORT
+    with loading_libraries():
+        from prognofuse.study.audit.summary import describe_audit
+        from prognofuse.study.audit.trials import audit_into, plan_audit
+        from prognofuse.study.display.progress import ProgressDisplay
+        from prognofuse.study.display.summaries import describe_data, labelled
+        from prognofuse.study.running.folder import REPORT
 
     request = gather_request(files, given, jobs, scheduler)
     settings, say = Settings.parse(request.values, request.name_of), terminal.say

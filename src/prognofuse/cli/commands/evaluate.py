@@ -17,6 +17,7 @@ from prognofuse.cli.options import (
 from prognofuse.cli.terminal import terminal
 from prognofuse.errors import InputError
 from prognofuse.messages import Fix, Language, Message
+from prognofuse.process import loading_libraries
 from prognofuse.settings import EVALUATE_SETTINGS
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ def evaluate(
     if out is None:
         raise InputError("settings.no_out", setting="out", fix=Fix("out", "external"))
 
-    from prognofuse.scoring.evaluate import evaluate as evaluate_model
+    with loading_libraries():
+        from prognofuse.scoring.evaluate import evaluate as evaluate_model
 
     values = {"files": files, "language": terminal.asked or "en", **given}
     values |= {"convert": convert, "recode": recode, "one_batch": one_batch}

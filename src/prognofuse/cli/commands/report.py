@@ -7,6 +7,7 @@ import typer
 
 from prognofuse.cli.options import option
 from prognofuse.cli.terminal import terminal
+from prognofuse.process import loading_libraries
 
 
 def report(
@@ -14,7 +15,8 @@ def report(
     out: Annotated[Path | None, option("--out", "DIR")] = None,
     labels: Annotated[Path | None, option("--labels", "FILE")] = None,
 ) -> None:
-    from prognofuse.study.finished.redraw import redraw
+    with loading_libraries():
+        from prognofuse.study.finished.redraw import redraw
 
     page = redraw(folder, terminal.asked, out, labels, terminal.tell)
     terminal.tell(terminal.say("evaluate.report", path=page))

@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_LEAN: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}  # It allocates nothing.
 
-@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+
+@njit(cache=True, nogil=True, error_model="numpy", **_LEAN)
 def walk(routes: Any, X: Array, rows: Array, nodes: Array, walking: Array) -> None:
     """Move `nodes` down to the leaves, as many side by side as `walking` has room for.
 

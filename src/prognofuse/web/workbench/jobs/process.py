@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from prognofuse.errors import InputError, told_by
 from prognofuse.messages import Message
-from prognofuse.process import prepare_process
+from prognofuse.process import loading_libraries, prepare_process
 from prognofuse.web.workbench.jobs.record import CANCEL, JOBS, LOCK, ORDER, STATUS, Order
 from prognofuse.web.workbench.jobs.work import Work, find_task
 
@@ -32,7 +32,9 @@ def perform(home: Path) -> None:
         logged, log = _Logged(work), logging.getLogger("prognofuse")
         log.addHandler(logged)
         try:
-            work.end(find_task(order.task)(work, **order.arguments) or {}, [])
+            with loading_libraries():
+                task = find_task(order.task)
+            work.end(task(work, **order.arguments) or {}, [])
         except Exception as error:
             if not isinstance(error, InputError):
                 traceback.print_exc()
