@@ -13,9 +13,9 @@ from prognofuse.cohort.checks.follow_up_leaks import FollowUpJudge
 from prognofuse.cohort.checks.leak_screen import may_follow_outcome, may_tell_classes
 from prognofuse.cohort.checks.sites import coded_differently, site_coding
 from prognofuse.cohort.reading.adjustments import Adjustments
-from prognofuse.cohort.reading.known_column import read_column
+from prognofuse.cohort.reading.known.column import read_column
+from prognofuse.cohort.reading.known.new_patients import read_plain_columns
 from prognofuse.cohort.reading.load import load_cohort
-from prognofuse.cohort.reading.new_patients import read_plain_columns
 from prognofuse.cohort.reading.predictors import Choices, Placement
 from prognofuse.results.model_card import cohort_card
 from prognofuse.results.patients import shift

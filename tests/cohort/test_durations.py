@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prognofuse.cohort.reading.new_patients import read_new_patients
+from prognofuse.cohort.reading.known.new_patients import read_new_patients
 from prognofuse.tables.values.numeric.durations import parse_duration
 from prognofuse.tables.values.text import cell_text
 from tests.cohort.patients import findings, load, patients, refusal, save

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from prognofuse.cohort import load_cohort
-from prognofuse.cohort.reading.new_patients import read_new_patients
+from prognofuse.cohort.reading.known.new_patients import read_new_patients
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Upload
 from tests.cohort.patients import as_rows, assert_holds, findings, load, patients, refusal, save

@@ -14,7 +14,7 @@ from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import CoveredTableCell, Table, TableCell, TableColumn, TableRow
 from odf.text import P
 
-from prognofuse.cohort.reading.new_patients import read_new_patients
+from prognofuse.cohort.reading.known.new_patients import read_new_patients
 from prognofuse.errors import InputError
 from prognofuse.tables import Column, ColumnRule, read_tables
 from prognofuse.tables.formats.sheets.markup import cell_name, column_index

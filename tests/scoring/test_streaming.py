@@ -14,7 +14,7 @@ import pytest
 
 from prognofuse import make_model
 from prognofuse.cohort import read_new_patients
-from prognofuse.cohort.reading import inputs, new_patients
+from prognofuse.cohort.reading.known import inputs, new_patients
 from prognofuse.errors import InputError
 from prognofuse.predictor import model as model_module
 from prognofuse.scoring.predict import score_files

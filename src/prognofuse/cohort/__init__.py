@@ -3,8 +3,8 @@
 from prognofuse.cohort.checks import check_cohort
 from prognofuse.cohort.findings import Finding
 from prognofuse.cohort.model import Cohort
+from prognofuse.cohort.reading.known.new_patients import NewPatients, read_new_patients
 from prognofuse.cohort.reading.load import load_cohort
-from prognofuse.cohort.reading.new_patients import NewPatients, read_new_patients
 
 __all__ = [
     "Cohort",

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from prognofuse.cohort import NewPatients
 from prognofuse.cohort.reading.adjustments import UNADJUSTED, Adjustments
-from prognofuse.cohort.reading.known_column import odd_cells, read_cells
+from prognofuse.cohort.reading.known.column import odd_cells, read_cells
 from prognofuse.errors import InputError
 from prognofuse.messages import message
 from prognofuse.predictor import Model

@@ -16,7 +16,7 @@ from prognofuse.applicability.checks.reference import Reference
 from prognofuse.applicability.checks.units import Scale, is_far, judge_scale, likely_factor
 from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.adjustments import TO_FILL
-from prognofuse.cohort.reading.inputs import Inputs, whole_columns
+from prognofuse.cohort.reading.known.inputs import Inputs, whole_columns
 from prognofuse.errors import refuse_first
 from prognofuse.messages import Fix, Message, message
 from prognofuse.predictor.arrays import Floats

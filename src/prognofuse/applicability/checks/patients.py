@@ -17,7 +17,7 @@ from prognofuse.applicability.checks.reference import references
 from prognofuse.cohort.findings import Finding
 from prognofuse.cohort.model import Texts
 from prognofuse.cohort.reading.extracted import cautions_of
-from prognofuse.cohort.reading.inputs import Inputs
+from prognofuse.cohort.reading.known.inputs import Inputs
 from prognofuse.messages import Language, Message, message
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats, Positions

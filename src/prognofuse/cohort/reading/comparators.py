@@ -9,8 +9,8 @@ import numpy as np
 from prognofuse.cohort.model import Comparator
 from prognofuse.cohort.reading.adjustments import Adjustments
 from prognofuse.cohort.reading.join import Joined, Rows
-from prognofuse.cohort.reading.known_column import read_column
-from prognofuse.cohort.reading.new_patients import locate_columns
+from prognofuse.cohort.reading.known.column import read_column
+from prognofuse.cohort.reading.known.new_patients import locate_columns
 from prognofuse.cohort.reading.predictors import Choices, Placement, type_column
 from prognofuse.cohort.reading.roles import Roles
 from prognofuse.cohort.reading.sources import TableColumn, select

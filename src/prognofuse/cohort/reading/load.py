@@ -18,7 +18,7 @@ from prognofuse.cohort.reading.extracted import ExtractedTable, stale_records
 from prognofuse.cohort.reading.follow_up import with_follow_up_strata
 from prognofuse.cohort.reading.identity.repeats import repeated_patients, with_ids_by_part
 from prognofuse.cohort.reading.join import Joined, Rows, join
-from prognofuse.cohort.reading.new_patients import apply_rules, locate_columns, with_batches
+from prognofuse.cohort.reading.known.new_patients import apply_rules, locate_columns, with_batches
 from prognofuse.cohort.reading.predictors import Choices, learn_predictors
 from prognofuse.cohort.reading.roles import (
     TIME_ROLES,

@@ -19,9 +19,9 @@ from prognofuse.cohort.reading.extracted import (
     check_extractions,
     is_of_another_subject,
 )
-from prognofuse.cohort.reading.inputs import Inputs
 from prognofuse.cohort.reading.join import Joined, Rows, join
-from prognofuse.cohort.reading.known_column import read_column
+from prognofuse.cohort.reading.known.column import read_column
+from prognofuse.cohort.reading.known.inputs import Inputs
 from prognofuse.cohort.reading.predictors import Placement, Predictors, build_frame
 from prognofuse.cohort.reading.sources import (
     TableColumn,

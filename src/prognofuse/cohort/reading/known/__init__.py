@@ -1,0 +1,1 @@
+"""Reading patients by the columns and rules that another cohort has taught."""
