@@ -26,7 +26,8 @@ _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECAS
 _QUOTED_AND_SPACED = re.compile(rb'"[^"\r\n]*"(?: "[^"\r\n]*")+[\r\n]')  # R's header by default.
 _SAMPLE_ROWS, _SAMPLE_SIZE = 60, 10_000_000
 # A block has enough rows to repay the work that is done for each of its columns.
-_BLOCK_ROWS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 2**21, 2**25
+# Splitting takes many times a block's size in memory.
+_BLOCK_ROWS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 2**19, 2**25
 
 
 class DelimitedFile:
@@ -105,13 +106,14 @@ def join_blocks(blocks: Iterable[Block]) -> tuple[list[pa.Array], np.ndarray]:
 
 
 def _first_lines(path: File, encoding: str | None) -> bytes:
-    sample, n_lines = b"", 0
+    sample, n_lines = bytearray(), 0
     for piece in filter(None, utf8_pieces(path, encoding, 2**20)):
         if n_lines > _SAMPLE_ROWS or len(sample) > _SAMPLE_SIZE:
-            sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r"), 0) or None]
+            del sample[max(sample.rfind(b"\n"), sample.rfind(b"\r"), 0) or len(sample) :]
             break
-        sample, n_lines = sample + piece, n_lines + piece.count(b"\n")
-    return sample.rstrip(TRAILING)
+        sample += piece
+        n_lines += piece.count(b"\n")
+    return bytes(sample).rstrip(TRAILING)
 
 
 def _likeliest_separator(data: bytes) -> str:

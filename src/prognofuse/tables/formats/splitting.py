@@ -57,8 +57,9 @@ class Block:
     def cells(self, columns: ArrayLike, rows: Positions | slice = slice(None)) -> pa.Array:
         """These columns end to end, with null for an empty cell."""
         cells = self._numbers_of(columns, rows).ravel()
-        buffers = [as_bits(self.is_filled.take(cells)), pa.py_buffer(self.step * cells)]
-        indices = pa.Array.from_buffers(pa.int64(), len(cells), buffers)
+        is_valid = as_bits(self.is_filled.take(cells))
+        cells *= self.step
+        indices = pa.Array.from_buffers(pa.int64(), len(cells), [is_valid, pa.py_buffer(cells)])
         return pc.take(self.texts, indices, boundscheck=False)
 
     def only(self, columns: Positions) -> pa.Array:
