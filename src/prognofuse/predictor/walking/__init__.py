@@ -7,7 +7,7 @@ import numpy as np
 from prognofuse.predictor.arrays import Floats, Positions
 from prognofuse.predictor.walking.routes import Routes
 
-_WALKS_THAT_REPAY_LOADING = 5_000_000
+_WALKS_THAT_REPAY_LOADING = 10_000_000
 _STEPS_BETWEEN_SWEEPS = 4
 _SIDE_BY_SIDE = 256
 
