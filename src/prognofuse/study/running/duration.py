@@ -18,7 +18,7 @@ from prognofuse.study.plan import Plan
 from prognofuse.study.running.fitting import Fit
 
 _FOREST, _GIBBS, _LASSO = "learn/forest/kernels", "learn/bayes/gibbs", "learn/lasso/descent"
-_COMPILING = {_FOREST: 4.5, _GIBBS: 1.2, _LASSO: 2.5}
+_COMPILING = {_FOREST: 3.9, _GIBBS: 1.2, _LASSO: 2.5}
 
 
 class Cost(NamedTuple):
@@ -31,7 +31,7 @@ class Cost(NamedTuple):
 
 
 _OF_CLASSES = {
-    "auto": Cost((0.044, 0.13, 0.05, 1.1), 2.1, (_FOREST, _GIBBS), ("effort",)),
+    "auto": Cost((0.047, 0.1, 0, 0.83), 2.2, (_FOREST, _GIBBS), ("effort",)),
     "logistic": Cost((0.033, 0, 0, 0.29)),
     "classical": Cost((0, 0.048, 4.0, 3.7)),
     "signature": Cost((0.13, 0.15, 0, 0.82), 1, (_LASSO,)),
@@ -42,13 +42,13 @@ _OF_CLASSES = {
     "pso-rf": Cost((0, 5.4, 0, 6.2), 3.1, (_FOREST,), ("n_particles", "n_rounds", "n_splits")),
 }
 _OF_FOLLOW_UP = {
-    "auto": Cost((0.069, 0.088, 0.015, 0.88), 2.3, (_FOREST, _GIBBS), ("effort",)),
+    "auto": Cost((0.083, 0.084, 0, 0.46), 2.6, (_FOREST, _GIBBS), ("effort",)),
     "cox": Cost((0.037, 0.008, 0, 0.38)),
     "classical": Cost((0, 0.23, 7.6, 8.4)),
     "signature": Cost((0.27, 0.5, 0.096, 0), 1, (_LASSO,)),
 }
-_STARTING, _STARTING_WORKERS, _DRAWING = 5.0, 3.0, 4.5
-_KEEPING = 0.06  # For each fit: explaining and storing it.
+_STARTING, _STARTING_WORKERS, _DRAWING = 2.0, 2.0, 0.8
+_KEEPING = 0.03  # For each fit: explaining and storing it.
 _REAL_DATA = 1.5  # Fits to real cohorts took about this multiple of those to simulated ones.
 _MEASURING, _MEASURING_1000_PATIENTS = 0.3, 0.03  # For each model and horizon.
 _SHARING = 0.85  # N cores are N to this power times as fast as one; two measured 1.8.
