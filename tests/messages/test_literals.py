@@ -17,6 +17,7 @@ SHOW = {"print", "echo", "tell", "exit", "warn", "warning", "set_title", "set_xl
 # Their text is for programmers, or is never shown: broken invariants and patterns.
 UNSHOWN = {
     *("ValueError", "TypeError", "RuntimeError", "ArithmeticError", "AttributeError", "require"),
+    "LinAlgError",
     *("compile", "sub", "search", "fullmatch", "filterwarnings"),
 }
 SENTENCE = re.compile(

@@ -25,7 +25,7 @@ def draw(results, folder, language):
 def folder(tmp_path, monkeypatch):
     (folder := tmp_path / "肺癌 研究（一）").mkdir()
     monkeypatch.chdir(folder)
-    for module in ("run", "redraw"):
+    for module in ("run", "finished.redraw"):
         monkeypatch.setattr(f"prognofuse.study.{module}.write_report", draw)
     TABLE.parent.mkdir()
     patients().to_excel(TABLE, index=False)

@@ -25,7 +25,7 @@ def descend(routes: Routes, X: Floats, rows: Positions, starts: np.ndarray) -> P
     global _n_walked
     _n_walked += len(rows)
     X, nodes = np.ascontiguousarray(X, np.float64), starts.astype(np.int64)
-    if _n_walked < _WALKS_THAT_REPAY_LOADING and "numba" not in sys.modules:
+    if _n_walked < _WALKS_THAT_REPAY_LOADING and not sys.modules.get("numba"):
         walk_in_numpy(routes, X, rows, nodes)
     else:
         from prognofuse.predictor.walking.compiled import walk
