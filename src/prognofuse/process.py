@@ -12,7 +12,7 @@ from typing import Any
 
 # Python's default is 2,000 or fewer, at which it searches the libraries' half a million objects
 # over and over while they load, and again while numba compiles.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _MANY_MODULES = 100
 _LARGEST_BLOCK_KEPT = 2**24
 

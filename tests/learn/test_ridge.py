@@ -150,3 +150,12 @@ def test_recalibration_recovers_a_known_distortion_and_never_reverses():
     assert np.abs(rescale(distorted)[:, 1] - expit(logit)).mean() < 0.01
     assert np.abs(distorted[:, 1] - expit(logit)).mean() > 0.1
     assert (np.diff(rescale_reversed(distorted[logit.argsort()])[:, 1]) > 0).all()
+
+
+def test_the_search_ends_where_many_rows_outweigh_any_weaker_penalty():
+    X, y = problem(20_000, 3, 2)
+
+    found, weakest = (RidgeLogistic(penalty=p, random_state=0).fit(X, y) for p in (None, 0.1))
+
+    assert found.penalty_ > 1
+    np.testing.assert_allclose(found.predict_proba(X), weakest.predict_proba(X), atol=0.005)

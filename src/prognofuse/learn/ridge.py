@@ -20,6 +20,7 @@ from prognofuse.measure.logistic import (
 
 PENALTIES = np.logspace(4, -1, 16)
 _PATIENCE = 4
+_NEGLIGIBLE_PARAMETERS = 0.02
 _FEW_COLUMNS = 50
 _LEAST_RISK = 1e-15  # Below it, 1 less the other classes' risks is rounding error.
 _INTERCEPT_PENALTY = 1e-6  # Next to none.
@@ -97,7 +98,7 @@ class RidgeLogistic(NodeClassifier):
             fits.append(solution.coefficients)
             if np.argmin(losses) == len(losses) - 1:
                 chosen = solution.hessian, matrix
-            if len(losses) - np.argmin(losses) > _PATIENCE:
+            if len(losses) - np.argmin(losses) > _PATIENCE or _hardly_shrinks(solution, matrix):
                 break
         self.effective_parameters_ = max(effective_parameters(*chosen) / (n_classes - 1) - 1, 0.0)
         self.penalty_ = float(penalties[np.argmin(losses)])
@@ -156,6 +157,14 @@ def _held_out_loss(solution: Solution, folds: InnerFolds, n_columns: int) -> flo
         least = np.maximum(least, with_first_class(solution.risks).min(axis=1, keepdims=True))
     risks = np.maximum(with_first_class(folds.held_out_risks(solution)), least)
     return -np.sum(with_first_class(folds.observed) * np.log(risks))
+
+
+def _hardly_shrinks(solution: Solution, penalty: Matrix) -> bool:
+    """Whether so many rows outweigh the penalty that a weaker one could change nothing."""
+    if (penalty.diagonal() / solution.hessian.diagonal()).sum() > _NEGLIGIBLE_PARAMETERS:
+        return False  # That is a cheap lower bound of what the penalty takes.
+    taken = penalty.shape[0] - effective_parameters(solution.hessian, penalty)
+    return taken < _NEGLIGIBLE_PARAMETERS
 
 
 def effective_parameters(hessian: Matrix, penalty: Matrix) -> float:

@@ -41,7 +41,7 @@ def write_archive(content: dict[str, Any], root: dict[str, Any], path: Path) -> 
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, data in members.items():
             # A bare ZipInfo has a fixed date, so that equal models give equal files.
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=3)
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def read_archive(path: Path) -> dict[str, Any]:

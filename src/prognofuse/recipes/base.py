@@ -195,8 +195,10 @@ class Recipe(BaseEstimator):
         """
         root, inputs = self.to_node(), dict(self.encoder_.columns)
         for key, column in (columns or {}).items():
-            rule = column.rule.model_copy(update={"levels": inputs[key].rule.levels})
-            inputs[key] = column.model_copy(update={"rule": rule})
+            if (levels := inputs[key].rule.levels) != column.rule.levels:
+                rule = column.rule.model_copy(update={"levels": levels})
+                column = column.model_copy(update={"rule": rule})
+            inputs[key] = column
         parts = {"columns": inputs, "target": target or self._target(), "ranges": self.ranges_}
         return Model.model_validate({"recipe": self.name, "root": root, **parts})
 

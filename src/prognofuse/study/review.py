@@ -160,13 +160,15 @@ def _review_cohorts(
     cohort, division = read_training(settings, *frames, parts.outcome, can_split, request.read)
     shareable = Shareable.of(cohort)
     parameters = _parameters(shareable, settings, parts, recipes)
-    findings = check_cohort(cohort, parameters)
+    plain_holdout = bool(settings.holdout) and not division.test_names
+    # Both sides of a random split are searched together, as they would be without the split.
+    searched_later = plain_holdout and bool(division.tests) and not settings.allow_overlap
+    findings = check_cohort(cohort, parameters, seek_copies=not searched_later)
     findings += pooling_findings(cohort, shareable)
     cohorts = admit_tests(shareable, division, settings, problems)
     findings = with_findings_of_tests(findings, cohorts, settings.allow_overlap)
     problems += [*stops(findings), *too_empty(cohort)]
     admitted = len(cohorts.tests) == len(division.tests)
-    plain_holdout = bool(settings.holdout) and not division.test_names
     del division  # The tables' text.
     for name in settings.subgroups:
         with noting(problems):

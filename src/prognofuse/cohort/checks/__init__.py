@@ -14,7 +14,9 @@ from prognofuse.cohort.findings import FINDINGS, Finding
 from prognofuse.cohort.model import Cohort
 
 
-def check_cohort(cohort: Cohort, parameters: Parameters = ALL_COLUMNS) -> list[Finding]:
+def check_cohort(
+    cohort: Cohort, parameters: Parameters = ALL_COLUMNS, *, seek_copies: bool = True
+) -> list[Finding]:
     """What reading found and what the checks find, the gravest first."""
     cohort = cohort.only_predictors()
     X = cohort.values()
@@ -22,7 +24,7 @@ def check_cohort(cohort: Cohort, parameters: Parameters = ALL_COLUMNS) -> list[F
     found += [*batch_predicts_outcome(cohort), *suspect_comparators(cohort)]
     for check in (
         leaks,
-        duplicated_patients,
+        *([duplicated_patients] if seek_copies else []),
         informative_missing,
         possible_missing_codes,
         site_coding,

@@ -66,16 +66,6 @@ def bin_values(
 
 
 @kernel
-def add_votes(leaves: Array, value: Array, draws: Array, votes: Array) -> None:
-    """Add each tree's leaf values to `votes`, for the rows that the tree did not draw."""
-    for tree in range(len(leaves)):
-        for row in range(len(votes)):
-            if draws[tree, row] == 0:
-                for k in range(votes.shape[1]):
-                    votes[row, k] += value[leaves[tree, row], k]
-
-
-@kernel
 def add_cut_votes(paths: Any, limits: Any, stop: Array, votes: Array) -> None:
     """Add the votes that trees would give if cut, from the leaves that rows reach uncut.
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prognofuse.learn.forest import growing, kernels
+from prognofuse.learn.forest import growing
 from prognofuse.learn.forest.binning import MAX_BINS, Bins
 from prognofuse.predictor import nodes, walking
 from prognofuse.predictor.walking.routes import Routes
@@ -62,19 +62,11 @@ class Trees(NamedTuple):
         """The node that each row ends in (trees x rows)."""
         return walking.leaves(self.routes(), X, self.root)
 
-    def leaves_in_batches(
-        self, X: NDArray[np.float64]
-    ) -> Iterator[tuple[slice, NDArray[np.int64]]]:
-        """Runs of trees, and their `leaves`."""
-        routes = self.routes()
-        for run in batches(len(self.root), len(X)):
-            yield run, walking.leaves(routes, X, self.root[run])
-
     def votes(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
         """The leaves' values, summed over the trees."""
-        votes = np.zeros((len(X), self.value.shape[1]))
-        for _, leaves in self.leaves_in_batches(X):
-            kernels.add_votes(leaves, self.value, np.zeros(leaves.shape, np.int32), votes)
+        votes, routes = np.zeros((len(X), self.value.shape[1])), self.routes()
+        for run in batches(len(self.root), len(X)):
+            votes += self.value.take(walking.leaves(routes, X, self.root[run]), axis=0).sum(axis=0)
         return votes
 
     def cut(self, n_trees: int, max_depth: int, min_split: int) -> "Trees":
@@ -161,10 +153,14 @@ class Plan(NamedTuple):
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """For each training row, the trees that did not draw its unit: their votes and number."""
         votes, n_trees = np.zeros((len(X), trees.value.shape[1])), np.zeros(len(X), np.int64)
-        for run, leaves in trees.leaves_in_batches(X):
-            draws = self.draws(run).take(self.sample.unit, axis=1)
-            kernels.add_votes(leaves, trees.value, draws, votes)
-            n_trees += np.count_nonzero(draws == 0, axis=0)
+        routes = trees.routes()
+        for run in batches(len(self.seeds), len(X)):
+            tree, rows = np.nonzero(self.draws(run).take(self.sample.unit, axis=1) == 0)
+            rows = rows.copy()  # Side by side in memory.
+            leaves = walking.descend(routes, X, rows, trees.root[run][tree])
+            for output, values in enumerate(trees.value[leaves].T):
+                votes[:, output] += np.bincount(rows, values, len(X))
+            n_trees += np.bincount(rows, minlength=len(X))
         return votes, n_trees
 
     def grow(self, trees: slice) -> Trees:

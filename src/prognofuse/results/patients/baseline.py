@@ -14,10 +14,10 @@ from prognofuse.measure.survival import EVENT
 from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results.patients.columns import (
     WIDE_VIEW,
+    Moments,
     column_levels,
     column_values,
     describe,
-    is_skewed,
     known,
 )
 from prognofuse.results.schema import BaselineRow, BaselineTable, Description
@@ -104,7 +104,8 @@ def _table(
 def _row(cohort: Cohort, key: str, members: list[NDArray], by: str) -> BaselineRow:
     column = cohort.columns[key]
     values, levels = column_values(cohort, key), column_levels(cohort, key)
-    skewed = not levels and is_skewed(values)
+    [overall] = Moments.of_columns(values[:, None])
+    skewed = not levels and bool(overall.skewed)
     groups = [describe(values[rows], levels, numeric=not levels) for rows in members]
     if has_repeated_rows(cohort):
         test, p = None, np.nan
@@ -122,7 +123,7 @@ def _row(cohort: Cohort, key: str, members: list[NDArray], by: str) -> BaselineR
         view=column.view,
         summary="counts" if levels else "median_iqr" if skewed else "mean_sd",
         levels=list(levels.values()),
-        overall=describe(values, levels, numeric=not levels),
+        overall=overall.described(values, levels, numeric=not levels),
         groups=groups,
         test=test,
         p=p,

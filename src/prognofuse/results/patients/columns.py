@@ -31,7 +31,7 @@ def column_levels(cohort: Cohort, key: str) -> dict[float, str]:
 
 def levels_of(values: Floats, rule: ColumnRule) -> dict[float, str]:
     values = known(values)
-    if len(values) < FEWEST_PATIENTS or (values % 1).any():
+    if len(values) < FEWEST_PATIENTS or (values != np.floor(values)).any():
         return {}
     if rule.kind == "category":
         return dict(enumerate(rule.levels))
@@ -98,11 +98,6 @@ def _moments(X: Floats) -> Floats:
     skewed = enough & varies & (np.abs(third) * np.sqrt(n) > second**1.5)
     quartiles = sorted_quantiles(ordered, [0.25, 0.5, 0.75])
     return np.array([n, mean, sd, *quartiles, skewed, enough & (n_distinct <= _MOST_CODES)])
-
-
-def is_skewed(values: Floats) -> bool:
-    """Whether a mean would mislead."""
-    return bool(Moments.of_columns(values[:, None])[0].skewed)
 
 
 def describe(values: Floats, levels: dict[float, str], *, numeric: bool) -> Description:

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 import prognofuse
 from prognofuse.cohort import Cohort
 from prognofuse.results.summary import library_versions
+from prognofuse.tables import Column
+
+_COLUMNS = TypeAdapter(dict[str, Column])
 
 
 def digest(*parts: Any) -> str:
@@ -27,7 +30,7 @@ def cohort_digest(cohort: Cohort) -> str:
     return digest(
         [cohort.ids, cohort.groups, cohort.sites, cohort.split, cohort.batches],
         list(cohort.views.items()),
-        [(key, column.model_dump(mode="json")) for key, column in cohort.columns.items()],
+        _COLUMNS.dump_json(cohort.columns).decode(),
         cohort.frame.select_dtypes(exclude="category").to_numpy(),
         [column.cat.codes.to_numpy() for _, column in categories.items()],
         cohort.outcome,
