@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from prognofuse.errors import InputError
 from prognofuse.files import atomic_path
@@ -22,8 +23,10 @@ _DTYPES = {"f": "<f8", "i": "<i8"}
 DAMAGE = (ValueError, KeyError, TypeError, OSError, EOFError, RuntimeError, OverflowError)
 
 
-def write_archive(content: dict[str, Any], root: dict[str, Any], path: Path) -> None:
-    """Write plain `content`, and the node tree `root` with its arrays, atomically."""
+def write_archive(
+    content: dict[str, Any], root: dict[str, Any], path: Path, compress: bool
+) -> None:
+    """Write `content` as JSON, and the node tree `root` with its arrays, atomically."""
     blob = bytearray()
 
     def store(value: Any) -> Any:
@@ -35,13 +38,14 @@ def write_archive(content: dict[str, Any], root: dict[str, Any], path: Path) -> 
         return [store(item) for item in value] if isinstance(value, list | tuple) else value
 
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, **content, "root": store(root)}
-    text = json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    text = to_json(document, by_alias=False, inf_nan_mode="null")
     members = {"model.json": text, "arrays.bin": bytes(blob), "sha256": _checksum(text, blob)}
     _refuse_oversized({name: len(data) for name, data in members.items()}, path)
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, data in members.items():
             # A bare ZipInfo has a fixed date, so that equal models give equal files.
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
 
 
 def read_archive(path: Path) -> dict[str, Any]:

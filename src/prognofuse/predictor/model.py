@@ -142,11 +142,11 @@ class Model(BaseModel):
         """The ends of each input's training range, as two rows. A category's are infinite."""
         return np.array([self.ranges.get(key, (-np.inf, np.inf)) for key in self.columns]).T
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, compress: bool = True) -> None:
         """Write the model file."""
-        content = self.model_dump(mode="json", exclude={"root"})
+        content = {name: value for name, value in self if name != "root"}
         content["holds_patient_rows"] = self.holds_patient_rows
-        write_archive(content, self.root.model_dump(exclude_none=True), Path(path))
+        write_archive(content, self.root.model_dump(exclude_none=True), Path(path), compress)
 
 
 def runs_of_rows(n_rows: int, width: int) -> list[slice]:

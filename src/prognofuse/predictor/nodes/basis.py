@@ -57,12 +57,9 @@ class Products(Node):
     second: Indices
 
     def __call__(self, X: Floats) -> Floats:
-        width = X.shape[1]
-        by_column = np.empty((width + len(self.first), len(X)))  # Whole columns copy quickest.
-        by_column[:width] = X.T
-        inputs, products = by_column[:width], by_column[width:]
-        np.multiply(inputs[self.first], inputs[self.second], out=products)
-        return by_column.T
+        products = X.take(self.first, axis=1)
+        products *= X.take(self.second, axis=1)
+        return np.hstack([X, products])
 
     def output_width(self, width: int) -> int:
         require(len(self.first) == len(self.second), "a product lacks a factor")

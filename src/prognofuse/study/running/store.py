@@ -69,7 +69,7 @@ class Store:
                 scratch.write_text(notes, encoding="utf-8")
         else:
             noted = final.model.model_copy(update={"info": {"notes": notes}})
-            noted.save(self.folder / f"{key}.prognofuse")
+            noted.save(self.folder / f"{key}.prognofuse", compress=False)
 
     def _load_final(self, key: str, model: Model | None, notes: str | bytes) -> FinalFit | None:
         diagnostics, cut_offs, names, scores = json.loads(notes)
