@@ -29,8 +29,11 @@ def csv_bytes(frame: pd.DataFrame, *, mark: bool = False) -> bytes:
     texts = list(header)
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "iufb":
-            safe[j] = safe[j].astype(object).map(_escape_formula)
-            texts += [text for text in safe[j].unique().tolist() if isinstance(text, str)]
+            safe[j] = safe[j].astype(object)
+            distinct = [text for text in safe[j].unique().tolist() if isinstance(text, str)]
+            if any(map(_FORMULA.match, distinct)):
+                safe[j] = safe[j].map(_escape_formula)
+            texts += distinct
     joined = "".join(map(str, texts))
     content = BytesIO()
     safe.to_csv(

@@ -44,7 +44,13 @@ def open_node(
 def fill_histogram(_: None, codes: Array, n_bins: int, rows: Array, sums: Any) -> None:
     """Tally a node's rows by bin and class, and set a bit for each bin that they occupy."""
     here, histogram, present = sums[0], sums[3], sums[4]
-    if n_bins <= 64:
+    if len(rows) > 4 * n_bins:  # It is then quicker to look afterwards for the occupied bins.
+        for i in range(len(rows)):
+            histogram[codes[rows[i]], uint64(here[i, 1])] += here[i, 0]
+        for code in range(uint64(n_bins)):
+            for k in range(histogram.shape[1]):
+                present[code >> uint64(6)] |= uint64(histogram[code, k] != 0) << (code & uint64(63))
+    elif n_bins <= 64:
         word = uint64(0)
         for i in range(len(rows)):
             code = uint64(codes[rows[i]])
