@@ -3,6 +3,8 @@
 import atexit
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
 
 def provide_kernel_cache() -> None:
@@ -28,6 +30,25 @@ def provide_kernel_cache() -> None:
     os.environ["NUMBA_CACHE_DIR"] = folder
     if config := sys.modules.get("numba.core.config"):  # It has read its settings already.
         config.reload_config()
+
+
+def watching_folder(source: str, compiler: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A caching `compiler` that compiles afresh when any module beside or below `source` changes.
+
+    numba watches only a kernel's own file, so after an upgrade it would go on running the old
+    helpers from other files. It keeps kernels by name, so each name gets a mark of the code.
+    """
+    import zlib
+    from pathlib import Path
+
+    modules = sorted(Path(source).parent.rglob("*.py"))
+    mark = zlib.crc32(b"".join(module.read_bytes() for module in modules))
+
+    def compile_marked(function: Any) -> Any:
+        function.__qualname__ += f"_{mark:08x}"
+        return compiler(function)
+
+    return compile_marked
 
 
 def is_compiled(module: str) -> bool:

@@ -6,8 +6,7 @@ with plain numbers, lane by lane. Only `summing_kernel` may reorder a sum, and o
 may skip a product's rounding.
 
 `load` and `store` reach `LANES` elements, so arrays need that much slack at their end. Setting
-NUMBA_BOUNDSCHECK=1 tests it. numba's cache watches only a kernel's own file: after editing a
-helper that other files use, delete their __pycache__.
+NUMBA_BOUNDSCHECK=1 tests it.
 """
 
 import math
@@ -22,6 +21,8 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
+from prognofuse.kernel_cache import watching_folder
+
 LANES = 16
 Lanes = Any  # In annotations. They exist only inside compiled code.
 _SIZES: dict[type, int] = {np.int32: 4, np.float64: 8}  # In bytes.
@@ -30,9 +31,10 @@ _NUMBERS = np.arange(LANES, dtype=np.int32)
 # Callers allocate every array, so reference counting (`_nrt`) would only cost time.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
-kernel: Any = njit(cache=True, nogil=True, **_OPTIONS)
-summing_kernel: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)
-fused_kernel: Any = njit(cache=True, nogil=True, fastmath={"contract"}, **_OPTIONS)
+_KEPT: dict[str, Any] = {"cache": True, "nogil": True, **_OPTIONS}
+kernel: Any = watching_folder(__file__, njit(**_KEPT))
+summing_kernel: Any = watching_folder(__file__, njit(fastmath={"reassoc", "nsz"}, **_KEPT))
+fused_kernel: Any = watching_folder(__file__, njit(fastmath={"contract"}, **_KEPT))
 helper: Any = njit(**_INLINED, **_OPTIONS)
 intrinsic: Any = extending.intrinsic  # Callers leave out its functions' first argument.
 

@@ -11,12 +11,14 @@ from numba import boolean, njit, types, uint64
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
+from prognofuse.kernel_cache import watching_folder
+
 Array = NDArray[Any]
 
 # Nothing compiled here allocates, so reference counting (`_nrt`) would only cost time.
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
-kernel = njit(cache=True, nogil=True, **_COMMON)
+kernel: Any = watching_folder(__file__, njit(cache=True, nogil=True, **_COMMON))
 helper: Any = njit(**_INLINED, **_COMMON)
 
 
