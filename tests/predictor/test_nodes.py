@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -106,3 +109,23 @@ def test_both_walks_reach_the_leaves_that_scikit_learn_reaches(seed, n_rows):
     walk(tuple(routes), new, rows, compiled, np.empty(256, np.uint64))
 
     assert in_numpy.tolist() == compiled.tolist() == peer.apply(new)[rows].tolist()
+
+
+def test_rows_too_narrow_for_the_trees_are_refused():
+    arrays = {"left": [1, -1, -1], "right": [2, -1, -1], "values": [[0], [1], [2]]}
+    stump = Trees(roots=[0], feature=[3, 0, 0], threshold=[0, 0, 0], **arrays)
+
+    assert stump(X)[:, 0].tolist() == (1 + (X[:, 3] > 0)).tolist()
+    with pytest.raises(ValueError, match="too narrow"):
+        stump(X[:, :3])
+
+
+def test_any_number_of_rows_is_walked_without_numba():
+    program = (
+        "import sys; sys.modules['numba'] = None; import numpy as np;"
+        "from prognofuse.predictor import walking; walking._WALKS_THAT_REPAY_LOADING = 0;"
+        "stump = np.array([[0, 0, 0], [0, 0, 0], [1, -1, -1], [2, -1, -1]]);"
+        "print(walking.leaves(walking.Routes.of(*stump), np.array([[1], [-1]]), np.array([0])))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert done.stdout.strip() == b"[[2 1]]"

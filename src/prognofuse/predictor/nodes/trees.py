@@ -40,6 +40,10 @@ class Trees(Node):
     def _routes(self) -> Routes:
         return Routes.of(self.feature, self.threshold, self.left, self.right)
 
+    @cached_property
+    def _least_width(self) -> int:
+        return int(self._routes.feature.max()) + 1
+
     def __call__(self, X: Floats) -> Floats:
         return in_chunks(self._sum_leaves, X, len(self.roots))
 
@@ -54,11 +58,16 @@ class Trees(Node):
 
     def leaves(self, X: Floats) -> Positions:
         """The leaf that each row reaches: trees x rows."""
-        return walking.leaves(self._routes, self.rounded(X), self.roots)
+        return walking.leaves(self._routes, self._compared(X), self.roots)
 
     def descend(self, X: Floats, rows: Positions, starts: Positions) -> Positions:
         """The leaf that each of these rows reaches from the node where it starts."""
-        return walking.descend(self._routes, self.rounded(X), rows, starts)
+        return walking.descend(self._routes, self._compared(X), rows, starts)
+
+    def _compared(self, X: Floats) -> Floats:
+        """The compiled walk checks no index, so narrow rows would have it read other memory."""
+        require(X.shape[1] >= self._least_width, "the rows are too narrow for the trees")
+        return self.rounded(X)
 
     def output_width(self, width: int) -> int:
         size = len(self.left)

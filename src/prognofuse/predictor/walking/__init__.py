@@ -1,6 +1,8 @@
 """Walking rows down trees: in NumPy while that is quicker than loading numba, and then compiled."""
 
 import sys
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -25,13 +27,22 @@ def descend(routes: Routes, X: Floats, rows: Positions, starts: np.ndarray) -> P
     global _n_walked
     _n_walked += len(rows)
     X, nodes = np.ascontiguousarray(X, np.float64), starts.astype(np.int64)
-    if _n_walked < _WALKS_THAT_REPAY_LOADING and not sys.modules.get("numba"):
-        walk_in_numpy(routes, X, rows, nodes)
-    else:
-        from prognofuse.predictor.walking.compiled import walk
-
+    pays = _n_walked >= _WALKS_THAT_REPAY_LOADING or sys.modules.get("numba")
+    if pays and (walk := _compiled_walk()):
         walk(tuple(routes), X, rows, nodes, np.empty(_SIDE_BY_SIDE, np.uint64))
+    else:
+        walk_in_numpy(routes, X, rows, nodes)
     return nodes
+
+
+@cache
+def _compiled_walk() -> Callable[..., None] | None:
+    """None where numba is absent, does not suit this NumPy, or has its library blocked."""
+    try:
+        from prognofuse.predictor.walking.compiled import walk
+    except (ImportError, OSError):
+        return None
+    return walk
 
 
 def walk_in_numpy(routes: Routes, X: Floats, rows: Positions, nodes: Positions) -> None:
