@@ -124,3 +124,15 @@ def test_where_each_cohort_is_a_site_the_training_cohort_is_said_to_have_too_few
     findings = reviewed(cohorts, site="centre").require_plan().findings
     (found,) = (each for each in findings if each.code == "too_few_sites")
     assert "In the training cohort" in str(found.message)
+
+
+@pytest.mark.parametrize("group", [None, "ward"])
+def test_copies_stop_a_study_with_a_holdout_on_whichever_side_they_fall(group):
+    table = three()[TRAINING]
+    table = pd.concat([table, table[:2]], ignore_index=True)
+    table[table.columns[0]] = [f"P{i}" for i in range(len(table))]
+    if group:
+        table[group] = [f"W{i // 2}" for i in range(len(table))]
+    for seed in range(3):
+        found = reviewed({TRAINING: table}, holdout=0.3, seed=seed, group=group)
+        assert codes(found) == ["finding.duplicated_patients"]
