@@ -15,7 +15,7 @@ def test_pooling_matches_mice(r_values, model):
     pooled = pool(expected["estimates"], covariances, expected["df_complete"])
 
     found = {"coef": pooled.estimate, "se": pooled.error, "df": pooled.df, "p": pooled.p}
-    found |= {"riv": pooled.variance_increase}
+    found |= {"riv": pooled.variance_increase, "fmi": pooled.missing_information}
     found["lower"], found["upper"] = pooled.limits()
     for name, values in found.items():
         assert values == pytest.approx(expected[name], abs=1e-8), name

@@ -197,7 +197,8 @@ def test_each_horizon_has_a_table_and_its_curves(plain):
     keys = [figure.key for figure in document.figures]
     assert len(keys) == len(set(keys))
     assert document.find("roc-calibration-decision")[0].title.endswith("within 24 months")
-    assert drawn(plain.results, "further-curves").headings == ["Within 12 months"]
+    sheet = drawn(plain.results, "further-curves")
+    assert (sheet.headings, len(sheet.plots)) == (["Within 12 months"], 3)
 
 
 def test_an_effect_that_fades_is_named_in_plain_words(cox):

@@ -52,6 +52,12 @@ class Pooled:
         return self._degrees_of_freedom(self.variance_increase, self.n_copies - 1)
 
     @property
+    def missing_information(self) -> Floats:
+        """The fraction of the information on each coefficient that the empty cells cost."""
+        increase = self.variance_increase
+        return (increase + 2 / (self.df + 3)) / (1 + increase)
+
+    @property
     def p(self) -> Floats:
         return 2 * stdtr(self.df, -np.abs(self.estimate) / self.error)
 
