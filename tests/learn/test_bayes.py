@@ -10,12 +10,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from prognofuse.learn.bayes import Blend
 from prognofuse.learn.bayes.chain import Chain, Rows
-from prognofuse.learn.bayes.columns import _quantiles
 from prognofuse.learn.bayes.regression import fit_terms
 from prognofuse.learn.bayes.terms import Block, Prior, Terms
 from prognofuse.learn.core.data import Layout
 from prognofuse.learn.ridge import RidgeLogistic
 from prognofuse.predictor.nodes import Curves, Link
+from prognofuse.tables.blocks import sorted_quantiles
 
 SPREADS, ODDS = np.array([0.2, 0.6, 1.5]), np.array([2, 1, 0.5])
 
@@ -117,9 +117,10 @@ def test_a_rare_category_among_many_rows_with_rare_events_matches_integration(n_
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 37])
-def test_quantiles_of_sorted_rows_are_those_of_numpy(n_rows):
+def test_quantiles_of_sorted_columns_are_those_of_numpy(n_rows):
     X, shares = np.random.default_rng(0).normal(size=(n_rows, 3)), np.linspace(0, 1, 9)
-    np.testing.assert_allclose(_quantiles(np.sort(X.T), shares), np.quantile(X, shares, axis=0))
+    found = sorted_quantiles(np.sort(X, axis=0), shares)
+    np.testing.assert_allclose(found, np.quantile(X, shares, axis=0))
 
 
 def new_patients_auc(model, X, y, n):

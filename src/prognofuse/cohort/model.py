@@ -128,16 +128,23 @@ class Cohort:
     def n_groups(self) -> int | None:
         return None if self.groups is None else len(set(self.groups))
 
+    def column_values(self, key: str) -> NDArray[np.float64]:
+        """A predictor's numbers, or its levels' indices; NaN for an empty cell."""
+        column = self.frame[key]
+        if self.columns[key].rule.kind == "number":
+            return column.to_numpy(dtype=np.float64)
+        codes = column.array.codes
+        return np.where(codes < 0, np.nan, codes)
+
     def values(self, keys: Sequence[str] | None = None) -> NDArray[np.float64]:
-        """The predictors' numbers, or their levels' indices; NaN for an empty cell. Read-only."""
+        """The `column_values` of several predictors, side by side. Read-only."""
         frame = self.frame if keys is None or list(keys) == list(self.columns) else self.frame[keys]
         if (is_number := numeric_columns(frame)).all():
             return frame.to_numpy(dtype=np.float64)
         values = np.empty(frame.shape, order="F")
         values[:, is_number] = frame.loc[:, is_number].to_numpy(dtype=np.float64)
         for j in np.flatnonzero(~is_number):
-            codes = frame.iloc[:, j].array.codes
-            values[:, j] = np.where(codes < 0, np.nan, codes)
+            values[:, j] = self.column_values(frame.columns[j])
         return values
 
     def take(self, rows: NDArray[np.intp]) -> Self:

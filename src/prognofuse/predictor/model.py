@@ -133,11 +133,6 @@ class Model(BaseModel):
             raise InputError("stored.no_prediction", n=np.argmin(valid) + 1)
         return self.target.clip(risks)
 
-    def out_of_range(self, X: Floats) -> np.ndarray:
-        """Mark the encoded cells that lie outside the training range."""
-        low, high = self.limits()
-        return (low > X) | (high < X)
-
     def limits(self) -> Floats:
         """The ends of each input's training range, as two rows. A category's are infinite."""
         return np.array([self.ranges.get(key, (-np.inf, np.inf)) for key in self.columns]).T

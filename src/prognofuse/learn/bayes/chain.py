@@ -14,11 +14,6 @@ _ALWAYS_VISITED = 0.4  # The influence from which a term is redrawn in every swe
 _LEAST_VISITS = 16
 
 
-def scored_classes(n_classes: int) -> slice:
-    """Of two classes only the second has a score. Of more, each has."""
-    return slice(1 if n_classes == 2 else 0, n_classes)
-
-
 class Rows(NamedTuple):
     """In float32, where a row's log likelihood is `score * (target - weight * score / 2)`."""
 

@@ -12,6 +12,7 @@ from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.ridge import principal_axes
 from prognofuse.predictor.fills import fills_conditionally
 from prognofuse.predictor.nodes import Concat, Curves, Linear, Link, Node, Select, chain
+from prognofuse.tables.blocks import count_distinct, sorted_quantiles
 
 WIDE = 50  # A view with more columns is summarised, and only its screened columns lead.
 _KNOTS, _LEAST_KNOTS = 17, 5
@@ -149,15 +150,14 @@ def _towards_normal_scores(X: Floats, known: Floats) -> tuple[Curves, Floats, np
     tail = ndtri(np.clip(5 / len(X), 0.002, 0.01))
     scores = np.linspace(tail, -tail, _KNOTS)
     ordered = _sorted_columns(X)
-    knots = _quantiles(ordered, ndtr(scores))
+    knots = sorted_quantiles(ordered, ndtr(scores))
     tied = knots[:, None] == knots  # Equal knots share the mean of their normal scores.
     normal = np.einsum("k,jkc->jc", scores, tied) / tied.sum(axis=1)
     counted = ordered if known is X else _sorted_columns(known)
-    steps = np.count_nonzero(counted[:, 1:] > counted[:, :-1], axis=1)
-    distinct = 1 + np.minimum(steps, np.count_nonzero(np.diff(knots, axis=0), axis=0))
+    distinct = np.minimum(count_distinct(counted), count_distinct(knots))
     continuous = distinct >= _LEAST_KNOTS
 
-    knots = np.where(continuous, knots, np.linspace(ordered[:, 0], ordered[:, -1], _KNOTS))
+    knots = np.where(continuous, knots, np.linspace(ordered[0], ordered[-1], _KNOTS))
     del ordered, counted
     heights = np.where(continuous, knots + normal, knots)
     values = Curves(knots=knots, values=heights)(X)
@@ -169,18 +169,10 @@ def _towards_normal_scores(X: Floats, known: Floats) -> tuple[Curves, Floats, np
 
 
 def _sorted_columns(X: Floats) -> Floats:
-    """Each column as a row, in rising order with empty cells last."""
-    ordered = X.T.copy()
-    ordered.sort()
+    """With empty cells last. A column sorts quickest where its cells lie side by side."""
+    ordered = X.copy(order="F")
+    ordered.sort(axis=0)
     return ordered
-
-
-def _quantiles(ordered: Floats, shares: Floats) -> Floats:
-    """Of each sorted row, as `np.quantile` defines them. It takes longer than the sorting does."""
-    last = ordered.shape[1] - 1
-    below = (shares * last).astype(np.int64)
-    low, high = ordered[:, below], ordered[:, np.minimum(below + 1, last)]
-    return np.ascontiguousarray((low + (high - low) * (shares * last - below)).T)
 
 
 def _bonferroni_screen(values: Floats, z_scores: Floats, view: Integers) -> list[int]:

@@ -12,9 +12,10 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.special import log_softmax, softmax
 
-from prognofuse.learn.bayes.chain import Chain, Rows, scored_classes
+from prognofuse.learn.bayes.chain import Chain, Rows
 from prognofuse.learn.bayes.terms import Terms
 from prognofuse.learn.core.data import Floats, Integers
+from prognofuse.measure.statistic import scored_classes
 
 _LEAST_ROWS, _LEAST_ROWS_PER_COLUMN = 5000, 10
 _THINNING, _LEAST_THINNED = 8, 2000
@@ -105,7 +106,7 @@ def _expand(terms: Terms, cohort: _Cohort, at: Floats) -> tuple[Floats, Floats]:
         curvature[first, :, first] += gram
         curvature[second, :, second] += gram
         curvature[first, :, second] = curvature[second, :, first] = -gram
-    scored = scored_classes(n_classes)
+    scored = slice(scored_classes(n_classes).start, None)
     return curvature[scored, :, scored], slope[scored]
 
 
@@ -153,7 +154,7 @@ def _scores(terms: Terms, cohort: _Cohort, coefficients: Floats, centre: Floats)
     scores = np.zeros((n_draws, cohort.n_classes, len(cohort.y)), np.float32)
     for rows, expanded in terms.expanded(cohort.values):
         own = (expanded @ single + intercepts).T.reshape(n_draws, n_scores, -1)
-        scores[:, scored_classes(cohort.n_classes), rows] = own
+        scores[:, scored_classes(cohort.n_classes).start :, rows] = own
     return scores
 
 

@@ -6,12 +6,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prognofuse.learn.bayes import gibbs
-from prognofuse.learn.bayes.chain import Chain, Rows, scored_classes
+from prognofuse.learn.bayes.chain import Chain, Rows
 from prognofuse.learn.bayes.columns import Columns
 from prognofuse.learn.bayes.laplace import Posterior, has_plenty_of_rows, sample_quadratic
 from prognofuse.learn.bayes.terms import Terms, all_terms
 from prognofuse.learn.core.data import Floats, Integers
 from prognofuse.learn.core.export import regression_node
+from prognofuse.measure.statistic import scored_classes
 from prognofuse.predictor.nodes import Node, chain
 
 _CELLS_AT_ONCE = 2**16
@@ -62,7 +63,7 @@ def _sample_exactly(
     design, centre = terms.design(values)
     scores = np.zeros((y.max() + 1, len(y)), np.float32)
     weight, target, scratch = np.zeros((3, len(y)), np.float32)
-    scored = range(len(scores))[scored_classes(len(scores))]
+    scored = scored_classes(len(scores))
     classes = [(k, Rows(weight, target, scores[k], scratch)) for k in scored]
     draws = []
     for sweep in sampler.run(sweeps):

@@ -11,6 +11,7 @@ import pandas as pd
 from prognofuse.errors import InputError
 from prognofuse.learn.core.data import Floats, Layout
 from prognofuse.tables import Column, encode, infer_rules
+from prognofuse.tables.blocks import column_ranges
 from prognofuse.tables.values.apply_rules import frame_cells
 from prognofuse.tables.values.batches import read_batches
 from prognofuse.tables.values.pooling import FEWEST_PATIENTS, pool
@@ -83,7 +84,7 @@ class Encoder:
 
     def ranges(self, X: Floats) -> dict[str, tuple[float, float]]:
         """The least and greatest value of each numeric column that has any."""
-        low, high = np.fmin.reduce(X).tolist(), np.fmax.reduce(X).tolist()
+        low, high = column_ranges(X).tolist()
         return {
             name: (low[j], high[j])
             for j, (name, column) in enumerate(self.columns.items())

@@ -12,7 +12,7 @@ from prognofuse.results import schema
 from prognofuse.results.explanation.harmonised import harmonised
 from prognofuse.results.explanation.importance import derangement, importances, n_features_tried
 from prognofuse.results.folds import FoldResult
-from prognofuse.results.patients.columns import FEWEST_PATIENTS, column_levels, column_values, known
+from prognofuse.results.patients.columns import FEWEST_PATIENTS, column_levels, known
 
 _PATIENTS, _FEWEST_SAMPLED, _CELLS = 200, 30, 200_000
 _CURVES, _CURVE_POINTS, _MOST_LEVELS = 6, 15, 12
@@ -46,7 +46,7 @@ def explain(
 
 def risk_curve(what_if: WhatIf, cohort: Cohort, key: str) -> schema.RiskCurve | None:
     """Partial dependence (Friedman, 2001), over the central 90% or the commonest levels."""
-    values, levels = known(column_values(cohort, key)), column_levels(cohort, key)
+    values, levels = known(cohort.column_values(key)), column_levels(cohort, key)
     if len(values) < FEWEST_PATIENTS:
         return None
     model, names = what_if.model, []

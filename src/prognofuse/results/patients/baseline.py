@@ -16,7 +16,6 @@ from prognofuse.results.patients.columns import (
     WIDE_VIEW,
     Moments,
     column_levels,
-    column_values,
     describe,
     known,
 )
@@ -103,7 +102,7 @@ def _table(
 
 def _row(cohort: Cohort, key: str, members: list[NDArray], by: str) -> BaselineRow:
     column = cohort.columns[key]
-    values, levels = column_values(cohort, key), column_levels(cohort, key)
+    values, levels = cohort.column_values(key), column_levels(cohort, key)
     [overall] = Moments.of_columns(values[:, None])
     skewed = not levels and bool(overall.skewed)
     groups = [describe(values[rows], levels, numeric=not levels) for rows in members]

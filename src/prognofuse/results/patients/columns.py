@@ -15,18 +15,9 @@ WIDE_VIEW = 50  # More columns than this are measured features, not characterist
 _MOST_CODES = 5
 
 
-def column_values(cohort: Cohort, key: str) -> Floats:
-    """A predictor's numbers, or its levels' indices; NaN for an empty cell."""
-    column = cohort.frame[key]
-    if cohort.columns[key].rule.kind == "number":
-        return column.to_numpy(dtype=np.float64)
-    codes = column.cat.codes.to_numpy()
-    return np.where(codes < 0, np.nan, codes)
-
-
 def column_levels(cohort: Cohort, key: str) -> dict[float, str]:
     """A category's levels, or a number's values if they are a few whole codes; else nothing."""
-    return levels_of(column_values(cohort, key), cohort.columns[key].rule)
+    return levels_of(cohort.column_values(key), cohort.columns[key].rule)
 
 
 def levels_of(values: Floats, rule: ColumnRule) -> dict[float, str]:

@@ -15,7 +15,6 @@ from prognofuse.results.patients.columns import (
     FEWEST_PATIENTS,
     WIDE_VIEW,
     column_levels,
-    column_values,
     known,
 )
 from prognofuse.results.performance import scoring
@@ -93,7 +92,7 @@ def sites(cohort: Cohort, held: HeldOut, tested: Codes) -> list[Stratum]:
 
 def _parts(cohort: Cohort, key: str) -> dict[str, NDArray[np.bool_]]:
     """The rows of each level, or of each side of the median."""
-    values = column_values(cohort, key)
+    values = cohort.column_values(key)
     if levels := column_levels(cohort, key):
         return {label: values == level for level, label in levels.items()}
     present = known(values)

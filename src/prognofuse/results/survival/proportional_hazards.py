@@ -15,7 +15,7 @@ from prognofuse.outcomes.time_to_event.kind import TimeToEvent
 from prognofuse.results import schema
 from prognofuse.results.folds import FoldResult
 from prognofuse.results.patients.baseline import listed_columns
-from prognofuse.results.patients.columns import FEWEST_PATIENTS, column_values, known
+from prognofuse.results.patients.columns import FEWEST_PATIENTS, known
 from prognofuse.results.performance.scoring import tested_rows
 
 _FEWEST_EVENTS, _EVENTS_PER_TERM = 10, 5
@@ -70,7 +70,7 @@ def _of_score(cohort: Cohort, folds: Sequence[FoldResult]) -> schema.HazardTest 
 
 def _terms(cohort: Cohort, key: str, rows: Codes) -> Floats:
     """A scaled number, or a column for each level of enough patients but the commonest."""
-    values = column_values(cohort, key)[rows]
+    values = cohort.column_values(key)[rows]
     present = known(values)
     if len(present) < FEWEST_PATIENTS or np.ptp(present) == 0:
         return np.empty((len(rows), 0))
