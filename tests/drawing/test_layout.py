@@ -11,8 +11,11 @@ from prognofuse.drawing.plot import Plot
 from prognofuse.drawing.shapes import INK, Path, Pen
 from prognofuse.drawing.sheet import Sheet
 from prognofuse.drawing.text import fit, points_wide, text_width, wrap
+from prognofuse.report.figures.model.fitting import search_progress
 from prognofuse.report.figures.rows import Entry, bars
 from prognofuse.report.figures.style import nth_pen, panels
+from prognofuse.report.language import Language
+from prognofuse.results.schema import Search
 from tests.drawing.looking import misplaced, texts
 
 names = st.text("Wil_ 白（）μ😀\n", min_size=1, max_size=120)
@@ -131,3 +134,29 @@ def test_long_names_that_differ_at_the_end_stay_distinct():
 def test_a_label_breaks_before_its_count_rather_than_inside_it():
     assert wrap("复旦大学附属肿瘤医院（n = 110）", 28) == "复旦大学附属肿瘤医院\n（n = 110）"
     assert wrap("Internal validation (n = 140)", 26) == "Internal validation\n(n = 140)"
+
+
+def test_a_feature_breaks_between_the_words_of_its_name():
+    lines = wrap("wavelet-LLH_glszm_SmallAreaHighGrayLevelEmphasis_in_the_tumour_rim", 42)
+    assert lines == "wavelet-LLH_glszm_SmallAreaHighGrayLevel\nEmphasis_in_the_tumour_rim"
+
+
+@pytest.mark.parametrize("n_panels", [1, 2, 3])
+def test_a_long_title_keeps_every_word_whole(n_panels):
+    title = "Between readers (MRI T2 weighted peritumoral radiomics, outer ring)"
+    page = panels([title] * n_panels).lay_out()
+    words = [word for text in texts(page) if text.size > TICK_SIZE for word in text.line.split()]
+    assert words == title.split() * n_panels
+
+
+@pytest.mark.parametrize(("values", "tick"), [([23, 26], "24"), ([0, 1], "0.4"), ([1.5, 3], "2.0")])
+def test_only_a_count_in_a_search_has_whole_ticks(values, tick):
+    search = Search(mean=values, minimum=values, maximum=values)
+    page = search_progress(Language("en"), {"Trees": search}).lay_out()
+    assert tick in [text.line for text in texts(page)]
+
+
+def test_a_bar_without_a_range_has_no_whisker():
+    sheet = bars([Entry("one fold", 1, 1, 1), Entry("several", 2, 1.5, 3)], "x")
+    (whiskers,) = (mark for mark in sheet.plots[0].marks if mark.pen.colour == INK)
+    assert whiskers.x[~np.isnan(whiskers.x)].tolist() == [1.5, 3]

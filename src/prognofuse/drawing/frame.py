@@ -15,6 +15,7 @@ from prognofuse.drawing.text import fit
 _RULE, _GRID = Pen(GREY, 0.6), Pen(FAINT, 0.6)
 _TICK, _TO_LABEL, _GAP = 2.5, 5.5, 4  # Points.
 _TITLE_SIZE, _LETTER_SIZE, _INSIDE_SIZE = 8.5, 11, 6.5
+_TITLE_LINES = 4
 _SLANT = 40  # Degrees.
 Ticks = list[tuple[float, str]]
 Segment = tuple[float, float, float, float]
@@ -41,7 +42,7 @@ class Frame:
             self._level_axis(plot.top, ticks, box.top, side=-1)
         if plot.key:
             self._key(plot.key)
-        title = fit(plot.title, box.width, _TITLE_SIZE, 2)
+        title = fit(plot.title, box.width, _TITLE_SIZE, _TITLE_LINES)
         above = min(self.extent.top - 1, box.top - _GAP)
         self._add(write(title, box.left, above, (0, 1), _TITLE_SIZE))
         self._labels()

@@ -9,8 +9,12 @@ from prognofuse.drawing.fonts import typeset
 from prognofuse.messages import printable
 
 SIZE = 8  # Points.
-# Where a line may end, the best first: before a bracket that it leaves open, or after a word.
-_BREAKS = re.compile(r".+(?=[(（][^)）]*$)"), re.compile(r".*[ _:,，、）)]")
+# Where a line may end, the best first.
+_BREAKS = (
+    re.compile(r".+(?=[(（][^)）]*$)"),  # Before a bracket that it leaves open.
+    re.compile(r".*[ _:,，、）)]"),  # After a word.
+    re.compile(r".*[a-z]{2}(?=[A-Z])"),  # Between the words of a name such as GrayLevelVariance.
+)
 Measure = Callable[[str], float]
 
 

@@ -77,7 +77,8 @@ def bars(entries: Sequence[Entry], axis_label: str, *, shares: bool = False) -> 
     value, low, high = _columns(entries)
     for colour, rows in _rows_by_colour(entries).items():
         plot.across(places[rows], Pen(colour, 9), 0, value[rows], opacity=0.75)
-    plot.across(places, Pen(INK, 0.8), low, high)
+    varies = low < high
+    plot.across(places[varies], Pen(INK, 0.8), low[varies], high[varies])
     plot.upright(0, REFERENCE)
     if shares:
         plot.x.limits, plot.x.wording = (0, 1), percent

@@ -9,7 +9,6 @@ import numpy as np
 from prognofuse.drawing.plot import Plot
 from prognofuse.drawing.shapes import DASHED, GREY, Floats, Pen
 from prognofuse.drawing.sheet import Sheet
-from prognofuse.drawing.text import wrap
 from prognofuse.results.schema import Estimate
 
 # Okabe and Ito's colours, which stay distinct under colour blindness; dashes do so in grey print.
@@ -37,6 +36,5 @@ def panel_letters() -> Iterator[str]:
 def panels(titles: Sequence[str], *, height: float = 2.4) -> Sheet:
     """One panel a column wide, or a titled grid two columns wide. Three abreast are less tall."""
     columns = 2 if len(titles) == 4 else min(len(titles), 3)
-    height, letters = (0.72 * height, 26) if columns == 3 else (height, 44)
-    plots = [Plot(height, title=wrap(title, letters)) for title in titles]
+    plots = [Plot(0.72 * height if columns == 3 else height, title=title) for title in titles]
     return Sheet(HALF if len(titles) == 1 else FULL, plots, columns)

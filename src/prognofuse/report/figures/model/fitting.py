@@ -28,7 +28,9 @@ def search_progress(say: Language, searches: Mapping[str, Search], y: str = "sea
         plot.band(rounds, low, high, COLOURS[0], opacity=0.15)
         marker = Marker(COLOURS[0], 4) if len(mean) < 15 else None
         plot.line(rounds, mean, Pen(COLOURS[0]), marker=marker)
-        plot.x, plot.y = Axis(say("search.x"), most=6, whole=True), Axis(say(y))
+        plot.x = Axis(say("search.x"), most=6, whole=True)
+        is_count = np.all(np.array([low, high]) % 1 == 0) and high.max() > 1
+        plot.y = Axis(say(y), whole=bool(is_count))
     return sheet
 
 

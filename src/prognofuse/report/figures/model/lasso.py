@@ -9,7 +9,6 @@ from prognofuse.drawing.marks import Marker
 from prognofuse.drawing.plot import Plot
 from prognofuse.drawing.shapes import DASHED, DOTTED, GREY, INK, Floats, Pen
 from prognofuse.drawing.sheet import Entries, Sheet
-from prognofuse.drawing.text import wrap
 from prognofuse.report.figures.style import (
     COLOURS,
     DASHED_REFERENCE,
@@ -58,7 +57,7 @@ def lasso_plots(say: Language, searches: Mapping[str, LassoSearch], deviance: st
         _paths(paths, x, search)
         for plot in (curve, paths):
             legend |= _penalties(say, plot, x, search)
-            plot.title = f"{next(letters)}  {wrap(title, 44, 1)}"
+            plot.title = f"{next(letters)}  {title}"
             plots.append(plot)
     return Sheet(FULL, plots, 2, legend)
 

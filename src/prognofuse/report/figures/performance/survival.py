@@ -50,7 +50,7 @@ def over_time(say: Language, panels: Sequence[Panel], *, survival: bool) -> Shee
     columns = min(2, len(panels))
     curves, tables = [], []
     for letter, panel in zip(panel_letters(), panels, strict=False):
-        title = f"{letter}  {wrap(panel.title, 44, 1)}" if columns > 1 else ""
+        title = f"{letter}  {panel.title}" if columns > 1 else ""
         plot = Plot(_PLOT if columns == 1 else _SMALL_PLOT)
         _curves(say, plot, panel, title, survival=survival)
         curves.append(plot)
