@@ -9,8 +9,8 @@ from itertools import islice
 
 import numpy as np
 
-from prognofuse.extract.agreement.outlines import dice, perturbed
 from prognofuse.extract.images.volume import Grid, Region
+from prognofuse.extract.radiomics.agreement.outlines import dice, perturbed
 from prognofuse.intraclass import intervals_hold, two_way
 
 N_FEATURES, N_OUTLINES = 4000, 100

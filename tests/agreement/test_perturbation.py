@@ -5,8 +5,8 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from prognofuse.extract.agreement.outlines import dice, perturbed
 from prognofuse.extract.images.volume import Grid, Region
+from prognofuse.extract.radiomics.agreement.outlines import dice, perturbed
 
 
 def region(mask, spacing=(1, 1, 1)):

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from prognofuse.errors import InputError
-from prognofuse.extract.agreement.readings import second_outline, with_readings
 from prognofuse.extract.checking.look import LOOK, look_at
 from prognofuse.extract.images.dose import DOSE
 from prognofuse.extract.images.pet.suv import SUV
 from prognofuse.extract.images.volume import Notes, Region, Source, Volume
 from prognofuse.extract.manifest import Entry, Patient
 from prognofuse.extract.outputs import Extracted, as_note
+from prognofuse.extract.radiomics.agreement.readings import second_outline, with_readings
 from prognofuse.extract.radiomics.features import compute_features
 from prognofuse.extract.radiomics.planning.kinds import DOSE_BIN_WIDTH
 from prognofuse.extract.radiomics.settings import DEFAULT_BIN_WIDTH, RadiomicsSettings

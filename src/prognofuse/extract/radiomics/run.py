@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from prognofuse.extract.agreement import tables as agreement
 from prognofuse.extract.batch import Batch, Progress, TableJob, run_tables
 from prognofuse.extract.checking.tables import Check, acquisition_table, page_for, write_check
 from prognofuse.extract.outputs import Companion
+from prognofuse.extract.radiomics.agreement import tables as agreement
 from prognofuse.extract.radiomics.patient import PatientExtractor
 from prognofuse.extract.radiomics.planning.request import RadiomicsRequest
 from prognofuse.extract.radiomics.planning.tables import plan_tables

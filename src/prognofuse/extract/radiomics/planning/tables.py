@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prognofuse.errors import InputError
-from prognofuse.extract.agreement.request import asking_for_readings
 from prognofuse.extract.batch import TableJob
 from prognofuse.extract.dose.summing.search import PlanSearch
 from prognofuse.extract.images.dose import DOSE
+from prognofuse.extract.radiomics.agreement.request import asking_for_readings
 from prognofuse.extract.radiomics.planning.kinds import (
     DOSE_BIN_WIDTH,
     FOR_DOSE,

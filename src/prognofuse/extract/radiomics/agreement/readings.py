@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any
 
 from prognofuse.errors import messages_of
-from prognofuse.extract.agreement.outlines import dice, perturbed
-from prognofuse.extract.agreement.request import IF_DRAWN, PERTURB, PERTURB_MM
 from prognofuse.extract.images.volume import Notes, Region, Volume
 from prognofuse.extract.manifest import Entry, Patient
 from prognofuse.extract.outputs import Extracted
+from prognofuse.extract.radiomics.agreement.outlines import dice, perturbed
+from prognofuse.extract.radiomics.agreement.request import IF_DRAWN, PERTURB, PERTURB_MM
 from prognofuse.extract.radiomics.planning.layout import SECOND
 from prognofuse.extract.radiomics.settings import RadiomicsSettings
 from prognofuse.extract.radiomics.sources import Sources

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from prognofuse.extract.agreement.readings import READINGS, SECOND_READER, VALUES
 from prognofuse.extract.manifest import ID
 from prognofuse.extract.outputs import Companion, Extracted
+from prognofuse.extract.radiomics.agreement.readings import READINGS, SECOND_READER, VALUES
 from prognofuse.intraclass import intervals_hold, two_way
 from prognofuse.messages import Fix, Message, message
 from prognofuse.settings import DEFAULT_MIN_ICC
