@@ -1,6 +1,7 @@
 """A recipe's parameters are checked and converted alike, however they are given."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
@@ -70,3 +71,17 @@ def test_parameters_are_cloned_shown_and_stored():
 def test_departures_are_the_parameters_that_change_the_method(name, departing, harmless):
     assert recipe_class(name).checked(harmless).departures() == {}
     assert recipe_class(name).checked(harmless | departing).departures() == departing
+
+
+@pytest.mark.parametrize("name", ["logistic", "cox"])
+def test_a_penalty_that_is_lost_in_rounding_is_refused_with_its_cure(name):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3)) @ rng.normal(size=(3, 40))  # Three columns determine the rest.
+    y = X[:, 0] > 0
+    if name == "cox":  # It drops repeats, but the patients censored first tell it nothing.
+        X = rng.normal(size=(80, 100))
+        y = pd.DataFrame({"time": np.exp(-X[:, 0]), "status": (X[:, 0] < 0).astype(int)})
+
+    with pytest.raises(InputError, match=r"penalty of 1e-20 is too weak(.|\n)*such as 0.1"):
+        make_model(name, penalty=1e-20, random_state=0).fit(X, y)
+    make_model(name, penalty=0.1, random_state=0).fit(X, y)

@@ -1,10 +1,13 @@
 """Ridge logistic regression that chooses its own penalty."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from prognofuse.errors import InputError
 from prognofuse.learn.core.classifier import NodeClassifier
 from prognofuse.learn.core.data import Floats, Integers, Rows
 from prognofuse.learn.core.export import regression_node
@@ -64,17 +67,16 @@ class RidgeLogistic(NodeClassifier):
         would reward a fit for copying that model's noise.
         """
         self.fit(rows.X, rows.y, rows.groups)
-        self._fit_best(rows.X, chances[None], [self.penalty_], tests=[])
+        with checking_penalty(self.penalty):
+            self._fit_best(rows.X, chances[None], [self.penalty_], tests=[])
         return self
 
     def _fit(self, X: Floats, y: Integers, groups: np.ndarray | None) -> None:
-        if self.penalty is not None and not self.penalty > 0:
-            raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
         tests = [test for _, test in inner_splits(y, groups, self.n_splits, self.random_state)]
         observed = y == np.arange(1, len(self.classes_))[:, None]
-        self._fit_best(
-            X, observed, list(PENALTIES) if self.penalty is None else [self.penalty], tests
-        )
+        penalties = list(PENALTIES) if self.penalty is None else [self.penalty]
+        with checking_penalty(self.penalty):
+            self._fit_best(X, observed, penalties, tests)
 
     def _fit_best(
         self, X: Floats, observed: np.ndarray, penalties: list[float], tests: list[Integers]
@@ -165,6 +167,19 @@ def _hardly_shrinks(solution: Solution, penalty: Matrix) -> bool:
         return False  # That is a cheap lower bound of what the penalty takes.
     taken = penalty.shape[0] - effective_parameters(solution.hessian, penalty)
     return taken < _NEGLIGIBLE_PARAMETERS
+
+
+@contextmanager
+def checking_penalty(penalty: float | None) -> Iterator[None]:
+    """Around a fit. A fixed penalty that is lost in rounding can leave the information singular."""
+    if penalty is not None and not penalty > 0:
+        raise ValueError(f"penalty must be above 0; got {penalty!r}.")
+    try:
+        yield
+    except np.linalg.LinAlgError:
+        if penalty is None:
+            raise
+        raise InputError("recipe.weak_penalty", setting="parameters", penalty=penalty) from None
 
 
 def effective_parameters(hessian: Matrix, penalty: Matrix) -> float:

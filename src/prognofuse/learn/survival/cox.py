@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from prognofuse.learn.core.data import Floats, Integers, unit_codes
 from prognofuse.learn.core.splits import inner_splits
-from prognofuse.learn.ridge import effective_parameters, principal_axes
+from prognofuse.learn.ridge import checking_penalty, effective_parameters, principal_axes
 from prognofuse.learn.survival.baseline import fit_incidence, n_causes
 from prognofuse.measure.survival.cox import CoxProblem, RiskSets, weighted_gram
 from prognofuse.predictor.nodes import Linear, Node, chain
@@ -66,12 +66,11 @@ class RidgeCox(BaseEstimator):
 
     def fit(self, X: Floats, y: NDArray, groups: NDArray | None = None) -> Self:
         """Learn from the training rows; inner splits keep each group together."""
-        if self.penalty is not None and not self.penalty > 0:
-            raise ValueError(f"penalty must be above 0; got {self.penalty!r}.")
         tall = X.size > _MOST_COPIED_CELLS and len(X) > 10 * X.shape[1]  # Axes would gain nothing.
         scores, axes = (X, np.eye(X.shape[1])) if tall else principal_axes(X)
         events = (y["status"] == cause + 1 for cause in range(n_causes(y)))
-        fits = [self._fit_cause(scores, y["time"], event, groups) for event in events]
+        with checking_penalty(self.penalty):
+            fits = [self._fit_cause(scores, y["time"], event, groups) for event in events]
         self.penalties_ = [fit.penalty for fit in fits]
         self.effective_parameters_ = fits[0].effective_parameters
         self.coef_ = np.array([axes @ fit.coefficients for fit in fits])
