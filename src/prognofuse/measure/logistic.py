@@ -138,7 +138,7 @@ def joined(blocks: list[list[Matrix]]) -> Matrix:
     if len(blocks) == 1:
         return blocks[0][0]
     if isinstance(blocks[0][0], np.ndarray):
-        return np.block(blocks)
+        return np.concatenate([np.concatenate(row, axis=1) for row in blocks])
     from scipy import sparse
 
     return sparse.block_array(blocks, format="csr")

@@ -17,7 +17,9 @@ from prognofuse.measure.survival.cox import RiskSets
 
 def _running(values: np.ndarray) -> Floats:
     """The sums of the first 0, 1, 2, ... values along the last axis."""
-    return np.insert(np.cumsum(values, axis=-1), 0, 0, axis=-1)
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    values.cumsum(axis=-1, out=sums[..., 1:])
+    return sums
 
 
 def _remaining(values: Floats) -> Floats:
@@ -26,13 +28,19 @@ def _remaining(values: Floats) -> Floats:
 
 
 class _Stratum(NamedTuple):
-    """Patients who share a distribution of censoring. The arrays cover all rows, latest first."""
+    """Patients who share a distribution of censoring. Rows are everyone's, latest first."""
 
     members: Flags
-    censored: Flags
-    n_followed: Codes  # Members who are followed at least to each row's time; never 0.
+    censored: Codes  # The rows of members who were censored.
+    n_followed: Floats  # Members who are followed at least to each row's time; never 0.
     uncensored: Floats  # Their chance of being uncensored just before it.
-    staying: Floats  # 1 / `uncensored` for members with a competing event, and else 0.
+    staying: Codes  # The rows of members with a competing event.
+    n_staying: Codes  # How many of them are followed at least to each row's time.
+
+    def stayed(self, values: Floats, rows: Codes) -> Floats:
+        """For each of `rows`, the sum over earlier competing events of value / `uncensored`."""
+        weighted = values.take(self.staying, axis=-1) / self.uncensored[self.staying]
+        return _remaining(weighted).take(self.n_staying[rows], axis=-1)
 
 
 class SubdistributionRiskSets(RiskSets):
@@ -46,6 +54,7 @@ class SubdistributionRiskSets(RiskSets):
         falling = -time[self.rows]
         self.n_later = np.searchsorted(falling, falling, side="left")
         self.n_followed = np.searchsorted(falling, falling, side="right")
+        self._n_events = np.searchsorted(self.events, np.arange(len(time) + 1))  # In first rows.
         labels = np.zeros(len(time), np.intp) if strata is None else strata[self.rows]
         self.strata = [
             self._stratum(labels == each, status[self.rows]) for each in np.unique(labels)
@@ -61,27 +70,30 @@ class SubdistributionRiskSets(RiskSets):
         factors = 1 - censored / np.maximum(left, 1)
         uncensored = np.append(np.cumprod(factors[::-1])[::-1], 1)[self.n_followed]
         uncensored[n_followed == 0] = 0  # The stratum's follow-up is over.
-        staying = 1 / np.where(members & (status == COMPETING), uncensored, np.inf)
-        return _Stratum(members, censored, np.maximum(n_followed, 1), uncensored, staying)
+        staying = np.flatnonzero(members & (status == COMPETING))
+        n_staying = np.searchsorted(staying, self.n_followed)
+        n_followed = np.maximum(n_followed, 1)
+        return _Stratum(
+            members, np.flatnonzero(censored), n_followed, uncensored, staying, n_staying
+        )
 
     def sums(self, values: Floats) -> Floats:
         sums = super().sums(values)
         for each in self.strata:
-            earlier = _remaining(values * each.staying)[..., self.last_at_risk + 1]
-            sums += each.uncensored[self.events] * earlier
+            sums += each.uncensored[self.events] * each.stayed(values, self.events)
         return sums
 
     def spread(self, terms: Floats) -> Floats:
         totals = super().spread(terms)
         for each in self.strata:
-            totals += each.staying * self.weighted_events(terms, each)[self.n_later]
+            later = self.weighted_events(terms, each, self.n_later[each.staying])
+            totals[each.staying] += later / each.uncensored[each.staying]
         return totals
 
-    def weighted_events(self, terms: Floats, stratum: _Stratum) -> Floats:
-        """Running sums along the rows of each event's term times the chance of being uncensored."""
-        by_row = np.zeros((*terms.shape[:-1], len(self.rows)))
-        by_row[..., self.events] = terms
-        return _running(by_row * stratum.uncensored)
+    def weighted_events(self, terms: Floats, stratum: _Stratum, n_rows: Codes) -> Floats:
+        """Sums, over the events in so many first rows, of term x the chance of being uncensored."""
+        sums = _running(terms * stratum.uncensored[self.events])
+        return sums.take(self._n_events[n_rows], axis=-1)
 
 
 class FineGrayLikelihood(CoxLikelihood):
@@ -92,16 +104,18 @@ class FineGrayLikelihood(CoxLikelihood):
 
     def row_scores(self, coefficients: Floats) -> Floats:
         """The paper's eta + psi. The second part allows for the weights being estimated."""
-        sets, design = self.sets, self.design
-        ratios = np.exp(self.problem.log_ratios(coefficients)[0])
-        totals, means, at = sets.sums(ratios), sets.means(design, ratios), sets.n_followed
+        sets, (weighted,) = self.sets, self.problem.weighted(coefficients)
+        ratios, totals, means = weighted.ratios, weighted.totals, weighted.means(self.design)
         scores = super().row_scores(coefficients)
         for each in sets.strata:
             # The paper's q(u) pairs competing events before u with events from u on.
-            before = ratios * each.staying
-            q = _remaining(design * before)[:, at] * sets.weighted_events(1 / totals, each)[at]
-            q -= _remaining(before)[at] * sets.weighted_events(means / totals, each)[:, at]
-            jumps = each.censored * q / each.n_followed
-            psi = jumps - _remaining(jumps / each.n_followed)[:, sets.n_later]
+            u = each.censored
+            hazard = sets.weighted_events(1 / totals, each, sets.n_followed[u])
+            mean_hazard = sets.weighted_events(means / totals, each, sets.n_followed[u])
+            q = each.stayed(self.design * ratios, u) * hazard - each.stayed(ratios, u) * mean_hazard
+            jumps = q / each.n_followed[u]
+            n_later = np.searchsorted(u, sets.n_later)
+            psi = -_remaining(jumps / each.n_followed[u]).take(n_later, axis=1)
+            psi[:, u] += jumps
             scores[sets.rows] += (each.members * psi).T
         return scores

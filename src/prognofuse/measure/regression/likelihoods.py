@@ -117,28 +117,26 @@ class CoxLikelihood:
 
     def information_roots(self, coefficients: Floats) -> Floats:
         # Roughly: a row's expected events, times its distance from its risk sets' mean of means.
-        sets, (log_ratios,) = self.sets, self.problem.log_ratios(coefficients)
-        ratios = np.exp(log_ratios)
-        totals, expected = sets.sums(ratios), sets.expected(log_ratios)
-        sums = np.array([sets.spread(mean / totals) for mean in sets.means(self.design, ratios)])
-        distances = self.design * expected - ratios * sums
-        roots = np.zeros((len(ratios), 1, self.size))
-        roots[sets.rows, 0] = (distances / np.sqrt(np.where(expected > 0, expected, np.inf))).T
+        (weighted,) = self.problem.weighted(coefficients)
+        expected = weighted.expected
+        sums = np.array([weighted.shares(mean) for mean in weighted.means(self.design)])
+        distances = self.design * expected - sums
+        roots = np.zeros((len(expected), 1, self.size))
+        spreads = np.sqrt(np.where(expected > 0, expected, np.inf))
+        roots[self.sets.rows, 0] = (distances / spreads).T
         return roots
 
     def firth_score(self, coefficients: Floats, covariance: Floats) -> Floats:
         # Half the sum over risk sets of E[(x - m)' C (x - m) (x - m)], where m is the set's mean
         # and C the covariance (Heinze and Schemper, Biometrics 2001;57:114). The product is
         # expanded into sums over rows, so no array has three axes.
-        sets, design = self.sets, self.design
-        (log_ratios,) = self.problem.log_ratios(coefficients)
-        ratios = np.exp(log_ratios)
-        totals, means = sets.sums(ratios), sets.means(design, ratios)
+        design, (weighted,) = self.design, self.problem.weighted(coefficients)
+        means = weighted.means(design)
         squares = np.sum(covariance @ design * design, axis=0)
         turned_means = covariance @ means
-        turned_by_row = ratios * np.array([sets.spread(mean / totals) for mean in turned_means])
-        by_row = sets.expected(log_ratios) * squares - 2 * np.sum(design * turned_by_row, axis=0)
-        by_event = 2 * np.sum(means * turned_means, axis=0) - sets.sums(ratios * squares) / totals
+        turned_by_row = np.array([weighted.shares(mean) for mean in turned_means])
+        by_row = weighted.expected * squares - 2 * np.sum(design * turned_by_row, axis=0)
+        by_event = 2 * np.sum(means * turned_means, axis=0) - weighted.means(squares[None])[0]
         return (design @ by_row + means @ by_event) / 2
 
     def reach(self, step: Floats) -> float:

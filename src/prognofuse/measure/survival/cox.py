@@ -36,28 +36,23 @@ class RiskSets:
         if ties == "breslow":
             self.share_gone[:] = 0
         self.last_at_risk = np.searchsorted(falling, falling[self.events], side="right") - 1
+        # The rows that join the risk set at each of `times` lie between two of these edges.
+        self._joining = np.append(0, self.last_at_risk[self.tie_starts] + 1)
         self.latest_seen = np.searchsorted(distinct, falling)  # Each row's, among `times`.
 
     def sums(self, values: Floats) -> Floats:
         """For each event, the sum over its risk set. Rows run along the last axis."""
-        at_risk = np.cumsum(values, axis=-1)[..., self.last_at_risk]
+        joining = np.add.reduceat(values[..., : self._joining[-1]], self._joining[:-1], axis=-1)
+        at_risk = joining.cumsum(axis=-1)
         if len(self.times) == len(self.events):
             return at_risk
-        tied = np.add.reduceat(values[..., self.events], self.tie_starts, axis=-1)
-        return at_risk - self.share_gone * tied[..., self.tie]
-
-    def means(self, design: Floats, ratios: Floats) -> Floats:
-        """Terms x events: each term's mean over the risk set, weighted by the hazard ratios."""
-        means, step = np.empty((len(design), len(self.events))), _CELLS_AT_ONCE // len(ratios) + 1
-        for first in range(0, len(design), step):
-            means[first : first + step] = self.sums(design[first : first + step] * ratios)
-        means /= self.sums(ratios)
-        return means
+        tied = np.add.reduceat(values.take(self.events, axis=-1), self.tie_starts, axis=-1)
+        return at_risk.take(self.tie, axis=-1) - self.share_gone * tied.take(self.tie, axis=-1)
 
     def spread(self, terms: Floats) -> Floats:
         """For each row, the sum of the events' terms over the risk sets that it was in."""
-        by_time = np.bincount(self.tie, terms, len(self.times))
-        totals = np.append(np.cumsum(by_time[::-1])[::-1], 0)[self.latest_seen]
+        by_time = np.bincount(self.tie, terms, len(self.times) + 1)  # Some rows see no event.
+        totals = by_time[::-1].cumsum()[::-1][self.latest_seen]
         totals[self.events] -= np.bincount(self.tie, terms * self.share_gone)[self.tie]
         return totals
 
@@ -67,13 +62,34 @@ class RiskSets:
 
     def expected(self, log_ratios: Floats) -> Floats:
         """Each row's cumulative hazard at the end of its follow-up."""
-        ratios = np.exp(_below_zero(log_ratios))
-        return ratios * np.maximum(self.spread(1 / self.sums(ratios)), 0)
+        return Weighted(self, _below_zero(log_ratios)).expected
 
     def baseline(self, log_ratios: Floats) -> tuple[Floats, Floats]:
         """The event times in rising order, and the hazard at each for a log ratio of 0."""
         hazards = np.bincount(self.tie, 1 / self.sums(np.exp(log_ratios[self.rows])))
         return self.times[::-1], hazards[::-1].astype(np.float64)
+
+
+class Weighted:
+    """Risk sets, in which each row weighs as its hazard ratio."""
+
+    def __init__(self, sets: RiskSets, log_ratios: Floats) -> None:
+        self.sets, self.ratios = sets, np.exp(log_ratios)
+        self.totals = sets.sums(self.ratios)  # Of each event's risk set.
+        self.expected = np.maximum(self.shares(1.0), 0)  # Each row's cumulative hazard.
+
+    def means(self, design: Floats) -> Floats:
+        """Terms x events: each term's mean over the risk set."""
+        means = np.empty((len(design), len(self.totals)))
+        step = _CELLS_AT_ONCE // len(self.ratios) + 1
+        for first in range(0, len(design), step):
+            means[first : first + step] = self.sets.sums(design[first : first + step] * self.ratios)
+        means /= self.totals
+        return means
+
+    def shares(self, terms: Floats | float) -> Floats:
+        """What each row gets, if each event's term is shared out over its risk set."""
+        return self.ratios * self.sets.spread(terms / self.totals)
 
 
 def weighted_gram(X: Floats, weights: Floats) -> Floats:
@@ -136,15 +152,16 @@ class CoxProblem:
         """
 
         def objective(coefficients: Floats) -> float:
-            return self.log_likelihood(coefficients) - np.sum(penalty * coefficients**2) / 2
+            return self.log_likelihood(coefficients) - penalty * coefficients @ coefficients / 2
 
+        definite = bool(np.min(penalty) > 0)
         coefficients = np.zeros(self.n_terms) if start is None else start
         value = objective(coefficients)
         for _ in range(_MOST_STEPS):
             score, information = self.derivatives(coefficients)
             score -= penalty * coefficients
-            information[np.diag_indices(self.n_terms)] += penalty
-            step = newton_step(information, score, definite=bool(np.min(penalty) > 0))
+            information.flat[:: self.n_terms + 1] += penalty
+            step = newton_step(information, score, definite)
             if step @ score < stop_below:
                 return CoxFit(coefficients + step, information, value, converged=True)
             while not (trial := objective(coefficients + step)) >= value - 1e-12 * abs(value):
@@ -158,29 +175,29 @@ class CoxProblem:
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """The score and the observed information."""
         score, information = np.zeros(self.n_terms), np.zeros((self.n_terms, self.n_terms))
-        parts = zip(self.strata, self.designs, self.log_ratios(coefficients), strict=True)
-        for sets, design, log_ratios in parts:
-            ratios, expected = np.exp(log_ratios), sets.expected(log_ratios)
-            score += design @ (np.bincount(sets.events, minlength=len(expected)) - expected)
-            information += weighted_gram(design.T, expected)
-            means = sets.means(design, ratios)
-            information -= means @ means.T
+        for design, weighted in zip(self.designs, self.weighted(coefficients), strict=True):
+            residuals = -weighted.expected
+            residuals[weighted.sets.events] += 1
+            score += design @ residuals
+            means = weighted.means(design)
+            information += weighted_gram(design.T, weighted.expected) - means @ means.T
         return score, information
 
     def score_residuals(self, coefficients: Floats) -> Floats:
         """Rows x terms: a row's distance from the risk sets' means, observed less expected."""
         by_row = np.zeros((self.n_rows, self.n_terms))
-        parts = zip(self.strata, self.designs, self.log_ratios(coefficients), strict=True)
-        for sets, design, log_ratios in parts:
-            ratios = np.exp(log_ratios)
-            totals = sets.sums(ratios)
-            means = sets.means(design, ratios)
-            residuals = ratios * np.array([sets.spread(mean / totals) for mean in means])
-            residuals -= design * sets.expected(log_ratios)
+        for design, weighted in zip(self.designs, self.weighted(coefficients), strict=True):
+            sets, means = weighted.sets, weighted.means(design)
+            residuals = np.array([weighted.shares(mean) for mean in means])
+            residuals -= design * weighted.expected
             tied_means = np.add.reduceat(means, sets.tie_starts, axis=1) / np.bincount(sets.tie)
             residuals[:, sets.events] += design[:, sets.events] - tied_means[:, sets.tie]
             by_row[sets.rows] = residuals.T
         return by_row
+
+    def weighted(self, coefficients: Floats) -> list[Weighted]:
+        """Each stratum's risk sets under these coefficients."""
+        return list(map(Weighted, self.strata, self.log_ratios(coefficients)))
 
     def log_ratios(self, coefficients: Floats) -> list[Floats]:
         """Each stratum's log hazard ratios, less their largest, so that nothing overflows."""

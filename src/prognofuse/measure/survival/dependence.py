@@ -42,10 +42,9 @@ class Losses(NamedTuple):
     def expected(self, classes: Codes | None = None, score: Floats | None = None) -> Floats:
         """The hazard of being lost that each row went through."""
         expected = np.zeros(len(self.lost))
-        ratios = np.ones(len(expected)) if score is None else np.exp(np.clip(score, -15, 15))
+        log_ratios = np.zeros(len(expected)) if score is None else np.clip(score, -15, 15)
         for sets in stratified(self.order, self.lost, classes):
-            own = ratios[sets.rows]
-            expected[sets.rows] = own * np.maximum(sets.spread(1 / sets.sums(own)), 0)
+            expected[sets.rows] = sets.expected(log_ratios[sets.rows])
         return expected
 
 

@@ -37,14 +37,13 @@ class TimeTrends:
 
         # The information of the terms, of the terms with their trends, and of the trends.
         self.score, blocks = np.zeros(X.shape[1]), np.zeros((3, X.shape[1], X.shape[1]))
-        log_ratios = problem.log_ratios(self.coefficients)
-        for sets, design, own in zip(problem.strata, problem.designs, log_ratios, strict=True):
-            ratios, when = np.exp(own), scale[sets.rows[sets.events]]
-            totals = sets.sums(ratios)
-            means = sets.sums(design * ratios) / totals
+        strata_at_fit = problem.weighted(self.coefficients)
+        for design, weighted in zip(problem.designs, strata_at_fit, strict=True):
+            sets, means = weighted.sets, weighted.means(design)
+            when = scale[sets.rows[sets.events]]
             self.score += (design[:, sets.events] - means) @ when  # Schoenfeld's residuals.
             for power, block in enumerate(blocks):
-                expected = ratios * sets.spread(when**power / totals)
+                expected = weighted.shares(when**power)
                 block += design * expected @ design.T - means * when**power @ means.T
         fixed, mixed, trends = blocks
         self.variance = trends - mixed @ np.linalg.pinv(fixed, 1e-10, hermitian=True) @ mixed
