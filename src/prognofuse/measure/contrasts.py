@@ -39,17 +39,16 @@ def compare_numbers(samples: Sequence[Floats], *, ranks: bool) -> tuple[Test | N
         return None, np.nan
     if ranks or any(np.ptp(sample) == 0 for sample in samples):
         return _compare_ranks(samples)
-    return "welch" if len(samples) == 2 else "welch_anova", welch(samples)
+    sizes, means, variances = np.transpose([(len(s), s.mean(), s.var(ddof=1)) for s in samples])
+    return "welch" if len(samples) == 2 else "welch_anova", welch(sizes, means, variances)
 
 
-def welch(samples: Sequence[Floats]) -> float:
+def welch(sizes: Floats, means: Floats, variances: Floats) -> float:
     """Welch's analysis of variance (Biometrika 1951;38:330). For two sets it is his t test."""
-    sizes = np.array([len(sample) for sample in samples])
-    means = np.array([sample.mean() for sample in samples])
-    precisions = sizes / np.array([sample.var(ddof=1) for sample in samples])
+    precisions = sizes / variances
     shares = precisions / precisions.sum()
     between = precisions @ (means - shares @ means) ** 2
-    return _welch_p(between, len(samples), np.sum((1 - shares) ** 2 / (sizes - 1)))
+    return _welch_p(between, len(sizes), np.sum((1 - shares) ** 2 / (sizes - 1)))
 
 
 def _welch_p(wald: float, n_sets: int, doubt: float) -> float:

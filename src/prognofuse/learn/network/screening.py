@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import chi2, rankdata
+from scipy.special import chdtrc
 from sklearn.utils import Tags
 
 from prognofuse.learn.core.classifier import read_training
@@ -18,6 +18,7 @@ from prognofuse.learn.preparation import NodeTransformer, Preparation
 from prognofuse.learn.search.tuner import sample_rows
 from prognofuse.learn.selection.base import Selector, best_first, standardised
 from prognofuse.measure import auc
+from prognofuse.measure.ranks import midranks
 from prognofuse.predictor.nodes import Select, chain
 
 _VARIANCE_QUANTILES = (0.0, 0.5, 0.9)
@@ -47,9 +48,9 @@ class ClassDifference(Selector):
         classes = np.eye(y.max() + 1)[y]
         counts = classes.sum(axis=0)
         # H, corrected for ties, is n - 1 times the share of the ranks' variance between classes.
-        sums = classes.T @ standardised(rankdata(X, axis=0))
+        sums = classes.T @ standardised(midranks(X))
         h = (sums**2 / counts[:, None]).sum(axis=0) * (len(y) - 1) / len(y)
-        self.p_values_ = chi2.sf(h, len(counts) - 1)
+        self.p_values_ = chdtrc(len(counts) - 1, h)
 
         category = np.full(X.shape[1], -1) if self.category is None else self.category
         for code in np.unique(category[category >= 0]):
@@ -60,7 +61,7 @@ class ClassDifference(Selector):
             expected = np.outer(table.sum(axis=1), counts) / len(y)
             freedom = max(1, (len(table) - 1) * (len(counts) - 1))
             statistic = ((table - expected) ** 2 / expected).sum()
-            self.p_values_[category == code] = chi2.sf(statistic, freedom)
+            self.p_values_[category == code] = chdtrc(freedom, statistic)
         return np.flatnonzero(self.p_values_ < self.alpha)
 
 

@@ -7,7 +7,7 @@ order, if its columns are uncorrelated. Any statistic gives a valid test.
 """
 
 import numpy as np
-import scipy
+import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.learn.core.data import Floats, Integers, unit_codes
@@ -57,7 +57,7 @@ def permutation_p(
         gains.append(_gains(np.abs(drawn @ remainders) / np.sqrt(drawn**2 @ squares + 1e-12)))
 
     # Each draw is judged by its most extreme statistic, and ties by all of them together.
-    ranks = scipy.stats.rankdata(-np.vstack(gains), method="max", axis=0)
+    ranks = pd.DataFrame(-np.vstack(gains)).rank(method="max").to_numpy()
     extremity = ranks.min(axis=1) + ranks.mean(axis=1) / (N_PERMUTATIONS + 2)
     return float(np.mean(extremity <= extremity[0]))
 

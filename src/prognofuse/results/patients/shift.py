@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from scipy import stats
 
 from prognofuse.cohort import Cohort
 from prognofuse.measure import contrasts
@@ -275,5 +274,5 @@ def _test(pair: Pair) -> tuple[contrasts.Test | None, float]:
         return contrasts.compare_counts(np.array([old.counts, new.counts]))
     if not (old.sd and new.sd):
         return None, np.nan
-    result = stats.ttest_ind_from_stats(old.mean, old.sd, old.n, new.mean, new.sd, new.n, False)
-    return "welch", float(result.pvalue)
+    sizes, sds = np.array([old.n, new.n]), np.array([old.sd, new.sd])
+    return "welch", contrasts.welch(sizes, np.array([old.mean, new.mean]), sds**2)
