@@ -152,7 +152,8 @@ class CoxProblem:
         """
 
         def objective(coefficients: Floats) -> float:
-            return self.log_likelihood(coefficients) - penalty * coefficients @ coefficients / 2
+            cost = float(penalty * coefficients @ coefficients) / 2
+            return self.log_likelihood(coefficients) - cost
 
         definite = bool(np.min(penalty) > 0)
         coefficients = np.zeros(self.n_terms) if start is None else start
