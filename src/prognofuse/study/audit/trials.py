@@ -5,6 +5,7 @@ Only AUCs leave it, never a model.
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,13 @@ from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.cut_off import best_cut_off
 from prognofuse.study.audit.shortcuts import Table
+from prognofuse.study.audit.tables import Tables
 from prognofuse.study.design.splits import random_folds
 from prognofuse.study.events import Listener, ignore
 from prognofuse.study.plan import Plan
 from prognofuse.study.review import Request, review
 from prognofuse.study.running.execute import Workers, execute
-from prognofuse.study.running.fitting import Fit, derive_seed, training_risks
+from prognofuse.study.running.fitting import Fit, training_risks
 from prognofuse.study.running.folder import RESULTS, claim_folder
 from prognofuse.study.running.keys import digest
 from prognofuse.study.running.store import Store
@@ -86,10 +88,12 @@ def audit(
     real = Table(cohort.frame, cohort.views, outcome, cohort.groups, plan.view_steps)
     stepped = shortcuts.after_steps(real)
     skipped, n_candidates = shortcuts.not_applicable(stepped), stepped.frame.shape[1]
-    trials = [t for shuffle in range(shuffles + 1) for t in _trials(blank, real, shuffle, settings)]
+    taken = [way for way in shortcuts.ALL if way not in skipped]
+    sizes = shortcuts.tuned_sizes(n_candidates)
+    trials = list(_trials(blank, real, shuffles, ["proper", *taken], sizes, settings))
     job = plan.job("audit")
     keys = {trial: digest(job, place) for place, trial in enumerate(trials)}
-    results, _ = execute(run_trial, real, keys, store, workers, on_event)
+    results, _ = execute(run_trial, Tables(real, settings.seed), keys, store, workers, on_event)
 
     aucs = _aucs(trials, results, shuffles)
     proper = [results[t] for t in trials if t.way == "proper" and t.shuffle == 0]
@@ -113,15 +117,13 @@ def audit(
         shuffles=shuffles,
         n_synthetic=len(resampled[0]) - len(cohort.ids) if resampled else 0,
         n_selected=shortcuts.selected_size(n_candidates),
-        tuned_sizes=[*shortcuts.tuned_sizes(n_candidates), n_candidates],
+        tuned_sizes=[*sizes, n_candidates],
         proper=ProperRun(
             auc=measures(held, ["auc"])["auc"],
             shuffled_auc=aucs["proper"][1:].mean(),
             shuffled_aucs=aucs["proper"][1:].tolist(),
         ),
-        shortcuts={
-            way: _compare(aucs[way], aucs["proper"]) for way in shortcuts.ALL if way not in skipped
-        },
+        shortcuts={way: _compare(aucs[way], aucs["proper"]) for way in taken},
         skipped=skipped,
         target=outcome.target,
         names=plan.names,
@@ -130,10 +132,9 @@ def audit(
     )
 
 
-def run_trial(real: Table, trial: Trial) -> FoldResult:
-    """Each trial makes its table afresh, so that more shuffles take no more memory."""
+def run_trial(tables: Tables, trial: Trial) -> FoldResult:
     fold, train, test = trial.fold, trial.fold.train, trial.fold.test
-    table = _table(real, trial.shuffle, trial.way, trial.study_seed)
+    table = tables.at_split(trial.shuffle, trial.way)
     if trial.size is not None:
         table = shortcuts.strongest_features(shortcuts.after_steps(table, train), trial.size, train)
     known, groups = table.outcome.take(train), table.groups
@@ -207,24 +208,19 @@ def _random_design(plan: Plan) -> Settings:
     return replace(settings, split=None, train=None, **shape)
 
 
-def _table(real: Table, shuffle: int, way: str, study_seed: int) -> Table:
-    seed = derive_seed(study_seed, "audit", shuffle)
-    honest = shortcuts.shuffle_outcomes(real, seed) if shuffle else real
-    return shortcuts.before_the_split(way, honest, seed)
-
-
-def _trials(blank: Recipe, real: Table, shuffle: int, settings: Settings) -> Iterator[Trial]:
-    stepped = shortcuts.after_steps(real)
-    skipped = shortcuts.not_applicable(stepped)
-    for way in ("proper", *(way for way in shortcuts.ALL if way not in skipped)):
-        table = _table(real, shuffle, way, settings.seed)
+def _trials(
+    blank: Recipe, real: Table, shuffles: int, ways: list[str], sizes: list[int], settings: Settings
+) -> Iterator[Trial]:
+    """`sizes` are the numbers of features among which a test fold chooses."""
+    tables = Tables(real, settings.seed)
+    for shuffle, way in product(range(shuffles + 1), ways):
+        table = tables.at_split(shuffle, way)
         folds = random_folds(table.outcome, table.groups, settings)
         counts = table.outcome.take(folds[0].train).counts()
         blank.check_size(sum(counts), table.frame.shape[1], counts)
-        sizes = shortcuts.tuned_sizes(stepped.frame.shape[1]) if way == "tune_on_test" else [None]
         case: dict[str, Any] = {"shuffle": shuffle, "way": way, "outcome": table.outcome}
-        for fold in folds:
-            yield from (Trial(blank, "audit", fold, settings.seed, size=n, **case) for n in sizes)
+        for fold, size in product(folds, sizes if way == "tune_on_test" else [None]):
+            yield Trial(blank, "audit", fold, settings.seed, size=size, **case)
 
 
 def _compare(aucs: np.ndarray, proper: np.ndarray) -> ShortcutRun:
