@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from prognofuse.learn.resampling import Resampler
 from prognofuse.messages import Language
 from prognofuse.outcomes.classes import Classes
 from prognofuse.report import render_html
@@ -44,6 +46,13 @@ def test_deep_trees_show_the_leak_where_features_are_too_few_for_a_regression():
     assert found.shortcuts["resample_first"].auc < 0.75
     trees = found.shortcuts["resample_first_trees"]
     assert min(trees.auc, trees.shuffled_auc) > 0.95
+
+
+def test_each_shuffle_is_resampled_once_to_plan_its_folds_and_once_to_fit_them():
+    spy = {"autospec": True, "side_effect": Resampler.fit_resample}
+    with mock.patch.object(Resampler, "fit_resample", **spy) as resampling:
+        audited(noise(60, 3).assign(relapse=np.arange(60) < 20))
+    assert resampling.call_count == 4  # The real outcomes and one shuffle.
 
 
 def test_ignoring_groups_rewards_recognising_the_patient():
