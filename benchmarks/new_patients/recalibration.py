@@ -59,7 +59,8 @@ def errors(recipe: str, setting: str, method: str, n: int, seed: int) -> np.ndar
         )
     model = (Model.for_target if saved.target.horizons else at_one_horizon)(saved, outcome.target)
     values = model.encode(cohort.frame).values
-    fit = fitter(model, outcome, values, method, by_horizon=learnt_one_horizon(saved, outcome))
+    risks, by_horizon = model.predict_encoded(values), learnt_one_horizon(saved, outcome)
+    fit = fitter(model, outcome, values, risks, method, by_horizon=by_horizon)
     copy = model.model_copy(update={"root": fit(np.arange(n)).root})
     before, after = (each.predict_proba(later.frame)[:, 1] for each in (model, copy))
     thirds = pd.qcut(before, 3, labels=False)

@@ -63,7 +63,8 @@ def recalibrate(
         raise InputError(
             "evaluate.too_few", setting="recalibrate", lack=lack, least=FEWEST_PER_CLASS
         )
-    fit = fitter(model, outcome, model.encode(cohort.frame).values, method, by_horizon=by_horizon)
+    values = model.encode(cohort.frame).values
+    fit = fitter(model, outcome, values, risks, method, by_horizon=by_horizon)
     update = fit(everyone)
     if update.slope <= LEAST_SLOPE:
         raise InputError("evaluate.no_slope", setting="recalibrate")
@@ -90,9 +91,8 @@ def recalibrate(
             "incidence": cohort_incidence(outcome),
         }
         if isinstance(outcome, TimeToEvent):
-            cut_offs = tuple(
-                group_cut_offs(outcome, copy.predict_target(cohort.frame)[:, MAIN_HORIZON])
-            )
+            updated = copy.checked(update.predict(everyone))
+            cut_offs = tuple(group_cut_offs(outcome, updated[:, MAIN_HORIZON]))
             changes |= {
                 "time": outcome.time_name,
                 "horizon": outcome.horizon,
@@ -118,10 +118,15 @@ def recalibrate(
 
 
 def fitter(
-    model: Model, outcome: Outcome, values: Floats, method: Method, *, by_horizon: bool
+    model: Model,
+    outcome: Outcome,
+    values: Floats,
+    risks: Floats,
+    method: Method,
+    *,
+    by_horizon: bool,
 ) -> Fitter:
-    """What recalibrates the model to any rows of a cohort, whose encoded inputs are `values`."""
-    risks = model.predict_encoded(values)
+    """What recalibrates the model to any rows of a cohort, given its encoded inputs and risks."""
     if isinstance(outcome, TimeToEvent):
         return _hazards_fitter(model, outcome, values, risks, method, by_horizon)
     return _odds_fitter(model, outcome.strata(), risks, method)
