@@ -205,7 +205,7 @@ def test_bad_settings_are_named(settings, message):
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr("prognofuse.learn.forest.settings.MAX_ROWS", 10)
+    monkeypatch.setattr("prognofuse.learn.forest.settings.MAX_FOREST_ROWS", 10)
     with pytest.raises(InputError) as error:
         Forest().fit(*patients(20))
     assert str(error.value) == (

@@ -207,8 +207,8 @@ def test_a_value_too_large_to_square_is_named():
     with pytest.raises(InputError, match=r'"age" holds 1e\+160, which is too large'):
         quick("logistic").fit(frame, y)
     with pytest.raises(InputError, match=r'"age" holds 1e\+160, which is too large'):
-        quick("logistic").check_data(frame)
-    quick("logistic", {"dose": ["dose_0"]}).check_data(frame)  # No view reads the column.
+        quick("logistic").read(frame)
+    quick("logistic", {"dose": ["dose_0"]}).read(frame)  # No view reads the column.
 
 
 @pytest.mark.parametrize(

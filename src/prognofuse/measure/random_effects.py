@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.special import ndtri, stdtrit
 
 from prognofuse.measure.statistic import Floats
@@ -108,5 +108,7 @@ def _between_variance(values: Floats, variances: Floats) -> float:
     grid = np.append(0, np.geomspace(widest / 1000, 2 * widest, _GRID_POINTS))
     best = int(np.argmin([deviance(tau) for tau in grid]))
     around = grid[max(best - 1, 0)], grid[min(best + 1, _GRID_POINTS)]
-    tau = minimize_scalar(deviance, bounds=around, options={"xatol": 1e-9 * widest}).x
+    tau = scipy.optimize.minimize_scalar(
+        deviance, bounds=around, options={"xatol": 1e-9 * widest}
+    ).x
     return float(tau**2) if deviance(tau) < deviance(0) - 1e-12 else 0.0

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import log_softmax, softmax
 
 from prognofuse.measure.statistic import Codes, Floats
@@ -41,7 +41,7 @@ def fit_log_pool(
 
     limits = [bounds] * n_models + [(-np.inf, np.inf)] * n_classes
     first = np.append(np.broadcast_to(start, n_models), np.zeros(n_classes))
-    best = minimize(loss, first, jac=True, bounds=limits, tol=tolerance).x
+    best = scipy.optimize.minimize(loss, first, jac=True, bounds=limits, tol=tolerance).x
     return best[:n_models], best[n_models:]
 
 

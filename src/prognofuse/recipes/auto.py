@@ -2,14 +2,12 @@
 
 import time
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import PositiveFloat
 
-from prognofuse.learn.bayes import Blend
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import MAX_FOREST_ROWS, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
-from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.messages import label
 from prognofuse.recipes.base import Recipe, Variant
 from prognofuse.recipes.classifier import ClassRecipe
@@ -18,16 +16,19 @@ from prognofuse.recipes.parameters import with_parameters
 
 @with_parameters
 class BlendRecipe(Recipe):
-    """What `auto` is for every kind of outcome. `blend` is the kind's estimator."""
+    """What `auto` is for every kind of outcome."""
 
     name = "auto"
-    max_rows = MAX_ROWS
-    blend: ClassVar[type]
+    max_rows = MAX_FOREST_ROWS
 
     effort: PositiveFloat = 1.0  # Multiplies sweeps and trees. More only lessens their noise.
 
+    def _blend_class(self) -> type:
+        """The kind's estimator. It is imported late, since checking a study needs no numba."""
+        raise NotImplementedError
+
     def _fit(self, training: Training) -> Any:
-        blend = self.blend(training.layout, effort=self.effort, random_state=training.seed)
+        blend = self._blend_class()(training.layout, effort=self.effort, random_state=training.seed)
         return blend.fit(training.X, training.y, training.groups)
 
     def diagnostics(self) -> Diagnostics:
@@ -63,7 +64,10 @@ class BlendRecipe(Recipe):
 class Auto(BlendRecipe, ClassRecipe):
     """A Bayesian regression that learns each view's worth, blended with a random forest."""
 
-    blend = Blend
+    def _blend_class(self) -> type:
+        from prognofuse.learn.bayes import Blend
+
+        return Blend
 
 
 RECIPE = Auto

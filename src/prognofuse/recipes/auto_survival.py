@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from prognofuse.learn.bayes import HazardBlend
 from prognofuse.learn.core.data import Floats
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.messages import label
@@ -15,7 +14,10 @@ from prognofuse.recipes.time_to_event import TimeToEventRecipe
 class AutoSurvival(BlendRecipe, TimeToEventRecipe):
     """A Bayesian Cox regression whose effects may drift, blended with a survival forest."""
 
-    blend = HazardBlend
+    def _blend_class(self) -> type:
+        from prognofuse.learn.bayes import HazardBlend
+
+        return HazardBlend
 
     def _held_out_ratios(self) -> Floats:
         return self.model_.held_out_

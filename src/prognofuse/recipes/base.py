@@ -56,6 +56,14 @@ class Comparison(NamedTuple):
     seconds: float
 
 
+class Reading(NamedTuple):
+    """The encoder that a table teaches, the table's encoded rows, and its numbers' ranges."""
+
+    encoder: Encoder
+    rows: Floats
+    ranges: dict[str, tuple[float, float]]
+
+
 class _Description:
     """The catalogue's words for a recipe's kind of outcome, read when they are asked for."""
 
@@ -144,19 +152,29 @@ class Recipe(BaseEstimator):
         if n_rows > self.max_rows:
             raise InputError("recipe.too_many_rows", recipe=self.name, most=self.max_rows, n=n_rows)
 
-    def check_study(self, frame: pd.DataFrame, counts: Sequence[int]) -> None:
+    def check_study(self, table: Reading, counts: Sequence[int]) -> None:
         """Raise InputError if a study should not fit the recipe to this training cohort.
 
         `counts` are its patients with each outcome. A fit itself does not ask.
         """
 
-    def count_parameters(self, frame: pd.DataFrame, n_classes: int) -> int | None:
+    def count_parameters(self, table: Reading, n_classes: int) -> int | None:
         """A regression's candidate parameters in one equation. None if every column counts."""
         return None
 
-    def check_data(self, frame: pd.DataFrame) -> None:
-        """Raise InputError if a fit would refuse the table's columns or values."""
-        self._read(frame)
+    def read(self, frame: pd.DataFrame) -> Reading:
+        """The table as a fit sees it. Raises InputError for columns or values that it refuses."""
+        steps = self.view_steps or {}
+        encoder = encoder_for(steps, frame, self.views)
+        rows = encoder.training_rows(frame)
+        ranges = encoder.ranges(rows)
+        unknown = [view for view in steps if view not in encoder.layout.views]
+        problems = [message("recipe.step_view_absent", view=view) for view in unknown]
+        for name, ends in ranges.items():
+            if abs(largest := max(ends, key=abs)) > _LARGEST_VALUE:
+                problems.append(message("recipe.too_large", column=name, value=largest))
+        refuse_any(problems)
+        return Reading(Encoder(with_counts(encoder.columns, ranges), encoder.layout), rows, ranges)
 
     def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
         """Learn from the training rows. Inner splits keep the rows of one of `groups` together."""
@@ -211,7 +229,7 @@ class Recipe(BaseEstimator):
         with self._converted_parameters():
             frame = self._frame(X, reset=True)
             check_consistent_length(frame, y, groups)
-            self.encoder_, rows, self.ranges_ = self._read(frame)
+            self.encoder_, rows, self.ranges_ = self.read(frame)
             self.check_size(len(rows), rows.shape[1], self._count_outcomes(y))
             codes = _group_codes(groups)
             steps = fit_view_steps(self.view_steps or {}, rows, self.encoder_, frame.index, codes)
@@ -245,20 +263,6 @@ class Recipe(BaseEstimator):
             yield
         finally:
             self.__dict__.update(given)
-
-    def _read(self, frame: pd.DataFrame) -> tuple[Encoder, Floats, dict[str, tuple[float, float]]]:
-        """The encoder that a table teaches, the table's encoded rows, and its numbers' ranges."""
-        steps = self.view_steps or {}
-        encoder = encoder_for(steps, frame, self.views)
-        rows = encoder.training_rows(frame)
-        ranges = encoder.ranges(rows)
-        unknown = [view for view in steps if view not in encoder.layout.views]
-        problems = [message("recipe.step_view_absent", view=view) for view in unknown]
-        for name, ends in ranges.items():
-            if abs(largest := max(ends, key=abs)) > _LARGEST_VALUE:
-                problems.append(message("recipe.too_large", column=name, value=largest))
-        refuse_any(problems)
-        return Encoder(with_counts(encoder.columns, ranges), encoder.layout), rows, ranges
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
 
 from prognofuse.errors import InputError
@@ -25,7 +24,7 @@ from prognofuse.learn.core.encoding import Encoder
 from prognofuse.messages import Fix, Message, label, message
 from prognofuse.messages.validation import suggest_choice
 from prognofuse.outcomes.target import TIME_TO_EVENT
-from prognofuse.recipes.base import Recipe
+from prognofuse.recipes.base import Reading, Recipe
 from prognofuse.recipes.classifier import ClassRecipe
 from prognofuse.recipes.parameters import with_parameters
 from prognofuse.settings import listed
@@ -79,18 +78,18 @@ class ClassicalSettings(Recipe):
             random_state=seed,
         )
 
-    def _width(self, layout: Layout, encoder: Encoder, rows: Floats) -> int:
+    def _width(self, layout: Layout, table: Reading) -> int:
         """The coefficients of the layout's columns, splines included, before any selection."""
-        regression = self._regression(layout, encoder)
-        terms = regression.usable_terms(rows)[0] if layout.views else []
-        _check_terms(regression, terms, rows)
+        regression = self._regression(layout, table.encoder)
+        terms = regression.usable_terms(table.rows)[0] if layout.views else []
+        _check_terms(regression, terms, table.rows)
         return sum(term.width for term in terms)
 
     def _overload(
-        self, layout: Layout, encoder: Encoder, rows: Floats, counts: Sequence[int], extra: int = 0
+        self, layout: Layout, table: Reading, counts: Sequence[int], extra: int = 0
     ) -> Message | None:
         """Why the layout's columns and `extra` terms are more than these patients can bear."""
-        n = (len(counts) - 1) * (self._width(layout, encoder, rows) + extra)
+        n = (len(counts) - 1) * (self._width(layout, table) + extra)
         events = counts[1] if TIME_TO_EVENT in self.learns_from else min(counts)
         if n > MOST_PARAMETERS:
             return message("classical.too_wide", n=n, most=MOST_PARAMETERS)
@@ -117,16 +116,14 @@ class Classical(ClassicalSettings):
         if n_columns > MOST_PARAMETERS:
             self._refuse(message("classical.too_wide", n=n_columns, most=MOST_PARAMETERS))
 
-    def check_study(self, frame: pd.DataFrame, counts: Sequence[int]) -> None:
+    def check_study(self, table: Reading, counts: Sequence[int]) -> None:
         """Folds have fewer events than the cohort, so only the cohort is held to the limit."""
-        encoder, rows, _ = self._read(frame)
-        if why := self._overload(encoder.layout, encoder, rows, counts):
+        if why := self._overload(table.encoder.layout, table, counts):
             self._refuse(why)
 
-    def count_parameters(self, frame: pd.DataFrame, n_classes: int) -> int:
-        self.check_size(len(frame), frame.shape[1], ())
-        encoder, rows, _ = self._read(frame)
-        return self._width(encoder.layout, encoder, rows)
+    def count_parameters(self, table: Reading, n_classes: int) -> int:
+        self.check_size(*table.rows.shape, ())
+        return self._width(table.encoder.layout, table)
 
     def _refuse(self, why: object) -> None:
         fix = Fix("models", "signature"), Fix("exclude")

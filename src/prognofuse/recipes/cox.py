@@ -3,12 +3,12 @@
 from typing import ClassVar
 
 from pydantic import PositiveFloat
-from sklearn.pipeline import Pipeline, make_pipeline
 
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.preparation import Preparation
+from prognofuse.learn.prepared import Prepared, prepared_rows
 from prognofuse.learn.survival.cox import RidgeCox
 from prognofuse.messages import label
 from prognofuse.recipes.parameters import with_parameters
@@ -28,20 +28,18 @@ class Cox(TimeToEventRecipe):
 
     penalty: PositiveFloat | None = None  # By default it is chosen by inner partial likelihood.
 
-    def _fit(self, training: Training) -> Pipeline:
-        wide = len(training.layout.columns()) > _MOST_UNLIMITED
-        model = make_pipeline(
-            Preparation(training.layout, limit=_LIMIT if wide else None, fill="as_needed"),
-            RidgeCox(penalty=self.penalty, random_state=training.seed),
-        )
-        return fit_with_groups(model, training)
+    def _fit(self, training: Training) -> Prepared:
+        limit = _LIMIT if len(training.layout.columns()) > _MOST_UNLIMITED else None
+        preparation = Preparation(training.layout, limit=limit, fill="as_needed")
+        ridge = RidgeCox(penalty=self.penalty, random_state=training.seed)
+        return Prepared(preparation, fit_with_groups(ridge, prepared_rows(preparation, training)))
 
     def _held_out_ratios(self) -> Floats:
-        return self.model_[-1].held_out_
+        return self.model_.estimator.held_out_
 
     def diagnostics(self) -> Diagnostics:
         names = label("label.ridge_penalty"), label("label.competing_ridge_penalty")
-        ridge = self.model_[-1]
+        ridge = self.model_.estimator
         found = Diagnostics(settings=dict(zip(names, ridge.penalties_, strict=False)))
         found.settings[label("label.effective_parameters")] = ridge.effective_parameters_
         return found

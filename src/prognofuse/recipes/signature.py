@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from prognofuse.errors import InputError
@@ -17,7 +16,7 @@ from prognofuse.learn.signature.summary import kept_columns, score_summary
 from prognofuse.learn.signature.views import clinical_within, narrow_columns, set_apart, wide_views
 from prognofuse.messages import Fix, Message, label, message
 from prognofuse.messages.validation import suggest_choice
-from prognofuse.recipes.base import Variant
+from prognofuse.recipes.base import Reading, Variant
 from prognofuse.recipes.classical import MOST_PARAMETERS, ClassicalSettings, Names
 from prognofuse.recipes.classifier import ClassRecipe
 from prognofuse.recipes.parameters import with_parameters
@@ -37,16 +36,14 @@ class Signature(ClassicalSettings):
     min_features: NonNegativeInt = 0
     n_splits: Annotated[int, Field(ge=3, le=20)] | None = None
 
-    def check_study(self, frame: pd.DataFrame, counts: Sequence[int]) -> None:
-        encoder, rows, _ = self._read(frame)
-        narrow, n_scores = self._second_stage(encoder.layout, len(counts))
-        if why := self._overload(narrow, encoder, rows, counts, n_scores):
+    def check_study(self, table: Reading, counts: Sequence[int]) -> None:
+        narrow, n_scores = self._second_stage(table.encoder.layout, len(counts))
+        if why := self._overload(narrow, table, counts, n_scores):
             self._refuse(why)
 
-    def count_parameters(self, frame: pd.DataFrame, n_classes: int) -> int:
-        encoder, rows, _ = self._read(frame)
-        narrow, n_scores = self._second_stage(encoder.layout, n_classes)
-        return self._width(narrow, encoder, rows) + n_scores
+    def count_parameters(self, table: Reading, n_classes: int) -> int:
+        narrow, n_scores = self._second_stage(table.encoder.layout, n_classes)
+        return self._width(narrow, table) + n_scores
 
     def _second_stage(self, layout: Layout, n_classes: int) -> tuple[Layout, int]:
         """The columns that enter the regression as they are, and how many scores may join them."""

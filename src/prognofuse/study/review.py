@@ -22,7 +22,7 @@ from prognofuse.messages.validation import Naming, quoted_name
 from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.parallel import check_workers
 from prognofuse.recipes import RECIPES, recipe_class
-from prognofuse.recipes.base import Recipe
+from prognofuse.recipes.base import Reading, Recipe
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.results.performance.strata import subgroup_keys
@@ -159,7 +159,10 @@ def _review_cohorts(
     frames = request.frames, request.external_frames
     cohort, division = read_training(settings, *frames, parts.outcome, can_split, request.read)
     shareable = Shareable.of(cohort)
-    parameters = _parameters(shareable, settings, parts, recipes)
+    for recipe in recipes.values():
+        recipe.set_params(views=cohort.views)
+    table = _as_fitted(recipes, shareable.only_predictors(), [])  # Its faults are told below.
+    parameters = _parameters(shareable, table, settings, parts, recipes) if table else ALL_COLUMNS
     plain_holdout = bool(settings.holdout) and not division.test_names
     # Both sides of a random split are searched together, as they would be without the split.
     searched_later = plain_holdout and bool(division.tests) and not settings.allow_overlap
@@ -192,13 +195,13 @@ def _review_cohorts(
     )
     findings += retest.findings
     steps = view_steps(settings, cohorts, retest.steps, parts.view_steps, problems)
-    for position, recipe in enumerate(recipes.values()):
-        recipe.set_params(views=cohort.views, view_steps=steps or None)
+    for recipe in recipes.values():
+        recipe.set_params(view_steps=steps or None)
+    if steps or not table:
+        table = _as_fitted(recipes, shareable, problems)
+    for recipe in recipes.values():
         with noting(problems):
-            if position == 0:  # All recipes encode the table alike.
-                recipe.check_data(cohort.frame)
-        with noting(problems):
-            _check_recipe(recipe, shareable, sizes)  # Rare levels pooled, as it is fitted.
+            _check_recipe(recipe, shareable, table, sizes)
     problems[:] = {str(said): said for said in problems}.values()  # Recipes may say the same.
     complete = planned and recipes and len(recipes) == len(settings.models)
     plan = Plan(
@@ -215,24 +218,33 @@ def _review_cohorts(
     return Review(problems, findings, cohort, plan if complete else None, (), labelling, cohorts)
 
 
+def _as_fitted(
+    recipes: dict[str, Recipe], cohort: Cohort, problems: list[Message]
+) -> Reading | None:
+    """The cohort's table as the recipes read it, which they all do alike. None if they cannot."""
+    with noting(problems):
+        if recipes:
+            return next(iter(recipes.values())).read(cohort.frame)
+    return None
+
+
 def _parameters(
-    cohort: Cohort, settings: Settings, parts: Parts, recipes: dict[str, Recipe]
+    cohort: Cohort, table: Reading, settings: Settings, parts: Parts, recipes: dict[str, Recipe]
 ) -> Parameters:
     """The primary recipe's own count or, beside a wide view, that of the remedy."""
-
-    def count(recipe: Recipe) -> int | None:
-        recipe.set_params(views=cohort.views)
-        return recipe.count_parameters(cohort.only_predictors().frame, len(cohort.outcome.counts()))
-
+    n_classes = len(cohort.outcome.counts())
     with suppress(InputError):  # The recipes are checked later.
-        if recipes and (fitted := count(next(iter(recipes.values())))):
+        if fitted := next(iter(recipes.values())).count_parameters(table, n_classes):
             return Parameters(fitted=fitted)
         if any(len(keys) > WIDE_VIEW for keys in cohort.views.values()):
-            return Parameters(with_scores=count(parts.recipe("signature", settings)))
+            remedy = parts.recipe("signature", settings)
+            return Parameters(with_scores=remedy.count_parameters(table, n_classes))
     return ALL_COLUMNS
 
 
-def _check_recipe(recipe: Recipe, cohort: Cohort, sizes: Iterable[tuple[int, ...]]) -> None:
+def _check_recipe(
+    recipe: Recipe, cohort: Cohort, table: Reading | None, sizes: Iterable[tuple[int, ...]]
+) -> None:
     outcome = cohort.outcome
     if outcome.target.kind == CLASSES and recipe.learns_from == (TIME_TO_EVENT,):
         raise InputError("recipe.needs_time", setting="models", recipe=recipe.name, fix=Fix("time"))
@@ -240,6 +252,7 @@ def _check_recipe(recipe: Recipe, cohort: Cohort, sizes: Iterable[tuple[int, ...
         raise InputError(
             "study.other_kind", setting="models", recipe=recipe.name, column=outcome.name
         )
-    recipe.check_study(cohort.frame, outcome.counts(cohort.groups))
+    if table:
+        recipe.check_study(table, outcome.counts(cohort.groups))
     for counts in sizes:
         recipe.check_size(sum(counts), len(cohort.columns) - len(cohort.batches), counts)

@@ -57,7 +57,8 @@ def _misordered(high: Flags, filled: Flags, marked: Flags) -> tuple[Floats, Floa
     Also the numbers of filled cells in the marked rows, and in the others.
     """
     sides = np.array([marked, ~marked], dtype=np.float64)
-    (high_marked, high_others), (n_marked, n_others) = sides @ high, sides @ filled
+    high_marked, high_others = sides @ high.astype(np.float64)  # Flags would not go to BLAS.
+    n_marked, n_others = sides @ filled.astype(np.float64)
     pairs = high_marked * (n_others - high_others), high_others * (n_marked - high_marked)
     return np.minimum(*pairs), n_marked, n_others
 

@@ -10,6 +10,8 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Settings = dict[str, Any]  # An estimator's parameters, by name.
 
+MAX_FOREST_ROWS = 8_000_000  # A forest's tally has 23 bits for its rows.
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from prognofuse.predictor.nodes import Linear, Node, Select, Trees, chain
 
@@ -16,7 +15,7 @@ def to_node(estimator: Any) -> Node:
     """
     if hasattr(estimator, "to_node"):
         return estimator.to_node()
-    if isinstance(estimator, Pipeline):
+    if hasattr(estimator, "named_steps"):  # A pipeline.
         steps = [step for _, step in estimator.steps if not hasattr(step, "fit_resample")]
         return chain(*map(to_node, steps))
     if hasattr(estimator, "get_support"):

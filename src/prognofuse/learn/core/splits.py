@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
@@ -48,7 +47,7 @@ def fit_with_groups(estimator: Any, rows: Rows) -> Any:
 
 
 def _group_arguments(estimator: Any) -> list[str]:
-    if isinstance(estimator, Pipeline):
+    if hasattr(estimator, "named_steps"):
         steps = estimator.steps
         return [f"{name}__{rest}" for name, step in steps for rest in _group_arguments(step)]
     return ["groups"] if has_fit_parameter(estimator, "groups") else []

@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length, check_random_state, check_scalar
 
 from prognofuse.errors import InputError
+from prognofuse.learn.core.data import MAX_FOREST_ROWS
 from prognofuse.learn.forest.binning import Bins, bin_columns
 from prognofuse.learn.forest.trees import NO_LIMIT, Plan, Rules, Sample
 
-MAX_ROWS = 8_000_000  # A tally has 23 bits for its rows.
 _MEAN_WEIGHT = 4096
 
 
@@ -76,8 +76,8 @@ class ForestSettings(BaseEstimator):
         """Check the settings and prepare to grow on finite `X` (or its `bins`) and codes `y`."""
         if self.mode not in _MODES:
             raise ValueError(f"mode must be one of {', '.join(_MODES)}; got {self.mode!r}.")
-        if len(X) > MAX_ROWS:
-            raise InputError("learn.forest_rows", most=MAX_ROWS, n=len(X))
+        if len(X) > MAX_FOREST_ROWS:
+            raise InputError("learn.forest_rows", most=MAX_FOREST_ROWS, n=len(X))
         mode = _MODES[self.mode]
         bootstrap = (mode.bootstrap or self.oob_risks) if self.bootstrap is None else self.bootstrap
         if self.oob_risks and not bootstrap:

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from prognofuse.learn.core.data import Floats, Integers
-from prognofuse.learn.lasso.descent import largest_violations, newton_step
 from prognofuse.learn.lasso.losses import Loss
 
 _MOST_STEPS, _MOST_HALVINGS = 200, 20
@@ -52,6 +51,8 @@ class LassoFits:
 
     def solve(self, penalty: float, wanted: NDArray[np.bool_] | None = None) -> None:
         """Move the `wanted` fits, by default all, from where they are to this penalty."""
+        from prognofuse.learn.lasso.descent import largest_violations  # Only a fit needs numba.
+
         fits = np.arange(len(self.used)) if wanted is None else np.flatnonzero(wanted)
         for _ in range(_MOST_STEPS):
             penalties = penalty * self.sizes[fits]
@@ -71,6 +72,8 @@ class LassoFits:
 
     def _step(self, fits: Integers, penalties: Floats) -> None:
         """One proximal Newton step, halved until it does no harm."""
+        from prognofuse.learn.lasso.descent import newton_step
+
         before, earlier, used = self.coefficients[fits], self.predictors[fits], self.used[fits]
         coefficients, predictors = before.copy(), earlier.copy()
         for k, (fit, penalty) in enumerate(zip(fits, penalties, strict=True)):

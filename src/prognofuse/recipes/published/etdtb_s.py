@@ -8,12 +8,11 @@ from sklearn.ensemble import BaggingClassifier
 
 from prognofuse.learn.boosting import Boosted
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import MAX_FOREST_ROWS, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.resampling import Method, Resampler
 from prognofuse.learn.selection import PearsonFilter
@@ -35,7 +34,7 @@ class EtDtbS(ClassRecipe):
 
     name = "etdtb-s"
     presentation = Presentation(("accuracy", "precision", "sensitivity", "f1"), mean_and_sd=True)
-    max_rows = MAX_ROWS
+    max_rows = MAX_FOREST_ROWS
     described: ClassVar = {"resampling": set(get_args(Method)) - {"none"}}
 
     floor: NonNegativeFloat | None = None  # Least correlation with the outcome. Published: 0.6.

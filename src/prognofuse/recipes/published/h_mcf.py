@@ -9,12 +9,11 @@ from xgboost import XGBClassifier
 
 from prognofuse.errors import InputError
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import MAX_FOREST_ROWS, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.fusion import HierarchicalFusion, Rule, fuse, fuse_views
 from prognofuse.learn.kernel import KernelSVM
 from prognofuse.learn.neighbours import NearestNeighbours
@@ -54,7 +53,7 @@ class HMCF(ClassRecipe):
     presentation = Presentation(
         ("accuracy", "specificity", "sensitivity"), roc=("label.fusion_strategies",)
     )
-    max_rows = MAX_ROWS
+    max_rows = MAX_FOREST_ROWS
     described: ClassVar = {"recalibrate": [True]}
 
     selector: SelectorKind = "lasso"

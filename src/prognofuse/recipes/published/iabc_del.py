@@ -10,11 +10,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import MAX_FOREST_ROWS, Training
 from prognofuse.learn.core.diagnostics import Diagnostics, ViewScreening
 from prognofuse.learn.core.folds import Folds
 from prognofuse.learn.core.panel import Panel
-from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.network import Network
 from prognofuse.learn.network.ensemble import Ensemble, join_panel
 from prognofuse.learn.network.screening import ImportanceSweep, Screening
@@ -68,7 +67,7 @@ class IabcDel(ClassRecipe):
             "label.balancing",
         ),
     )
-    max_rows = MAX_ROWS
+    max_rows = MAX_FOREST_ROWS
     extra = "deep"
     described: ClassVar = {
         "resampling": set(get_args(Method)) - {"none"},

@@ -7,11 +7,10 @@ from pydantic import PositiveInt
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from prognofuse.learn.calibrated import Recalibrated
-from prognofuse.learn.core.data import Training
+from prognofuse.learn.core.data import MAX_FOREST_ROWS, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.forest import Forest
-from prognofuse.learn.forest.settings import MAX_ROWS
 from prognofuse.learn.preparation import Preparation
 from prognofuse.learn.search import Integers, Swarm, Tuner
 from prognofuse.learn.search.baselines import tuned_baseline
@@ -43,7 +42,7 @@ class PsoRf(ClassRecipe):
         seconds=True,
         tests=True,
     )
-    max_rows = MAX_ROWS
+    max_rows = MAX_FOREST_ROWS
     described: ClassVar = {"recalibrate": [True]}
 
     n_particles: PositiveInt = 50

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from prognofuse.errors import InputError
+from prognofuse.tables.blocks import column_blocks
 from prognofuse.tables.formats.decoding import TRAILING, utf8_pieces
 from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import MAX_COLUMNS, size_refusal
@@ -27,7 +28,7 @@ _QUOTED_AND_SPACED = re.compile(rb'"[^"\r\n]*"(?: "[^"\r\n]*")+[\r\n]')  # R's h
 _SAMPLE_ROWS, _SAMPLE_SIZE = 60, 10_000_000
 # A block has enough rows to repay the work that is done for each of its columns.
 # Splitting takes many times a block's size in memory.
-_BLOCK_ROWS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 2**19, 2**25
+_BLOCK_ROWS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 2**19, 2**22
 
 
 class DelimitedFile:
@@ -92,17 +93,35 @@ def read_delimited(path: File, encoding: str | None) -> Grid:
 
 def join_blocks(blocks: Iterable[Block]) -> tuple[list[pa.Array], np.ndarray]:
     """The columns of all their rows, and the rows' lengths."""
-    chunks: list[list[pa.Array]] = []
-    widths, n_rows = [np.empty(0, dtype=np.int64)], 0
+    parts, lengths = [], [np.empty(0, dtype=np.int64)]
     for block in blocks:
-        gap = pa.nulls(n_rows, pa.string())
-        chunks += [[gap] if n_rows else [] for _ in range(block.width - len(chunks))]
-        cells, n = block.cells(np.arange(len(chunks))), len(block)
-        for j, column in enumerate(chunks):
-            column.append(cells.slice(j * n, n))
-        widths.append(block.widths)
-        n_rows += n
-    return list(map(pa.concat_arrays, chunks)), np.concatenate(widths)
+        parts.append((block.cells(np.arange(block.width)), len(block)))
+        lengths.append(block.widths)
+    widths = np.concatenate(lengths)
+    n_rows, every = len(widths), range(widths.max(initial=0))
+    columns: list[pa.Array] = []
+    for some in column_blocks(n_rows, len(every)):
+        cells = _whole_columns(parts, every[some])
+        columns += [cells.slice(start, n_rows) for start in range(0, len(cells), n_rows)]
+    return columns, widths
+
+
+def _whole_columns(parts: list[tuple[pa.Array, int]], columns: range) -> pa.Array:
+    """Some columns end to end, from each block's `cells` and its number of rows."""
+    pieces = []
+    for cells, n_rows in parts:
+        size = len(columns) * n_rows
+        pieces.append(own := cells.slice(min(columns.start * n_rows, len(cells)), size))
+        if len(own) < size:  # The block's rows are short.
+            pieces.append(pa.nulls(size - len(own), pa.string()))
+    by_block = pa.concat_arrays(pieces)
+    if len(columns) == 1 or len(parts) == 1:
+        return by_block
+    heights = np.array([n_rows for _, n_rows in parts])
+    rows_above = np.repeat(np.cumsum(heights) - heights, heights)  # Above each row's block.
+    first_column = len(columns) * rows_above + np.arange(len(rows_above)) - rows_above
+    places = first_column + np.outer(np.arange(len(columns)), np.repeat(heights, heights))
+    return by_block.take(places.ravel())
 
 
 def _first_lines(path: File, encoding: str | None) -> bytes:
