@@ -22,7 +22,7 @@ from prognofuse.scoring.summary import describe_cautions
 from prognofuse.settings import CohortSpec
 from prognofuse.tables import Upload, read_tables
 from prognofuse.tables.formats import delimited, limits
-from prognofuse.tables.streaming import read, spool
+from prognofuse.tables.streaming import read, spool, survey
 from prognofuse.tables.values.numeric import numbers
 from tests.scoring.hospitals import ward
 from tests.support import run_command
@@ -128,7 +128,7 @@ def outcome(files, spec):
 
 @pytest.fixture(autouse=True)
 def short_head(monkeypatch):
-    for module in (numbers, read):
+    for module in (numbers, survey):
         monkeypatch.setattr(module, "MARKED_ROWS", MARKED_ROWS)
 
 

@@ -9,7 +9,7 @@ import pytest
 from prognofuse.errors import InputError
 from prognofuse.tables import read_tables
 from prognofuse.tables.formats import delimited
-from prognofuse.tables.formats.delimited import join_blocks
+from prognofuse.tables.formats.joining import BlockColumns
 from prognofuse.tables.formats.splitting import split_blocks
 
 TIDY = ["", "1.5", "男", " a", "  ", '""', '"a,b"', '"a;\r\nb"', '"x\ny\r"', '"5"""', '""""', '" "']
@@ -26,10 +26,11 @@ def split(text, separator, size):
     data = text.encode()
     pieces = [data[start : start + size] for start in range(0, len(data), size)]
     try:
-        columns, widths = join_blocks(split_blocks("t.csv", pieces, separator))
+        blocks = list(split_blocks("t.csv", pieces, separator))
     except InputError as error:
         return str(error)
-    cells = [column.to_pylist() for column in columns]
+    widths = [width for block in blocks for width in block.widths]
+    cells = [column.to_pylist() for column in BlockColumns(blocks, max(widths, default=0))]
     rows = [[column[i] or "" for column in cells[:width]] for i, width in enumerate(widths)]
     return [row or [""] for row in rows]
 

@@ -12,6 +12,8 @@ from prognofuse.tables.table import Table
 
 Stamp = tuple[int, int, int] | None
 
+_BYTES_A_CELL = 32  # Its text, its place in the text, and its number.
+
 
 def stamp_of(path: Path) -> Stamp:
     """What changes when a file is edited or replaced. None if there is no such file."""
@@ -58,6 +60,8 @@ class TableCache:
                 raise
         self._files[path] = version, tables, problems
         self._files.move_to_end(path)
-        self._sizes[path] = sum(a.nbytes for table in tables for a in table.arrays.values())
+        self._sizes[path] = _BYTES_A_CELL * sum(
+            len(each.rows) * len(each.arrays) for each in tables
+        )
         while len(self._files) > 1 and sum(self._sizes.values()) > self._most_bytes:
             del self._sizes[self._files.popitem(last=False)[0]]

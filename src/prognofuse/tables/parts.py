@@ -1,6 +1,8 @@
 """What lets the parts of a table, such as a hold-out, share its cells and their parsing."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,6 +24,19 @@ class NumberRows(NamedTuple):
 
     take: Callable[[Rows], NDArray[np.float64]]
     is_plain: NDArray[np.bool_]
+
+
+class TextInRows(Sequence[pa.Array]):
+    """Columns whose cells lie row after row. To parse them there is quicker than to gather them."""
+
+    @property
+    @abstractmethod
+    def is_held(self) -> bool:
+        """Whether all the text is in memory, as `parse` needs."""
+
+    @abstractmethod
+    def parse(self, places: Rows, point: Meaning) -> Iterator[PlainColumns]:
+        """Some columns, a run of rows at a time. The last run's `is_plain` holds for them all."""
 
 
 class ByHeader(Mapping[str, pa.Array]):
@@ -66,7 +81,7 @@ class ParsedNumbers:
     """A table's plain numbers under one meaning of the point. Each column is parsed on demand."""
 
     def __init__(self, arrays: Mapping[str, pa.Array], n_rows: int, point: Meaning) -> None:
-        self._arrays, self._point = list(arrays.values()), point
+        self._arrays, self._point = arrays, point
         self._positions = {header: j for j, header in enumerate(arrays)}
         self._columns = np.zeros((len(arrays), n_rows))  # It takes up memory only once written.
         self._is_parsed, self._is_plain = np.zeros((2, len(arrays)), dtype=bool)
@@ -74,11 +89,9 @@ class ParsedNumbers:
     def read(self, headers: Sequence[str], rows: Rows | None) -> PlainColumns:
         """Some rows of these columns, or else all."""
         wanted = np.array([self._positions[header] for header in headers], dtype=np.intp)
-        new = wanted[~self._is_parsed[wanted]]
-        for positions, block in read_plain([self._arrays[j] for j in new.tolist()], self._point):
-            self._columns[new[positions]] = block.values.T
-            self._is_plain[new[positions]] = block.is_plain
-        self._is_parsed[new] = True
+        if (is_new := ~self._is_parsed[wanted]).any():
+            self._parse(list(compress(headers, is_new.tolist())), wanted[is_new])
+            self._is_parsed[wanted] = True
         if rows is None:
             side_by_side = len(wanted) and (np.diff(wanted) == 1).all()  # These need no copy.
             values = self._columns[slice(wanted[0], wanted[-1] + 1) if side_by_side else wanted]
@@ -88,3 +101,16 @@ class ParsedNumbers:
         for some in column_blocks(self._columns.shape[1], len(wanted)):
             values[some] = self._columns[wanted[some]].take(rows, axis=1)
         return PlainColumns(values.T, self._is_plain[wanted])
+
+    def _parse(self, headers: list[str], positions: Rows) -> None:
+        match self._arrays:
+            case ByHeader(columns=TextInRows(is_held=True) as text, positions=places):
+                first, wanted = 0, np.array([places[header] for header in headers])
+                for values, is_plain in text.parse(wanted, self._point):
+                    self._columns[positions, first : first + len(values)] = values.T
+                    self._is_plain[positions] = is_plain
+                    first += len(values)
+            case arrays:
+                for some, block in read_plain([arrays[h] for h in headers], self._point):
+                    self._columns[positions[some]] = block.values.T
+                    self._is_plain[positions[some]] = block.is_plain

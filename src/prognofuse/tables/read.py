@@ -11,12 +11,12 @@ from typing import Protocol
 from prognofuse.errors import InputError, system_reason
 from prognofuse.files import MAX_BYTES
 from prognofuse.tables.formats import statistics, stored
-from prognofuse.tables.formats.delimited import read_delimited
 from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.sheets import workbook
 from prognofuse.tables.formats.sheets.markup import Cell, cell_name
 from prognofuse.tables.formats.upload import File, Upload, file_size
 from prognofuse.tables.layout.header import find_table
+from prognofuse.tables.streaming.survey import read_delimited
 from prognofuse.tables.table import Table
 from prognofuse.tables.values.text import clean
 

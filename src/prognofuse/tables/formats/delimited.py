@@ -4,17 +4,15 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
 import numpy as np
-import pyarrow as pa
 
 from prognofuse.errors import InputError
-from prognofuse.tables.blocks import column_blocks
 from prognofuse.tables.formats.decoding import TRAILING, utf8_pieces
-from prognofuse.tables.formats.grid import Grid
+from prognofuse.tables.formats.joining import BlockColumns
 from prognofuse.tables.formats.limits import MAX_COLUMNS, size_refusal
 from prognofuse.tables.formats.splitting import Block, csv_rows, split_blocks
 from prognofuse.tables.formats.upload import File
@@ -75,53 +73,16 @@ class DelimitedFile:
         if refusal:
             raise refusal
 
-    def origin(self, n_rows: int, columns: Callable[[], list[pa.Array]]) -> Origin:
-        """What the separator and the first rows of the `columns` show of the decimal mark."""
+    def origin(self, head: Sequence[Block]) -> Origin:
+        """What the separator and the first blocks show of the decimal mark. It has no rows yet."""
         point: Meaning = "doubtful" if self.separator == ";" else "decimal"
-        origin = Origin(self.path.name, np.arange(1, n_rows + 1), point=point)
+        origin = Origin(self.path.name, np.arange(0), point=point)
         if self.separator == ",":
             origin = origin.using(".")
-        return with_evident_mark(origin, columns()) if self._may_hold_commas else origin
-
-
-def read_delimited(path: File, encoding: str | None) -> Grid:
-    """Split a text file into cells."""
-    file = DelimitedFile(path, encoding)
-    columns, widths = join_blocks(file.blocks(held_whole=True))
-    return Grid(file.origin(len(widths), lambda: columns), columns, widths)
-
-
-def join_blocks(blocks: Iterable[Block]) -> tuple[list[pa.Array], np.ndarray]:
-    """The columns of all their rows, and the rows' lengths."""
-    parts, lengths = [], [np.empty(0, dtype=np.int64)]
-    for block in blocks:
-        parts.append((block.cells(np.arange(block.width)), len(block)))
-        lengths.append(block.widths)
-    widths = np.concatenate(lengths)
-    n_rows, every = len(widths), range(widths.max(initial=0))
-    columns: list[pa.Array] = []
-    for some in column_blocks(n_rows, len(every)):
-        cells = _whole_columns(parts, every[some])
-        columns += [cells.slice(start, n_rows) for start in range(0, len(cells), n_rows)]
-    return columns, widths
-
-
-def _whole_columns(parts: list[tuple[pa.Array, int]], columns: range) -> pa.Array:
-    """Some columns end to end, from each block's `cells` and its number of rows."""
-    pieces = []
-    for cells, n_rows in parts:
-        size = len(columns) * n_rows
-        pieces.append(own := cells.slice(min(columns.start * n_rows, len(cells)), size))
-        if len(own) < size:  # The block's rows are short.
-            pieces.append(pa.nulls(size - len(own), pa.string()))
-    by_block = pa.concat_arrays(pieces)
-    if len(columns) == 1 or len(parts) == 1:
-        return by_block
-    heights = np.array([n_rows for _, n_rows in parts])
-    rows_above = np.repeat(np.cumsum(heights) - heights, heights)  # Above each row's block.
-    first_column = len(columns) * rows_above + np.arange(len(rows_above)) - rows_above
-    places = first_column + np.outer(np.arange(len(columns)), np.repeat(heights, heights))
-    return by_block.take(places.ravel())
+        if not self._may_hold_commas:
+            return origin
+        width = max((block.width for block in head), default=0)
+        return with_evident_mark(origin, BlockColumns(head, width))
 
 
 def _first_lines(path: File, encoding: str | None) -> bytes:

@@ -62,12 +62,12 @@ class Block:
         indices = pa.Array.from_buffers(pa.int64(), len(cells), [is_valid, pa.py_buffer(cells)])
         return pc.take(self.texts, indices, boundscheck=False)
 
-    def only(self, columns: Positions) -> pa.Array:
-        """The `texts`, null but for these columns' cells. Every row must be of the full width."""
-        is_wanted = np.zeros(self.width, dtype=bool)
-        is_wanted[columns] = True
+    def only(self, columns: Positions, rows: Positions) -> pa.Array:
+        """The `texts`, null but for these cells. Every row must be of the full width."""
+        in_rows, in_columns = np.zeros(len(self), dtype=bool), np.zeros(self.width, dtype=bool)
+        in_rows[rows] = in_columns[columns] = True
         is_valid = np.zeros(len(self.texts), dtype=bool)
-        is_valid[:: self.step] = (self.is_filled[:-1].reshape(-1, self.width) & is_wanted).ravel()
+        is_valid[:: self.step] = self.is_filled[:-1] & (in_rows[:, None] & in_columns).ravel()
         buffers = [as_bits(is_valid), *self.texts.buffers()[1:]]
         return pa.Array.from_buffers(pa.string(), len(self.texts), buffers)
 

@@ -1,1 +1,1 @@
-"""Text files of any length, read a block of rows at a time. Their cells wait on disk."""
+"""Text files, read a block of rows at a time. Most of a long one's cells may wait on disk."""

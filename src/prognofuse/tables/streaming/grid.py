@@ -1,31 +1,44 @@
-"""A text file's cells, of which only the first and last rows are in memory."""
+"""A text file's cells, which are kept in blocks of rows and become columns only on demand."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from prognofuse.tables.formats.grid import Grid, row_taker
+from prognofuse.tables.formats.joining import BlockColumns
 from prognofuse.tables.formats.splitting import Block, Positions
-from prognofuse.tables.parts import NumberRows
-from prognofuse.tables.streaming.middle import Middle, parse_block
+from prognofuse.tables.parts import NumberRows, TextInRows
+from prognofuse.tables.streaming.parsing import Flags, parse_block
 from prognofuse.tables.values.cells import Meaning
+from prognofuse.tables.values.numeric.plain import PlainColumns
+
+if TYPE_CHECKING:
+    from prognofuse.tables.streaming.middle import Middle
 
 
 @dataclass(frozen=True)
 class FileCells:
     """The blocks at the `head` and `tail` of a file, and any rows between them."""
 
-    head: list[Block]
-    middle: Middle | None = None
-    tail: list[Block] = field(default_factory=list)
+    width: int
+    head: Sequence[Block]
+    middle: "Middle | None"
+    tail: Sequence[Block]
 
     def column(self, j: int) -> pa.Array:
-        head, tail = ([block.cells([j]) for block in end] for end in (self.head, self.tail))
-        return pa.concat_arrays([*head, *(self.middle.chunks(j) if self.middle else ()), *tail])
+        head, tail = self._columns_at_ends
+        if not (self.middle or self.tail):
+            return head[j]
+        return pa.concat_arrays([head[j], *(self.middle.chunks(j) if self.middle else ()), tail[j]])
+
+    @cached_property
+    def _columns_at_ends(self) -> tuple[BlockColumns, BlockColumns]:
+        return BlockColumns(self.head, self.width), BlockColumns(self.tail, self.width)
 
     def at_ends(self, rows: Positions) -> list[tuple[Block, Positions]]:
         """Each block at an end, and where in it any of these rows are, which are in order."""
@@ -38,17 +51,23 @@ class FileCells:
             start += len(block)
         return found
 
+    def parse_ends(
+        self, columns: Positions, rows: Positions, point: Meaning, is_plain: Flags
+    ) -> Iterator[PlainColumns]:
+        """The numbers of each block `at_ends`. A column is dropped once it is not plain."""
+        for block, own in self.at_ends(rows):
+            values, is_plain = parse_block(block, columns, own, point, is_plain)
+            yield PlainColumns(values, is_plain)
+
     def number_rows(self, columns: Positions, body: Positions, point: Meaning) -> NumberRows:
         """`Table.number_rows` of the table whose rows are the `body`."""
         middle, is_plain = self.middle, np.ones(len(columns), dtype=bool)
         if middle:
             places = np.array([middle.places.get(j, -1) for j in columns.tolist()], dtype=np.intp)
             is_plain = np.append(middle.is_plain, False)[places] & (point == middle.point)
-        ends = []
-        for block, rows in self.at_ends(body):
-            values, is_plain = parse_block(block, columns, rows, point, is_plain)
-            ends.append(values)
-        held = np.vstack([values.compress(is_plain, axis=1) for values in ends])
+        ends = list(self.parse_ends(columns, body, point, is_plain))
+        is_plain = ends[-1].is_plain
+        held = np.vstack([values.compress(is_plain, axis=1) for values, _ in ends])
         if not middle:
             return NumberRows(held.__getitem__, is_plain)
 
@@ -71,17 +90,26 @@ class FileCells:
         return NumberRows(take, is_plain)
 
 
-class FileColumns(Sequence[pa.Array]):
-    """Some columns and rows of a file. A column is put together each time it is asked for."""
+class FileColumns(TextInRows):
+    """Some columns and rows of a file."""
 
     def __init__(self, cells: FileCells, positions: Sequence[int], rows: Positions) -> None:
         self.cells, self.positions, self.rows = cells, positions, rows
+        self._take_rows = row_taker(rows)
 
     def __getitem__(self, j: Any) -> pa.Array:
-        return row_taker(self.rows)(self.cells.column(self.positions[j]))
+        return self._take_rows(self.cells.column(self.positions[j]))
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def is_held(self) -> bool:
+        return self.cells.middle is None
+
+    def parse(self, places: Positions, point: Meaning) -> Iterator[PlainColumns]:
+        columns, every = np.asarray(self.positions)[places], np.ones(len(places), dtype=bool)
+        return self.cells.parse_ends(columns, self.rows, point, every)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,40 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from prognofuse.errors import InputError
-from prognofuse.tables.blocks import column_blocks
 from prognofuse.tables.cache import stamp_of
 from prognofuse.tables.formats.delimited import DelimitedFile
 from prognofuse.tables.formats.splitting import Block, Positions
 from prognofuse.tables.read import refusing_unreadable
+from prognofuse.tables.streaming.parsing import parse_block
 from prognofuse.tables.streaming.spool import Spool, TextSpool
 from prognofuse.tables.streaming.threads import in_threads
 from prognofuse.tables.values.cells import Meaning
-from prognofuse.tables.values.numeric.plain import PlainColumns, read_part
-
-Flags = NDArray[np.bool_]
-
-
-def parse_block(
-    block: Block, columns: Positions, rows: Positions, point: Meaning, are_wanted: Flags
-) -> PlainColumns:
-    """Some cells as numbers, row by row in memory. Only the columns that `are_wanted` are read."""
-    if not (len(rows) and are_wanted.any()):
-        return PlainColumns(np.zeros((len(rows), len(columns))), are_wanted)
-    # If all are plain, they can be read as one column, without being copied out of the text.
-    if len(rows) == len(block) and columns.max() < block.width == block.widths.min():
-        whole = read_part(block.only(columns[are_wanted]), 1, point)
-        if whole and whole.is_plain[0]:
-            values = whole.values.reshape(len(block), -1).take(block.step * columns, axis=1)
-            return PlainColumns(values, are_wanted)
-    values, is_plain = np.zeros((len(rows), len(columns))), np.zeros(len(columns), dtype=bool)
-    wanted = np.flatnonzero(are_wanted)
-    for some in (wanted[each] for each in column_blocks(len(rows), len(wanted))):
-        if read := read_part(block.cells(columns[some], rows), len(some), point):
-            values[:, some], is_plain[some] = read
-    return PlainColumns(values, is_plain)
+from prognofuse.tables.values.numeric.plain import PlainColumns
 
 
 class Middle:
