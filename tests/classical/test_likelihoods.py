@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime, linprog
-from scipy.special import ndtr
+from scipy.optimize import approx_fprime, linprog, minimize
+from scipy.special import expit, log_expit, ndtr
 from scipy.stats import chi2
 
 from prognofuse.learn.classical.estimator import ClassicalRegression
@@ -212,3 +212,26 @@ def test_imputed_copies_limits_leave_a_fortieth_of_their_mean_profile_in_each_ta
     limits = Profile(copies, maxima, position=1).limits()
 
     assert_allclose(list(map(share_below, limits)), [0.025, 0.975], atol=1e-5)
+
+
+def test_a_limit_under_complete_separation_follows_the_highest_ridge():
+    X = np.random.default_rng(34).normal(size=(200, 2))
+    y = (X[:, 0] > 0).astype(int)
+    design = np.column_stack([np.ones(len(X)), X])
+
+    def penalised(coefficients):
+        scores = design @ coefficients
+        information = design.T * (expit(scores) * expit(-scores)) @ design
+        return log_expit(scores * (2 * y - 1)).sum() + np.linalg.slogdet(information)[1] / 2
+
+    def profile(slope):
+        starts = np.random.default_rng(0).normal(0, slope / 50, size=(10, 2))
+        loss = lambda free: -penalised([free[0], slope, free[1]])  # noqa: E731
+        return -min(minimize(loss, start, method="Nelder-Mead").fun for start in starts)
+
+    likelihood = LogisticLikelihood(X, y)
+    summit = maximise_firth(likelihood)
+    upper = Profile([likelihood], [summit], position=1).limits()[1]
+
+    lost = 2 * (penalised(summit.coefficients) - profile(upper))
+    assert lost == pytest.approx(chi2.ppf(0.95, 1), abs=0.02)

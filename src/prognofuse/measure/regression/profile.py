@@ -1,5 +1,6 @@
 """Likelihood ratios, and the limits that come from profiling a penalised likelihood."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +11,13 @@ from scipy.special import log_ndtr, ndtri_exp, stdtr, stdtrit
 
 from prognofuse.measure.regression.likelihoods import Likelihood
 from prognofuse.measure.regression.maximum import Maximum, free_step, maximise, maximise_firth
-from prognofuse.measure.statistic import Codes
+from prognofuse.measure.statistic import Codes, Flags, Floats
 
 _ROUGH_DECREMENT = 1e-9  # Only the likelihood's height is needed, which is off by about this.
-_MOST_TRIALS = 40
+_MOST_TRIALS, _MOST_RIDGES = 40, 10
+_CLEARLY_HIGHER = 0.01  # In log likelihood. The last Newton step changes it by less.
 _CLOSE_ENOUGH = 1e-3  # In the deviate. The last Newton step then leaves about its square.
+_NEARLY_QUADRATIC = 0.1  # In standard errors from Wald's limit.
 _NARROW = 1e-4  # Of a standard error.
 _AT_THE_SUMMIT = 1e-3  # Under this signed root, its slope would be a ratio of rounding errors.
 
@@ -31,16 +34,26 @@ def _held_maximum(
     likelihood: Likelihood, near: Maximum, positions: Codes, value: float, firth: bool
 ) -> Maximum | None:
     """The maximum with some coefficients held at a value, sought from another maximum."""
-    free = np.ones(likelihood.size, dtype=bool)
-    free[positions] = False
-    held = np.where(free, near.coefficients, value)
-    # Where the likelihood is near a quadratic, the others move by their regression on the held.
-    pull = near.information @ (held - near.coefficients)
-    adjusted = held - free_step(near.information, pull, free, definite=firth)
-    start = max((adjusted, held, np.where(free, 0.0, value)), key=likelihood.value)
+    free = _all_but(likelihood, positions)
+    start = max(_starts(near, free, value, firth), key=likelihood.value)
     if firth:
         return maximise_firth(likelihood, start, free, _ROUGH_DECREMENT)
     return maximise(likelihood, start, free)
+
+
+def _all_but(likelihood: Likelihood, positions: Codes | int) -> Flags:
+    free = np.ones(likelihood.size, dtype=bool)
+    free[positions] = False
+    return free
+
+
+def _starts(near: Maximum, free: Flags, value: float, firth: bool) -> list[Floats]:
+    """Where the `free` coefficients may lie, once the others are moved to a value."""
+    held = np.where(free, near.coefficients, value)
+    # Where the likelihood is near a quadratic, they move by their regression on the held.
+    pull = near.information @ (held - near.coefficients)
+    adjusted = held - free_step(near.information, pull, free, definite=firth)
+    return [adjusted, held, np.where(free, 0.0, value)]
 
 
 class _Deviate(NamedTuple):
@@ -76,20 +89,47 @@ class Profile:
         return self._limit(-deviate, centre, error), self._limit(deviate, centre, error)
 
     def _limit(self, target: float, centre: float, error: float) -> float:
-        """Newton's steps from Wald's limit, as the deviate is nearly straight, within a bracket."""
+        """Under separation there may be several ridges of maxima, and only the highest counts."""
+        wald = centre + target * error
+        value, near = wald, self.maxima
+        for _ in range(_MOST_RIDGES):
+            value, near = self._follow_ridge(target, value, near, centre, error)
+            if np.isinf(value) or abs(value - wald) < _NEARLY_QUADRATIC * error:
+                break
+            highest = [self._highest(i, each, value) for i, each in enumerate(near)]
+            if all(map(operator.is_, highest, near)):
+                break
+            near = highest
+        return value
+
+    def _highest(self, i: int, found: Maximum, value: float) -> Maximum:
+        """`found`, unless a fit of copy i that starts afresh gets clearly higher."""
+        copy, summit = self.copies[i], self.maxima[i]
+        free = _all_but(copy, self.position)
+        starts = _starts(summit, free, value, firth=True)
+        if value * (estimate := summit.coefficients[self.position]) > estimate**2:
+            # Growing all the coefficients alike keeps the boundary that separates the patients.
+            starts.append(summit.coefficients * value / estimate)
+        rivals = (maximise_firth(copy, start, free, _ROUGH_DECREMENT) for start in starts)
+        best = max(rivals, key=lambda each: each.value)
+        return best if best.value > found.value + _CLEARLY_HIGHER else found
+
+    def _follow_ridge(
+        self, target: float, value: float, near: Sequence[Maximum], centre: float, error: float
+    ) -> tuple[float, Sequence[Maximum]]:
+        """Newton's steps to the target, as the deviate is nearly straight, within a bracket."""
         estimates = [each.coefficients[self.position] for each in self.maxima]
         # Every copy's signed root is negative below the least estimate, and likewise above.
         below, above = (min(estimates), np.inf) if target > 0 else (-np.inf, max(estimates))
-        value, near = centre + target * error, self.maxima
         for _ in range(_MOST_TRIALS):
             deviate, slope, near = self._deviate(value, near)
             below, above = (value, above) if deviate < target else (below, value)
             with np.errstate(divide="ignore", invalid="ignore"):
                 step = np.divide(target - deviate, slope)
             if abs(deviate - target) < _CLOSE_ENOUGH and abs(step) < error:
-                return value + step
+                return value + step, near
             if above - below < _NARROW * error:
-                return value
+                return value, near
             longest = 2 * abs(value - centre)
             if below < value + step < above:
                 value += np.clip(step, -longest, longest)
@@ -99,7 +139,7 @@ class Profile:
                 value += np.sign(target) * longest
             if not abs(step) < error:  # Far out, a fit may have left the ridge of the maxima.
                 near = self.maxima
-        return np.sign(target) * np.inf
+        return np.sign(target) * np.inf, near
 
     def _deviate(self, value: float, near: Sequence[Maximum]) -> _Deviate:
         """The normal deviate of the mean of the copies' signed roots' probabilities."""
