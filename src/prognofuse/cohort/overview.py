@@ -52,6 +52,7 @@ def _columns(cohort: Cohort, keys: list[str]) -> list[dict[str, Any]]:
 
 
 def _statistics(X: Floats) -> Floats:
-    n_missing = np.count_nonzero(np.isnan(X), axis=0)
-    means = np.nansum(X, axis=0) / np.maximum(len(X) - n_missing, 1)
-    return np.array([n_missing, *column_ranges(X), means])
+    is_filled = ~np.isnan(X)
+    n_filled = np.count_nonzero(is_filled, axis=0)
+    means = X.sum(axis=0, where=is_filled) / np.maximum(n_filled, 1)
+    return np.array([len(X) - n_filled, *column_ranges(X), means])

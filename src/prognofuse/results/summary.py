@@ -1,13 +1,9 @@
 """From a study's folds and final models to the whole of results.json."""
 
-import platform
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
 from itertools import starmap
 from typing import Any, Literal
 
-from prognofuse import __version__
 from prognofuse.cohort import Cohort, Finding
 from prognofuse.cohort.checks.sample_size import ALL_COLUMNS, Parameters
 from prognofuse.predictor import Model
@@ -32,12 +28,8 @@ from prognofuse.results.signature.second_stage import second_stage
 from prognofuse.results.signature.summary import signature
 from prognofuse.results.survival.cox_equation import cox
 from prognofuse.results.survival.proportional_hazards import proportional_hazards
+from prognofuse.results.versions import library_versions
 from prognofuse.results.withheld import require_shareable
-
-_LIBRARIES = (
-    *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba"),
-    *("xgboost", "xgboost-cpu", "jax", "optax"),
-)
 
 
 def summarise(
@@ -158,11 +150,3 @@ def _model_file(model: Model) -> schema.ModelFile:
         n_columns=len(without_unread_columns(model).predictors),
         holds_patient_rows=model.holds_patient_rows,
     )
-
-
-def library_versions() -> dict[str, str]:
-    versions = {"prognofuse": __version__, "python": platform.python_version()}
-    for name in _LIBRARIES:
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions

@@ -27,6 +27,11 @@ def column_ranges(X: Floats) -> Floats:
     return np.array([np.fmin.reduce(X, initial=np.nan), np.fmax.reduce(X, initial=np.nan)])
 
 
+def marked_cells(marks: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """`np.nonzero`, which is several times slower on a matrix than on a vector."""
+    return np.divmod(np.flatnonzero(marks), max(marks.shape[1], 1))
+
+
 def count_distinct(ordered: Floats) -> NDArray[np.intp]:
     """The number of different values in each sorted column."""
     has_any = ~np.isnan(ordered[:1]).all(axis=0)

@@ -15,6 +15,7 @@ from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats
 from prognofuse.predictor.fills import fills_conditionally
 from prognofuse.results.model_card import ModelCard
+from prognofuse.tables.blocks import marked_cells
 from prognofuse.tables.values.rules import POOLED
 
 
@@ -83,11 +84,6 @@ class CellCheck:
             self._limits[j] = *_possible(each, each.key in self._kept), *far_limits(each)
             self._has_limits[j] = True
         return self._limits[columns]
-
-
-def marked_cells(marks: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """`np.nonzero`, which is several times slower on a matrix than on a vector."""
-    return np.divmod(np.flatnonzero(marks), marks.shape[1])
 
 
 def _of_written(reference: Reference, values: Floats) -> NDArray[np.int64]:

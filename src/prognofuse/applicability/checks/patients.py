@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from prognofuse.applicability.checks.batches import harmonised_columns
-from prognofuse.applicability.checks.cells import CellCheck, Doubt, marked_cells
+from prognofuse.applicability.checks.cells import CellCheck, Doubt
 from prognofuse.applicability.checks.columns import check_columns
 from prognofuse.applicability.checks.reference import references
 from prognofuse.cohort.findings import Finding
@@ -22,6 +22,7 @@ from prognofuse.messages import Language, Message, message
 from prognofuse.predictor import Model
 from prognofuse.predictor.arrays import Floats, Positions
 from prognofuse.results.model_card import ModelCard
+from prognofuse.tables.blocks import marked_cells
 
 Mask = NDArray[np.bool_]
 _LISTED = 5

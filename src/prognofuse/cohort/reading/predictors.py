@@ -296,7 +296,7 @@ def build_frame(columns: dict[str, Column], values: Sequence[NDArray[np.float64]
             categories[key] = pd.Categorical.from_codes(codes, levels, validate=False)
     if not numbers:
         return pd.DataFrame(categories)
-    block = np.array(list(numbers.values()), dtype=np.float64)
+    block = np.concatenate(list(numbers.values()), dtype=np.float64).reshape(len(numbers), -1)
     frame = pd.DataFrame(block.T, columns=list(numbers), copy=False)
     if not categories:
         return frame

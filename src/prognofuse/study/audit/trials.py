@@ -22,8 +22,8 @@ from prognofuse.results.folds import FoldResult
 from prognofuse.results.performance.scoring import held_out, measures
 from prognofuse.results.schema import HOLDOUT
 from prognofuse.results.schema.audit import Audit, ProperRun, ShortcutRun
-from prognofuse.results.summary import library_versions
 from prognofuse.results.survival.risk_groups import even_cut_offs
+from prognofuse.results.versions import library_versions
 from prognofuse.settings import Settings
 from prognofuse.study.audit import shortcuts
 from prognofuse.study.audit.cut_off import best_cut_off

@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 
 import prognofuse
 from prognofuse.cohort import Cohort
-from prognofuse.results.summary import library_versions
+from prognofuse.results.versions import library_versions
 from prognofuse.tables import Column
 
 _COLUMNS = TypeAdapter(dict[str, Column])

@@ -20,7 +20,7 @@ from prognofuse.cohort.checks.copies.near_copies import (
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.model import Cohort
 from prognofuse.cohort.reading.identity.repeats import ways_on
-from prognofuse.tables.blocks import by_blocks, column_blocks
+from prognofuse.tables.blocks import by_blocks, column_blocks, marked_cells
 from prognofuse.tables.values.infer import FEW_VALUES
 
 _RANKING_ROWS, _COMPARED_COLUMNS = 300, 60
@@ -51,7 +51,7 @@ def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
 def _agreement(sample: Floats) -> Floats:
     """For each column, the number of ordered pairs of rows that agree or hold an empty cell."""
     ordered = np.sort(sample, axis=0)
-    column, position = np.nonzero((ordered[1:] == ordered[:-1]).T)
+    column, position = marked_cells((ordered[1:] == ordered[:-1]).T)
     # In a run of ties, the k-th equals k earlier values.
     starts_run = np.diff(column * len(sample) + position, prepend=-2) > 1
     n_earlier = position - position[starts_run][np.cumsum(starts_run) - 1] + 1
