@@ -106,7 +106,7 @@ def test_both_walks_reach_the_leaves_that_scikit_learn_reaches(seed, n_rows):
     in_numpy, compiled = np.zeros((2, n_rows), dtype=np.int64)
 
     walk_in_numpy(routes, new, rows, in_numpy)
-    walk(tuple(routes), new, rows, compiled, np.empty(256, np.uint64))
+    walk(tuple(routes), new, rows, compiled)
 
     assert in_numpy.tolist() == compiled.tolist() == peer.apply(new)[rows].tolist()
 

@@ -18,7 +18,7 @@ from prognofuse.cohort.reading.adjustments import Adjustments
 from prognofuse.errors import InputError
 from prognofuse.messages import Language, Message, message
 from prognofuse.outcomes.target import MAIN_HORIZON, Target
-from prognofuse.predictor import Model
+from prognofuse.predictor import Model, walking
 from prognofuse.predictor.arrays import Floats
 from prognofuse.predictor.model import runs_of_rows
 from prognofuse.predictor.stages import view_scores
@@ -114,6 +114,7 @@ def score(
         )
 
     runs, tally = runs_of_rows(*values.shape), Tally(model, len(values))
+    walking.expect(len(values) * model.root.n_trees)
     done = []
     results = in_threads(score_run, runs) if runs[1:] else map(score_run, runs)
     for run, (doubts, result) in zip(runs, results, strict=True):

@@ -137,7 +137,7 @@ def _to_known_values(data: Columns, columns: Integers) -> Node | None:
             spare = (0, len(knots) - len(middles))
             knots[:, j] = np.pad(middles, spare, mode="edge")
             heights[:, j] = np.pad(np.repeat(known, 2)[1:-1], spare, mode="edge")
-    return Curves(knots=knots, values=heights)
+    return None if np.array_equal(knots, heights) else Curves(knots=knots, values=heights)
 
 
 def _towards_normal_scores(X: Floats, known: Floats) -> tuple[Curves, Floats, np.ndarray]:

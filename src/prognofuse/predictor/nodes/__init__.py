@@ -27,6 +27,10 @@ class _Composite(Node):
     def holds_rows(self) -> bool:
         return any(part.holds_rows for part in self.parts)
 
+    @property
+    def n_trees(self) -> int:
+        return sum(part.n_trees for part in self.parts)
+
 
 class Chain(_Composite):
     """Each part reads the output of the one before."""

@@ -28,6 +28,11 @@ class Node(BaseModel):
         """Whether training rows can be read from this node."""
         return False
 
+    @property
+    def n_trees(self) -> int:
+        """How many each row walks down."""
+        return 0
+
 
 def in_chunks(function: Callable[[Floats], Floats], X: Floats, cells_per_row: int) -> Floats:
     """Apply `function` to a few rows at a time, to bound its working memory."""

@@ -36,6 +36,10 @@ class Trees(Node):
     values: Matrix
     single_precision: bool = False
 
+    @property
+    def n_trees(self) -> int:
+        return len(self.roots)
+
     @cached_property
     def _routes(self) -> Routes:
         return Routes.of(self.feature, self.threshold, self.left, self.right)

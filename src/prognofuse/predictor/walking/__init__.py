@@ -11,9 +11,14 @@ from prognofuse.predictor.walking.routes import Routes
 
 _WALKS_THAT_REPAY_LOADING = 10_000_000
 _STEPS_BETWEEN_SWEEPS = 4
-_SIDE_BY_SIDE = 256
 
 _n_walked = 0  # In this process.
+
+
+def expect(n_walks: int) -> None:
+    """Load numba at once if so many are to come that it would be loaded on the way."""
+    if _n_walked + n_walks >= _WALKS_THAT_REPAY_LOADING:
+        _compiled_walk()
 
 
 def leaves(routes: Routes, X: Floats, roots: np.ndarray) -> Positions:
@@ -29,7 +34,7 @@ def descend(routes: Routes, X: Floats, rows: Positions, starts: np.ndarray) -> P
     X, nodes = np.ascontiguousarray(X, np.float64), starts.astype(np.int64)
     pays = _n_walked >= _WALKS_THAT_REPAY_LOADING or sys.modules.get("numba")
     if pays and (walk := _compiled_walk()):
-        walk(tuple(routes), X, rows, nodes, np.empty(_SIDE_BY_SIDE, np.uint64))
+        walk(tuple(routes), X, rows, nodes)
     else:
         walk_in_numpy(routes, X, rows, nodes)
     return nodes
