@@ -173,7 +173,7 @@ class Cohort:
             frame[key] = pd.Categorical.from_codes(
                 np.nan_to_num(codes, nan=-1).astype(int), rule.levels
             )
-            columns[key] = columns[key].model_copy(update={"rule": rule})
+            columns[key] = replace(columns[key], rule=rule)
         return replace(self, frame=frame, columns=columns)
 
     def only_predictors(self) -> Self:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -215,7 +216,7 @@ class Recipe(BaseEstimator):
         for key, column in (columns or {}).items():
             if (levels := inputs[key].rule.levels) != column.rule.levels:
                 rule = column.rule.model_copy(update={"levels": levels})
-                column = column.model_copy(update={"rule": rule})
+                column = replace(column, rule=rule)
             inputs[key] = column
         parts = {"columns": inputs, "target": target or self._target(), "ranges": self.ranges_}
         return Model.model_validate({"recipe": self.name, "root": root, **parts})

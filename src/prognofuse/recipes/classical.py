@@ -122,7 +122,8 @@ class Classical(ClassicalSettings):
             self._refuse(why)
 
     def count_parameters(self, table: Reading, n_classes: int) -> int:
-        self.check_size(*table.rows.shape, ())
+        n_rows, n_columns = table.rows.shape
+        self.check_size(n_rows, n_columns, ())
         return self._width(table.encoder.layout, table)
 
     def _refuse(self, why: object) -> None:

@@ -37,7 +37,7 @@ class Shareable(Cohort):
             rule, recoded = _pooled(column, codes, owner, (elsewhere or {}).get(key, {}))
             if rule.levels != levels:
                 frame[key] = pd.Categorical.from_codes(np.append(recoded, -1)[codes], rule.levels)
-                columns[key] = column.model_copy(update={"rule": rule})
+                columns[key] = replace(column, rule=rule)
         shareable = replace(
             cls(**vars(cohort)), frame=frame, columns=columns, unseen={}, written={}
         )
@@ -65,7 +65,7 @@ def _pooled_comparator(comparator: Comparator, owner: NDArray) -> Comparator:
         return comparator
     codes = np.nan_to_num(values, nan=-1).astype(np.intp)
     rule, recoded = _pooled(column, codes, owner, {})
-    column = column.model_copy(update={"rule": rule})
+    column = replace(column, rule=rule)
     return comparator._replace(column=column, values=np.append(recoded, np.nan)[codes])
 
 

@@ -1,10 +1,11 @@
 """What is learnt about a column, and stored in a model to read new files the same way."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, with_config
 
 Kind = Literal["number", "category"]
 Mark = Literal[".", ","]
@@ -60,10 +61,13 @@ class ColumnRule(BaseModel):
         return levels
 
 
-class Column(BaseModel):
-    """A predictor: the view that it came from, its header, and its rule."""
+@with_config(extra="forbid")
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Column:
+    """A predictor: the view that it came from, its header, and its rule.
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    Each fit makes one for every column, so it is validated only as part of a stored model.
+    """
 
     view: str
     name: str
@@ -81,8 +85,7 @@ def with_counts(
     """The columns, with `count` set in the rule of each whose range is a count's."""
     marked = dict(columns)
     for key in (key for key, ends in ranges.items() if spans_a_count(*ends)):
-        column = columns[key]
-        marked[key] = Column(view=column.view, name=column.name, rule=_as_count(column.rule))
+        marked[key] = replace(columns[key], rule=_as_count(columns[key].rule))
     return marked
 
 
