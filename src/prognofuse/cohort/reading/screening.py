@@ -50,10 +50,17 @@ _MEASURED = re.compile(
 @remembered
 def is_neutral_header(header: str) -> bool:
     """Whether a header gives no screen a reason to look at its column."""
-    if _DIAGNOSTICS.search(header) or header.startswith(UNNAMED) or _TIMED.search(words(header)):
-        return False
-    hints = names_person, names_date, names_record, names_row_number, names_codes, names_serial
-    return not any(names(header) for names in hints)
+    return not (
+        header.startswith(UNNAMED)
+        or _DIAGNOSTICS.search(header)
+        or _TIMED.search(words(header))
+        or names_person(header)
+        or names_date(header)
+        or names_record(header)
+        or names_row_number(header)
+        or names_codes(header)
+        or names_serial(header)
+    )
 
 
 def pass_screens(X: NDArray[np.float64]) -> NDArray[np.bool_]:

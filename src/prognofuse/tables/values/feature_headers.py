@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from prognofuse.tables.values.names import names_age, words
 from prognofuse.tables.values.text import remembered
@@ -47,11 +48,10 @@ def computed_features(headers: Sequence[str]) -> set[str]:
     """`named_features`, and long series with one first or last word, as `DL_7` or `EGFR_cnv`."""
     # "CT_stage" is of no series with "CT_original_glcm_Idm".
     ends = {header: _ends(header) for header in headers if not _is_radiomic(header)}
-    sizes = Counter(end for both in ends.values() for end in both)
+    sizes = Counter(chain.from_iterable(ends.values()))
     long = {end for end, size in sizes.items() if size > MOST_CHARACTERISTICS}
-    return named_features(headers) | {
-        header for header, both in ends.items() if not long.isdisjoint(both)
-    }
+    in_series = {header for header, both in ends.items() if not long.isdisjoint(both)}
+    return in_series | named_features(headers)
 
 
 def describe_patients(headers: Iterable[str]) -> bool:

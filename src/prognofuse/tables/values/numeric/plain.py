@@ -20,7 +20,7 @@ _TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _POINTED = r"\d\.|\.\d"
 _CASTABLE = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)|(?i:nan)(\(\w*\))?)$"
-_PROBED_CELLS = 200
+_FEWEST_PROBED, _PROBED_SHARE = 200, 0.005
 
 
 class PlainColumns(NamedTuple):
@@ -110,8 +110,9 @@ def _columns_with(flags: pa.Array, n_columns: int) -> NDArray[np.bool_]:
 def _cast(cells: pa.Array) -> pa.Array | None:
     """The cells as floats, if all are. Each that fails costs much, so a few are tried first."""
     with suppress(pa.ArrowInvalid):
-        if len(cells) > 10 * _PROBED_CELLS and cells.type in TEXT_TYPES:
-            probe = cells.take(np.arange(0, len(cells), len(cells) // _PROBED_CELLS))
+        if len(cells) > 10 * _FEWEST_PROBED and cells.type in TEXT_TYPES:
+            n_probed = max(_FEWEST_PROBED, int(_PROBED_SHARE * len(cells)))
+            probe = cells.take(np.arange(0, len(cells), len(cells) // n_probed))
             pc.call_function("cast", [probe], _TO_FLOAT)
         return pc.call_function("cast", [cells], _TO_FLOAT)
     return None
