@@ -19,7 +19,7 @@ PROGNOFUSE = [sys.executable, "-c", "from prognofuse.cli.main import main; main(
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    gigabytes: float  # The peak resident memory of the process and its workers together.
+    gigabytes: float  # The most that the process and its workers hold, looked at every 0.2 s.
 
 
 def cost(

@@ -120,6 +120,15 @@ def test_rows_too_narrow_for_the_trees_are_refused():
         stump(X[:, :3])
 
 
+def test_numba_is_loaded_ahead_only_of_many_walks():
+    program = (
+        "import sys; from prognofuse.predictor import walking\n"
+        "for n in (10**3, 10**9): walking.expect(n); print('numba' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert done.stdout.split() == [b"False", b"True"]
+
+
 def test_any_number_of_rows_is_walked_without_numba():
     program = (
         "import sys; sys.modules['numba'] = None; import numpy as np;"

@@ -163,12 +163,13 @@ def test_help_loads_no_scientific_library():
     assert done.stderr.strip() == b"set()"
 
 
-def test_check_leaves_scipy_stats_unloaded_until_it_is_used():
+def test_check_loads_neither_numba_nor_scipy_stats_which_still_works_afterwards():
     program = (
         "import sys; from prognofuse.cli.application import app;"
         "from prognofuse.study.demo import TABLES;"
         "words = ['check', *map(str, TABLES), '--outcome', 'recurrence', '--exclude', 'months'];"
-        "app(words, standalone_mode=False); loaded = 'scipy.stats' in sys.modules;"
+        "app(words, standalone_mode=False);"
+        "loaded = bool({'numba', 'scipy.stats'} & sys.modules.keys());"
         "from sklearn.preprocessing import quantile_transform;"
         "scores = quantile_transform([[1], [2], [3]], n_quantiles=3, output_distribution='normal');"
         "sys.exit(f'{loaded} {scores[1, 0]}')"

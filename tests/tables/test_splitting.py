@@ -2,13 +2,14 @@
 
 import csv
 import io
+from itertools import compress
 
 import numpy as np
 import pytest
 
 from prognofuse.errors import InputError
-from prognofuse.tables import read_tables
-from prognofuse.tables.formats import delimited
+from prognofuse.tables import Table, read_tables
+from prognofuse.tables.formats import delimited, joining
 from prognofuse.tables.formats.joining import BlockColumns
 from prognofuse.tables.formats.splitting import split_blocks
 
@@ -36,7 +37,8 @@ def split(text, separator, size):
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", "，"])
-def test_tidy_text_is_split_as_the_standard_library_splits_it(separator):
+def test_tidy_text_is_split_as_the_standard_library_splits_it(separator, monkeypatch):
+    monkeypatch.setattr(joining, "_CELLS_WORTH_A_CALL", 3)  # Columns are joined in several runs.
     random = np.random.default_rng(0)
     for _ in range(100):
         text = random_text(random, TIDY, separator)
@@ -77,3 +79,30 @@ def test_too_many_columns_are_refused_before_the_rest_is_split(tmp_path, monkeyp
     (tmp_path / "t.csv").write_text(("1," * 100_000 + "1\n") * 4 + '"open')
     with pytest.raises(InputError, match="spans 100,001 columns"):
         read_tables(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_numbers_read_where_they_stand_are_those_of_the_columns(separator, tmp_path, monkeypatch):
+    random, n_plain, n_others = np.random.default_rng(2), 0, 0
+    for _ in range(60):
+        monkeypatch.setattr(delimited, "_LARGEST_BLOCK", int(random.integers(30, 600)))
+        cells = random.normal(size=(40, 5)).round(2).astype(str).astype(object)
+        for odd in random.choice(["", "NA", "inf", "1e3", " 7", "<0.5", "男"], random.integers(5)):
+            cells[random.integers(40), random.integers(5)] = odd
+        rows = [["id", *"abcde"], *([f"P{i}", *row] for i, row in enumerate(cells))]
+        rows.insert(int(random.integers(2, 40)), [""] * int(random.choice([1, 6])))
+        (tmp_path / "t.csv").write_text("\n".join(map(separator.join, rows)), encoding="utf-8")
+        [table] = read_tables(tmp_path / "t.csv")
+        gathered = Table(table.name, table.origin, dict(table.arrays))
+        headers = random.permutation(list("abcde"))[: random.integers(1, 6)].tolist()
+
+        values, is_plain = table.numbers(headers)
+
+        assert is_plain.tolist() == gathered.numbers(headers).is_plain.tolist()
+        for header, found in compress(zip(headers, values.T, strict=True), is_plain):
+            texts = cells[:, "abcde".index(header)]
+            written = [np.nan if text in ("", "NA", "inf") else float(text) for text in texts]
+            np.testing.assert_array_equal(found, written)
+        n_plain, n_others = n_plain + is_plain.sum(), n_others + (~is_plain).sum()
+    assert n_plain > 100
+    assert n_others > 10

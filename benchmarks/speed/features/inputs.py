@@ -59,6 +59,7 @@ STUDIES = {
     "time to event": Study(_FOLLOW_UP),
     "competing risks": Study(_COMPETING),
     "sites": Study(_CLASSES | {"site": "site"}),
+    "--against and --subgroups": Study(_CLASSES | {"against": ["stage"], "subgroups": ["sex"]}),
     "harmonisation": Study(_CLASSES | {"harmonise": ["scan"], "batch": "site"}),
     "conditional fill": Study(_CLASSES, percent_empty=5),
     "multiple imputation": Study(_recipe("classical"), False, 5),

@@ -3,7 +3,12 @@
 import json
 import shutil
 import sys
+from collections.abc import Callable
 from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from benchmarks.speed.features.inputs import (
     STUDIES,
@@ -16,6 +21,9 @@ from benchmarks.speed.tables import hospital, table
 from benchmarks.speed.timing import PROGNOFUSE, Cost, cost
 from benchmarks.support import SHARED
 
+Settings = dict[str, Any]
+
+_BOX = "5:25,5:25,5:25"
 _RUN_STUDY = """
 import json, sys, prognofuse
 settings = json.loads(sys.argv[1])
@@ -64,6 +72,38 @@ def _heart_attack(inputs: Inputs) -> Cost | None:
     return inputs.run(settings | {"repeats": 1}, inputs.new_folder())
 
 
+def _classes_with(vary: Callable[[Inputs, pd.DataFrame], Settings], inputs: Inputs) -> Cost:
+    """The study of classes, with the settings that `vary` gives for its table. None drops one."""
+    settings = inputs.settings(STUDIES["classes"])
+    settings |= vary(inputs, pd.read_csv(settings["files"][0]))
+    return inputs.run({k: v for k, v in settings.items() if v is not None}, inputs.new_folder())
+
+
+def _saved(inputs: Inputs, frame: pd.DataFrame, name: str) -> list[str]:
+    path = inputs.new_folder() / name
+    (frame.to_excel if path.suffix == ".xlsx" else frame.to_csv)(path, index=False)
+    return [str(path)]
+
+
+def _workbook(inputs: Inputs, frame: pd.DataFrame) -> Settings:
+    return {"files": _saved(inputs, frame, "patients.xlsx")}
+
+
+def _groups(inputs: Inputs, frame: pd.DataFrame) -> Settings:
+    in_pairs = frame.assign(family=[f"F{row // 2}" for row in range(len(frame))])
+    return {"files": _saved(inputs, in_pairs, "patients.csv"), "group": "family"}
+
+
+def _external(inputs: Inputs, _: pd.DataFrame) -> Settings:
+    return {"holdout": None, "external": {"elsewhere": [str(inputs.new_patients)]}}
+
+
+def _retest(inputs: Inputs, frame: pd.DataFrame) -> Settings:
+    features = frame.set_index("patient_id").filter(regex=r"^f\d")
+    again = features + np.random.default_rng(inputs.seed).normal(0, 0.3, features.shape)
+    return {"retest": {"scan": _saved(inputs, again.reset_index(), "again.csv")}}
+
+
 def _check(inputs: Inputs) -> Cost:
     return _command("check", inputs.settings_file(inputs.settings(STUDIES["classes"])))
 
@@ -93,6 +133,11 @@ def _extract(inputs: Inputs, *words: object) -> Cost:
     return _command("extract", *words, "--jobs", 1, "--out", inputs.new_folder() / "table.csv")
 
 
+def _of_one_image(inputs: Inputs, command: str, *words: object) -> Cost:
+    image, out = pd.read_csv(inputs.scans).image[0], inputs.new_folder() / "made.nii.gz"
+    return _command("extract", command, image, *words, "--out", out)
+
+
 def _python(program: str, *arguments: object) -> Cost:
     return cost([sys.executable, "-c", program, *arguments])
 
@@ -114,6 +159,11 @@ COMMAND: dict[str, Case] = {
     "--help": lambda inputs: None if inputs.is_large else _command("--help"),
     "check": _check,
     **{name: partial(_run, study) for name, study in STUDIES.items()},
+    "classes, cross-validated": partial(_classes_with, lambda *_: {"holdout": None}),
+    "from a workbook": partial(_classes_with, _workbook),
+    "--group": partial(_classes_with, _groups),
+    "--external": partial(_classes_with, _external),
+    "--retest": partial(_classes_with, _retest),
     "iabc-del, first run": _first_networks,
     "h-mcf on heart_attack": _heart_attack,
     "audit": _audit,
@@ -126,6 +176,8 @@ COMMAND: dict[str, Case] = {
     "extract scan": lambda inputs: _extract(inputs, "scan", inputs.export),
     "extract radiomics": lambda inputs: _extract(inputs, "radiomics", inputs.scans),
     "extract dose": lambda inputs: _extract(inputs, "dose", inputs.plans, "--structure", "Rectum"),
+    "extract convert": lambda inputs: _of_one_image(inputs, "convert"),
+    "extract draft-mask": lambda inputs: _of_one_image(inputs, "draft-mask", "--box", _BOX),
 }
 PYTHON: dict[str, Case] = {
     **{name: partial(_run_study, study) for name, study in STUDIES.items()},

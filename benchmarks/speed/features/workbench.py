@@ -13,7 +13,7 @@ from benchmarks.speed.features.inputs import STUDIES, Case, Inputs, Study
 from benchmarks.speed.timing import Cost, cost_below
 from prognofuse.web.workbench.jobs import BackgroundJob
 from prognofuse.web.workbench.screens.images.folder import exports_in
-from prognofuse.web.workbench.screens.results.reports import DRAWING
+from prognofuse.web.workbench.screens.results.reports import DRAWING, Report
 from prognofuse.web.workbench.workspace import StudyFolder
 from prognofuse.web.workbench.workspace.analyses import analyses_of
 from tests.workbench.servers import Server, wait_until
@@ -53,6 +53,7 @@ class Workbench:
     def run(self, folder: StudyFolder) -> None:
         self.post(folder.url("run"))
         self.wait_for(folder.job("run"))
+        assert not Report(folder).results.failures
 
     @cached_property
     def finished(self) -> StudyFolder:
@@ -118,7 +119,7 @@ def _results(inputs: Inputs) -> Cost:
 
 def _report(inputs: Inputs) -> Cost:
     bench = inputs.running(_started)
-    folder = bench.finished
+    bench.run(folder := bench.draft(STUDIES["classes"]))  # A report is drawn only once.
 
     def use() -> None:
         bench.post(folder.url("results", "language"), language="zh")
