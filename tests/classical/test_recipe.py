@@ -254,7 +254,7 @@ def test_a_ratio_is_per_a_round_unit(sd, unit):
     ],
 )
 def test_a_study_that_cannot_be_fitted_is_refused_with_its_cause(parameters, counts, message):
-    table = make_model("classical").read(simulate()[0])
-    make_model("classical").check_study(table, [288, 12])
+    frame = simulate()[0]
+    make_model("classical").check_study(frame, [288, 12])
     with pytest.raises(InputError, match=message):
-        make_model("classical", **parameters).check_study(table, counts)
+        make_model("classical", **parameters).check_study(frame, counts)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,10 +9,12 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from prognofuse import make_model
+from prognofuse.outcomes.base import Prediction
 from prognofuse.outcomes.target import Target
 from prognofuse.predictor import Model
 from prognofuse.predictor.nodes import Linear
 from prognofuse.predictor.what_if import WhatIf
+from prognofuse.results.explanation import importance
 from prognofuse.results.explanation.effects import explain, shapley_values
 from prognofuse.results.explanation.equation import logistic
 from prognofuse.results.explanation.importance import fold_importance
@@ -108,6 +111,33 @@ def test_importance_in_wide_data_keeps_to_its_budget(monkeypatch):
     costs = fold_importance(model, cohort, train, test, 0)["features"]
     assert {"age", "dose_0", "stage"} <= costs.keys()
     assert 0 < sum(rows) * len(model.columns) <= 30_000_000
+
+
+def test_importance_with_follow_up_counts_each_patient_once_however_many_shuffles(monkeypatch):
+    """One site's follow-up runs out before the horizon, so its last patients are imputed."""
+    rng, n = np.random.default_rng(0), 260
+    table, site = patient_table(n).drop(columns="outcome"), np.arange(n) % 2
+    onset = rng.exponential(40 * np.exp(-(table.age - table.age.mean()) / table.age.std()))
+    lost = rng.uniform(1, np.where(site, 28, 90))
+    table = table.assign(outcome=(onset < lost).astype(int), months=np.minimum(onset, lost))
+    cohort = cohort_of(table, time="months", horizon=[24])
+    cohort = replace(cohort, outcome=replace(cohort.outcome, follow_up_strata=site))
+    train, test = np.arange(200), np.arange(200, n)
+    recipe = make_model("cox", views=cohort.views, random_state=0)
+    recipe.fit(cohort.frame.iloc[train], **cohort.outcome.take(train).fit_arguments())
+    model = recipe.to_model(cohort.columns, cohort.outcome.target)
+    monkeypatch.setattr(importance, "derangement", lambda size, _: np.roll(np.arange(size), 1))
+
+    found = fold_importance(model, cohort, train, test, 0)["features"]["age"]
+
+    frame, outcome = cohort.frame.iloc[test], cohort.outcome.take(test)
+    reference = cohort.outcome.take(train).reference()
+    before = Prediction.of_one_model(outcome, model.predict_target(frame), reference, np.ones(60))
+    swapped = model.predict_target(frame.assign(age=np.roll(frame.age, 1)))
+    after = replace(before, values=swapped, intact=before.values)
+    metrics = outcome.metrics["auc"], outcome.metrics["brier"]
+    assert outcome.censoring(before).completion is not None
+    assert found == pytest.approx([each.error(after) - each.error(before) for each in metrics])
 
 
 def test_shapley_values_of_an_additive_risk_are_its_centred_terms():

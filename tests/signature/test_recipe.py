@@ -230,6 +230,6 @@ def test_mistakes_and_too_many_clinical_columns_are_refused():
     with pytest.raises(InputError, match='clinical names "agee"'):
         fitted(clinical="agee")
     recipe = make_model("signature", VIEWS)
-    recipe.check_study(recipe.read(FRAME), [150, 10])
+    recipe.check_study(FRAME, [150, 10])
     with pytest.raises(InputError, match=r"too many clinical predictors.*need 5 parameters"):
-        recipe.check_study(recipe.read(FRAME), [151, 9])
+        recipe.check_study(FRAME, [151, 9])

@@ -43,6 +43,7 @@ class Outcome(ABC):
     # The metrics by which recipes are ranked, and by which single features are.
     main_metric: ClassVar[str]
     loss_metric: ClassVar[str]
+    ignores_copies: ClassVar[bool] = False  # Whether those two stay as they are if all rows repeat.
     not_known: ClassVar[tuple[str, ...]] = ()  # Words that mean that a patient has no outcome.
 
     @classmethod

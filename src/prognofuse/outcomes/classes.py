@@ -57,6 +57,7 @@ class Classes(Outcome):
     metrics: ClassVar = _class_metrics(log_loss=_log_loss, accuracy=_accuracy, kappa=_kappa)
     main_metric: ClassVar = "auc"
     loss_metric: ClassVar = "log_loss"
+    ignores_copies: ClassVar = True
     not_known: ClassVar[tuple[str, ...]] = (
         *("lost", "lost to follow-up", "lost to follow up", "LTFU", "失访", "失訪"),  # not shown
     )

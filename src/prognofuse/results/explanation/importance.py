@@ -55,19 +55,25 @@ def fold_importance(
 
     what_if = WhatIf(model, X)
 
+    def errors(prediction: Prediction) -> Floats:
+        return np.array([metric.error(prediction) for metric in metrics])
+
     def costs(sets: dict[str, list[int]], n_rows: int) -> dict[str, list[float | None]]:
         shuffles = int(np.clip(n_rows // (max(len(sets), 1) * len(X)), 1, _MOST_SHUFFLES))
         donors = np.concatenate([derangement(len(X), rng) for _ in range(shuffles)])
-        # The shuffles are scored together, as so many copies of the patients.
         rows = np.tile(np.arange(len(X)), shuffles)
+        # It is quicker to score the shuffles together, as so many copies of the patients.
+        # But follow-up is judged by how many patients are left, so there each is scored alone.
+        n_parts = 1 if outcome.ignores_copies else shuffles
+        part = np.split(rows, n_parts)[0]
         intact = Prediction.of_one_model(
-            outcome.take(rows), what_if.unchanged[rows], reference, weights[rows]
+            outcome.take(part), what_if.unchanged[part], reference, weights[part]
         )
-        errors, found = np.array([metric.error(intact) for metric in metrics]), {}
+        before, found = errors(intact), {}
         for name, columns in sets.items():
-            values = what_if.swapped(rows, donors, columns)
-            shuffled = replace(intact, values=values, intact=intact.values)
-            change = np.array([metric.error(shuffled) for metric in metrics]) - errors
+            parts = np.split(what_if.swapped(rows, donors, columns), n_parts)
+            after = [errors(replace(intact, values=each, intact=intact.values)) for each in parts]
+            change = np.mean(after, axis=0) - before
             found[name] = [None if np.isnan(value) else value for value in change.tolist()]
         return found
 
