@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 
+from benchmarks.models.cohorts import NOISES
 from benchmarks.models.peers import REQUIREMENTS
 from benchmarks.models.tables import GROWTH, print_tables
 from benchmarks.models.worker import record_path
@@ -45,7 +46,8 @@ def plan(options: argparse.Namespace) -> list[Job]:
         seeds = options.seeds or list(range(SEEDS[model]))
         jobs += [(model, cohort, 5, seeds) for cohort in options.cohorts]
         if model in options.noise:
-            jobs += [(model, f"{cohort}+noise", 5, seeds[:2]) for cohort in options.cohorts]
+            diluted = [f"{cohort}+{noise}" for noise in NOISES for cohort in options.cohorts]
+            jobs += [(model, cohort, 5, seeds[:2]) for cohort in diluted]
         if model in options.growth:
             jobs += [(model, enlarged, 3, seeds[:1]) for enlarged in GROWTH]
     return jobs

@@ -4,6 +4,7 @@ Peers import this in their own environments, so it uses nothing of Prognofuse.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from benchmarks.support import SHARED
 
 NOISE_COLUMNS = 1000
+NOISES = ("noise", "correlated_noise")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Data:
 
 
 def load(name: str) -> Data:
-    """Load `cohort`, or a copy of it: `cohort+noise`, `cohort+patients` or `cohort+features`."""
+    """Load `cohort`, or a copy of it: one of the `CHANGES` after a plus, as in `lung+noise`."""
     cohort, _, change = name.partition("+")
     tables = {
         path.stem: pd.read_csv(path, index_col="patient_id")
@@ -44,8 +46,12 @@ def load(name: str) -> Data:
     return CHANGES[change](data, np.random.default_rng(0)) if change else data
 
 
-def add_noise_view(data: Data, rng: np.random.Generator) -> Data:
-    noise = pd.DataFrame(rng.normal(size=(len(data.y), NOISE_COLUMNS))).add_prefix("noise_")
+def add_noise_view(data: Data, rng: np.random.Generator, n_factors: int = 0) -> Data:
+    """With `n_factors`, the columns are correlated, as those of a scan that tells nothing are."""
+    values = rng.normal(size=(len(data.y), NOISE_COLUMNS))
+    factors = rng.normal(size=(len(data.y), n_factors))
+    values += factors @ rng.normal(size=(n_factors, NOISE_COLUMNS))
+    noise = pd.DataFrame(values).add_prefix("noise_")
     return replace(
         data,
         frame=pd.concat([data.frame, noise], axis=1),
@@ -76,4 +82,9 @@ def tenfold_features(data: Data, rng: np.random.Generator) -> Data:
     return replace(data, frame=pd.concat(copies, axis=1), views=views)
 
 
-CHANGES = {"noise": add_noise_view, "patients": tenfold_patients, "features": tenfold_features}
+CHANGES = {
+    "noise": add_noise_view,
+    "correlated_noise": partial(add_noise_view, n_factors=10),
+    "patients": tenfold_patients,
+    "features": tenfold_features,
+}

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from benchmarks.models.cohorts import NOISES
 from benchmarks.models.peers import PEERS
 
 GROWTH = ("stroke+patients", "lung+features")
@@ -50,12 +51,13 @@ def print_tables(records: pd.DataFrame) -> None:
             }
         show("Lead of auto, on the folds that both ran", pd.DataFrame(leads).T, ".4f")
 
-    diluted = records[cohorts.str.endswith("+noise")]
-    if len(diluted):
-        diluted = diluted.rename(lambda name: name.removesuffix("+noise"), level="cohort")
+    for noise in NOISES:
+        if not len(diluted := records[cohorts.str.endswith(f"+{noise}")]):
+            continue
+        diluted = diluted.rename(lambda name: name.partition("+")[0], level="cohort")
         change = (diluted.auc - averaged.auc).dropna().groupby(["cohort", "model"]).mean().unstack()
         change.loc["Mean"] = change.mean()
-        show("Change in AUC when a noise view is added", change, "+.4f")
+        show(f"Change in AUC when a view of {noise} is added", change, "+.4f")
 
     for enlarged in set(GROWTH) & set(cohorts):
         cost = records[["cpu_s", "peak_mb"]].groupby(["cohort", "model"]).mean()

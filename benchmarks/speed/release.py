@@ -3,7 +3,7 @@
     python -m benchmarks.speed.release [CASE ...] [--seed N] [--turns N]
 
 Cases: demo, first, tall, wide, check, categories. Needs git, and about 20 CPU minutes, nearly all
-of them the release's. Exits with 1 if a target is missed.
+of them the release's. Exits with 1 if a target is missed, or the AUC has fallen.
 """
 
 import argparse
@@ -31,6 +31,7 @@ class Case(NamedTuple):
     words: Callable[[int], list]  # Given the tables' seed.
     target: float
     compiles: bool = False
+    most_auc_lost: float = 0.005
 
 
 def demo(_: int) -> list:
@@ -41,7 +42,11 @@ CASES = {
     "demo": Case(demo, 2.5),
     "first": Case(demo, 2, compiles=True),
     "tall": Case(lambda seed: ["run", table(tall, 200_000, seed=seed), *HOLDOUT], 3),
-    "wide": Case(lambda seed: ["run", table(wide, 300, 20_000, seed=seed), *HOLDOUT], 4),
+    "wide": Case(
+        lambda seed: ["run", table(wide, 300, 20_000, seed=seed), *HOLDOUT],
+        4,
+        most_auc_lost=0.02,  # Only 90 patients are tested.
+    ),
     "check": Case(lambda seed: ["check", table(wide, 300, 20_000, seed=seed), *HOLDOUT[:2]], 4),
     "categories": Case(
         lambda seed: ["run", table(categories, 6000, seed=seed), *HOLDOUT, "--site", "site"], 10
@@ -92,14 +97,16 @@ def main() -> None:
             min(side, key=lambda turn: turn[0].cpu_seconds) for side in zip(*turns, strict=True)
         ]
         ratio = sides[0][0].cpu_seconds / sides[1][0].cpu_seconds
-        missed |= ratio < case.target
+        auc_then, auc_now = (auc or 0 for _, auc in sides)
+        is_met = ratio >= case.target and auc_then - auc_now <= case.most_auc_lost
+        missed |= not is_met
         then, now = (
             f"{spent.cpu_seconds:.1f} CPU s, {spent.gigabytes:.2f} GB"
             + (f", AUC {auc:.4f}" if auc else "")
             for spent, auc in sides
         )
-        verdict = "MISSED" if ratio < case.target else "met"
-        print(f"{name:<11}{ratio:5.1f}x ({verdict}: {case.target}x)  {now}; release {then}")
+        verdict = "met" if is_met else "MISSED"
+        print(f"{name:<11}{ratio:6.2f}x ({verdict}: {case.target}x)  {now}; release {then}")
     sys.exit(missed)
 
 
