@@ -211,6 +211,14 @@ def test_a_value_too_large_to_square_is_named():
     quick("logistic", {"dose": ["dose_0"]}).read(frame)  # No view reads the column.
 
 
+def test_views_named_by_numbers_give_a_model_file_that_opens(tmp_path):
+    frame, y, _ = simulate_patients(80)
+    quick("logistic", {1: ["age"], 2: ["dose_0"]}).fit(frame, y).save(tmp_path / "m.prognofuse")
+
+    columns = load_model(tmp_path / "m.prognofuse").columns
+    assert [column.view for column in columns.values()] == ["1", "2"]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

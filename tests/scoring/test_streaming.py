@@ -128,7 +128,7 @@ def outcome(files, spec):
 
 @pytest.fixture(autouse=True)
 def short_head(monkeypatch):
-    for module in (numbers, survey):
+    for module in (numbers, survey, delimited):
         monkeypatch.setattr(module, "MARKED_ROWS", MARKED_ROWS)
 
 

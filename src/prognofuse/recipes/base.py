@@ -153,7 +153,7 @@ class Recipe(BaseEstimator):
         if n_rows > self.max_rows:
             raise InputError("recipe.too_many_rows", recipe=self.name, most=self.max_rows, n=n_rows)
 
-    def check_study(self, table: Reading, counts: Sequence[int]) -> None:
+    def check_study(self, frame: pd.DataFrame, counts: Sequence[int]) -> None:
         """Raise InputError if a study should not fit the recipe to this training cohort.
 
         `counts` are its patients with each outcome. A fit itself does not ask.

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 from pydantic import BeforeValidator, Field, ValidationError, WrapValidator
 
 from prognofuse.errors import InputError
@@ -116,8 +117,9 @@ class Classical(ClassicalSettings):
         if n_columns > MOST_PARAMETERS:
             self._refuse(message("classical.too_wide", n=n_columns, most=MOST_PARAMETERS))
 
-    def check_study(self, table: Reading, counts: Sequence[int]) -> None:
+    def check_study(self, frame: pd.DataFrame, counts: Sequence[int]) -> None:
         """Folds have fewer events than the cohort, so only the cohort is held to the limit."""
+        table = self.read(frame)
         if why := self._overload(table.encoder.layout, table, counts):
             self._refuse(why)
 

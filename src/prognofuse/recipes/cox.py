@@ -6,9 +6,10 @@ from pydantic import PositiveFloat
 
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.folds import Steps
+from prognofuse.learn.core.panel import Member
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.preparation import Preparation
-from prognofuse.learn.prepared import Prepared, prepared_rows
 from prognofuse.learn.survival.cox import RidgeCox
 from prognofuse.messages import label
 from prognofuse.recipes.parameters import with_parameters
@@ -28,18 +29,19 @@ class Cox(TimeToEventRecipe):
 
     penalty: PositiveFloat | None = None  # By default it is chosen by inner partial likelihood.
 
-    def _fit(self, training: Training) -> Prepared:
+    def _fit(self, training: Training) -> Member:
         limit = _LIMIT if len(training.layout.columns()) > _MOST_UNLIMITED else None
         preparation = Preparation(training.layout, limit=limit, fill="as_needed")
+        steps = Steps((fit_with_groups(preparation, training),))
         ridge = RidgeCox(penalty=self.penalty, random_state=training.seed)
-        return Prepared(preparation, fit_with_groups(ridge, prepared_rows(preparation, training)))
+        return Member(steps, fit_with_groups(ridge, steps.training(training)))
 
     def _held_out_ratios(self) -> Floats:
-        return self.model_.estimator.held_out_
+        return self.model_.model.held_out_
 
     def diagnostics(self) -> Diagnostics:
         names = label("label.ridge_penalty"), label("label.competing_ridge_penalty")
-        ridge = self.model_.estimator
+        ridge = self.model_.model
         found = Diagnostics(settings=dict(zip(names, ridge.penalties_, strict=False)))
         found.settings[label("label.effective_parameters")] = ridge.effective_parameters_
         return found

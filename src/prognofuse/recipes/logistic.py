@@ -6,9 +6,10 @@ from pydantic import PositiveFloat
 
 from prognofuse.learn.core.data import Floats, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.folds import Steps
+from prognofuse.learn.core.panel import Member
 from prognofuse.learn.core.splits import fit_with_groups
 from prognofuse.learn.preparation import Preparation
-from prognofuse.learn.prepared import Prepared, prepared_rows
 from prognofuse.learn.ridge import RidgeLogistic
 from prognofuse.messages import label
 from prognofuse.recipes.classifier import ClassRecipe
@@ -24,24 +25,23 @@ class Logistic(ClassRecipe):
 
     penalty: PositiveFloat | None = None  # By default it is chosen by inner log loss.
 
-    def _fit(self, training: Training) -> Prepared:
-        model = self._unfitted(training)
-        fit_with_groups(model.estimator, prepared_rows(model.preparation, training))
-        return model
+    def _fit(self, training: Training) -> Member:
+        steps, ridge = self._prepared(training)
+        return Member(steps, fit_with_groups(ridge, steps.training(training)))
 
-    def _fit_chances(self, training: Training, chances: Floats) -> Prepared:
-        model = self._unfitted(training)
-        model.estimator.fit_chances(prepared_rows(model.preparation, training), chances)
-        return model
+    def _fit_chances(self, training: Training, chances: Floats) -> Member:
+        steps, ridge = self._prepared(training)
+        ridge.fit_chances(steps.training(training), chances)
+        return Member(steps, ridge)
 
-    def _unfitted(self, training: Training) -> Prepared:
-        return Prepared(
-            Preparation(training.layout, fill="as_needed"),
-            RidgeLogistic(penalty=self.penalty, random_state=training.seed),
-        )
+    def _prepared(self, training: Training) -> tuple[Steps, RidgeLogistic]:
+        """The fitted preparation, and the regression that is yet to be fitted."""
+        preparation = fit_with_groups(Preparation(training.layout, fill="as_needed"), training)
+        ridge = RidgeLogistic(penalty=self.penalty, random_state=training.seed)
+        return Steps((preparation,)), ridge
 
     def diagnostics(self) -> Diagnostics:
-        ridge = self.model_.estimator
+        ridge = self.model_.model
         found = Diagnostics(settings={label("label.ridge_penalty"): float(ridge.penalty_)})
         found.settings[label("label.effective_parameters")] = ridge.effective_parameters_
         return found

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
+import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from prognofuse.errors import InputError
@@ -36,7 +37,8 @@ class Signature(ClassicalSettings):
     min_features: NonNegativeInt = 0
     n_splits: Annotated[int, Field(ge=3, le=20)] | None = None
 
-    def check_study(self, table: Reading, counts: Sequence[int]) -> None:
+    def check_study(self, frame: pd.DataFrame, counts: Sequence[int]) -> None:
+        table = self.read(frame)
         narrow, n_scores = self._second_stage(table.encoder.layout, len(counts))
         if why := self._overload(narrow, table, counts, n_scores):
             self._refuse(why)

@@ -22,7 +22,7 @@ from prognofuse.messages.validation import Naming, quoted_name
 from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.parallel import check_workers
 from prognofuse.recipes import RECIPES, recipe_class
-from prognofuse.recipes.base import Reading, Recipe
+from prognofuse.recipes.base import Recipe
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.results.performance.strata import subgroup_keys
@@ -159,10 +159,7 @@ def _review_cohorts(
     frames = request.frames, request.external_frames
     cohort, division = read_training(settings, *frames, parts.outcome, can_split, request.read)
     shareable = Shareable.of(cohort)
-    for recipe in recipes.values():
-        recipe.set_params(views=cohort.views)
-    table = _as_fitted(recipes, shareable.only_predictors(), [])  # Its faults are told below.
-    parameters = _parameters(shareable, table, settings, parts, recipes) if table else ALL_COLUMNS
+    parameters, is_readable = _parameters(shareable, settings, parts, recipes)
     plain_holdout = bool(settings.holdout) and not division.test_names
     # Both sides of a random split are searched together, as they would be without the split.
     searched_later = plain_holdout and bool(division.tests) and not settings.allow_overlap
@@ -195,13 +192,13 @@ def _review_cohorts(
     )
     findings += retest.findings
     steps = view_steps(settings, cohorts, retest.steps, parts.view_steps, problems)
-    for recipe in recipes.values():
-        recipe.set_params(view_steps=steps or None)
-    if steps or not table:
-        table = _as_fitted(recipes, shareable, problems)
-    for recipe in recipes.values():
+    for position, recipe in enumerate(recipes.values()):
+        recipe.set_params(views=cohort.views, view_steps=steps or None)
         with noting(problems):
-            _check_recipe(recipe, shareable, table, sizes)
+            if position == 0 and (steps or not is_readable):  # All recipes read the table alike.
+                recipe.read(shareable.frame)
+        with noting(problems):
+            _check_recipe(recipe, shareable, sizes)
     problems[:] = {str(said): said for said in problems}.values()  # Recipes may say the same.
     complete = planned and recipes and len(recipes) == len(settings.models)
     plan = Plan(
@@ -218,33 +215,26 @@ def _review_cohorts(
     return Review(problems, findings, cohort, plan if complete else None, (), labelling, cohorts)
 
 
-def _as_fitted(
-    recipes: dict[str, Recipe], cohort: Cohort, problems: list[Message]
-) -> Reading | None:
-    """The cohort's table as the recipes read it, which they all do alike. None if they cannot."""
-    with noting(problems):
-        if recipes:
-            return next(iter(recipes.values())).read(cohort.frame)
-    return None
-
-
 def _parameters(
-    cohort: Cohort, table: Reading, settings: Settings, parts: Parts, recipes: dict[str, Recipe]
-) -> Parameters:
-    """The primary recipe's own count or, beside a wide view, that of the remedy."""
-    n_classes = len(cohort.outcome.counts())
-    with suppress(InputError):  # The recipes are checked later.
-        if fitted := next(iter(recipes.values())).count_parameters(table, n_classes):
-            return Parameters(fitted=fitted)
+    cohort: Cohort, settings: Settings, parts: Parts, recipes: dict[str, Recipe]
+) -> tuple[Parameters, bool]:
+    """The primary recipe's own count or, beside a wide view, that of the remedy.
+
+    Also whether the table could be read for it. Whatever goes wrong here is told later.
+    """
+    n_classes, table = len(cohort.outcome.counts()), None
+    with suppress(InputError):
+        primary = next(iter(recipes.values()), None) or parts.recipe("auto", settings)
+        table = primary.set_params(views=cohort.views).read(cohort.only_predictors().frame)
+        if fitted := primary.count_parameters(table, n_classes):
+            return Parameters(fitted=fitted), True
         if any(len(keys) > WIDE_VIEW for keys in cohort.views.values()):
             remedy = parts.recipe("signature", settings)
-            return Parameters(with_scores=remedy.count_parameters(table, n_classes))
-    return ALL_COLUMNS
+            return Parameters(with_scores=remedy.count_parameters(table, n_classes)), True
+    return ALL_COLUMNS, table is not None
 
 
-def _check_recipe(
-    recipe: Recipe, cohort: Cohort, table: Reading | None, sizes: Iterable[tuple[int, ...]]
-) -> None:
+def _check_recipe(recipe: Recipe, cohort: Cohort, sizes: Iterable[tuple[int, ...]]) -> None:
     outcome = cohort.outcome
     if outcome.target.kind == CLASSES and recipe.learns_from == (TIME_TO_EVENT,):
         raise InputError("recipe.needs_time", setting="models", recipe=recipe.name, fix=Fix("time"))
@@ -252,7 +242,6 @@ def _check_recipe(
         raise InputError(
             "study.other_kind", setting="models", recipe=recipe.name, column=outcome.name
         )
-    if table:
-        recipe.check_study(table, outcome.counts(cohort.groups))
+    recipe.check_study(cohort.frame, outcome.counts(cohort.groups))
     for counts in sizes:
         recipe.check_size(sum(counts), len(cohort.columns) - len(cohort.batches), counts)

@@ -32,11 +32,15 @@ class TextInRows(Sequence[pa.Array]):
     @property
     @abstractmethod
     def is_held(self) -> bool:
-        """Whether all the text is in memory, as `parse` needs."""
+        """Whether all the text is in memory, as the other methods need."""
 
     @abstractmethod
     def parse(self, places: Rows, point: Meaning) -> Iterator[PlainColumns]:
         """Some columns, a run of rows at a time. The last run's `is_plain` holds for them all."""
+
+    @abstractmethod
+    def cells_in(self, rows: Rows) -> Iterator[pa.Array]:
+        """All the cells of these rows, which are in order, in any arrangement."""
 
 
 class ByHeader(Mapping[str, pa.Array]):
@@ -106,10 +110,10 @@ class ParsedNumbers:
         match self._arrays:
             case ByHeader(columns=TextInRows(is_held=True) as text, positions=places):
                 first, wanted = 0, np.array([places[header] for header in headers])
-                for values, is_plain in text.parse(wanted, self._point):
-                    self._columns[positions, first : first + len(values)] = values.T
-                    self._is_plain[positions] = is_plain
-                    first += len(values)
+                for run in text.parse(wanted, self._point):
+                    self._columns[positions, first : first + len(run.values)] = run.values.T
+                    first += len(run.values)
+                self._is_plain[positions] = run.is_plain  # Only now, as threads may share a table.
             case arrays:
                 for some, block in read_plain([arrays[h] for h in headers], self._point):
                     self._columns[positions[some]] = block.values.T

@@ -14,9 +14,14 @@ from numpy.typing import NDArray
 from prognofuse.errors import InputError
 from prognofuse.tables.formats.grid import Grid
 from prognofuse.tables.formats.limits import require_size
-from prognofuse.tables.parts import ByHeader, NumberRows, ParsedNumbers, Rows, SomeRows
+from prognofuse.tables.parts import ByHeader, NumberRows, ParsedNumbers, Rows, SomeRows, TextInRows
 from prognofuse.tables.values.cells import Cells, Meaning, Origin, to_array
-from prognofuse.tables.values.numeric.numbers import origin_of, with_evident_mark
+from prognofuse.tables.values.numeric.numbers import (
+    MARKED_ROWS,
+    first_texts,
+    origin_of,
+    with_evident_mark,
+)
 from prognofuse.tables.values.numeric.plain import PlainColumns
 from prognofuse.tables.values.text import cell_text, clean, header_key, normalise
 
@@ -165,7 +170,7 @@ class Table:
         assert among_all is not None
         origin = replace(self.origin, rows=self.rows[rows])
         if origin.hinted:
-            origin = with_evident_mark(origin, whole.arrays.values(), among_all)
+            origin = with_evident_mark(origin, _first_texts(whole.arrays, among_all))
         return replace(self, arrays=SomeRows(whole, among_all), origin=origin, grid=None)
 
     def _in_whole(self, rows: Rows | None) -> tuple["Table", Rows | None]:
@@ -202,6 +207,13 @@ class Table:
         for header in self.arrays:
             headers[header_key(header)] = None if header_key(header) in headers else header
         return {header_key(alias): header for alias, header in self.aliases.items()} | headers
+
+
+def _first_texts(arrays: Mapping[str, pa.Array], rows: Rows) -> Iterable[pa.Array]:
+    match arrays:
+        case ByHeader(columns=TextInRows(is_held=True) as text):
+            return text.cells_in(rows[:MARKED_ROWS])
+    return first_texts(arrays.values(), rows)
 
 
 def decode_long_factor(array: pa.Array) -> pa.Array:

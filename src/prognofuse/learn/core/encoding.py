@@ -103,7 +103,7 @@ def _checked_views(
     if not views:
         raise InputError("recipe.no_views")
     named = {}
-    for view, names in views.items():
+    for view, names in zip(map(str, views), views.values(), strict=True):
         if isinstance(names, str) or len(names) == 0:
             raise InputError("recipe.view_not_a_list", view=view)
         named[view] = list(dict.fromkeys(map(str, names)))

@@ -21,7 +21,7 @@ Named = Sequence[tuple[str, Any]]
 
 
 class Member(NamedTuple):
-    """One fitted classifier, with the steps before it."""
+    """One fitted model, with the steps before it."""
 
     steps: Steps
     model: Any

@@ -9,16 +9,16 @@ from contextlib import suppress
 from itertools import chain, islice
 
 import numpy as np
+import pyarrow as pa
 
 from prognofuse.errors import InputError
 from prognofuse.tables.formats.decoding import TRAILING, utf8_pieces
-from prognofuse.tables.formats.joining import BlockColumns
 from prognofuse.tables.formats.limits import MAX_COLUMNS, size_refusal
 from prognofuse.tables.formats.splitting import Block, csv_rows, split_blocks
 from prognofuse.tables.formats.upload import File
 from prognofuse.tables.values.cells import Meaning, Origin
 from prognofuse.tables.values.names import names_record
-from prognofuse.tables.values.numeric.numbers import with_evident_mark
+from prognofuse.tables.values.numeric.numbers import MARKED_ROWS, with_evident_mark
 
 SEPARATORS = "\t;,|，"  # On a tie the earlier wins, since commas also occur inside cells.
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t ]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -79,10 +79,14 @@ class DelimitedFile:
         origin = Origin(self.path.name, np.arange(0), point=point)
         if self.separator == ",":
             origin = origin.using(".")
-        if not self._may_hold_commas:
-            return origin
-        width = max((block.width for block in head), default=0)
-        return with_evident_mark(origin, BlockColumns(head, width))
+        return with_evident_mark(origin, _first_texts(head)) if self._may_hold_commas else origin
+
+
+def _first_texts(blocks: Sequence[Block]) -> Iterator[pa.Array]:
+    n_left = MARKED_ROWS
+    for block in blocks:
+        yield block.only(np.arange(min(len(block), n_left)))
+        n_left = max(n_left - len(block), 0)
 
 
 def _first_lines(path: File, encoding: str | None) -> bytes:

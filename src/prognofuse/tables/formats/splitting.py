@@ -62,12 +62,13 @@ class Block:
         indices = pa.Array.from_buffers(pa.int64(), len(cells), [is_valid, pa.py_buffer(cells)])
         return pc.take(self.texts, indices, boundscheck=False)
 
-    def only(self, columns: Positions, rows: Positions) -> pa.Array:
-        """The `texts`, null but for these cells. Every row must be of the full width."""
-        in_rows, in_columns = np.zeros(len(self), dtype=bool), np.zeros(self.width, dtype=bool)
-        in_rows[rows] = in_columns[columns] = True
+    def only(self, rows: Positions, columns: Positions | None = None) -> pa.Array:
+        """The `texts`, null but for these cells. With `columns`, all rows must be of one width."""
+        is_wanted = self.is_filled[:-1] & np.repeat(_marked(rows, len(self)), self.widths)
+        if columns is not None:
+            is_wanted &= np.tile(_marked(columns, self.width), len(self))
         is_valid = np.zeros(len(self.texts), dtype=bool)
-        is_valid[:: self.step] = self.is_filled[:-1] & (in_rows[:, None] & in_columns).ravel()
+        is_valid[:: self.step] = is_wanted
         buffers = [as_bits(is_valid), *self.texts.buffers()[1:]]
         return pa.Array.from_buffers(pa.string(), len(self.texts), buffers)
 
@@ -86,6 +87,12 @@ class Block:
     @cached_property
     def _first_cells(self) -> Positions:
         return np.cumsum(self.widths) - self.widths
+
+
+def _marked(positions: Positions, size: int) -> NDArray[np.bool_]:
+    marks = np.zeros(size, dtype=bool)
+    marks[positions] = True
+    return marks
 
 
 def as_bits(is_valid: NDArray[np.bool_]) -> pa.Buffer:

@@ -111,6 +111,9 @@ class FileColumns(TextInRows):
         columns, every = np.asarray(self.positions)[places], np.ones(len(places), dtype=bool)
         return self.cells.parse_ends(columns, self.rows, point, every)
 
+    def cells_in(self, rows: Positions) -> Iterator[pa.Array]:
+        return (block.only(own) for block, own in self.cells.at_ends(self.rows[rows]) if len(own))
+
 
 @dataclass(frozen=True, kw_only=True)
 class StreamedGrid(Grid):

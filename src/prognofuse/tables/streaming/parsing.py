@@ -22,7 +22,7 @@ def parse_block(
         return PlainColumns(np.zeros((len(rows), len(columns))), are_wanted)
     # If all are plain, they can be read as one column, without being copied out of the text.
     if columns.max() < block.width == block.widths.min():
-        whole = read_part(block.only(columns[are_wanted], rows), 1, point)
+        whole = read_part(block.only(rows, columns[are_wanted]), 1, point)
         if whole and whole.is_plain[0]:
             values = whole.values.reshape(len(block), -1).take(block.step * columns, axis=1)
             return PlainColumns(values if len(rows) == len(block) else values[rows], are_wanted)

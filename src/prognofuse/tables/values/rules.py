@@ -66,7 +66,7 @@ class ColumnRule(BaseModel):
 class Column:
     """A predictor: the view that it came from, its header, and its rule.
 
-    Each fit makes one for every column, so it is validated only as part of a stored model.
+    Each fit makes one for every column, so it is validated only when a file is opened.
     """
 
     view: str

@@ -24,7 +24,7 @@ from prognofuse.tables.formats.sheets import ods, xls, xlsx
 from prognofuse.tables.formats.sheets.markup import Markup
 from prognofuse.tables.formats.upload import File, file_size
 from prognofuse.tables.values.cells import Origin
-from prognofuse.tables.values.numeric.numbers import with_evident_mark
+from prognofuse.tables.values.numeric.numbers import first_texts, with_evident_mark
 from prognofuse.tables.values.text import cell_text, clean, excerpt
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -97,7 +97,7 @@ def _grid(sheet: CalamineSheet, markup: Markup, source: str) -> Grid:
     _show(rows, markup)
     columns, widths = stack_rows(source, ([cell_text(cell) for cell in row] for row in rows))
     origin = Origin(source, np.arange(1, len(widths) + 1), is_sheet=True).using(".")
-    origin = replace(with_evident_mark(origin, columns), typed_with_point=typed)
+    origin = replace(with_evident_mark(origin, first_texts(columns)), typed_with_point=typed)
     return Grid(origin, columns, markup=markup)
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -93,32 +93,37 @@ def parse_number(text: str) -> Written | None:
     return Written(point, comma, bound, (found["unit"] or "").casefold())
 
 
-def with_evident_mark(
-    origin: Origin, arrays: Iterable[pa.Array], rows: NDArray[np.intp] | None = None
-) -> Origin:
+def with_evident_mark(origin: Origin, samples: Iterable[pa.Array]) -> Origin:
     """Let the table's own cells, where they show a decimal mark, overrule what its format hints.
 
-    Given `rows`, only those cells count.
+    The `samples` hold the text of its first `MARKED_ROWS` rows.
     """
     comma, point = hinted = origin.hinted or (origin.comma, origin.point)
-    texts = [array for array in arrays if array.type in TEXT_TYPES]
     hints = replace(origin, comma=comma, point=point)
-    return replace(_shown_marks(hints, texts, rows), hinted=hinted)
+    return replace(_shown_marks(hints, samples), hinted=hinted)
 
 
-def _shown_marks(origin: Origin, texts: list[pa.Array], rows: NDArray[np.intp] | None) -> Origin:
-    commas = points = False
+def first_texts(
+    arrays: Iterable[pa.Array], rows: NDArray[np.intp] | None = None
+) -> Iterator[pa.Array]:
+    """The samples for `with_evident_mark`, from whole columns or from some `rows` of them."""
+    texts = [array for array in arrays if array.type in TEXT_TYPES]
     n_rows = len(texts[0]) if texts else 0
     first = (np.arange(n_rows) if rows is None else rows)[:MARKED_ROWS]
+    for _, cells in joined_blocks(texts if n_rows else []):
+        if may_hold(cells, ",") or may_hold(cells, "."):
+            yield cells.take((np.arange(0, len(cells), n_rows)[:, None] + first).ravel())
 
+
+def _shown_marks(origin: Origin, samples: Iterable[pa.Array]) -> Origin:
     def shows(cells: pa.Array, mark: str, other: str) -> bool:
         if not may_hold(cells, mark):
             return False
-        sample = cells.take((np.arange(0, len(cells), n_rows)[:, None] + first).ravel())
         pattern = _SHOWS_MARK.format(re.escape(mark), re.escape(other))
-        return bool(pc.any(pc.match_substring_regex(sample, pattern)).as_py())
+        return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
-    for _, cells in joined_blocks(texts if n_rows else []):
+    commas = points = False
+    for cells in samples:
         commas, points = commas or shows(cells, ",", "."), points or shows(cells, ".", ",")
     if not commas:
         return origin.using(".") if points else origin
@@ -130,7 +135,7 @@ def _shown_marks(origin: Origin, texts: list[pa.Array], rows: NDArray[np.intp] |
 def origin_of(source: str, arrays: Collection[pa.Array]) -> Origin:
     """The origin of typed columns, whose rows count from 1."""
     n_rows = max(map(len, arrays), default=0)
-    return with_evident_mark(Origin(source, np.arange(1, n_rows + 1)), arrays)
+    return with_evident_mark(Origin(source, np.arange(1, n_rows + 1)), first_texts(arrays))
 
 
 def plain_numbers(cells: Cells, missing: Sequence[str]) -> NDArray[np.float64] | None:
