@@ -98,6 +98,8 @@ def test_numbers_read_where_they_stand_are_those_of_the_columns(separator, tmp_p
 
         values, is_plain = table.numbers(headers)
 
+        every_other = table.take(np.arange(40) % 2 == 0).first_cells("c", 9).array.to_pylist()
+        assert every_other == [text.lstrip() or None for text in cells[:18:2, 2]]
         assert is_plain.tolist() == gathered.numbers(headers).is_plain.tolist()
         for header, found in compress(zip(headers, values.T, strict=True), is_plain):
             texts = cells[:, "abcde".index(header)]

@@ -42,6 +42,10 @@ class TextInRows(Sequence[pa.Array]):
     def cells_in(self, rows: Rows) -> Iterator[pa.Array]:
         """All the cells of these rows, which are in order, in any arrangement."""
 
+    @abstractmethod
+    def part_of(self, place: int, rows: Rows) -> pa.Array:
+        """Some rows of one column, which are in order. There must be at least one."""
+
 
 class ByHeader(Mapping[str, pa.Array]):
     """Columns under their names. None is touched until it is asked for, as it may be on disk."""

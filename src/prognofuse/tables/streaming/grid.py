@@ -112,7 +112,15 @@ class FileColumns(TextInRows):
         return self.cells.parse_ends(columns, self.rows, point, every)
 
     def cells_in(self, rows: Positions) -> Iterator[pa.Array]:
-        return (block.only(own) for block, own in self.cells.at_ends(self.rows[rows]) if len(own))
+        return (block.only(own) for block, own in self._blocks_with(rows))
+
+    def part_of(self, place: int, rows: Positions) -> pa.Array:
+        column = [self.positions[place]]
+        parts = [block.cells(column, own) for block, own in self._blocks_with(rows)]
+        return pa.concat_arrays(parts)
+
+    def _blocks_with(self, rows: Positions) -> list[tuple[Block, Positions]]:
+        return [(block, own) for block, own in self.cells.at_ends(self.rows[rows]) if len(own)]
 
 
 @dataclass(frozen=True, kw_only=True)

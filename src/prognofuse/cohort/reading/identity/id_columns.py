@@ -16,6 +16,8 @@ from prognofuse.tables.values.cells import Cells
 from prognofuse.tables.values.names import names_patient, names_record, names_row_number, words
 from prognofuse.tables.values.text import normalise
 
+SAMPLED_CELLS = 200  # From the top of a column, to see how it is written.
+
 _CODE = r"^\s*[A-Za-z][A-Za-z_-]*\d[\w-]*\s*$"
 _CONTACT = re.compile("phone|code|电话|手机|邮编|床号")
 _STAFF = re.compile(
@@ -77,7 +79,7 @@ def may_name_hospital(header: str) -> bool:
 
 
 def _share(cells: Cells, pattern: str) -> float:
-    sample = cells.array[:200].cast(pa.string()).drop_null()
+    sample = cells.array[:SAMPLED_CELLS].cast(pa.string()).drop_null()
     return pc.mean(pc.match_substring_regex(sample, pattern)).as_py() or 0.0
 
 

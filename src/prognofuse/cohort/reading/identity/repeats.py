@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from prognofuse.cohort.findings import Finding, finding
 from prognofuse.cohort.reading.identity.id_columns import (
+    SAMPLED_CELLS,
     holds_codes,
     holds_measurements,
     may_name_hospital,
@@ -143,7 +144,7 @@ def _may_identify(table: Table, header: str, position: int) -> bool:
     if _tells_age(header) or names_date(header):
         return False
     headed = headed_as_id(header) or words(header) in _MAYBE_PEOPLE
-    return headed or position < 3 or holds_codes(table.cells(header))
+    return headed or position < 3 or holds_codes(table.first_cells(header, SAMPLED_CELLS))
 
 
 def _has_repeated_codes(cells: Cells) -> bool:
