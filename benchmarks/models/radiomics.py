@@ -12,6 +12,7 @@ from benchmarks.models.cohorts import Data
 from benchmarks.models.tables import show
 from benchmarks.models.worker import auc, held_out_risks, log_loss
 from benchmarks.support import SHARED
+from prognofuse.learn.bayes.wide_views import shares
 
 FOLDER = SHARED / "radiomics_tables"
 PUBLISHED_SEED = 463
@@ -46,7 +47,10 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.models.radiomics", description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[PUBLISHED_SEED], help="of folds")
     parser.add_argument("--model", default="auto", help="a recipe")
+    parser.add_argument("--two-members", action="store_true", help="none for wide views")
     options = parser.parse_args()
+    if options.two_members:
+        shares._MOST_ROWS = 0
     published = pd.read_csv(FOLDER / "published.csv", index_col="table")
     pipelines = published[list(PIPELINES)].rename(columns=PIPELINES)
     tables = {name: load(name) for name in published.index}
@@ -61,6 +65,8 @@ def main() -> None:
     by_seed = pd.concat(means, axis=1).T
     show("Means of the tables", by_seed, ".4f")
 
+    if options.two_members:
+        return
     # One seed is noisy, so the others are judged by their mean.
     judged = by_seed.groupby(np.equal(list(dict.fromkeys(options.seeds)), PUBLISHED_SEED)).mean()
     if (judged["AUC"] < LEAST_AUC).any() or (judged["Log loss"] >= MOST_LOG_LOSS).any():
