@@ -98,8 +98,9 @@ def test_numbers_read_where_they_stand_are_those_of_the_columns(separator, tmp_p
 
         values, is_plain = table.numbers(headers)
 
-        every_other = table.take(np.arange(40) % 2 == 0).first_cells("c", 9).array.to_pylist()
-        assert every_other == [text.lstrip() or None for text in cells[:18:2, 2]]
+        for n in (3, 9):  # It is read in place only if the table is much longer.
+            top = table.take(np.arange(40) > 1).first_cells("c", n).array.to_pylist()
+            assert top[:n] == [text.lstrip() or None for text in cells[2 : 2 + n, 2]]
         assert is_plain.tolist() == gathered.numbers(headers).is_plain.tolist()
         for header, found in compress(zip(headers, values.T, strict=True), is_plain):
             texts = cells[:, "abcde".index(header)]

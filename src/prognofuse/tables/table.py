@@ -145,15 +145,15 @@ class Table:
         return Cells(header, whole.arrays[header].take(among_all), origin)
 
     def first_cells(self, header: str, n_rows: int) -> Cells:
-        """The top of a column, without gathering the rest of it."""
-        rows = np.arange(min(n_rows, len(self.rows)))
+        """At least so many from the top of a column. The rest of a long one is not gathered."""
+        rows, is_long = np.arange(min(n_rows, len(self.rows))), len(self.rows) > 10 * n_rows
         whole, among_all = self._in_whole(rows)
         match whole.arrays:
-            case ByHeader(columns=TextInRows(is_held=True) as text, positions=places) if len(rows):
+            case ByHeader(columns=TextInRows(is_held=True) as text, positions=places) if is_long:
                 assert among_all is not None
                 origin = replace(self.origin, rows=self.rows[rows])
                 return Cells(header, text.part_of(places[header], among_all), origin)
-        return self.cells(header, rows)
+        return self.cells(header)
 
     def numbers(self, headers: Sequence[str], rows: Rows | None = None) -> PlainColumns:
         """Many columns at once, or some rows of them, as `plain_numbers` gives each.
