@@ -83,7 +83,7 @@ class _LateScreens:
         if self._loaded or scope["type"] != "http":
             return await self.app(scope, receive, send)
         path = scope["path"]
-        if path == look.FONT or not (path == "/" or path.startswith(ASSETS)):
+        if not (path == "/" or path.startswith(ASSETS)):
             await run_in_threadpool(self._load)
         await self.app(scope, receive, send)
         if path == "/" and not self._lock.locked():
