@@ -73,20 +73,21 @@ class DelimitedFile:
         if refusal:
             raise refusal
 
-    def origin(self, head: Sequence[Block]) -> Origin:
+    def origin(self, blocks: Sequence[Block]) -> Origin:
         """What the separator and the first blocks show of the decimal mark. It has no rows yet."""
         point: Meaning = "doubtful" if self.separator == ";" else "decimal"
         origin = Origin(self.path.name, np.arange(0), point=point)
         if self.separator == ",":
             origin = origin.using(".")
-        return with_evident_mark(origin, _first_texts(head)) if self._may_hold_commas else origin
+        return with_evident_mark(origin, _first_texts(blocks)) if self._may_hold_commas else origin
 
 
 def _first_texts(blocks: Sequence[Block]) -> Iterator[pa.Array]:
     n_left = MARKED_ROWS
     for block in blocks:
         yield block.only(np.arange(min(len(block), n_left)))
-        n_left = max(n_left - len(block), 0)
+        if (n_left := n_left - len(block)) <= 0:
+            return
 
 
 def _first_lines(path: File, encoding: str | None) -> bytes:

@@ -25,8 +25,8 @@ Noted = tuple[Block, int]  # A block, and how many of its rows hold anything.
 def read_delimited(path: File, encoding: str | None) -> StreamedGrid:
     """Split a text file into cells, all of which stay in memory."""
     file, survey = DelimitedFile(path, encoding), Survey()
-    noted = list(map(survey.note, file.blocks(held_whole=True)))
-    return survey.grid(file.origin(take_head(iter(noted))), [block for block, _ in noted])
+    blocks = [block for block, _ in map(survey.note, file.blocks(held_whole=True))]
+    return survey.grid(file.origin(blocks), blocks)
 
 
 class Survey:
