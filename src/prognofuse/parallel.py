@@ -27,7 +27,7 @@ from threadpoolctl import ThreadpoolController
 from prognofuse import __version__
 from prognofuse.errors import InputError, messages_of, require_extra
 from prognofuse.messages import Message, message
-from prognofuse.process import loading_libraries, prepare_process
+from prognofuse.process import loading_libraries, on_one_stack, prepare_process
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -99,7 +99,7 @@ def check_workers(jobs: int | None, scheduler: str | None) -> None:
 def _attempt(function: Work, shared: Any, index: int, task: Any) -> Any:
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1):
-            return index, function(shared, task)
+            return index, on_one_stack(lambda: function(shared, task))
     except Exception as error:
         return index, Failure.of(error)
 
@@ -173,7 +173,7 @@ def _serve_parent(parent: int, module: str) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     with suppress(ImportError), loading_libraries():  # A script's function arrives whole.
-        import_module(module)
+        on_one_stack(lambda: import_module(module))
 
 
 def _wait_for_end(parent: int) -> None:

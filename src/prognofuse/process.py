@@ -4,17 +4,20 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 # Python's default is 2,000 or fewer, at which it searches the libraries' half a million objects
 # over and over while they load, and again while numba compiles.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _MANY_MODULES = 100
 _LARGEST_BLOCK_KEPT = 2**24
+_FRAME_SLOTS = 2**16
 
 
 def prepare_process() -> None:
@@ -26,6 +29,20 @@ def prepare_process() -> None:
     # glibc hands freed arrays back to the system, and pays to fault them in again, unless they are
     # smaller than the largest block that it has freed. This one is never touched.
     bytes(_LARGEST_BLOCK_KEPT)
+
+
+def on_one_stack(work: Callable[[], Result]) -> Result:
+    """Call it from a frame so large that Python sets aside room for all the calls below it too.
+
+    Otherwise frames lie in chunks of 16 kB, and a loop whose calls happen to cross into a new one
+    has it mapped and unmapped each time (CPython issue 142183). Imports and numba go that deep.
+    """
+
+    def call() -> Result:
+        return work()
+
+    call.__code__ = call.__code__.replace(co_stacksize=_FRAME_SLOTS)
+    return call()
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 
-from prognofuse.process import prepare_process
+from prognofuse.process import on_one_stack, prepare_process
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
         prepare_process()
         from prognofuse.cli.application import run_command_line
 
-        run_command_line()
+        on_one_stack(run_command_line)
     except KeyboardInterrupt:
         sys.exit(1)
     except Exception:

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from prognofuse.errors import InputError, told_by
 from prognofuse.messages import Message
-from prognofuse.process import loading_libraries, prepare_process
+from prognofuse.process import loading_libraries, on_one_stack, prepare_process
 from prognofuse.web.workbench.jobs.record import CANCEL, JOBS, LOCK, ORDER, STATUS, Order
 from prognofuse.web.workbench.jobs.work import Work, find_task
 
@@ -65,4 +65,4 @@ def _end_when_cancelled(home: Path) -> None:
 if __name__ == "__main__":
     prepare_process()
     threading.Thread(target=_end_when_cancelled, args=[Path(sys.argv[1])], daemon=True).start()
-    perform(Path(sys.argv[1]))
+    on_one_stack(lambda: perform(Path(sys.argv[1])))
