@@ -27,6 +27,7 @@ def utf8_pieces(path: File, encoding: str | None, size: int) -> Iterator[bytes]:
             "tables.wrong_encoding", fix=Fix("encoding"), source=path.name, name=name
         )
         decoder = codecs.getincrementaldecoder(codec)()
+        recode = _checked if codec == "utf-8" else _recoded
         try:
             probe = decoder.decode(start)[:_PROBED]
             if probe.count("\0") > len(probe) / 4:  # Every other byte of UTF-16 is zero.
@@ -34,11 +35,21 @@ def utf8_pieces(path: File, encoding: str | None, size: int) -> Iterator[bytes]:
             decoder.reset()
             file.seek(len("\ufeff".encode(codec)) if probe.startswith("\ufeff") else 0)
             for piece in iter(partial(file.read, size), b""):
-                is_ready = codec == "utf-8" and piece.isascii() and not decoder.getstate()[0]
-                yield piece if is_ready else decoder.decode(piece).encode()
+                yield recode(decoder, piece)
             yield decoder.decode(b"", final=True).encode()
         except UnicodeError:
             raise wrong from None
+
+
+def _recoded(decoder: codecs.IncrementalDecoder, piece: bytes) -> bytes:
+    return decoder.decode(piece).encode()
+
+
+def _checked(decoder: codecs.IncrementalDecoder, piece: bytes) -> bytes:
+    """The same for text that is UTF-8 already: its whole characters, as they stand."""
+    pending = decoder.getstate()[0] + piece
+    decoder.decode(piece)
+    return pending[: len(pending) - len(decoder.getstate()[0])]
 
 
 def _encoding_of(start: bytes, given: str | None) -> tuple[str, str]:

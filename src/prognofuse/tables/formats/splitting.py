@@ -18,9 +18,9 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from prognofuse.errors import InputError
+from prognofuse.tables.buffers import Bytes, Flags, as_bits
 from prognofuse.tables.formats.decoding import TRAILING
 
-Bytes = NDArray[np.uint8]
 Positions = NDArray[np.intp]
 
 _LINE_FEED, _RETURN, _SPACE, _QUOTE = b'\n\r "'
@@ -89,15 +89,10 @@ class Block:
         return np.cumsum(self.widths) - self.widths
 
 
-def _marked(positions: Positions, size: int) -> NDArray[np.bool_]:
+def _marked(positions: Positions | list[int], size: int) -> Flags:
     marks = np.zeros(size, dtype=bool)
     marks[positions] = True
     return marks
-
-
-def as_bits(is_valid: NDArray[np.bool_]) -> pa.Buffer:
-    """Arrow's record of which cells are not null."""
-    return pa.py_buffer(np.packbits(is_valid, bitorder="little"))
 
 
 def split_blocks(source: str, pieces: Iterable[bytes], separator: str) -> Iterator[Block]:
@@ -140,49 +135,66 @@ def _split_at_once(
     if not (separator.isascii() and 0 < end < 2**31):
         return None
     text, mark = np.frombuffer(data, np.uint8, end), ord(separator)
-    is_end = text == mark
-    is_end |= text == _LINE_FEED
-    if has_returns := b"\r" in data:
-        returns = np.flatnonzero(text == _RETURN)
-        is_end[returns[text.take(returns + 1, mode="clip") != _LINE_FEED]] = True
+    is_end, has_spaces = text == mark, separator != " " and b" " in data
+    feeds, returns, quotes = _breaks_and_quotes(text, is_end, has_spaces)
+    is_paired = text.take(returns + 1, mode="clip") == _LINE_FEED
+    breaks = np.sort(np.concatenate([feeds, returns[~is_paired]]), kind="stable")
+    is_end[breaks] = True
     ends = np.flatnonzero(is_end)  # Of each cell.
-    quotes = np.flatnonzero(text == _QUOTE) if b'"' in data else ends[:0]
     opening, closing = quotes[::2], quotes[1::2]
-    neighbours = np.r_[text[opening - 1], text[closing + 1]]
-    if not np.isin(neighbours, [mark, _LINE_FEED, _RETURN, _QUOTE]).all():
+    neighbours = np.concatenate([text[opening - 1], text[closing + 1]])
+    if not _marked([mark, _LINE_FEED, _RETURN, _QUOTE], 256)[neighbours].all():
         return None
     n_marks, ends = len(ends), _outside_quotes(ends, opening, closing)
     may_hold_separator = len(ends) < n_marks
-    row_ends = np.flatnonzero(text.take(ends) != mark)
-    if not len(row_ends):
+    breaks = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
+    if not len(breaks):
         return None
     if len(opening) > len(closing) and (is_last or end - ends[-1] > csv.field_size_limit()):
         return None
+    row_ends = np.searchsorted(ends, breaks)
     ends = ends[: row_ends[-1] + 1]
 
-    # Cells alternate with what lies between them.
-    offsets = np.zeros(2 * len(ends) + 1, dtype=np.int32)
+    offsets = _offsets(ends)
     starts, stops = offsets[:-1:2], offsets[1::2]
-    stops[:] = ends
-    np.add(ends, 1, out=offsets[2::2], casting="same_kind")
-    if has_returns:
-        feeds = row_ends[text[ends[row_ends]] == _LINE_FEED]
-        stops[feeds] -= (text[ends[feeds] - 1] == _RETURN) & (ends[feeds] > 0)
-    if separator != " " and b" " in data:
+    if len(returns):
+        stops[row_ends] -= (
+            (text[breaks] == _LINE_FEED) & (text[breaks - 1] == _RETURN) & (breaks > 0)
+        )
+    if has_spaces:
         _skip_spaces(text, starts)
     quoted = np.searchsorted(ends, opening[opening < ends[-1]])
     starts[quoted] += 1
     stops[quoted] -= 1
-    lengths = stops - starts
-    if lengths.max() > csv.field_size_limit():
+    longest_row, limit = np.diff(breaks, prepend=0).max(), csv.field_size_limit()
+    if longest_row > limit and (stops - starts).max() > limit:
         return None
 
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     texts = pa.Array.from_buffers(pa.string(), 2 * len(ends), buffers)
     if (text[closing + 1] == _QUOTE).any():
         texts = pc.replace_substring(texts, '""', '"')
-    is_filled, widths = np.append(lengths > 0, False), np.diff(row_ends, prepend=-1)
+    is_filled, widths = np.append(stops > starts, False), np.diff(row_ends, prepend=-1)
     return Block(texts, 2, is_filled, widths, may_hold_separator), int(ends[-1]) + 1
+
+
+def _breaks_and_quotes(text: Bytes, is_separator: Flags, has_spaces: bool) -> list[Positions]:
+    """Where the line feeds, returns and quotation marks are. One search finds these low codes."""
+    is_low = text <= _QUOTE
+    np.greater(is_low, is_separator, out=is_low)
+    if has_spaces:
+        is_low &= text != _SPACE
+    low = np.flatnonzero(is_low)
+    codes = text.take(low)
+    return [low[codes == code] for code in (_LINE_FEED, _RETURN, _QUOTE)]
+
+
+def _offsets(ends: Positions) -> NDArray[np.int32]:
+    """Cells alternate with the byte that ends each: 0, ends[0], ends[0] + 1, ends[1] and so on."""
+    offsets = np.zeros(2 * len(ends) + 1, dtype=np.int32)
+    offsets[1::2] = ends
+    np.add(ends, 1, out=offsets[2::2], casting="same_kind")
+    return offsets
 
 
 def _outside_quotes(ends: Positions, opening: Positions, closing: Positions) -> Positions:

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from prognofuse.tables.buffers import Flags
 from prognofuse.tables.formats.grid import Grid, row_taker
 from prognofuse.tables.formats.joining import BlockColumns
 from prognofuse.tables.formats.splitting import Block, Positions
 from prognofuse.tables.parts import NumberRows, TextInRows
-from prognofuse.tables.streaming.parsing import Flags, parse_block
+from prognofuse.tables.streaming.parsing import parse_block
 from prognofuse.tables.values.cells import Meaning
 from prognofuse.tables.values.numeric.plain import PlainColumns
 

@@ -1,14 +1,12 @@
 """A block's numbers, read where they stand in its text."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from prognofuse.tables.blocks import column_blocks
+from prognofuse.tables.buffers import Flags
 from prognofuse.tables.formats.splitting import Block, Positions
 from prognofuse.tables.values.cells import Meaning
 from prognofuse.tables.values.numeric.plain import PlainColumns, read_part
-
-Flags = NDArray[np.bool_]
 
 
 def parse_block(
@@ -22,9 +20,9 @@ def parse_block(
         return PlainColumns(np.zeros((len(rows), len(columns))), are_wanted)
     # If all are plain, they can be read as one column, without being copied out of the text.
     if columns.max() < block.width == block.widths.min():
-        whole = read_part(block.only(rows, columns[are_wanted]), 1, point)
+        whole = read_part(block.only(rows, columns[are_wanted]), 1, point, block.step)
         if whole and whole.is_plain[0]:
-            values = whole.values.reshape(len(block), -1).take(block.step * columns, axis=1)
+            values = whole.values.reshape(len(block), -1).take(columns, axis=1)
             return PlainColumns(values if len(rows) == len(block) else values[rows], are_wanted)
     values, is_plain = np.zeros((len(rows), len(columns))), np.zeros(len(columns), dtype=bool)
     wanted = np.flatnonzero(are_wanted)

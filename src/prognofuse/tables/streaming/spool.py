@@ -17,7 +17,8 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from prognofuse.errors import InputError, system_reason
-from prognofuse.tables.formats.splitting import Positions, as_bits
+from prognofuse.tables.buffers import as_bits, bytes_of, offsets_of
+from prognofuse.tables.formats.splitting import Positions
 
 _BYTES_IN_MEMORY = 2**21
 _BYTES_WORTH_A_CALL = 2**11  # To read so many that are not wanted is as quick as to skip them.
@@ -90,9 +91,8 @@ class TextSpool:
         """`cells` are from `Block.cells`, for these columns in rising order."""
         self._blocks.append((columns, n_rows, len(self._offsets), len(self._bytes)))
         if len(cells):
-            offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
-            self._offsets.append(offsets)
-            self._bytes.append(np.frombuffer(cells.buffers()[2] or b"", np.uint8, offsets[-1]))
+            self._offsets.append(offsets := offsets_of(cells))
+            self._bytes.append(bytes_of(cells)[: offsets[-1]])
 
     def chunks(self, column: int) -> list[pa.Array]:
         """Its cells in each block. They are empty where the block lacks the column."""

@@ -10,11 +10,12 @@ import pyarrow as pa
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_THREADS = 4  # Each holds a block in memory, and one thread must feed them all.
+_MOST_THREADS = 4  # Each holds blocks in memory, and one thread must feed them all.
+_ITEMS_AHEAD = 3  # For each thread, so that none idles while the feeding one waits for a core.
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, in order. Unlike `Executor.map`, it takes only as many items as it can work on."""
+    """`map`, in order. Unlike `Executor.map`, it takes only a few items ahead."""
     n_threads = min(pa.cpu_count(), _MOST_THREADS)  # Arrow heeds OMP_NUM_THREADS.
     if n_threads == 1:
         yield from map(function, items)
@@ -23,7 +24,7 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     with ThreadPoolExecutor(n_threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > n_threads:
+            if len(pending) > _ITEMS_AHEAD * n_threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

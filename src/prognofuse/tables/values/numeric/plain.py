@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prognofuse.tables.blocks import column_blocks
+from prognofuse.tables.buffers import as_bits, as_floats, bytes_of, is_valid, offsets_of
 from prognofuse.tables.values.cells import Meaning
 
 TEXT_TYPES = (pa.string(), pa.large_string())
@@ -39,23 +40,31 @@ def read_plain(
             yield positions, block
 
 
-def read_joined(cells: pa.Array, n_columns: int, point: Meaning) -> PlainColumns | None:
-    """The numbers of columns that lie end to end. None may stand for none being plain."""
+def read_joined(
+    cells: pa.Array, n_columns: int, point: Meaning, step: int = 1
+) -> PlainColumns | None:
+    """The numbers of columns that lie end to end. None may stand for none being plain.
+
+    Only every `step`-th of the `cells` is one, and the others must be null.
+    """
     if cells.type in TEXT_TYPES:
         numbers, is_plain = _from_text(cells, n_columns, point)
     else:
         numbers, is_plain = _cast(cells), np.ones(n_columns, dtype=bool)
     if numbers is None:
         return None
-    values = numbers.to_numpy(zero_copy_only=False).reshape(n_columns, len(cells) // n_columns).T
+    values = as_floats(numbers, step)
+    values = values.reshape(n_columns, len(values) // n_columns).T
     if (infinite := np.isinf(values)).any():
         values = np.where(infinite, np.nan, values)
     return PlainColumns(values, is_plain)
 
 
-def read_part(cells: pa.Array, n_columns: int, point: Meaning) -> PlainColumns | None:
+def read_part(
+    cells: pa.Array, n_columns: int, point: Meaning, step: int = 1
+) -> PlainColumns | None:
     """`read_joined` for some of the rows: a column that is plain in every part is so as a whole."""
-    block = read_joined(cells, n_columns, point)
+    block = read_joined(cells, n_columns, point, step)
     if block and point == "thousands" and may_hold(cells, "."):  # Another part may have commas.
         block.is_plain[_columns_with(pc.match_substring_regex(cells, _POINTED), n_columns)] = False
     return block
@@ -74,8 +83,9 @@ def joined_blocks(arrays: Sequence[pa.Array]) -> Iterator[tuple[list[int], pa.Ar
 
 
 def may_hold(texts: pa.Array, character: str) -> bool:
-    """A quick look at the bytes, which may include those of cells that were sliced off."""
-    return bool((np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord(character)).any())
+    """A quick look at the bytes, which may include those of cells that are null."""
+    first, last = offsets_of(texts)[[0, -1]]
+    return bool((bytes_of(texts)[first:last] == ord(character)).any())
 
 
 def _from_text(
@@ -87,19 +97,44 @@ def _from_text(
     if has_points:
         is_plain = ~columns_with(pc.match_substring_regex(cells, _MAYBE_THOUSANDS))
     if point == "thousands":
-        replaced = pc.replace_substring(cells, ",", ".")
+        replaced = _commas_to_points(cells)
         if has_points:  # A column with a point keeps its commas, and so gets a closer look.
             pointed = columns_with(pc.match_substring_regex(cells, _POINTED))
             replaced = pc.if_else(np.repeat(pointed, len(cells) // n_columns), cells, replaced)
         cells = replaced
-    if (numbers := _cast(cells)) is None:
-        cells = pc.if_else(pc.is_in(cells, _COMMON_MARKS), None, cells)
-        numbers = _cast(cells)
+    # One `NA` would make a whole cast fail, and a rare one escapes the probe.
+    if may_hold(cells, "N") or (numbers := _cast(cells)) is None:
+        numbers = _cast(cells := _without_marks(cells))
     if numbers is None and n_columns > 1:
         others = pc.invert(pc.match_substring_regex(cells, _CASTABLE))
         is_plain &= ~columns_with(others)
         numbers = _cast(pc.if_else(others, None, cells))
     return numbers, is_plain
+
+
+def _commas_to_points(cells: pa.Array) -> pa.Array:
+    """One byte stands for another, so no cell moves."""
+    offsets = offsets_of(cells)
+    text = bytes_of(cells)[offsets[0] : offsets[-1]]
+    text = text + (text == ord(",")) * np.uint8(ord(".") - ord(","))
+    buffers = [as_bits(is_valid(cells)), pa.py_buffer(offsets - offsets[0]), pa.py_buffer(text)]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers)
+
+
+def _without_marks(cells: pa.Array) -> pa.Array:
+    """With null for `NA` and the like. Only the cells that end in no digit are looked up."""
+    offsets, text = offsets_of(cells), bytes_of(cells)
+    starts, stops = offsets[:-1], offsets[1:]
+    is_odd = starts == stops
+    if len(text):
+        last = text.take(np.subtract(stops, 1, dtype=np.intp))
+        is_odd |= (last < ord("0")) | (last > ord("9"))
+    if not len(odd := np.flatnonzero(is_odd & is_valid(cells))):
+        return cells
+    is_mark = np.zeros(len(cells), dtype=bool)
+    is_mark[odd] = pc.is_in(cells.take(odd), _COMMON_MARKS)
+    marks = pa.Array.from_buffers(pa.bool_(), len(cells), [None, as_bits(is_mark)])
+    return pc.if_else(marks, None, cells)
 
 
 def _columns_with(flags: pa.Array, n_columns: int) -> NDArray[np.bool_]:
