@@ -267,3 +267,17 @@ def test_the_calculator_credits_an_input_with_its_own_effect_alone():
     assert found.typical_risks + found.changes.sum(axis=0) == pytest.approx(
         model.predict_encoded(row[None])[0]
     )
+
+
+@given(st.integers(0, 30), st.sampled_from([0, 0.1, 0.6]), st.integers(0, 99))
+def test_factor_scores_are_their_normal_means_given_the_columns_at_hand(n, share, seed):
+    """With x = L z + e, that is L' inv(L L' + noise) x, over the columns that a row has."""
+    rng = np.random.default_rng(seed)
+    loadings, noise = rng.normal(size=(4, 2)), rng.uniform(0.1, 1, 4)
+    X, columns = emptied(rng.normal(size=(n, 6)), share, rng), [5, 0, 2, 3]
+    covariance, expected = loadings @ loadings.T + np.diag(noise), np.full((n, 2), NAN)
+    for row, scores in zip(X[:, columns], expected, strict=True):
+        if (has := ~np.isnan(row)).any():
+            scores[:] = loadings[has].T @ np.linalg.solve(covariance[np.ix_(has, has)], row[has])
+    factors = Factors(columns=columns, loadings=loadings, noise=noise)
+    np.testing.assert_allclose(factors(X), expected, atol=1e-12)

@@ -1,6 +1,7 @@
 """The expected value of an empty cell, given the patient's other values."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -31,24 +32,32 @@ class Factors(Node):
     loadings: Matrix  # columns x factors
     noise: Vector  # Each column's own variance.
 
+    @cached_property
+    def _weighted(self) -> Floats:
+        return self.loadings / self.noise[:, None]
+
+    @cached_property
+    def _precision(self) -> Floats:
+        """Of the scores of a row that has every column."""
+        return np.eye(self.loadings.shape[1]) + self._weighted.T @ self.loadings
+
     def __call__(self, X: Floats) -> Floats:
         values = X.take(self.columns, axis=1)
         empty = np.isnan(values)
         values[empty] = 0
-        n_factors, n_empty = self.loadings.shape[1], empty.sum(axis=1, dtype=np.int32)
-        weighted = self.loadings / self.noise[:, None]
-        precision = np.eye(n_factors) + weighted.T @ self.loadings
-        evidence = values @ weighted
-        scores = np.linalg.solve(precision, evidence.T).T
+        first, pattern_of_row = patterns(empty)
+        covariances = self._covariances(empty[first])[pattern_of_row]
+        return np.einsum("rij,rj->ri", covariances, values @ self._weighted)
 
-        partial = np.flatnonzero((n_empty > 0) & (n_empty < len(self.columns)))
-        if len(partial):
-            gaps = np.flatnonzero(empty[partial].any(axis=0))
-            shares = (weighted[gaps, :, None] * self.loadings[gaps, None]).reshape(len(gaps), -1)
-            lost = (empty[np.ix_(partial, gaps)] @ shares).reshape(-1, n_factors, n_factors)
-            scores[partial] = np.linalg.solve(precision - lost, evidence[partial, :, None])[..., 0]
-        scores[n_empty == len(self.columns)] = np.nan
-        return scores
+    def _covariances(self, empty: np.ndarray) -> Floats:
+        """Of the scores, for each pattern of gaps. Empty for one that leaves no column."""
+        has_any, n_factors = ~empty.all(axis=1), self.loadings.shape[1]
+        gaps = np.flatnonzero(empty[has_any].any(axis=0))
+        shares = self._weighted[gaps, :, None] * self.loadings[gaps, None]
+        lost = np.tensordot(empty[np.ix_(has_any, gaps)], shares, 1)
+        covariances = np.full((len(empty), n_factors, n_factors), np.nan)
+        covariances[has_any] = np.linalg.inv(self._precision - lost)
+        return covariances
 
     def output_width(self, width: int) -> int:
         require(len(self.columns) == len(self.loadings) == len(self.noise), "factors are uneven")
@@ -80,17 +89,16 @@ class ConditionalFill(Node):
 
     def __call__(self, X: Floats) -> Floats:
         filled = X.copy()
-        self.fill(filled)
+        self.fill(filled, np.isnan(X))
         return filled
 
-    def fill(self, X: Floats) -> None:
-        """In place."""
-        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+    def fill(self, X: Floats, empty: np.ndarray) -> None:
+        """In place. The `empty` cells are NaN."""
+        incomplete = np.flatnonzero(empty.any(axis=1))
         step = max(1, _CELLS_AT_ONCE // max(64, X.shape[1]))
         for start in range(0, len(incomplete), step):
             rows = incomplete[start : start + step]
-            standard = X[rows]
-            columns = np.flatnonzero(np.isnan(standard).any(axis=0))
+            standard, columns = X[rows], np.flatnonzero(empty[rows].any(axis=0))
             values = standard[:, columns]
             np.maximum(standard, self.low, out=standard)
             np.minimum(standard, self.high, out=standard)

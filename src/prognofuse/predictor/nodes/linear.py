@@ -137,7 +137,7 @@ class Prepare(Node):
             np.equal(values, self.level, out=values, where=is_category)
         if self.conditional is not None and len(gaps):
             values.put(gaps, np.nan)
-            self.conditional.fill(values)
+            self.conditional.fill(values, empty)
             self._share_out(values, empty)
         values -= self.centre
         values /= self.scale
