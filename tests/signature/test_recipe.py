@@ -233,3 +233,20 @@ def test_mistakes_and_too_many_clinical_columns_are_refused():
     recipe.check_study(FRAME, [150, 10])
     with pytest.raises(InputError, match=r"too many clinical predictors.*need 5 parameters"):
         recipe.check_study(FRAME, [151, 9])
+
+
+@pytest.mark.parametrize(
+    ("parameters", "n_classes", "expected"),
+    [
+        ({}, 2, 5),  # Two numbers, two contrasts of stage, and the score.
+        ({}, 3, 7),  # A score for each class.
+        ({"splines": {"AGE": 4}, "reference": {"stage": "II"}}, 2, 7),
+        ({"forced": ["texture_3"]}, 2, 6),
+        ({"wide": ["clinical", "radiomics"], "clinical": []}, 2, 2),
+    ],
+)
+def test_parameters_are_counted_without_changing_the_recipe(parameters, n_classes, expected):
+    recipe = make_model("signature", VIEWS, 0, **parameters)
+    before = recipe.get_params()
+    assert recipe.count_parameters(FRAME, n_classes) == expected
+    assert recipe.get_params() == before

@@ -32,6 +32,7 @@ from prognofuse.predictor.stages import without_unread_columns
 from prognofuse.recipes.parameters import check_parameters, own_fields, with_parameters
 from prognofuse.recipes.presentation import Presentation
 from prognofuse.tables import Column
+from prognofuse.tables.blocks import column_ranges
 from prognofuse.tables.values.rules import with_counts
 
 _LARGEST_VALUE = 1e150  # Sums of squares of larger ones overflow.
@@ -159,7 +160,7 @@ class Recipe(BaseEstimator):
         `counts` are its patients with each outcome. A fit itself does not ask.
         """
 
-    def count_parameters(self, table: Reading, n_classes: int) -> int | None:
+    def count_parameters(self, frame: pd.DataFrame, n_classes: int) -> int | None:
         """A regression's candidate parameters in one equation. None if every column counts."""
         return None
 
@@ -286,6 +287,11 @@ class Recipe(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def holds_too_large(values: Floats) -> bool:
+    """Whether `Recipe.read` may refuse a table for the size of these numbers."""
+    return bool((np.abs(column_ranges(values)) > _LARGEST_VALUE).any())
 
 
 def _group_codes(groups: ArrayLike | None) -> Integers | None:

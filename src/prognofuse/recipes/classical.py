@@ -123,9 +123,9 @@ class Classical(ClassicalSettings):
         if why := self._overload(table.encoder.layout, table, counts):
             self._refuse(why)
 
-    def count_parameters(self, table: Reading, n_classes: int) -> int:
-        n_rows, n_columns = table.rows.shape
-        self.check_size(n_rows, n_columns, ())
+    def count_parameters(self, frame: pd.DataFrame, n_classes: int) -> int:
+        self.check_size(len(frame), frame.shape[1], ())
+        table = self.read(frame)
         return self._width(table.encoder.layout, table)
 
     def _refuse(self, why: object) -> None:

@@ -1,6 +1,7 @@
 """`signature`: a LASSO score for each wide view, in a classical model with the clinical columns."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,13 +12,14 @@ from prognofuse.errors import InputError
 from prognofuse.learn.classical.names import columns_meant
 from prognofuse.learn.core.data import Floats, Layout, Training
 from prognofuse.learn.core.diagnostics import Diagnostics
+from prognofuse.learn.core.encoding import layout_by_name
 from prognofuse.learn.lasso.nested import Rule
 from prognofuse.learn.signature.estimator import SignatureRegression
 from prognofuse.learn.signature.summary import kept_columns, score_summary
 from prognofuse.learn.signature.views import clinical_within, narrow_columns, set_apart, wide_views
 from prognofuse.messages import Fix, Message, label, message
 from prognofuse.messages.validation import suggest_choice
-from prognofuse.recipes.base import Reading, Variant
+from prognofuse.recipes.base import Variant
 from prognofuse.recipes.classical import MOST_PARAMETERS, ClassicalSettings, Names
 from prognofuse.recipes.classifier import ClassRecipe
 from prognofuse.recipes.parameters import with_parameters
@@ -43,9 +45,14 @@ class Signature(ClassicalSettings):
         if why := self._overload(narrow, table, counts, n_scores):
             self._refuse(why)
 
-    def count_parameters(self, table: Reading, n_classes: int) -> int:
-        narrow, n_scores = self._second_stage(table.encoder.layout, n_classes)
-        return self._width(narrow, table) + n_scores
+    def count_parameters(self, frame: pd.DataFrame, n_classes: int) -> int:
+        """Names decide which columns become scores, so only the others are read."""
+        narrow, n_scores = self._second_stage(layout_by_name(frame, self.views), n_classes)
+        if not narrow.views:
+            return n_scores
+        second = copy(self).set_params(views=None, reference=None)
+        table = second.read(frame[[narrow.names[j] for j in narrow.columns()]])
+        return second._width(table.encoder.layout, table) + n_scores
 
     def _second_stage(self, layout: Layout, n_classes: int) -> tuple[Layout, int]:
         """The columns that enter the regression as they are, and how many scores may join them."""

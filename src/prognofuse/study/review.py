@@ -22,13 +22,13 @@ from prognofuse.messages.validation import Naming, quoted_name
 from prognofuse.outcomes.target import CLASSES, TIME_TO_EVENT
 from prognofuse.parallel import check_workers
 from prognofuse.recipes import RECIPES, recipe_class
-from prognofuse.recipes.base import Recipe
+from prognofuse.recipes.base import Recipe, holds_too_large
 from prognofuse.results.cohorts import Cohorts
 from prognofuse.results.patients.columns import WIDE_VIEW
 from prognofuse.results.performance.strata import subgroup_keys
 from prognofuse.results.withheld import Shareable, pooling_findings
 from prognofuse.settings import DESIGNS, FILES_BY_NAME, CohortSpec, Settings
-from prognofuse.study.cohorts.admission import admit_tests, of_training, with_findings_of_tests
+from prognofuse.study.cohorts.gathering import admit_tests, of_training, with_findings_of_tests
 from prognofuse.study.cohorts.reading import Frames, read_training
 from prognofuse.study.design.splits import Splits, plan_validations
 from prognofuse.study.labelling import Labelling, give_references, without_labels_among_files
@@ -159,7 +159,7 @@ def _review_cohorts(
     frames = request.frames, request.external_frames
     cohort, division = read_training(settings, *frames, parts.outcome, can_split, request.read)
     shareable = Shareable.of(cohort)
-    parameters, is_readable = _parameters(shareable, settings, parts, recipes)
+    parameters = _parameters(shareable, settings, parts, recipes)
     plain_holdout = bool(settings.holdout) and not division.test_names
     # Both sides of a random split are searched together, as they would be without the split.
     searched_later = plain_holdout and bool(division.tests) and not settings.allow_overlap
@@ -195,7 +195,8 @@ def _review_cohorts(
     for position, recipe in enumerate(recipes.values()):
         recipe.set_params(views=cohort.views, view_steps=steps or None)
         with noting(problems):
-            if position == 0 and (steps or not is_readable):  # All recipes read the table alike.
+            # All recipes read the table alike, and nothing else can make them refuse a cohort's.
+            if position == 0 and (steps or holds_too_large(shareable.values())):
                 recipe.read(shareable.frame)
         with noting(problems):
             _check_recipe(recipe, shareable, sizes)
@@ -217,21 +218,22 @@ def _review_cohorts(
 
 def _parameters(
     cohort: Cohort, settings: Settings, parts: Parts, recipes: dict[str, Recipe]
-) -> tuple[Parameters, bool]:
+) -> Parameters:
     """The primary recipe's own count or, beside a wide view, that of the remedy.
 
-    Also whether the table could be read for it. Whatever goes wrong here is told later.
+    Whatever goes wrong here is told later.
     """
-    n_classes, table = len(cohort.outcome.counts()), None
+
+    def count(recipe: Recipe) -> int | None:
+        frame, n_classes = cohort.only_predictors().frame, len(cohort.outcome.counts())
+        return recipe.set_params(views=cohort.views).count_parameters(frame, n_classes)
+
     with suppress(InputError):
-        primary = next(iter(recipes.values()), None) or parts.recipe("auto", settings)
-        table = primary.set_params(views=cohort.views).read(cohort.only_predictors().frame)
-        if fitted := primary.count_parameters(table, n_classes):
-            return Parameters(fitted=fitted), True
+        if fitted := count(next(iter(recipes.values()), None) or parts.recipe("auto", settings)):
+            return Parameters(fitted=fitted)
         if any(len(keys) > WIDE_VIEW for keys in cohort.views.values()):
-            remedy = parts.recipe("signature", settings)
-            return Parameters(with_scores=remedy.count_parameters(table, n_classes)), True
-    return ALL_COLUMNS, table is not None
+            return Parameters(with_scores=count(parts.recipe("signature", settings)))
+    return ALL_COLUMNS
 
 
 def _check_recipe(recipe: Recipe, cohort: Cohort, sizes: Iterable[tuple[int, ...]]) -> None:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -64,13 +65,8 @@ class Encoder:
         columns = {
             name: Column(view=view, name=name, rule=rules[name]) for name, view in view_of.items()
         }
-        position = {name: j for j, name in enumerate(columns)}
-        layout = Layout(
-            names=tuple(columns),
-            views={view: np.array([position[n] for n in names]) for view, names in named.items()},
-            n_levels=np.array([len(column.rule.levels) for column in columns.values()]),
-        )
-        return cls(columns, layout)
+        n_levels = np.array([len(column.rule.levels) for column in columns.values()])
+        return cls(columns, replace(_layout(columns, named), n_levels=n_levels))
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         return encode(frame, {name: column.rule for name, column in self.columns.items()}).values
@@ -90,6 +86,18 @@ class Encoder:
             for j, (name, column) in enumerate(self.columns.items())
             if column.rule.kind == "number" and low[j] <= high[j]
         }
+
+
+def layout_by_name(frame: pd.DataFrame, views: Views | None) -> Layout:
+    """An `Encoder`'s, as far as headers tell: every column counts as a number."""
+    named = _checked_views(frame, views, ())
+    return _layout(dict.fromkeys(chain(*named.values())), named)
+
+
+def _layout(names: Collection[str], views: Views) -> Layout:
+    position = {name: j for j, name in enumerate(names)}
+    positions = {view: np.array([position[name] for name in own]) for view, own in views.items()}
+    return Layout(tuple(names), positions, np.zeros(len(names), dtype=np.int64))
 
 
 def _checked_views(

@@ -29,6 +29,12 @@ _WEIGHED_COLUMNS, _SAMPLED_ROWS, _EXAMINED_MATCHES = 40, 3_000, 200
 Codes = NDArray[np.intp]
 
 
+def copies_among(cohort: Cohort) -> list[Finding]:
+    """`duplicated_patients`, by all of a cohort's predictors."""
+    cohort = cohort.only_predictors()
+    return duplicated_patients(cohort, cohort.values())
+
+
 def duplicated_patients(cohort: Cohort, X: Floats) -> list[Finding]:
     """Rows in different groups that agree in all or nearly all predictors, beyond chance."""
     if any(found.code == "repeated_patients" for found in cohort.findings):
