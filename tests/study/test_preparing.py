@@ -280,3 +280,12 @@ def test_edited_labels_are_read_back_as_they_were_set(tmp_path, language):
     assert with_rows(entries, [Entry("column", "age")]) == [stage]
     assert are_labels(read_tables(path)[0].columns)
     assert not are_labels(["id", "name", "field", "age", "dose", "status"])
+
+
+def test_the_cache_counts_long_text(tmp_path):
+    paths, reader = [tmp_path / "a.csv", tmp_path / "b.csv"], TableCache(most_bytes=150_000).read
+    for path in paths:
+        pd.DataFrame({"age": range(10), "note": "x" * 10_000}).to_csv(path, index=False)
+    first = reader(paths[0])
+    reader(paths[1])
+    assert reader(paths[0]) is not first

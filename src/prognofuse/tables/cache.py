@@ -12,7 +12,7 @@ from prognofuse.tables.table import Table
 
 Stamp = tuple[int, int, int] | None
 
-_BYTES_A_CELL = 32  # Its text, its place in the text, and its number.
+_BYTES_A_CELL = 24  # Its place in the text and its number, and some text if that was compressed.
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -42,14 +42,14 @@ class TableCache:
         key, version = path.absolute(), (stamp, encoding)
         with self._lock:
             if key not in self._files or self._files[key][0] != version:
-                self._load(key, version, encoding)
+                self._load(key, stamp, encoding)
             self._files.move_to_end(key)
             _, tables, problems = self._files[key]
         if problems:
             raise InputError(problems)
         return tables
 
-    def _load(self, path: Path, version: object, encoding: str | None) -> None:
+    def _load(self, path: Path, stamp: tuple[int, int, int], encoding: str | None) -> None:
         tables: list[Table] = []
         problems: list[Message] = []
         try:
@@ -58,10 +58,9 @@ class TableCache:
             problems = error.messages
             if problems[0].code == "tables.unreadable":  # Another program may soon let go of it.
                 raise
-        self._files[path] = version, tables, problems
+        self._files[path] = (stamp, encoding), tables, problems
         self._files.move_to_end(path)
-        self._sizes[path] = _BYTES_A_CELL * sum(
-            len(each.rows) * len(each.arrays) for each in tables
-        )
+        n_cells = sum(len(each.rows) * len(each.arrays) for each in tables)
+        self._sizes[path] = _BYTES_A_CELL * n_cells + (stamp[1] if tables else 0)
         while len(self._files) > 1 and sum(self._sizes.values()) > self._most_bytes:
             del self._sizes[self._files.popitem(last=False)[0]]
