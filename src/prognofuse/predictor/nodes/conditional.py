@@ -1,7 +1,6 @@
 """The expected value of an empty cell, given the patient's other values."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from prognofuse.predictor.arrays import (
     require,
     require_within,
 )
-from prognofuse.predictor.nodes.base import Node
+from prognofuse.predictor.nodes.base import Node, in_chunks
 
 _CELLS_AT_ONCE = 2**20
 _MOST_FACTORS, _MOST_JOINT = 32, 1000  # Far beyond any fit; they bound what a file can ask for.
@@ -32,16 +31,14 @@ class Factors(Node):
     loadings: Matrix  # columns x factors
     noise: Vector  # Each column's own variance.
 
-    @cached_property
+    @property
     def _weighted(self) -> Floats:
         return self.loadings / self.noise[:, None]
 
-    @cached_property
-    def _precision(self) -> Floats:
-        """Of the scores of a row that has every column."""
-        return np.eye(self.loadings.shape[1]) + self._weighted.T @ self.loadings
-
     def __call__(self, X: Floats) -> Floats:
+        return in_chunks(self._scores, X, self.loadings.shape[1] ** 2)
+
+    def _scores(self, X: Floats) -> Floats:
         values = X.take(self.columns, axis=1)
         empty = np.isnan(values)
         values[empty] = 0
@@ -56,7 +53,8 @@ class Factors(Node):
         shares = self._weighted[gaps, :, None] * self.loadings[gaps, None]
         lost = np.tensordot(empty[np.ix_(has_any, gaps)], shares, 1)
         covariances = np.full((len(empty), n_factors, n_factors), np.nan)
-        covariances[has_any] = np.linalg.inv(self._precision - lost)
+        precision = np.eye(n_factors) + self._weighted.T @ self.loadings
+        covariances[has_any] = np.linalg.inv(precision - lost)
         return covariances
 
     def output_width(self, width: int) -> int:
