@@ -241,6 +241,7 @@ def test_mistakes_and_too_many_clinical_columns_are_refused():
         ({}, 2, 5),  # Two numbers, two contrasts of stage, and the score.
         ({}, 3, 7),  # A score for each class.
         ({"splines": {"AGE": 4}, "reference": {"stage": "II"}}, 2, 7),
+        ({"reference": {"texture_3": "1"}}, 2, 5),  # It names a column that is not read.
         ({"forced": ["texture_3"]}, 2, 6),
         ({"wide": ["clinical", "radiomics"], "clinical": []}, 2, 2),
     ],

@@ -195,7 +195,7 @@ def _review_cohorts(
     for position, recipe in enumerate(recipes.values()):
         recipe.set_params(views=cohort.views, view_steps=steps or None)
         with noting(problems):
-            # All recipes read the table alike, and nothing else can make them refuse a cohort's.
+            # All recipes read alike. Only a step or a huge value can make that refuse a cohort.
             if position == 0 and (steps or holds_too_large(shareable.values())):
                 recipe.read(shareable.frame)
         with noting(problems):

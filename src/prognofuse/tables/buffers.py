@@ -25,6 +25,8 @@ def is_valid(array: pa.Array) -> Flags:
 def offsets_of(texts: pa.Array) -> NDArray:
     """Where each cell begins among `bytes_of`, and then where the last one ends."""
     dtype = np.int64 if texts.type == pa.large_string() else np.int32
+    if not len(texts):  # Then it need have no offsets at all.
+        return np.zeros(1, dtype)
     return np.frombuffer(texts.buffers()[1], dtype, texts.offset + len(texts) + 1)[texts.offset :]
 
 

@@ -89,7 +89,7 @@ class Encoder:
 
 
 def layout_by_name(frame: pd.DataFrame, views: Views | None) -> Layout:
-    """An `Encoder`'s, as far as headers tell: every column counts as a number."""
+    """An `Encoder`'s layout, as far as headers tell: every column counts as a number."""
     named = _checked_views(frame, views, ())
     return _layout(dict.fromkeys(chain(*named.values())), named)
 

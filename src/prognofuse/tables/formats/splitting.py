@@ -181,7 +181,7 @@ def _split_at_once(
 def _breaks_and_quotes(text: Bytes, is_separator: Flags, has_spaces: bool) -> list[Positions]:
     """Where the line feeds, returns and quotation marks are. One search finds these low codes."""
     is_low = text <= _QUOTE
-    np.greater(is_low, is_separator, out=is_low)
+    np.greater(is_low, is_separator, out=is_low)  # "And not", in one pass: tabs are low too.
     if has_spaces:
         is_low &= text != _SPACE
     low = np.flatnonzero(is_low)
