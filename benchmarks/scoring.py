@@ -116,19 +116,23 @@ def judge_time(label: str, ours: Sequence[float], peer: Sequence[float], least: 
 def measure_tables(name: str, data: Data, n_patients: int, table: Path) -> bool:
     folder = table.parent
 
-    def predict(n: int) -> Cost:
-        write_patients(data.frame, n, table)
-        command = [*PROGNOFUSE, "predict", "model.prognofuse", table.name, "--out", f"{n}.csv"]
-        return cost(command, folder=folder)
+    def predict(out: str, **looks: float) -> Cost:
+        command = [*PROGNOFUSE, "predict", "model.prognofuse", table.name, "--out", out]
+        return cost(command, folder=folder, **looks)
 
-    quarter, ours = predict(n_patients // 4), predict(n_patients)
+    def peak(n: int) -> float:
+        """In gigabytes. It may be brief, so this run is watched too closely to be timed."""
+        write_patients(data.frame, n, table)
+        return predict(f"{n}.csv", every=0.01).gigabytes
+
+    quarter, whole, ours = peak(n_patients // 4), peak(n_patients), predict("timed.csv")
     peer = cost([sys.executable, "-c", PEER_TABLE, table.name], folder=folder)
     print(
         f"{name}: {data.frame.shape[1]:,} inputs, a table of {table.stat().st_size / 1e6:,.0f} MB"
     )
     is_fast = judge_time(f"{n_patients:,} patients", ours, peer, TIMES_AS_FAST.get(name, 1))
-    small, large, peers = (f"{1000 * each.gigabytes:,.0f} MB" for each in (quarter, ours, peer))
-    growth = ours.gigabytes / quarter.gigabytes
+    small, large, peers = (f"{1000 * each:,.0f} MB" for each in (quarter, whole, peer.gigabytes))
+    growth = whole / quarter
     figures = f"{large}, peer {peers}: {growth:.2f}x the {small} of a quarter as many"
     return judge("peak memory", figures, f"{MOST_GROWTH}x", growth <= MOST_GROWTH) and is_fast
 

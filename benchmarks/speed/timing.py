@@ -14,18 +14,20 @@ from typing import NamedTuple
 import psutil
 
 PROGNOFUSE = [sys.executable, "-c", "from prognofuse.cli.main import main; main()"]
+_SECONDS_BETWEEN_LOOKS = 0.2  # At the memory. More looks would slow the command.
 
 
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    gigabytes: float  # The most that the process and its workers hold, looked at every 0.2 s.
+    gigabytes: float  # The most that the process and its workers hold, at any look.
 
 
 def cost(
     command: Sequence[object],
     environment: Mapping[str, str] | None = None,
     folder: Path | None = None,
+    every: float = _SECONDS_BETWEEN_LOOKS,
 ) -> Cost:
     """Run a command, with `environment` added to our own. Exits if it fails."""
 
@@ -34,7 +36,7 @@ def cost(
         if subprocess.run(words, stdout=subprocess.DEVNULL, env=variables, cwd=folder).returncode:
             sys.exit(f"Failed: {command[3:]}")
 
-    return cost_below(run)
+    return cost_below(run, every)
 
 
 def cpu_seconds_below() -> float:
@@ -47,14 +49,14 @@ def cpu_seconds_below() -> float:
     return total
 
 
-def cost_below(action: Callable[[], object]) -> Cost:
+def cost_below(action: Callable[[], object], every: float = _SECONDS_BETWEEN_LOOKS) -> Cost:
     """What the processes below this one, such as a server and its jobs, spend during an action."""
     start, before = time.perf_counter(), cpu_seconds_below()
     is_over = threading.Event()
 
     def peak_bytes() -> int:
         peak = _bytes_below()
-        while not is_over.wait(0.2):
+        while not is_over.wait(every):
             peak = max(peak, _bytes_below())
         return max(peak, _bytes_below())
 
