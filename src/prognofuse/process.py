@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
@@ -18,6 +18,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _MANY_MODULES = 100
 _LARGEST_BLOCK_KEPT = 2**24
 _FRAME_SLOTS = 2**16
+# scikit-learn would load them: the first for one of its parts, the others by `from numpy import *`.
+_SELDOM_USED = ("scipy.stats", "numpy.f2py", "numpy.testing")
 
 
 def prepare_process() -> None:
@@ -26,6 +28,7 @@ def prepare_process() -> None:
     atexit.register(gc.freeze)  # The system frees the memory at once; Python would go one by one.
     # OpenBLAS's threads spin for 2 to this power of cycles (by default 26) before they sleep.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # It would search every package.
     # glibc hands freed arrays back to the system, and pays to fault them in again, unless they are
     # smaller than the largest block that it has freed. This one is never touched.
     bytes(_LARGEST_BLOCK_KEPT)
@@ -51,7 +54,9 @@ def loading_libraries() -> Iterator[None]:
     n_modules = len(sys.modules)
     gc.disable()
     try:
-        with deferred("scipy.stats"):  # A quarter of the loading, for a part of scikit-learn.
+        with ExitStack() as stack:
+            for name in _SELDOM_USED:
+                stack.enter_context(deferred(name))
             yield
     finally:
         if len(sys.modules) > n_modules + _MANY_MODULES:
@@ -61,15 +66,16 @@ def loading_libraries() -> Iterator[None]:
 
 @contextmanager
 def deferred(name: str) -> Iterator[None]:
-    """Within the block, importing this module gives a stand-in, which loads it when first used.
+    """Within the block, importing this submodule gives a stand-in, which loads it when first used.
 
     `importlib.util.LazyLoader` would not do: a second `import` statement counts as a use.
     """
-    stand_in = ModuleType(name)
+    package, _, child = name.rpartition(".")
+    stand_in, siblings = ModuleType(name), vars(import_module(package))
 
     def withdraw() -> None:
         if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
+            del sys.modules[name], siblings[child]
 
     def load(attribute: str) -> Any:
         if attribute == "__file__":  # `inspect` asks every module for it.
@@ -78,7 +84,8 @@ def deferred(name: str) -> Iterator[None]:
         return getattr(import_module(name), attribute)
 
     vars(stand_in)["__getattr__"] = load
-    sys.modules.setdefault(name, stand_in)
+    if sys.modules.setdefault(name, stand_in) is stand_in:
+        siblings[child] = stand_in
     try:
         yield
     finally:
