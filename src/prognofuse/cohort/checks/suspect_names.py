@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from prognofuse.tables.values.names import words
+from prognofuse.tables.values.text import alike_in_series
 
 Suspicion = Literal["plain", "vague"]
 
@@ -63,10 +64,9 @@ _PARTS = re.compile(r"\d+|[a-zß-ÿ]+|[^\da-zß-ÿ ]+")
 
 def suspicion(header: str) -> Suspicion | None:
     """How clearly a header names follow-up time, status or another outcome."""
-    name = " ".join(_parts(header))
-    if not _ANY_SIGN.search(name):
+    if not _may_have_sign(header):
         return None
-    name = _TERMS_OF_ART.sub("term", name)
+    name = _TERMS_OF_ART.sub("term", " ".join(_parts(header)))
     past, baseline = _PAST.search(name), _BASELINE.search(name)
     if _PLAIN.search(name):
         return "vague" if past or baseline else "plain"
@@ -94,6 +94,12 @@ def shares_topic(header: str, outcome: str) -> bool:
     own = _parts(header)
     shared = (part in own if part.isascii() else part in "".join(own) for part in topic)
     return all(shared) and not _PAST.search(" ".join(own))
+
+
+@alike_in_series
+def _may_have_sign(header: str) -> bool:
+    """The only digit in a sign is the 2 of `time2event`."""
+    return bool(_ANY_SIGN.search(" ".join(_parts(header))))
 
 
 @lru_cache

@@ -27,7 +27,7 @@ from prognofuse.tables.values.names import (
 )
 from prognofuse.tables.values.numeric.numbers import parse_number
 from prognofuse.tables.values.numeric.stray_codes import may_hold_codes
-from prognofuse.tables.values.text import remembered
+from prognofuse.tables.values.text import alike_in_series
 
 # Excel's numbers for the days from 1954 to 2064, and months typed as 2019.11 or 201911.
 _DATE_RANGES = ((20_000, 60_000), (1950, 2065), (195_000, 206_500))
@@ -47,7 +47,7 @@ _MEASURED = re.compile(
 )
 
 
-@remembered
+@alike_in_series
 def is_neutral_header(header: str) -> bool:
     """Whether a header gives no screen a reason to look at its column."""
     return not (

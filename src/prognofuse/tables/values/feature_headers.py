@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from prognofuse.tables.values.names import names_age, words
-from prognofuse.tables.values.text import remembered
+from prognofuse.tables.values.text import alike_in_series, remembered
 
 MOST_CHARACTERISTICS = 30  # More columns than this are seldom written down by hand.
 _FEWEST_DOSES = 3  # Alone, "Dmax" or "V600" means something else.
@@ -87,12 +87,12 @@ def _is_radiomic(header: str) -> bool:
     return bool(_RADIOMIC.search(header))
 
 
-@remembered
+@alike_in_series
 def _is_dose(header: str) -> bool:
     return bool(_DOSE.search(header))
 
 
-@remembered
+@alike_in_series
 def _ends(header: str) -> tuple[str, str]:
     """The first and last word, each marked as such."""
     parts = _LETTERS.findall(words(header)) or [""]

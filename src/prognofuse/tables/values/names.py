@@ -2,7 +2,7 @@
 
 import re
 
-from prognofuse.tables.values.text import clean, remembered
+from prognofuse.tables.values.text import alike_in_series, clean, remembered
 
 _NO = r"(?:id|ids|no|nr|num|number|code|identifier|key)"
 _PATIENT = re.compile(
@@ -44,7 +44,7 @@ def names_patient(header: str) -> bool:
     return bool(_PATIENT.fullmatch(words(header)))
 
 
-@remembered
+@alike_in_series
 def names_record(header: str) -> bool:
     """Whether the header promises an id of any kind."""
     if "glcm" in words(header):  # Its feature "Id" is the inverse difference.

@@ -4,18 +4,22 @@ import datetime as dt
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, wraps
+from typing import TypeVar
 
 import numpy as np
 
 from prognofuse.messages import Message, message
 
+Answer = TypeVar("Answer")
+
 # Full-width forms become ASCII. Invisible characters, terminal controls among them, are dropped.
 _TIDY: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TIDY |= dict.fromkeys([*range(9), *range(14, 28), *range(0x7F, 0xA0), 0xAD, 0x2060, 0xFEFF])
 _TIDY |= dict.fromkeys([0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F)])
+_ALL_TWOS = str.maketrans("013456789", "2" * 9)
 _DASHES = str.maketrans("‐‑‒–—―−", "-------")
 _PROTECTED = re.compile(r"""^(?:="(.*)"|'([=+\-@\d].*))$""")  # Ways to keep Excel off a cell.
 _DECIMAL = re.compile(r"-?\d{1,15}(?:[.,]\d+)?(?:e[-+]0\d)?")
@@ -36,6 +40,15 @@ NOTHING_WORDS = frozenset({"none", "无", "無"})  # An answer in a category, no
 
 # A study asks the same of each header several times, so the answers for a whole table are kept.
 remembered = lru_cache(maxsize=2**17)
+
+
+def alike_in_series(ask: Callable[[str], Answer]) -> Callable[[str], Answer]:
+    """For a question to which one digit is as good as another: `cg01` answers for `cg02` too.
+
+    Most very wide tables have numbered headers. The question is put with 2 for every digit.
+    """
+    known = remembered(ask)
+    return wraps(ask)(lambda header: known(header.translate(_ALL_TWOS)))
 
 
 def clean(text: str) -> str:
