@@ -282,10 +282,11 @@ def test_edited_labels_are_read_back_as_they_were_set(tmp_path, language):
     assert not are_labels(["id", "name", "field", "age", "dose", "status"])
 
 
-def test_the_cache_counts_long_text(tmp_path):
-    paths, reader = [tmp_path / "a.csv", tmp_path / "b.csv"], TableCache(most_bytes=150_000).read
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_the_cache_counts_long_text(tmp_path, kind):
+    paths, reader = [tmp_path / f"{n}.{kind}" for n in "ab"], TableCache(most_bytes=150_000).read
     for path in paths:
-        pd.DataFrame({"age": range(10), "note": "x" * 10_000}).to_csv(path, index=False)
+        getattr(pd.DataFrame({"age": range(10), "note": "x" * 10_000}), f"to_{kind}")(path)
     first = reader(paths[0])
     reader(paths[1])
     assert reader(paths[0]) is not first

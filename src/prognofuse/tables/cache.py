@@ -7,12 +7,12 @@ from threading import Lock
 from prognofuse.errors import InputError
 from prognofuse.messages import Message
 from prognofuse.tables.formats.upload import File, Upload
-from prognofuse.tables.read import read_tables
+from prognofuse.tables.read import is_text_file, read_tables
 from prognofuse.tables.table import Table
 
 Stamp = tuple[int, int, int] | None
 
-_BYTES_A_CELL = 24  # Its place in the text and its number, and some text if that was compressed.
+_BYTES_A_CELL = 16  # Besides its text: its place there, and its number.
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -61,6 +61,10 @@ class TableCache:
         self._files[path] = (stamp, encoding), tables, problems
         self._files.move_to_end(path)
         n_cells = sum(len(each.rows) * len(each.arrays) for each in tables)
-        self._sizes[path] = _BYTES_A_CELL * n_cells + (stamp[1] if tables else 0)
+        if tables and is_text_file(path):  # To measure its columns would gather them all.
+            n_bytes = stamp[1]
+        else:
+            n_bytes = sum(array.nbytes for each in tables for array in each.arrays.values())
+        self._sizes[path] = _BYTES_A_CELL * n_cells + n_bytes
         while len(self._files) > 1 and sum(self._sizes.values()) > self._most_bytes:
             del self._sizes[self._files.popitem(last=False)[0]]
